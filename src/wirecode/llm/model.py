@@ -24,6 +24,11 @@ class Model(Struct, frozen=True, omit_defaults=True):
     capabilities: tuple[str, ...] = ()  # "thinking", "image_in", "video_in", ...
     options: Json = {}  # rarer settings, such as "reasoning_key" or "temperature"
 
+    @property
+    def small(self) -> bool:
+        """Whether it does better with a short prompt and a few plain tools."""
+        return bool(self.options.get("small"))
+
 
 class Access(Struct, frozen=True):
     """Credentials and deadlines for one endpoint. Never logged."""

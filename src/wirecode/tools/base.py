@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from wirecode.tools.job import Job
     from wirecode.tools.ports import Services
 
+SMALLEST_ROOM = 1500
+
 
 class ToolError(Exception):
     """A failure that the model should read. An `OSError` reaches it the same way."""
@@ -69,6 +71,12 @@ class Context(Struct, kw_only=True):
         [], Awaitable[object]
     ]  # returns when the user sends the call to the background
     services: Services
+
+    def room(self, most: int) -> int:
+        """How many characters a result may take: `most`, or less if the model's window is small."""
+        # At four characters to a token, this is an eighth of the window.
+        window = self.state.window
+        return min(most, max(window // 2, SMALLEST_ROOM)) if window else most
 
     def host_of(self, path: str) -> Host:
         """Spooled output is on this machine even when the workspace is not."""

@@ -59,7 +59,15 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
     if not os.path.exists(f"{_marks(home, root)}/{digest}"):
         return Project(root, digest, needs_trust=True, commands=commands, warnings=warnings)
     config_file = (paths[0], files.pop(paths[0])) if paths[0] in files else None
-    return Project(root, digest, True, False, commands, list(files.items()), config_file, warnings)
+    return Project(
+        root,
+        digest,
+        trusted=True,
+        commands=commands,
+        mcp_files=list(files.items()),
+        config_file=config_file,
+        warnings=warnings,
+    )
 
 
 def trust(home: str, project: Project) -> None:
@@ -103,7 +111,7 @@ def merge(config: Config, project: Project) -> tuple[Config, list[str]]:
         if key == "permission.rules":
             refused = [f"allow rule {rule.pattern}" for rule in value if rule.decision == "allow"]
             merged.permission.rules = ours + [rule for rule in value if rule.decision != "allow"]
-        elif key in ("hooks", "tools.disabled"):
+        elif key in ("hooks", "checks", "tools.disabled"):
             refused = []
             setattr(target, name, ours + value)
         elif table in _TUNING or value == ours or _tightens(key, ours, value, config):
@@ -146,7 +154,9 @@ def _commands(path: str, data: bytes) -> list[str]:
 
     try:
         if path.endswith(".toml"):
-            return [f"hook {hook.event}: {hook.command}" for hook in parse(data, path)[0].hooks]
+            config, _ = parse(data, path)
+            hooks = [f"hook {hook.event}: {hook.command}" for hook in config.hooks]
+            return hooks + [f"check {each.glob}: {each.command}" for each in config.checks]
         match json.loads(data.decode("utf-8-sig").strip() or "{}"):
             case {"mcpServers": dict(servers)}:
                 return [f"MCP server {name}: {_describe(each)}" for name, each in servers.items()]

@@ -82,6 +82,12 @@ class Hook(Struct, frozen=True):
     fail_closed: bool = False
 
 
+class Check(Struct, frozen=True):
+    glob: Annotated[str, Meta(min_length=1)]
+    command: Annotated[str, Meta(min_length=1)]  # `{file}` stands for the file that changed
+    timeout: Annotated[float, Meta(gt=0, le=600)] = 30
+
+
 class Sandbox(Struct):
     enabled: bool = False
     network: bool = False
@@ -157,6 +163,7 @@ class Config(Struct):
     loop_control: LoopControl = field(default_factory=LoopControl)
     permission: Permission = field(default_factory=Permission)
     hooks: list[Hook] = []
+    checks: list[Check] = []
     sandbox: Sandbox = field(default_factory=Sandbox)
     subagent: Subagent = field(default_factory=Subagent)
     background: Background = field(default_factory=Background)

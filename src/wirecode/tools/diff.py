@@ -48,7 +48,7 @@ def diff(path: str, before: str, after: str, limit: int = MAX_CHARS) -> Display:
     return Display("diff", f"+{added} -{removed}", clean(f"--- {path}\n+++ {path}\n{body}"))
 
 
-def shared_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+def shared_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
     """How many items both begin with, and how many of the others both end with."""
     most = min(len(old), len(new))
     head = next((i for i in range(most) if old[i] != new[i]), most)

@@ -14,6 +14,7 @@ from wirecode.core.actions import Action, Display
 from wirecode.core.text import clean, clip
 from wirecode.tools import textfile
 from wirecode.tools.base import Context, Output, ToolError
+from wirecode.tools.changes import Change, save
 from wirecode.tools.diff import diff, shared_ends
 
 DESCRIPTION = (
@@ -59,9 +60,9 @@ async def resolve(args: Args, context: Context) -> Action:
 async def run(args: Args, context: Context) -> Output:
     path = await context.locate(args.path)
     plan = await _plan(args, context, path)
-    await context.host_of(path).write(path, plan.new)
+    notes = await save(context, [Change(path=path, name=args.path, old=plan.old, new=plan.new)])
     return Output(
-        f"Edited {args.path} ({plan.display.summary}).{plan.note}",
+        f"Edited {args.path} ({plan.display.summary}).{plan.note}{notes}",
         plan.display,
         records=(textfile.changed(context, path, plan.old, plan.new),),
     )

@@ -120,7 +120,7 @@ def matcher(pattern: str, root: str) -> Callable[[str], bool]:
     from wcmatch import glob  # ripgrep's own --glob would override the ignore files
 
     negated, pattern = pattern.startswith("!"), pattern.removeprefix("!")
-    pattern = pattern.removeprefix("./") if "/" in pattern else f"**/{pattern}"
+    pattern = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
     try:
         compiled = glob.compile(pattern, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
     except Exception as error:  # its limit on brace expansion has no public class

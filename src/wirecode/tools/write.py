@@ -9,6 +9,7 @@ from wirecode.core.actions import Action
 from wirecode.core.records import FileSeen
 from wirecode.tools import textfile
 from wirecode.tools.base import Context, Output, ToolError
+from wirecode.tools.changes import Change, save
 from wirecode.tools.diff import MAX_CHARS, diff
 
 DESCRIPTION = (
@@ -47,12 +48,13 @@ async def run(args: Args, context: Context) -> Output:
     new = textfile.encode(after, args.encoding)
     limit = MAX_CHARS if old and not append else NEW_FILE_CHARS
     display = await asyncio.to_thread(diff, args.path, before, after, limit)
-    await context.host_of(path).write(path, new)
+    notes = await save(context, [Change(path=path, name=args.path, old=existing, new=new)])
 
     verb = "Created" if existing is None else "Appended to" if append else "Replaced"
     text = f"{verb} {args.path} ({display.summary})."
     if len(old) > 1000 and len(new) < len(old) / 2:
         text += f" It shrank from {len(old):,} to {len(new):,} bytes: check that you meant that."
+    text += notes
     if append:
         return Output(text, display, records=(textfile.changed(context, path, old, new),))
     return Output(text, display, records=(FileSeen(path, textfile.digest(new), changed=True),))

@@ -1,0 +1,34 @@
+"""The last step of every tool that changes files: save them, and say what that broke."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from wirecode.tools.base import Context
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    path: str  # the real path
+    name: str  # as the model wrote it
+    old: bytes | None  # None when the file is new
+    new: bytes
+
+
+async def save(context: Context, changes: Sequence[Change]) -> str:
+    """Write the files. Returns what to append to the tool's result; each note begins a line."""
+    from wirecode.tools import syntax
+
+    if context.config.checks:
+        from wirecode.tools import checks
+
+        found = await checks.around(context, changes, lambda: _write(context, changes))
+    else:
+        await _write(context, changes)
+        found = []
+    broken = [await syntax.broken_by(change, context) for change in changes]
+    return "".join(f"\n{note}" for note in broken + found if note)
+
+
+async def _write(context: Context, changes: Sequence[Change]) -> None:
+    for change in changes:
+        await context.host_of(change.path).write(change.path, change.new)

@@ -59,7 +59,7 @@ async def broken_by(change: Change, context: Context) -> str | None:
         language = _language(change.path, after)
         if language is None:
             return None
-        if language == "JSON" and before.strip() and await asyncio.to_thread(_json, before):
+        if language == "JSON" and before.strip() and await _fault("JSON", before, context.host):
             language = "JSON with comments"
         fault = await _fault(language, after, context.host)
         if fault is None or _is_template(after):

@@ -45,6 +45,7 @@ class Tasks:
         self._states, self._ledger = states, states[r.MAIN].ledger
         self._driver, self._feed, self._local, self._most = driver, feed, local, most
         self._live: dict[str, _Live] = {}
+        self._jobs: dict[str, Job] = {}  # also those that have ended
         self._commands = len(self._ledger.tasks)
 
     @property
@@ -59,6 +60,7 @@ class Tasks:
         self.check_room()
         self._commands += 1
         id = f"task-{self._commands}"
+        self._jobs[id] = job
         self.start(id, "process", owner, description, lambda: _command(job, timeout), job)
         return id
 
@@ -98,7 +100,7 @@ class Tasks:
     def _end(self, task: r.TaskStarted, ending: Ending) -> None:
         text = f"Background task {task.id} ({task.description}) {ending.status}: {ending.reason}"
         # The model trusts a reminder, so what the task itself wrote stays outside it.
-        report = f"\n<task-output>\n{ending.report}\n</task-output>" * bool(ending.report)
+        report = f"\n<task-output>\n{ending.report}\n</task-output>" if ending.report else ""
         notice = Text(reminder(text).text + report)
         id = f"{task.id}/{self._ledger.tasks.get(task.id, task).seq}"
         # The notice goes first and only once, so that a crash in between loses nothing.
@@ -126,6 +128,11 @@ class Tasks:
         if id not in known:
             raise ToolError(f'There is no task "{id}" (tasks: {", ".join(known) or "none"}).')
         return known[id]
+
+    def job(self, id: str, owner: str) -> Job | None:
+        """A task's command; None for a subagent, or for a command of an earlier process."""
+        self._find(id, owner)
+        return self._jobs.get(id)
 
     async def output(self, id: str, owner: str = "") -> str:
         info, path = self._find(id, owner), self._ledger.tasks[id].output

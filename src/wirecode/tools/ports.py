@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from wirecode.config.skills import Skill
     from wirecode.core.views import TaskInfo
     from wirecode.tools.agent import Args as Assignment
+    from wirecode.tools.job import Job
 
 
 class TaskBoard(Protocol):
     """Background work. With `owner`, only that agent's tasks are seen."""
 
     def listing(self, owner: str = "") -> list[TaskInfo]: ...
+
+    def job(self, id: str, owner: str) -> Job | None: ...
 
     async def output(self, id: str, owner: str = "") -> str: ...
 

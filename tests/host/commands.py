@@ -22,8 +22,9 @@ async def main(kind, target, work, command):
         frozen = [work + "/.mcp.json"]
         host = await sandboxed(host, writable=[work], frozen=frozen, hidden=[], network=False)
         print(host._scratch, flush=True)
-    await host.spawn(command, work)
+    process = await host.spawn(command, work, terminal="TERMINAL" in os.environ)
     if kind == "sudden":
+        print(process.pid, flush=True)
         os.kill(os.getpid(), 9)
     await asyncio.sleep(100)
 

@@ -3,8 +3,10 @@
 import asyncio
 import errno
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -162,13 +164,69 @@ async def test_a_program_gets_its_arguments_input_and_environment(host, work):
 
 
 async def test_a_flood_waits_for_its_reader(host, work):
-    process = await host.spawn("head -c 12000000 /dev/zero; touch done", str(work))
-    total = len(await process.read())
-    await asyncio.sleep(0.2)
-    assert not (work / "done").exists()
+    # The writer does not block, so it can tell us once there has been no room for a while.
+    flood = """
+import os, select
+os.set_blocking(1, False)
+sent = 0
+while sent < 50_000_000 and select.select([], [1], [], 0.3)[1]:
+    sent += os.write(1, bytes(4096))
+with open("count", "w") as file:
+    file.write(str(sent))
+os.rename("count", "held")
+"""
+    process = await host.spawn(
+        f"{os.path.realpath(sys.executable)} -c {shlex.quote(flood)}", str(work)
+    )
+    await until((work / "held").exists)
+    sent = int((work / "held").read_text())
+    assert 0 < sent < 12_000_000
+    total = 0
     while chunk := await process.read():
         total += len(chunk)
-    assert (total, await process.wait()) == (12_000_000, 0)
+    assert (total, await process.wait()) == (sent, 0)
+
+
+async def test_a_command_of_a_megabyte_runs(host, work):
+    text = "it's é, \\ and $1 in a here-document\n" * 26_000
+    assert await shell(host, f"cat >long <<'END'\n{text}END\necho $#; exit 3", work) == (3, "0\n")
+    assert (work / "long").read_text() == text
+
+
+async def shown(process, text):
+    seen = b""
+    while text not in seen:
+        chunk = await process.read()
+        assert chunk, seen
+        seen += chunk
+    return seen
+
+
+async def test_a_command_on_a_terminal_takes_input_and_ctrl_c(host, work):
+    command = """
+        trap 'echo interrupted' INT
+        test -t 0 && test -t 1 && read -rp 'name? ' name </dev/tty
+        sh -c 'echo "hello $0 in $PWD"; exec sleep 100' "$name"
+        seq 5000; exit 4"""
+    process = await host.spawn(command, str(work), terminal=True)
+    assert await shown(process, b"name? ") == b"name? "
+    process.send(b"Ada\n")
+    await shown(process, f"hello Ada in {work}".encode())
+    process.send(b"\3")
+    rest = await shown(process, b"\n5000\r\n")
+    assert b"interrupted" in rest and rest.endswith(b"\n5000\r\n")
+    assert (await process.read(), await process.wait()) == (b"", 4)
+    with pytest.raises(OSError, match="no terminal"):
+        (await host.spawn("true", str(work))).send(b"x")
+
+
+async def test_stopping_an_interactive_shell_ends_its_jobs(host, work):
+    process = await host.spawn("bash --norc", str(work), terminal=True)
+    process.send(f"{LINGER} &\n".encode())
+    await until((work / "ready").exists)
+    await process.stop()
+    assert await process.wait() != 0
+    await until(lambda: not alive(work))
 
 
 @unconfined
@@ -222,9 +280,10 @@ async def test_many_calls_at_once(host, work):
 
 
 @pytest.mark.parametrize("kind", ["local", "ssh"])
-async def test_commands_do_not_outlive_a_killed_agent(kind, request, env, work):
+@pytest.mark.parametrize("how", [{}, {"TERMINAL": "1"}])
+async def test_commands_do_not_outlive_a_killed_agent(kind, how, request, env, work):
     target = request.getfixturevalue("sshd").target(work) if kind == "ssh" else ""
-    agent = await start_agent(kind, target, work, f"{LINGER} & wait", env)
+    agent = await start_agent(kind, target, work, f"trap '' HUP; {LINGER} & wait", env | how)
     await until((work / "ready").exists)
     agent.kill()
     await agent.wait()

@@ -1,10 +1,12 @@
 import asyncio
 import os
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.host.commands import alive, shell, start_agent, until
+from tests.host.commands import shell, start_agent, until
 from wirecode.host.local import LocalHost
 
 
@@ -16,11 +18,29 @@ async def host(env):
 
 
 async def test_a_command_is_ended_even_if_the_agent_dies_as_it_starts(env, work):
-    command = "trap '' TERM; exec 5>alive; flock 5; exec sleep 100"
-    agent = await start_agent("sudden", "", work, command, env)
-    assert await agent.wait() == -9
-    await asyncio.sleep(0.2)
-    await until(lambda: not (work / "alive").exists() or not alive(work))
+    agent = await start_agent("sudden", "", work, "trap '' TERM; exec sleep 100", env)
+    pid = (await agent.stdout.readline()).decode().strip()
+    assert await agent.wait() == -9 and pid.isdigit()
+
+    def ended():
+        state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True).stdout
+        return state.strip()[:1] in (b"", b"Z")
+
+    await until(ended)
+
+
+async def test_commands_need_no_posix_spawn_which_portable_pythons_limit(host, work, monkeypatch):
+    monkeypatch.delattr(os, "posix_spawn")
+    code, session = await shell(host, "echo $$; exec ps -o sid= -p $$", work)
+    assert code == 0 and len(set(session.split())) == 1
+
+
+async def test_a_command_heeds_a_signal_that_we_ignore(host, work):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        assert await shell(host, "kill -HUP $$; echo survived", work) == (-signal.SIGHUP, "")
+    finally:
+        signal.signal(signal.SIGHUP, before)
 
 
 async def test_the_login_path_is_read_once_and_comes_after_ours(env, work):

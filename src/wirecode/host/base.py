@@ -31,6 +31,10 @@ class Process(ABC):
         """
 
     @abstractmethod
+    def send(self, keys: bytes) -> None:
+        """Type on the command's terminal."""
+
+    @abstractmethod
     async def wait(self) -> int:
         """The exit status; minus the signal's number if a signal ended it."""
 
@@ -69,8 +73,8 @@ class Host(ABC):
         """A program's absolute path. Relative entries of PATH are ignored."""
 
     @abstractmethod
-    async def spawn(self, command: str, cwd: str) -> Process:
-        """Start a shell command with no stdin and no terminal."""
+    async def spawn(self, command: str, cwd: str, *, terminal: bool = False) -> Process:
+        """Start a shell command with no stdin, or with a new terminal as its input and output."""
 
     @abstractmethod
     async def run(

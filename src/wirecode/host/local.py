@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from wirecode.host import files
 from wirecode.host.base import Completed, Host, Process, Stat
-from wirecode.host.processes import ENLIST, Watcher
+from wirecode.host.processes import ENLIST, NO_INPUT, Output, Terminal, Watcher
+from wirecode.host.shell import in_pieces
 
 SMALL = 256 * 1024  # up to here a read costs less than the trip to a thread
 LOGIN_TIMEOUT = 3
@@ -26,6 +27,7 @@ UNATTENDED = {
     "PAGER": "cat",
     "TERM": "dumb",
     "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",  # or a running script would show nothing
 }
 
 
@@ -68,13 +70,17 @@ class LocalHost(Host):
     async def which(self, program: str) -> str | None:
         return self._find(program)
 
-    async def spawn(self, command: str, cwd: str) -> Process:
+    async def spawn(self, command: str, cwd: str, *, terminal: bool = False) -> Process:
         if "SHELL" in self._env:
             self._login = self._login or asyncio.create_task(self._add_login_path())
             await asyncio.shield(self._login)
         _require_folder(cwd)
-        argv = [self.shell, "-c", ENLIST + command, os.path.basename(self.shell), cwd]
-        return self._watcher.start(argv, self._env, None, split=False)
+        output = Terminal() if terminal else Output()
+        attach = output.attach if isinstance(output, Terminal) else NO_INPUT
+        script, pieces = in_pieces(command)
+        name = os.path.basename(self.shell)
+        argv = [self.shell, "-c", ENLIST + attach + script, name, cwd, *pieces]
+        return self._watcher.start(argv, self._env, [output])
 
     async def run(
         self,
@@ -89,13 +95,9 @@ class LocalHost(Host):
         program = self._find(os.path.join(cwd, argv[0]) if "/" in argv[0] else argv[0])
         if not program:
             raise files.failure(errno.ENOENT, argv[0])
-        argv = ["/bin/sh", "-c", ENLIST + 'exec "$@"', "sh", cwd, program, *argv[1:]]
-        source = await _feed(stdin) if stdin else None
-        try:
-            group = self._watcher.start(argv, {**self._env, **(env or {})}, source, split=True)
-        finally:
-            if source is not None:
-                os.close(source)
+        script = ENLIST + ("" if stdin else NO_INPUT) + 'exec "$@"'
+        argv = ["/bin/sh", "-c", script, "sh", cwd, program, *argv[1:]]
+        group = self._watcher.start(argv, {**self._env, **(env or {})}, [Output(), Output()], stdin)
         try:
             async with asyncio.timeout(timeout):
                 out, err = await asyncio.gather(*(output.read_all() for output in group.outputs))
@@ -144,17 +146,3 @@ async def finish(job: Awaitable[object]) -> None:
 def _require_folder(path: str) -> None:
     if not os.path.isdir(path):
         raise files.failure(errno.ENOENT, path)
-
-
-async def _feed(data: bytes) -> int:
-    """A pipe that yields `data`, at the pace of whoever reads it."""
-    outlet, inlet = os.pipe()
-    loop = asyncio.get_running_loop()
-    try:
-        pipe, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(inlet, "wb", 0))
-    except BaseException:
-        os.close(outlet)
-        raise
-    pipe.write(data)
-    pipe.write_eof()
-    return outlet

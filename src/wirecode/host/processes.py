@@ -4,18 +4,21 @@ import asyncio
 import errno
 import os
 import signal
+import subprocess
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
 
 from wirecode.host.base import Process
+from wirecode.host.shell import TERMINAL_COLUMNS, TERMINAL_ROWS, no_terminal
 
 GRACE = 2  # seconds between asking a group to end and killing it
 PIPE_LIMIT = 1 << 20  # the most that a pipe can hold
 
-# A command names its own group to the watcher and only then lets go of the lifeline (fd 9), so
+# A command waits for a line on its input, which we send once the watcher knows of its group. So
 # there is no instant at which our death would go unnoticed. We send "-GROUP" once it is gone.
-ENLIST = 'echo $$ >&9; exec 9>&-; cd "$1" || exit; shift; '
+ENLIST = 'read -r _ || exit; cd "$1" || exit; shift; '
+NO_INPUT = "exec </dev/null; "
 WATCHER = """
 groups=' '
 while read -r g; do
@@ -34,8 +37,8 @@ for g in $groups; do kill -KILL -$g; done
 class Output:
     """Our end of a command's pipe. Reading only on demand makes a fast writer wait."""
 
-    def __init__(self) -> None:
-        self._fd, self.inlet = os.pipe()
+    def __init__(self, ends: tuple[int, int] | None = None) -> None:
+        self._fd, self.inlet = ends or os.pipe()
         os.set_blocking(self._fd, False)
         self._loop = asyncio.get_running_loop()
         self._ready = asyncio.Event()
@@ -62,7 +65,9 @@ class Output:
 
     def finish(self) -> None:
         """The command has exited: what the pipe holds now is the end of its output."""
-        self._rest = self._take(PIPE_LIMIT) or b""
+        self._rest = b""
+        while len(self._rest) < PIPE_LIMIT and (data := self._take(PIPE_LIMIT)):
+            self._rest += data
         self._ready.set()
         # A server that it left running would die of SIGPIPE if we closed, or block if we slept.
         self._loop.add_reader(self._fd, self._discard)
@@ -88,15 +93,47 @@ class Output:
             self.close()
 
 
+class Terminal(Output):
+    """Our end of a command's terminal."""
+
+    def __init__(self) -> None:
+        import termios
+
+        super().__init__(os.openpty())
+        termios.tcsetwinsize(self.inlet, (TERMINAL_ROWS, TERMINAL_COLUMNS))
+        # Opened by name, it becomes the session's own, so that Ctrl-C and /dev/tty work.
+        self.attach = f"exec <>{os.ttyname(self.inlet)}; "
+
+    def send(self, keys: bytes) -> None:
+        if self._fd < 0:
+            raise no_terminal()
+        with suppress(BlockingIOError):
+            keys = keys[os.write(self._fd, keys) :]
+        if keys:
+            raise OSError(errno.EAGAIN, "The command is not reading, so some input was not sent")
+
+    def _take(self, size: int) -> bytes | None:
+        try:
+            return super()._take(size)
+        except OSError:  # how Linux says that the other end is closed
+            return b""
+
+
 class Group(Process):
-    def __init__(self, pid: int, outputs: list[Output], watcher: "Watcher") -> None:
-        self.pid = pid
+    """A command and its children. It is signalled only while the watcher lists it."""
+
+    def __init__(
+        self, leader: subprocess.Popen[bytes], outputs: list[Output], watcher: "Watcher"
+    ) -> None:
+        self.pid = leader.pid
+        self._leader = leader
+        self._terminal = outputs[0] if isinstance(outputs[0], Terminal) else None
         self.outputs = outputs
         self._watcher = watcher
         self._loop = asyncio.get_running_loop()
         self._exit: asyncio.Future[int] = self._loop.create_future()
         try:
-            pidfd = os.pidfd_open(pid)
+            pidfd = os.pidfd_open(self.pid)
         except (AttributeError, OSError):  # macOS, or an old kernel
             threading.Thread(target=self._reap_blocking, daemon=True).start()
         else:
@@ -105,6 +142,11 @@ class Group(Process):
     async def read(self) -> bytes:
         return await self.outputs[0].read()
 
+    def send(self, keys: bytes) -> None:
+        if not self._terminal:
+            raise no_terminal()
+        self._terminal.send(keys)
+
     async def wait(self) -> int:
         return await asyncio.shield(self._exit)
 
@@ -112,6 +154,8 @@ class Group(Process):
         deadline = self._loop.time() + GRACE
         try:
             self._signal(signal.SIGTERM)
+            if self._terminal:  # an interactive shell heeds only this, and passes it to its jobs
+                self._signal(signal.SIGHUP)
             await asyncio.wait([self._exit], timeout=GRACE)
             while self._signal(0) and _lives(self.pid) and self._loop.time() < deadline:
                 await asyncio.sleep(0.01)
@@ -130,10 +174,10 @@ class Group(Process):
     def _reap(self, pidfd: int) -> None:
         self._loop.remove_reader(pidfd)
         os.close(pidfd)
-        self._exited(_status(self.pid))
+        self._exited(_status(self._leader))
 
     def _reap_blocking(self) -> None:
-        code = _status(self.pid)
+        code = _status(self._leader)
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(self._exited, code)
 
@@ -156,31 +200,36 @@ class Watcher:
 
     def __init__(self) -> None:
         self.groups: set[Group] = set()
-        self._pid = 0
+        self._shell: subprocess.Popen[bytes] | None = None
         self._lifeline = -1
 
     def start(
-        self, argv: list[str], env: Mapping[str, str], stdin: int | None, *, split: bool
+        self, argv: list[str], env: Mapping[str, str], outputs: list[Output], stdin: bytes = b""
     ) -> Group:
-        """`argv` is a shell whose script begins with ENLIST; `split` keeps stderr apart."""
-        if self._pid and os.waitpid(self._pid, os.WNOHANG)[0]:  # somebody killed it
-            os.close(self._lifeline)
-            self._pid = 0
-        if not self._pid:
-            self._watch()
-        outputs = [Output(), Output()] if split else [Output()]
+        """`argv` is a shell whose script begins with ENLIST. A second output takes stderr."""
+        outlet = inlet = -1
         try:
-            fds = {0: stdin, 1: outputs[0].inlet, 2: outputs[-1].inlet, 9: self._lifeline}
-            group = Group(_spawn(argv, env, fds), outputs, self)
+            self._watch()
+            outlet, inlet = os.pipe()
+            leader = _spawn(argv, env, outlet, outputs[0].inlet, outputs[-1].inlet)
         except OSError:
             for output in outputs:
                 output.close()
+            if inlet >= 0:
+                os.close(inlet)
             raise
+        else:
+            group = Group(leader, outputs, self)
+            self.groups.add(group)
+            self._tell(f"{group.pid}\n")
+            os.set_blocking(inlet, False)
+            _feed(inlet, memoryview(b"\n" + stdin))
+            return group
         finally:
             for output in outputs:
                 os.close(output.inlet)
-        self.groups.add(group)
-        return group
+            if outlet >= 0:
+                os.close(outlet)
 
     def forget(self, group: Group) -> None:
         if group in self.groups:
@@ -194,17 +243,24 @@ class Watcher:
                 self.forget(group)
                 for output in group.outputs:
                     output.close()
-        if self._pid:
+        if self._shell:
             os.close(self._lifeline)
-            os.kill(self._pid, signal.SIGKILL)
-            _status(self._pid)
-            self._pid = 0
+            self._shell.kill()
+            self._shell.wait()
+            self._shell = None
 
     def _watch(self) -> None:
+        """Start the watcher, unless it runs."""
+        if self._shell:
+            if self._shell.poll() is None:
+                return
+            os.close(self._lifeline)  # somebody killed it
+            self._shell = None
         outlet, self._lifeline = os.pipe()
         try:
-            fds = {0: outlet, 1: None, 2: None}
-            self._pid = _spawn(["/bin/sh", "-c", WATCHER], {"PATH": os.defpath}, fds)
+            argv = ["/bin/sh", "-c", WATCHER]
+            nowhere = subprocess.DEVNULL
+            self._shell = _spawn(argv, {"PATH": os.defpath}, outlet, nowhere, nowhere)
         finally:
             os.close(outlet)
         self._tell("".join(f"{group.pid}\n" for group in self.groups))
@@ -214,21 +270,46 @@ class Watcher:
             os.write(self._lifeline, lines.encode())
 
 
-def _spawn(argv: list[str], env: Mapping[str, str], fds: Mapping[int, int | None]) -> int:
-    actions = [
-        (os.POSIX_SPAWN_OPEN, target, os.devnull, os.O_RDWR, 0)
-        if source is None
-        else (os.POSIX_SPAWN_DUP2, source, target)
-        for target, source in fds.items()
-    ]
-    # Python ignores SIGPIPE and SIGXFSZ, and nohup SIGHUP; a child would inherit that.
-    reset = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+def _spawn(
+    argv: list[str], env: Mapping[str, str], stdin: int, stdout: int, stderr: int
+) -> subprocess.Popen[bytes]:
+    # A child would inherit a signal that we ignore, as under nohup, and could not be stopped by it.
+    endings = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+    ignored = [number for number in endings if signal.getsignal(number) is signal.SIG_IGN]
+
+    def heed() -> None:
+        for number in ignored:
+            signal.signal(number, signal.SIG_DFL)
+
     try:
-        return os.posix_spawn(
-            argv[0], argv, env, file_actions=actions, setsid=True, setsigdef=reset
+        return subprocess.Popen(
+            argv,
+            env=env,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            close_fds=False,  # Python opens none that a child inherits
+            start_new_session=True,  # which `os.posix_spawn` lacks in portable builds of Python
+            preexec_fn=heed if ignored else None,  # it takes a slower fork
         )
     except ValueError as error:  # a NUL byte
         raise OSError(errno.EINVAL, f"The command cannot be run: {error}") from None
+
+
+def _feed(pipe: int, data: memoryview) -> None:
+    """Write `data` at the pace of whoever reads it, then close the pipe."""
+    loop = asyncio.get_running_loop()
+    try:
+        data = data[os.write(pipe, data) :]
+    except BlockingIOError:
+        pass
+    except BrokenPipeError:
+        data = data[:0]
+    if data:
+        loop.add_writer(pipe, _feed, pipe, data)
+    else:
+        loop.remove_writer(pipe)
+        os.close(pipe)
 
 
 def _lives(group: int) -> bool:
@@ -244,8 +325,10 @@ def _lives(group: int) -> bool:
     return False
 
 
-def _status(pid: int) -> int:
+def _status(process: subprocess.Popen[bytes]) -> int:
     try:
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    except ChildProcessError:  # the program that embeds us reaped it
-        return 255
+        code = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
+    except ChildProcessError:  # the program that embeds us reaped it; `Popen.wait` would say 0
+        code = 255
+    process.returncode = code
+    return code

@@ -20,6 +20,7 @@ from wirecode.host.mounts import (
     survey,
 )
 from wirecode.host.paths import within
+from wirecode.host.shell import shell_argv
 
 # Outside the sandbox nothing runs from the user's PATH, which may lead into the workspace.
 SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin"
@@ -50,8 +51,8 @@ clear() {{
   eval "rmdir $folders || chmod -t $folders"
 }}
 saved=$PATH PATH={SYSTEM_PATH} folders=$2 files=$3
-trap 'halt 2>/dev/null; exit 143' TERM PIPE
-trap 'trap "" TERM; eval "clear $files" 2>/dev/null' EXIT
+trap 'halt 2>/dev/null; exit 143' TERM PIPE HUP
+trap 'trap "" TERM HUP; eval "clear $files" 2>/dev/null' EXIT
 exec 8<"$1" && flock -s 8 || exit 125
 shift 3
 eval "mkdir -m {PLACEHOLDER:o} $folders; place $files" 2>/dev/null
@@ -68,6 +69,9 @@ leave() {{ exec setsid /bin/sh -c {shlex.quote(DELETE)} "$folder"; }}
 trap leave TERM
 while :; do sleep 86400 & wait; done
 """
+
+# Gives a command the terminal for itself, or Ctrl-C would end bubblewrap and everything in it.
+FOREGROUND = 'set -m; "$@"; code=$?; exec 2>/dev/null; exit $code'
 
 
 async def sandboxed(
@@ -98,7 +102,9 @@ async def sandboxed(
         guarded |= await git_paths(host, root)
     # A worktree is of no use without its repository, nor a network without its name servers.
     needed = [path.removesuffix("/modules") for path in guarded if path.endswith(".git/modules")]
-    needed += ["/run/current-system", *([await host.realpath("/etc/resolv.conf")] * network)]
+    needed.append("/run/current-system")
+    if network:
+        needed.append(await host.realpath("/etc/resolv.conf"))
     for path in needed:
         masked = layout.zone(path) in ("/run", "/tmp") or layout.access(path) == "hidden"
         if masked and not any(within(path, root) for root in roots) and await host.stat(path):
@@ -127,7 +133,9 @@ class Sandbox(Host):
         guarded: dict[str, str],
         network: bool,
     ) -> None:
-        self.home, self.shell, self.system = host.home, host.shell, host.system
+        self.home = host.home
+        self.shell = host.shell
+        self.system = host.system
         self._host = host
         self._bwrap = bwrap
         self._view = Layout(roots, zones, {})
@@ -204,9 +212,12 @@ class Sandbox(Host):
             return path if path and await self.stat(path) else None
         return None
 
-    async def spawn(self, command: str, cwd: str) -> Process:
-        argv = await self._confine([self.shell, "-c", command], cwd)
-        process = await self._track(self._host.spawn(f"exec {shlex.join(argv)}", "/"))
+    async def spawn(self, command: str, cwd: str, *, terminal: bool = False) -> Process:
+        argv = shell_argv(self.shell, command)
+        if terminal:
+            argv = [self.shell, "-c", FOREGROUND, "sh", *argv]
+        outer = f"exec {shlex.join(await self._confine(argv, cwd))}"
+        process = await self._track(self._host.spawn(outer, "/", terminal=terminal))
         self._track(_attend(process))
         return process
 
@@ -295,12 +306,12 @@ class Sandbox(Host):
                 last += ["--remount-ro", path]
             elif kind:
                 mounts += ["--ro-bind", os.devnull, path]
-        argv = [
-            *(self._bwrap, "--unshare-all", *["--share-net"] * self._network),
-            *("--cap-drop", "ALL", "--die-with-parent", *mounts, *last),
-            *("--setenv", "TMPDIR", "/tmp", "--unsetenv", "SSH_AUTH_SOCK"),
-            *("--chdir", await self.realpath(cwd), "--", *argv),
-        ]
+        options = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
+        if self._network:
+            options.append("--share-net")
+        options += ["--setenv", "TMPDIR", "/tmp", "--unsetenv", "SSH_AUTH_SOCK"]
+        options += ["--chdir", await self.realpath(cwd)]
+        argv = [self._bwrap, *options, *mounts, *last, "--", *argv]
         for root in layout.roots:
             own = {p: kind for p, kind in layout.placeholders.items() if within(p, root)}
             if own and not any(within(root, other) for other in set(layout.roots) - {root}):

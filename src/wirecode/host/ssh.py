@@ -13,11 +13,15 @@ from wirecode.host import files, scripts
 from wirecode.host.base import Completed, Host, Process, Stat
 from wirecode.host.local import UNATTENDED, login_path
 from wirecode.host.paths import expand_home
+from wirecode.host.shell import TERMINAL_COLUMNS, TERMINAL_ROWS, shell_argv
 from wirecode.host.ssh_login import ADDRESS, login
 from wirecode.host.ssh_process import WHICH, Remote, dropped
+from wirecode.host.ssh_terminal import RemoteTerminal
 
 CHANNELS = 8  # with SFTP's, within the ten sessions that sshd allows a connection by default
 PROBE = 'printf "%s\\0" "$HOME" "$(uname)" "$PATH" "${SHELL:-/bin/sh}"'
+# The login shell may be fish or csh, so it is given nothing to interpret.
+SHELL = "exec /bin/sh"
 
 
 async def connect(target: str, env: Mapping[str, str]) -> tuple[Host, str]:
@@ -116,9 +120,15 @@ class SshHost(Host):
         done = await self.run(["/bin/sh", "-c", WHICH + 'which "$1"', "sh", program], "/")
         return os.fsdecode(done.stdout) or None
 
-    async def spawn(self, command: str, cwd: str) -> Process:
-        process = await self._open(streamed=True)
-        await process.start([self.shell, "-c", command], cwd, self._env, b"")
+    async def spawn(self, command: str, cwd: str, *, terminal: bool = False) -> Process:
+        argv = shell_argv(self.shell, command)
+        if terminal:
+            session = RemoteTerminal()
+            await self._open(session, await session.stage(self, argv, cwd, self._env))
+            await session.guard(self)
+            return session
+        process = await self._open(Remote(streamed=True), SHELL)
+        await process.start(argv, cwd, self._env, b"")
         return process
 
     async def run(
@@ -131,7 +141,7 @@ class SshHost(Host):
         timeout: float | None = None,
     ) -> Completed:
         async with self._runs, asyncio.timeout(timeout):
-            process = await self._open(streamed=False)
+            process = await self._open(Remote(streamed=False), SHELL)
             await process.start(argv, cwd, {**self._env, **(env or {})}, stdin)
             try:
                 code = await process.wait()
@@ -157,27 +167,27 @@ class SshHost(Host):
         self._links.append(Link(await login(self._address, self._local_env)))
         return self._links[-1]
 
-    async def _open(self, *, streamed: bool) -> Remote:
+    async def _open(self, process: Remote, command: str) -> Remote:
         # A channel that is abandoned half open would take up one of the server's sessions for good.
-        opening = asyncio.create_task(self._open_channel(streamed))
+        opening = asyncio.create_task(self._open_channel(process, command))
         try:
             return await asyncio.shield(opening)
         except asyncio.CancelledError:
             opening.add_done_callback(_hang_up)
             raise
 
-    async def _open_channel(self, streamed: bool) -> Remote:
+    async def _open_channel(self, process: Remote, command: str) -> Remote:
         async with self._opening:
             while True:
                 link = await self._link(for_command=True)
-                process = Remote(streamed=streamed)
                 try:
-                    # The login shell may be fish or csh, so it is given nothing to interpret.
                     await link.connection.create_session(
-                        lambda session=process: session,  # type: ignore[misc]
-                        "exec /bin/sh",
+                        lambda: process,
+                        command,
                         encoding=None,
-                        request_pty=False,
+                        request_pty="force" if isinstance(process, RemoteTerminal) else False,
+                        term_type="dumb",
+                        term_size=(TERMINAL_COLUMNS, TERMINAL_ROWS),
                     )
                 except asyncssh.Error as error:
                     if link.connection.is_closed():

@@ -12,6 +12,7 @@ import asyncssh
 from wirecode.host import files
 from wirecode.host.base import Process
 from wirecode.host.processes import GRACE
+from wirecode.host.shell import no_terminal
 
 BUFFER = 256 * 1024
 
@@ -148,6 +149,9 @@ class Remote(Process, asyncssh.SSHClientSession[bytes]):
         self.out.data.clear()
         self._channel.resume_reading()
         return data
+
+    def send(self, keys: bytes) -> None:
+        raise no_terminal()
 
     async def wait(self) -> int:
         await self._marks(2)

@@ -1,10 +1,11 @@
 """What a tool call would do, known before it runs, and how to show it."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
 
-from wirecode.llm.messages import ToolCall
+from wirecode.llm.messages import Json, ToolCall
 
 Mode = Literal["manual", "yolo", "auto"]
 
@@ -17,10 +18,19 @@ class Display(Struct, frozen=True, omit_defaults=True):
     body: str = ""  # a unified diff for "diff"; when empty, the result's own text is the body
 
 
+class Use(Struct, frozen=True):
+    """A call as hooks and rules know it: by the tool's own name, with its own parameters."""
+
+    tool: str
+    arguments: Json
+    also: tuple[str, ...] = ()  # further names by which a matcher or a rule may pick it out
+
+
 class Action(Struct, frozen=True, kw_only=True):
     """A resolved call: what the rules judge and the scheduler orders. Paths are real paths."""
 
     tool: str = ""  # filled in by the gate, unless the call stands in for another tool
+    uses: tuple[Use, ...] = ()  # the calls that it amounts to, if it stands in for others
     subject: str = ""  # what `Tool(pattern)` is matched against: a path, command, URL or name
     reads: tuple[str, ...] = ()  # files or whole folders
     writes: tuple[str, ...] = ()
@@ -36,7 +46,20 @@ class Action(Struct, frozen=True, kw_only=True):
     problem: str = ""  # why it would fail as things stand, so that nobody is asked in vain
 
 
-_HEADLINES = ("command", "pattern", "path", "url", "query", "description", "skill", "task_id")
+_HEADLINES = (
+    "command",
+    "cmd",
+    "pattern",
+    "path",
+    "file_path",
+    "filePath",
+    "url",
+    "query",
+    "description",
+    "skill",
+    "task_id",
+)
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Delete|Update) File: *(.+)")
 
 
 def headline(call: ToolCall) -> str:
@@ -44,6 +67,17 @@ def headline(call: ToolCall) -> str:
     try:
         arguments = call.parse()
     except ValueError:
-        return call.arguments
+        return _files_or_text(call.arguments)
     values = [*(arguments.get(key) for key in _HEADLINES), *arguments.values()]
-    return next((value for value in values if isinstance(value, str)), "")
+    for value in values:
+        if isinstance(value, str):
+            return _files_or_text(value)
+        if value and isinstance(value, list) and all(isinstance(word, str) for word in value):
+            return _files_or_text(" ".join(value))
+    return ""
+
+
+def _files_or_text(text: str) -> str:
+    """A patch is known by the files that it changes."""
+    is_patch = text.lstrip().startswith("*** Begin Patch")
+    return ", ".join(map(str.strip, _PATCHED.findall(text))) if is_patch else text

@@ -2,18 +2,18 @@
 
 import os
 
-from wirecode.core.actions import Action
+from wirecode.core.actions import Action, Use
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import Judgement, Options
 from wirecode.engine.workspace import Workspace
 from wirecode.host.paths import expand_home
-from wirecode.tools import web
+from wirecode.tools import slips, table, web
 from wirecode.tools.table import BUILTIN
 
 
 async def explain(workspace: Workspace, tool: str, argument: str, options: Options) -> Judgement:
     cwd, host = workspace.cwd, workspace.host
-    tool = next((name for name in BUILTIN if name.lower() == tool.lower()), tool)
+    tool = slips.meant(tool, {name: table.load(name) for name in BUILTIN}) or tool
     path = await host.realpath(os.path.join(cwd, expand_home(argument, host.home)))
     match tool:
         case "Bash":
@@ -22,11 +22,16 @@ async def explain(workspace: Workspace, tool: str, argument: str, options: Optio
             action = Action(tool=tool, subject=path, reads=(path,))
         case "Write" | "Edit":
             action = Action(tool=tool, subject=path, writes=(path,))
+        case "apply_patch" | "MultiEdit":
+            use = Use("Edit", {"path": argument}, also=(tool,))
+            action = Action(tool="Edit", uses=(use,), subject=path, writes=(path,))
+        case "LS":
+            action = Action(tool="Glob", subject="*", reads=(path,))
         case "Grep" | "Glob":
             action = Action(tool=tool, subject=argument, reads=(cwd,))
         case "FetchURL":
             private = any(map(web.is_private, await web.addresses(web.hostname(argument))))
-            caution = "it is on this machine or a private network" * private
+            caution = "it is on this machine or a private network" if private else ""
             action = Action(tool=tool, subject=argument, network=True, caution=caution)
         case _ if tool in BUILTIN:
             action = Action(tool=tool, subject=argument, network=tool == "WebSearch")
@@ -38,5 +43,6 @@ async def explain(workspace: Workspace, tool: str, argument: str, options: Optio
     sandbox = options.sandbox or workspace.config.sandbox.enabled
     site = await workspace.site(cwd, roots, f"{workspace.home}/output", sandbox)
     mode = options.mode or workspace.config.default_permission_mode or "manual"
-    verdict = await site.policy.judge(action, mode, (), "plan mode is on" * options.plan)
-    return Judgement(verdict.decision, verdict.reason, mode, verdict.flag)
+    read_only = "plan mode is on" if options.plan else ""
+    verdict = await site.policy.judge(action, mode, read_only=read_only)
+    return Judgement(verdict.decision, verdict.reason, mode, flag=verdict.flag)

@@ -1,7 +1,7 @@
 """The one way from a tool call to its effects: hooks, permissions, scheduler, then the tool."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from wirecode.core import effects as e
 from wirecode.core import records as r
-from wirecode.core.actions import Action
+from wirecode.core.actions import Action, Use
 from wirecode.core.calls import error
 from wirecode.core.errors import WirecodeError
 from wirecode.core.scheduler import claim
@@ -17,20 +17,21 @@ from wirecode.core.state import Call, State
 from wirecode.core.text import clean, clip
 from wirecode.engine.rules import Rules
 from wirecode.engine.slots import Slots
+from wirecode.hooks.matchers import any_of
 from wirecode.hooks.runner import Hooks
 from wirecode.journal.files import make_folder, write_private
 from wirecode.llm.messages import Json, Text
 from wirecode.tools.base import Context, Tool, ToolError
 
-LONGEST_RESULT = 50_000  # characters; the rest goes to a file
+LONGEST_RESULT = 50_000  # characters, in a large window; the rest goes to a file
+NOTES = 600  # characters for saying what was cut, so that a tool's own cut is not cut again
 FAILURES = (ToolError, WirecodeError, OSError)
 
 
 class _Ready(Struct):
     tool: Tool
-    arguments: Json
     args: Any
-    name: str  # as rules and hooks know it
+    uses: tuple[Use, ...]  # what hooks are told
     changes: bool = True
 
 
@@ -93,13 +94,12 @@ class Gate:
         except FAILURES as failure:
             return self._failed(id, await _bounded(context.redact(str(failure)), context))
         text = clean(context.redact(output.text)) or "[No output.]"
-        text = text if output.paged else await _bounded(text, context)
+        text = text if output.paged else await _bounded(text, context, output.noisy)
         display = output.display
         if display and display.body:
             display = replace(display, body=context.redact(display.body))
         if self._hooks.has("PostToolUse"):
-            fields = self._fields(id) | {"tool_output": text[:2000]}
-            self._hooks.fire("PostToolUse", ready.name, fields, self._agent)
+            self._tell_hooks("PostToolUse", id, {"tool_output": text[:2000]})
         result = r.CallResult(id, (Text(text), *output.media), display=display)
         return e.Finished(result, output.records)
 
@@ -114,33 +114,28 @@ class Gate:
         return [id for id, verdict in verdicts.items() if verdict.decision != "ask"]
 
     def _parse(self, call: Call) -> _Ready:
-        name, tools = call.call.name, self._tools()
+        from wirecode.tools.slips import understand
+
         if call.call.cut_off:
             raise ToolError(
                 "Your reply was cut off inside this call, so it did not run. Send it again, "
                 "in smaller pieces if it is long."
             )
-        if name not in tools:
-            raise ToolError(f'There is no tool "{name}". The tools are: {", ".join(tools)}.')
-        try:
-            arguments = call.call.parse()
-        except ValueError as problem:
-            raise ToolError(f"The arguments for {name} are not valid JSON: {problem}.") from None
-        return _Ready(tools[name], arguments, tools[name].parse(arguments), name)
+        tool, arguments = understand(call.call.name, call.call.arguments, self._tools())
+        return _Ready(tool, tool.parse(arguments), (Use(tool.spec.name, arguments),))
 
     async def _resolve(self, ready: _Ready, context: Context) -> Action:
         action = await ready.tool.resolve(ready.args, context)
-        if action.tool and action.tool != ready.name:  # a stand-in, as for deferred MCP tools
-            ready.name, ready.arguments = action.tool, ready.arguments.get("arguments", {})
-        action = replace(action, tool=ready.name)
+        ready.uses = action.uses or ready.uses
+        action = replace(action, tool=action.tool or ready.tool.spec.name)
         self._slots.declare((self._agent, context.call_id), claim(self._agent, action))
         return action
 
     async def _before_use(self, id: str) -> None:
-        name = self._ready[id].name
-        outcome = await self._hooks.run("PreToolUse", name, self._fields(id), self._agent)
-        if outcome.blocked:
-            raise ToolError(f"A hook blocked this call: {outcome.reason}")
+        for names, fields in self._for_hooks(id):
+            outcome = await self._hooks.run("PreToolUse", names, fields, self._agent)
+            if outcome.blocked:
+                raise ToolError(f"A hook blocked this call: {outcome.reason}")
 
     async def _judge(self, call: Call, action: Action) -> r.ApprovalAsked | None:
         verdict = await self._rules.judge(action)
@@ -159,8 +154,13 @@ class Gate:
         if preview:
             preview = replace(preview, body=self._context(id, []).redact(preview.body))
         return r.ApprovalAsked(
-            f"{self._agent}/{id}/{len(call.asked)}",
-            *(id, action.tool, action.subject, verdict.reason, preview, verdict.rules),
+            id=f"{self._agent}/{id}/{len(call.asked)}",
+            call_id=id,
+            tool=action.tool,
+            subject=action.subject,
+            reason=verdict.reason,
+            preview=preview,
+            rules=verdict.rules,
         )
 
     async def _spare_the_user(self, action: Action) -> None:
@@ -169,22 +169,34 @@ class Gate:
         if action.problem and (await self._rules.judge(reading)).decision == "allow":
             raise ToolError(action.problem)
 
-    def _fields(self, id: str) -> Json:
-        ready = self._ready[id]
-        return {"tool_name": ready.name, "tool_input": ready.arguments, "tool_call_id": id}
+    def _for_hooks(self, id: str) -> Iterator[tuple[str, Json]]:
+        """The subject and the fields of each call that this one amounts to."""
+        for use in self._ready[id].uses:
+            fields = {"tool_name": use.tool, "tool_input": use.arguments, "tool_call_id": id}
+            yield any_of(use.tool, *use.also), fields
+
+    def _tell_hooks(self, event: str, id: str, outcome: Json) -> None:
+        for names, fields in self._for_hooks(id):
+            self._hooks.fire(event, names, fields | outcome, self._agent)
 
     def _failed(self, id: str, message: str) -> e.Finished:
         message = clean(message) or "The call failed."
         if id in self._ready and self._hooks.has("PostToolUseFailure"):
             problem = {"code": "TOOL_FAILED", "message": message[:2000], "retryable": False}
-            fields = self._fields(id) | {"error": problem}
-            self._hooks.fire("PostToolUseFailure", self._ready[id].name, fields, self._agent)
+            self._tell_hooks("PostToolUseFailure", id, {"error": problem})
         return e.Finished(error(id, message))
 
 
-async def _bounded(text: str, context: Context) -> str:
-    if len(text) <= LONGEST_RESULT:
-        return text
+async def _bounded(text: str, context: Context, noisy: bool = False) -> str:
+    """What of a result the model gets. If that is not all of it, the whole goes to a file."""
+    room = min(context.room(LONGEST_RESULT) + NOTES, LONGEST_RESULT)
+    kept, cut = text, False
+    if noisy:
+        from wirecode.tools.noise import tidy
+
+        kept, cut = await asyncio.to_thread(tidy, text, room - NOTES, context.redact)
+    if len(kept) <= room and not cut:
+        return kept
     path = f"{context.spool}/{context.services.agent}-{context.call_id}.txt"
     try:
         make_folder(context.spool)
@@ -192,4 +204,4 @@ async def _bounded(text: str, context: Context) -> str:
         note = f"\n[The whole result is in {path}]"
     except OSError as failure:
         note = f"\n[The whole result could not be saved: {failure.strerror}]"
-    return clip(text, LONGEST_RESULT - len(note) - 100) + note
+    return clip(kept, room - len(note) - 100) + note

@@ -68,6 +68,7 @@ class Outfitter(Struct):
             "ReadMediaFile": bool({"image_in", "video_in"} & {*model.capabilities}),
         }
         names = [name for name in table.BUILTIN if offered.get(name, True) and allowed(name)]
+        names += [name for name in table.trained_on(model.name, names) if name not in disabled]
         tools = [*map(table.load, names), *self.outside(allowed)]
         return {tool.spec.name: tool for tool in tools}
 

@@ -16,6 +16,8 @@ from wirecode.tools.base import Context, Output, Tool, ToolError
 
 
 class UserTools:
+    """Holds each registered tool for as long as the client that runs it is connected."""
+
     def __init__(
         self, feed: Feed, log: Callable[[r.Record], Awaitable[None]], changed: Callable[[], None]
     ) -> None:
@@ -54,7 +56,7 @@ class UserTools:
 
         async def run(arguments: str, context: Context) -> Output:
             agent, id = context.services.agent, context.call_id
-            call = UserToolCall(f"{agent}/{id}", id, name, arguments, agent=agent)
+            call = UserToolCall(f"{agent}/{id}", id, name, arguments=arguments, agent=agent)
             return Output(await owner.run(call))
 
         def withdraw() -> None:
@@ -62,7 +64,7 @@ class UserTools:
                 del self._tools[name]
                 self._changed()
 
-        tool = self._tools[name] = Tool(spec, parse, resolve, run)
+        tool = self._tools[name] = Tool(spec, parse, resolve=resolve, run=run)
         owner.on_leave.append(withdraw)
         await self._log(r.RegisterUserTool(spec, read_only))
         self._changed()

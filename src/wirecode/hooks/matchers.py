@@ -8,12 +8,25 @@ import msgspec
 from wirecode.host.base import Host
 
 TIMEOUT = 2
+MAX_NAMES = 4
 
 _SEARCH = "import json, re, sys; print(bool(re.search(*json.load(sys.stdin.buffer))))"
 
 
+def any_of(*names: str) -> str:
+    """The subject of a call that has several names. A matcher is tried on each by itself."""
+    return "\0".join(names)
+
+
 async def matches(matcher: str, subject: str, host: Host) -> bool:
     """Raises `ValueError` if the matcher is no regular expression or does not finish."""
+    for name in subject.split("\0", MAX_NAMES - 1):
+        if await _finds(matcher, name, host):
+            return True
+    return False
+
+
+async def _finds(matcher: str, subject: str, host: Host) -> bool:
     matcher = re.sub(r"\(\?<(?=\w)", "(?P<", matcher)  # JavaScript's named groups
     try:
         compiled = re.compile(matcher)

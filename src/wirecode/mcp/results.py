@@ -11,6 +11,7 @@ from wirecode.llm.messages import Json, Media
 from wirecode.tools.base import Context, Output, ToolError
 
 MAX_IMAGES = 10
+LONGEST_ERROR = 20_000
 
 
 async def output(result: Json, context: Context, hide: Callable[[str], str]) -> Output:
@@ -44,8 +45,11 @@ async def output(result: Json, context: Context, hide: Callable[[str], str]) -> 
         texts.append(json.dumps(structured, ensure_ascii=False))
     text = "\n".join(texts) or ("(image)" if media else "(no output)")
     if failed:
-        raise ToolError(hide(text))
-    return Output(text, media=tuple(media))
+        from wirecode.tools.noise import tidy
+
+        message, _ = tidy(text, LONGEST_ERROR, hide)
+        raise ToolError(message)
+    return Output(text, media=tuple(media), noisy=True)
 
 
 def text_of(block: Json) -> str:

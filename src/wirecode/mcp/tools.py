@@ -5,11 +5,11 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
-from wirecode.core.actions import Action, Display
+from wirecode.core.actions import Action, Display, Use
 from wirecode.core.text import clip, one_line
 from wirecode.llm.messages import Json, ToolSpec
 from wirecode.mcp.catalog import Offer, problems
-from wirecode.tools.base import Context, Output, Tool, ToolError
+from wirecode.tools.base import Context, Dialect, Output, Tool, ToolError
 
 SEARCH, CALL = "McpSearch", "McpCall"
 DETAILED, NAMED = 5, 200  # matches shown with their schema, and by name alone
@@ -17,23 +17,27 @@ DETAILED, NAMED = 5, 200  # matches shown with their schema, and by name alone
 Run = Callable[[Json, Context], Awaitable[Output]]
 
 _QUERY = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
-_CALL = {
-    "type": "object",
-    "properties": {
-        "name": {"type": "string"},
-        "arguments": {"type": "object", "additionalProperties": True},
-    },
-    "required": ["name"],
+_CALL_FIELDS = {
+    "name": {"type": "string"},
+    "arguments": {"type": "object", "additionalProperties": True},
 }
+_CALL = {"type": "object", "properties": _CALL_FIELDS, "required": ["name"]}
 
 
 def direct(name: str, offer: Offer, run: Run) -> Tool:
     async def resolve(arguments: Json, context: Context) -> Action:
         preview = Display(body=clip(json.dumps(arguments, indent=2, ensure_ascii=False), 20_000))
-        return Action(tool=name, external=True, exclusive=not offer.read_only, preview=preview)
+        return Action(
+            tool=name,
+            uses=(Use(name, arguments),),
+            external=True,
+            exclusive=not offer.read_only,
+            preview=preview,
+        )
 
     spec = ToolSpec(name, offer.description, offer.parameters or offer.schema)
-    return Tool(spec, partial(_check, offer.schema), resolve, run)
+    dialect = partial(Dialect, names=(offer.name, name.removeprefix("mcp__")))
+    return Tool(spec, partial(_check, offer.schema), resolve=resolve, run=run, dialect=dialect)
 
 
 def deferred(tools: Mapping[str, Tool], servers: list[str]) -> list[Tool]:
@@ -46,9 +50,16 @@ def deferred(tools: Mapping[str, Tool], servers: list[str]) -> list[Tool]:
         return Output(_search([tool.spec for tool in tools.values()], arguments["query"]))
 
     def parse(arguments: Json) -> tuple[Tool, Json]:
-        if not (tool := tools.get(_check(_CALL, arguments)["name"])):
-            raise ToolError(f"No tool is called {arguments['name']!r}. Use {SEARCH} to find one.")
-        return tool, tool.parse(arguments.get("arguments", {}))
+        from wirecode.tools import slips
+
+        written = _check(_CALL, arguments)["name"]
+        if not (name := slips.meant(written, tools)):
+            raise ToolError(f"No tool is called {written!r}. Use {SEARCH} to find one.")
+        beside = {key: value for key, value in arguments.items() if key not in _CALL_FIELDS}
+        if beside and arguments.get("arguments"):
+            raise ToolError(f"Invalid arguments: {', '.join(beside)} must be inside `arguments`.")
+        tool, inner = slips.respell(tools[name], written, arguments.get("arguments") or beside, {})
+        return tool, tool.parse(inner)
 
     about_search = (
         f"Find tools of these MCP servers: {', '.join(servers)}. Give keywords or a tool's name to"
@@ -56,12 +67,18 @@ def deferred(tools: Mapping[str, Tool], servers: list[str]) -> list[Tool]:
     )
     about_call = f"Run a tool found with {SEARCH}, by its full name."
     return [
-        Tool(ToolSpec(SEARCH, about_search, _QUERY), partial(_check, _QUERY), harmless, search),
         Tool(
-            ToolSpec(CALL, about_call, _CALL),
-            parse,
-            lambda call, context: call[0].resolve(call[1], context),
-            lambda call, context: call[0].run(call[1], context),
+            spec=ToolSpec(SEARCH, about_search, _QUERY),
+            parse=partial(_check, _QUERY),
+            resolve=harmless,
+            run=search,
+        ),
+        Tool(
+            spec=ToolSpec(CALL, about_call, _CALL),
+            parse=parse,
+            resolve=lambda call, context: call[0].resolve(call[1], context),
+            run=lambda call, context: call[0].run(call[1], context),
+            dialect=partial(Dialect, unlisted=tools.values),
         ),
     ]
 

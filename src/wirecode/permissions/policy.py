@@ -12,7 +12,15 @@ from wirecode.core.text import one_line, printable
 from wirecode.host.base import Host
 from wirecode.permissions.patterns import exact, head, read_pattern
 from wirecode.permissions.places import Places
-from wirecode.permissions.rules import READ_TOOLS, WRITE_TOOLS, Concern, Level, Rules, objection
+from wirecode.permissions.rules import (
+    EDIT_FORMS,
+    READ_TOOLS,
+    WRITE_TOOLS,
+    Concern,
+    Level,
+    Rules,
+    objection,
+)
 
 MAX_SUGGESTED = 8  # past this many rules, one for the exact command is easier to read
 
@@ -58,7 +66,7 @@ class Policy:
     ) -> Verdict:
         """`grants` were approved for the session. `read_only` is why nothing may change."""
         rules = Rules(self._permission.rules, grants, self._places)
-        tools = READ_TOOLS + WRITE_TOOLS
+        tools = READ_TOOLS + WRITE_TOOLS + EDIT_FORMS
         await self._places.resolve(p for p, _ in rules.restricting if p.names(*tools))
         concerns = self._call(action, rules) + self._limits(action)
         effect = f"{action.tool} may change things" if action.writes or action.external else ""
@@ -88,10 +96,11 @@ class Policy:
         """What stands against the tool, its subject and the paths that it declares."""
         tool, subject = action.tool, action.subject
         by_text = not action.command and tool not in READ_TOOLS + WRITE_TOOLS
+        names = {tool}.union(*((use.tool, *use.also) for use in action.uses))
         concerns = [
             objection(rule, f"{tool} {subject}".strip())
             for pattern, rule in rules.restricting
-            if pattern.names(tool)
+            if pattern.names(*names)
             and (not pattern.argument or (by_text and pattern.matches(subject)))
         ]
         for path in action.reads:
@@ -124,7 +133,7 @@ class Policy:
         barred += [p for p in action.writes if places.control(p) or not places.in_workspace(p)]
         if barred:
             return [Concern(Level.DENY, f"the sandbox keeps {action.tool} from {barred[0]}")]
-        return [Concern(Level.YOLO, "the command leaves the sandbox")] * action.unsandboxed
+        return [Concern(Level.YOLO, "the command leaves the sandbox")] if action.unsandboxed else []
 
 
 def _objection(concerns: list[Concern], mode: Mode, command: str) -> Verdict:
@@ -143,8 +152,9 @@ def _objection(concerns: list[Concern], mode: Mode, command: str) -> Verdict:
     elif "" in folders or "/" in folders:
         flags = ["--auto"]
     else:
-        flags = ["--yolo"] * (mode == "manual") + [f"--add-dir {shlex.quote(f)}" for f in folders]
-    return Verdict("ask", reason, rules, " ".join(flags))
+        flags = ["--yolo"] if mode == "manual" else []
+        flags += [f"--add-dir {shlex.quote(folder)}" for folder in folders]
+    return Verdict("ask", reason, rules=rules, flag=" ".join(flags))
 
 
 def _line(text: str) -> str:

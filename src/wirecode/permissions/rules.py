@@ -17,6 +17,7 @@ Touch = Literal["list", "read", "mention", "write", "redirect"]
 
 READ_TOOLS = ("Read", "ReadMediaFile")
 WRITE_TOOLS = ("Write", "Edit")
+EDIT_FORMS = ("apply_patch", "MultiEdit")  # judged as Edit, but a path rule may name them too
 
 
 class Level(IntEnum):
@@ -36,6 +37,8 @@ class Concern(Struct, frozen=True):
 
 
 class Rules:
+    """Made afresh for each verdict, since `used` gathers what settled that one call."""
+
     def __init__(self, rules: Sequence[Rule], grants: Sequence[str], places: Places) -> None:
         self.places = places
         self.restricting = [(read_pattern(r.pattern), r) for r in rules if r.decision != "allow"]
@@ -84,13 +87,15 @@ class Rules:
         if not self.allows(allowing):
             family = WRITE_TOOLS if writes else READ_TOOLS
             rule = exact(tool if tool in family else family[0], path)
-            concerns.append(Concern(level, reason, rule, folder))
+            concerns.append(Concern(level, reason, rule=rule, folder=folder))
         return concerns
 
 
 def objection(rule: Rule, subject: str) -> Concern:
     verb = "denies" if rule.decision == "deny" else "asks about"
-    reason = f"the rule {rule.pattern} {verb} {subject}" + f": {rule.reason}" * bool(rule.reason)
+    reason = f"the rule {rule.pattern} {verb} {subject}"
+    if rule.reason:
+        reason += f": {rule.reason}"
     return Concern(Level.DENY if rule.decision == "deny" else Level.YOLO, reason)
 
 
@@ -98,4 +103,6 @@ def _binds(pattern: Pattern, tool: str, writes: bool) -> bool:
     """A path rule binds every way to read, or to write. A bare one binds its tool and commands."""
     if not pattern.argument and tool != "Bash":
         return pattern.names(tool)
-    return pattern.names(*WRITE_TOOLS) if writes else pattern.names("Read", *{tool} & {*READ_TOOLS})
+    if writes:
+        return pattern.names(*WRITE_TOOLS) or bool(pattern.argument and pattern.names(*EDIT_FORMS))
+    return pattern.names("Read") or (tool in READ_TOOLS and pattern.names(tool))

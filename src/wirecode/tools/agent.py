@@ -2,16 +2,27 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs, to_builtins
 
-from wirecode.core.actions import Action
-from wirecode.tools.base import Context, Output
+from wirecode.core.actions import Action, Use
+from wirecode.tools.base import Context, Dialect, Output
 
 DESCRIPTION = (
     "Give a task to a subagent with a fresh context, and get back its last message. It sees "
     "nothing of this conversation, so say all that it needs. Several calls run side by side."
 )
 REJOINS = True
+DIALECT = Dialect(
+    names=("Task", "subagent", "run_subagent"),
+    fields={
+        "prompt": ("task",),
+        "subagent_type": ("agent_type", "agent_name", "agent"),
+        "resume": ("agent_id",),
+        "run_in_background": ("background",),
+    },
+)
+
+_GENERAL = ("general-purpose", "general_purpose", "general", "default")  # other agents' `coder`
 
 
 class Args(Struct):
@@ -26,8 +37,18 @@ class Args(Struct):
 
 
 async def resolve(args: Args, context: Context) -> Action:
-    return Action(subject=args.subagent_type.lower())
+    meant = _meant(args, context)
+    uses = () if meant is args else (Use("Agent", to_builtins(meant)),)
+    return Action(subject=meant.subagent_type.lower(), uses=uses)
 
 
 async def run(args: Args, context: Context) -> Output:
-    return Output(await context.services.delegate(args))
+    return Output(await context.services.delegate(_meant(args, context)))
+
+
+def _meant(args: Args, context: Context) -> Args:
+    """A profile that really has such a name, and so is listed in the system prompt, keeps it."""
+    name = args.subagent_type.lower()
+    if name in _GENERAL and f"\n- {name}:" not in context.state.ledger.system:
+        return structs.replace(args, subagent_type="coder")
+    return args

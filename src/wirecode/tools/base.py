@@ -1,13 +1,14 @@
 """What a tool is, and what it is handed.
 
 A built-in tool is a module with `DESCRIPTION`, a struct `Args` (its schema derives from it),
-`async resolve(args, context) -> Action` and `async run(args, context) -> Output`.
+`async resolve(args, context) -> Action` and `async run(args, context) -> Output`. It may
+also have a `DIALECT`.
 """
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ from wirecode.host.paths import expand_home, within
 
 if TYPE_CHECKING:
     from wirecode.config.schema import Config
-    from wirecode.core.actions import Action, Display
+    from wirecode.core.actions import Action, Display, Use
     from wirecode.core.records import Question, Record
     from wirecode.core.state import State
     from wirecode.host.base import Host
@@ -37,6 +38,24 @@ class Output(Struct, frozen=True):
     media: tuple[Media, ...] = ()
     records: tuple[Record, ...] = ()  # logged together with the result
     paged: bool = False  # the tool has its own size limit, and a way to ask for more
+    noisy: bool = False  # text from outside, whose encoded data and long lines are to be cut
+
+
+class Dialect(Struct, frozen=True, kw_only=True):
+    """Other ways in which models call a tool. None of it is sent to a model.
+
+    Names are compared without case and separators, so `file_path` also covers `filePath`.
+    """
+
+    names: tuple[str, ...] = ()
+    fields: Mapping[str, tuple[str, ...]] = {}  # other names of each parameter, at any depth
+    values: Mapping[str, tuple[str, ...]] = {}  # other names of each choice of an enum
+    ignored: tuple[str, ...] = ()  # foreign parameters that would change nothing
+    foreign: Mapping[str, str] = {}  # the JSON types of those that `adapt` translates
+    # Given the folded name that the model wrote. It may name another tool, or raise ValueError.
+    adapt: Callable[[Use, str], Use] = lambda use, written: use
+    freeform: bool = False  # text that is not JSON is its one required argument
+    unlisted: Callable[[], Iterable[Tool]] = tuple  # whoever has this tool may call those too
 
 
 class Tool(Struct, frozen=True):
@@ -45,6 +64,7 @@ class Tool(Struct, frozen=True):
     resolve: Callable[[Any, Context], Awaitable[Action]]
     run: Callable[[Any, Context], Awaitable[Output]]
     rejoins: bool = False  # running it again after a crash continues it and repeats nothing
+    dialect: Callable[[], Dialect] = Dialect  # a function, so that it loads with the first call
 
 
 class Context(Struct, kw_only=True):

@@ -10,9 +10,15 @@ from msgspec import Struct
 from wirecode.core.actions import Action, Display
 from wirecode.core.text import clean, clip
 from wirecode.tools import web
-from wirecode.tools.base import Context, Output, ToolError
+from wirecode.tools.base import Context, Dialect, Output, ToolError
 
 DESCRIPTION = "Fetch a URL as text; a web page comes back as Markdown."
+DIALECT = Dialect(
+    names=("WebFetch", "fetch", "fetch_webpage", "read_url"),
+    fields={"url": ("uri", "link")},
+    # The whole page comes back, so the model can answer its own question about it.
+    ignored=("prompt", "query", "format", "timeout"),
+)
 
 MAX_REDIRECTS = 10
 CLUTTER = "script, style, noscript, template, svg, nav, aside, body > header, body > footer"
@@ -62,6 +68,7 @@ async def run(args: Args, context: Context) -> Output:
     return Output(
         clean(moved + (text or "[The page has no text. It may need JavaScript.]")),
         Display(summary=f"{len(text):,} characters"),
+        noisy=True,
     )
 
 

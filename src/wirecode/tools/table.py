@@ -1,5 +1,8 @@
 """The built-in tools by name, and how a module becomes a `Tool`."""
 
+import re
+from collections.abc import Collection
+from enum import Enum
 from functools import cache
 from importlib import import_module
 from types import NoneType, UnionType
@@ -9,7 +12,7 @@ import msgspec
 
 from wirecode.core.text import clean
 from wirecode.llm.messages import Json, ToolSpec
-from wirecode.tools.base import Tool, ToolError
+from wirecode.tools.base import Dialect, Tool, ToolError
 
 BUILTIN = {
     "Read": "read",
@@ -37,13 +40,15 @@ BUILTIN = {
     "SetGoalBudget": "set_goal_budget",
     "SearchHistory": "search_history",
 }
+# Tools that models know from other agents. Each comes with a tool above, whose rules bind it.
+UNLISTED = {"apply_patch": "apply_patch", "MultiEdit": "multi_edit", "LS": "ls"}
 
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 @cache
 def load(name: str) -> Tool:
-    module = import_module(f"wirecode.tools.{BUILTIN[name]}")
+    module = import_module(f"wirecode.tools.{BUILTIN.get(name) or UNLISTED[name]}")
     parameters = schema(module.Args)
 
     def parse(arguments: Json) -> Any:
@@ -52,8 +57,26 @@ def load(name: str) -> Tool:
         except msgspec.ValidationError as error:
             raise ToolError(f"Wrong arguments for {name}: {error}") from None
 
-    spec = ToolSpec(name, module.DESCRIPTION, parameters)
-    return Tool(spec, parse, module.resolve, module.run, getattr(module, "REJOINS", False))
+    def dialect() -> Dialect:
+        from wirecode.tools.dialects import DIALECTS
+
+        return getattr(module, "DIALECT", None) or DIALECTS.get(name) or Dialect()
+
+    return Tool(
+        spec=ToolSpec(name, module.DESCRIPTION, parameters),
+        parse=parse,
+        resolve=module.resolve,
+        run=module.run,
+        rejoins=getattr(module, "REJOINS", False),
+        dialect=dialect,
+    )
+
+
+def trained_on(model_name: str, offered: Collection[str]) -> list[str]:
+    """The unlisted tools to offer after all, because the model works best with them."""
+    # A gateway puts its own words first, as in `openai/gpt-5` and `openai.gpt-oss-120b`.
+    is_gpt = re.search(r"(?<![a-z])(gpt-?(\d|oss)|codex)", model_name.lower())
+    return ["apply_patch"] if is_gpt and "Edit" in offered else []
 
 
 def schema(kind: Any) -> Json:
@@ -66,12 +89,20 @@ def schema(kind: Any) -> Json:
         description = inner[1].description
         return schema(inner[0]) | ({"description": description} if description else {})
     if origin in (Union, UnionType):
-        (only,) = (member for member in inner if member is not NoneType)
-        return schema(only)
+        members = [schema(member) for member in inner if member is not NoneType]
+        return members[0] if len(members) == 1 else {"anyOf": members}
     if origin is Literal:
         return {"type": _SCALARS[type(inner[0])], "enum": list(inner)}
-    if origin in (list, tuple):
-        return {"type": "array", "items": schema(inner[0])}
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        values = [member.value for member in kind]
+        return {"type": _SCALARS[type(values[0])], "enum": values}
+    if (origin or kind) in (list, tuple, set, frozenset):
+        return {"type": "array", "items": schema(inner[0]) if inner else {}}
+    if (origin or kind) is dict:
+        each = schema(inner[1]) if inner else {}
+        return {"type": "object", "additionalProperties": each or True}
+    if kind is Any:
+        return {}
     if kind in _SCALARS:
         return {"type": _SCALARS[kind]}
     fields = msgspec.structs.fields(kind)
@@ -92,9 +123,10 @@ def _tidy(value: Any, shape: Json) -> Any:
         known, required = shape["properties"], shape.get("required", ())
         # Some models fill in every optional argument, with null or "".
         given = {k: v for k, v in value.items() if v is not None and (v != "" or k in required)}
-        if unknown := [key for key in given if key not in known]:
+        if unknown := [f"`{clean(key)}`" for key in given if key not in known]:
+            noun = "field" if len(unknown) == 1 else "fields"
             raise msgspec.ValidationError(
-                f"Unknown field `{clean(unknown[0])}` (known: {', '.join(known) or 'none'})"
+                f"Unknown {noun} {', '.join(unknown)} (known: {', '.join(known) or 'none'})"
             )
         return {key: _tidy(item, known[key]) for key, item in given.items()}
     return value

@@ -2,13 +2,20 @@
 
 from msgspec import Struct
 
-from wirecode.core.actions import Action, Display
+from wirecode.core.actions import Action, Display, Use
 from wirecode.core.records import Todo, TodosUpdate
-from wirecode.tools.base import Context, Output
+from wirecode.tools.base import Context, Dialect, Output
 
 DESCRIPTION = (
     "Keep a todo list for work of several steps. Send the whole list each time, with one item "
     "in_progress. Without todos it reads the list; [] clears it."
+)
+DIALECT = Dialect(
+    names=("TodoWrite", "TodoRead", "write_todos", "update_plan", "manage_todo_list"),
+    fields={"todos": ("todo_list", "plan", "items"), "title": ("content", "step", "task", "text")},
+    values={"pending": ("not_started", "todo"), "done": ("completed", "complete")},
+    ignored=("id", "active_form", "priority", "explanation", "operation"),
+    adapt=lambda use, written: _titled(use),
 )
 
 
@@ -26,3 +33,14 @@ async def run(args: Args, context: Context) -> Output:
     text = "\n".join(f"[{todo.status}] {todo.title}" for todo in todos) or "The list is empty."
     records = () if args.todos is None else (TodosUpdate(todos),)
     return Output(text, Display("list", f"{done} of {len(todos)} done"), records=records)
+
+
+def _titled(use: Use) -> Use:
+    """An item's `description` is its title if it has no other, and is otherwise left out."""
+    if not isinstance(todos := use.arguments.get("todos"), list):
+        return use
+    items = [dict(todo) if isinstance(todo, dict) else todo for todo in todos]
+    for item in items:
+        if isinstance(item, dict) and "description" in item:
+            item.setdefault("title", item.pop("description"))
+    return Use(use.tool, use.arguments | {"todos": items})

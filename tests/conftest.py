@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, CompletedProcess, Popen
 
@@ -33,12 +34,22 @@ def data():
     return Path(os.environ["WIRECODE_TEST_DATA"])
 
 
+@pytest.fixture(scope="session")
+def nowhere():
+    """The address of a port of ours on which nothing listens."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
+
+
 @pytest.fixture
-def env(tmp_path):
+def env(tmp_path, nowhere):
     """A clean environment with a scratch home, so that no real key or endpoint is picked up."""
     home = tmp_path / "home"
     home.mkdir()
-    return {"HOME": str(home), "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+    local_servers = {"OLLAMA_HOST": nowhere, "LLAMACPP_BASE_URL": nowhere}
+    basics = {"HOME": str(home), "PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
+    return basics | local_servers
 
 
 @pytest.fixture

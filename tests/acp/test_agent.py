@@ -130,7 +130,8 @@ async def test_a_cancel_ends_a_turn_that_waits_for_permission(editor, model):
 
 
 async def test_each_way_to_stop_has_its_word_and_errors_name_their_cause(editor, model):
-    model.add(Reply("cut", finish="truncated"), Reply("no", finish="filtered"), Fail(401, "a lie"))
+    model.add(*[Reply("cut", finish="truncated")] * 4)
+    model.add(Reply("no", finish="filtered"), Fail(401, "a lie"))
     assert [await editor.say("one"), await editor.say("two")] == ["max_tokens", "refusal"]
     for call, words in [
         (editor.say("three"), "a lie"),

@@ -139,7 +139,7 @@ def test_a_mistake_gets_one_line(wirecode, home, args, cause):
 
 
 def test_a_cut_off_answer_is_printed_and_is_a_failure(wirecode, model):
-    model.add(Reply("half", finish="truncated"))
+    model.script = lambda _: Reply("half", finish="truncated")
     result = wirecode("-p", "go")
     assert (result.returncode, result.stdout) == (1, "half\n") and "cut off" in result.stderr
 

@@ -76,18 +76,19 @@ async def test_reading_profiles_cannot_write_even_in_auto_mode(harness, model, r
 @pytest.mark.parametrize(
     ("ending", "cause"),
     [
-        (Reply("half", finish="truncated"), "truncated"),
-        (Fail(402, "out of credit"), "out of credit"),
+        ([Reply("half", finish="truncated")] * 4, "truncated"),
+        ([Fail(402, "out of credit")], "out of credit"),
     ],
 )
 async def test_a_child_that_fails_says_why_and_can_be_resumed(session, model, home, ending, cause):
     cast(
-        model, main=[agent("child"), agent("more", resume="agent-0"), "ok"], child=[ending, REPORT]
+        model, main=[agent("child"), agent("more", resume="agent-0"), "ok"], child=[*ending, REPORT]
     )
     await session.run("main")
     failed, resumed = of(model, "main")[-1].results
     assert "status: failed" in failed and cause in failed and 'resume="agent-0"' in failed
-    assert REPORT in resumed and of(model, "child")[-1].user_texts == ["child", "more"]
+    first, *_, last = of(model, "child")[-1].user_texts
+    assert REPORT in resumed and (first, last) == ("child", "more")
     assert [end.status for end in logged(home, r.AgentFinished)] == ["failed", "completed"]
 
 

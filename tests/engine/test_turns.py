@@ -166,9 +166,11 @@ async def test_calls_decide_whether_the_turn_goes_on(session, model):
     assert await session.run("go") == "ok"
 
 
-@pytest.mark.parametrize(("finish", "text"), [("truncated", "half"), ("filtered", "")])
-async def test_an_unfinished_reply_ends_the_turn_and_says_so(session, model, finish, text):
-    model.add(Reply(text, finish=finish), "fine")
+@pytest.mark.parametrize(
+    ("finish", "text", "tries"), [("truncated", "half", 4), ("filtered", "", 1)]
+)
+async def test_an_unfinished_reply_ends_the_turn_and_says_so(session, model, finish, text, tries):
+    model.add(*[Reply(text, finish=finish)] * tries, "fine")
     await session.prompt("go")
     result = await session.idle()
     assert (result.status, result.error.code, result.text) == ("failed", finish.upper(), text)
@@ -205,7 +207,7 @@ async def test_progress_and_polling_are_not_repetition(harness, configure, model
 
 
 async def test_failed_attempts_are_announced_and_leave_no_trace(session, model, home):
-    model.add(Fail(500, "oops"), Reply(thinking="only thoughts"), "ok")
+    model.add(Fail(500, "oops"), "", "ok")
     assert await session.run("go") == "ok"
     first, second = logged(home, r.StepFailed)
     assert 300 <= first.delay_ms <= 360 and 600 <= second.delay_ms <= 720
@@ -310,13 +312,6 @@ async def test_a_paused_reply_goes_on_by_itself(harness, configure, model):
     assert await (await harness.create_session()).run("go") == "found"
 
 
-async def test_a_call_written_as_text_is_asked_for_again_once(session, model):
-    text = '<tool_call>{"name": "Bash", "arguments": {"command": "ls"}}</tool_call>'
-    model.add(text, text)
-    await session.run("go")
-    assert "did not run" in model.requests[1].user_texts[-1]
-
-
 async def test_a_server_that_cuts_the_prompt_is_noticed(session, model):
     events = []
     session.on_event(events.append)
@@ -374,7 +369,7 @@ async def test_calls_past_the_limit_are_refused(session, model):
 
 
 async def test_a_bug_in_a_machine_stops_the_session_and_hangs_nobody(session, model, monkeypatch):
-    monkeypatch.setattr("wirecode.core.calls.with_unique_ids", lambda *_: 1 / 0)
+    monkeypatch.setattr("wirecode.core.replies.with_unique_ids", lambda *_: 1 / 0)
     model.add("ok")
     with pytest.raises(WirecodeError, match="ZeroDivisionError"):
         await session.run("go")

@@ -68,7 +68,7 @@ async def test_split_surrogates_are_joined_and_lone_ones_replaced(wire, ask):
 
 @pytest.mark.parametrize("type", TYPES)
 async def test_an_empty_reply_is_a_failure_unless_truncated_or_filtered(ask, type):
-    with ScriptedModel("", Reply(" ", "hmm")) as model:
+    with ScriptedModel("", Reply(" ", " ")) as model:
         for _ in range(2):
             error = await failure(ask(model.url, type))
             assert error.kind == "transient" and error.usage.input

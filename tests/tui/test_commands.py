@@ -255,7 +255,7 @@ async def test_an_editor_a_clipboard_and_a_browser_get_no_key(terminal, model, e
 
 
 def test_a_reply_that_is_cut_off_is_announced_once(terminal, model):
-    model.add(Reply("half a", finish="truncated"))
+    model.script = lambda _: Reply("half a", finish="truncated")
     ui = terminal()
     ui.send("go", "✗ The reply was cut off")
     assert ui.text.count("was cut off") == 1

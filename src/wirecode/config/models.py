@@ -1,7 +1,11 @@
 """From a model's name to its endpoint and credentials. A key goes only to its own endpoint."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -9,8 +13,13 @@ from wirecode.config.files import line, mistake
 from wirecode.config.load import convert, load
 from wirecode.config.schema import Config, ModelEntry, Provider, Thinking
 from wirecode.core.errors import WirecodeError
+from wirecode.llm.keys import is_secret
 from wirecode.llm.model import Access, Model
-from wirecode.llm.presets import PRESETS, Preset, describe
+from wirecode.llm.presets import PRESETS, Preset, base_url_from, describe
+from wirecode.llm.protocol import spoken_by
+
+if TYPE_CHECKING:
+    from wirecode.llm.local import Served
 
 Env = Mapping[str, str]
 
@@ -23,7 +32,7 @@ _KEY_VARS = (
 )
 _OPTIONS = (  # a model's keys that go to its adapter as they are
     *("reasoning_key", "adaptive_thinking", "off_effort", "temperature", "top_p", "price"),
-    *("extra_body", "prompt_cache", "stream_usage", "finish_optional"),
+    *("extra_body", "prompt_cache", "stream_usage", "finish_optional", "small"),
 )
 _OFF = ("false", "0", "no", "off", "none", "null")
 # What follows `KIMI_MODEL_`: for the model that they describe, and for any model.
@@ -47,8 +56,12 @@ def resolve(
     *,
     base_url: str | None = None,
     effort: str | None = None,
+    served: Served | None = None,
 ) -> tuple[Model, Access]:
-    """The model that `name` stands for: an alias, `provider/model`, or None for the default."""
+    """The model that `name` stands for: an alias, `provider/model`, or None for the default.
+
+    `served` is what its server said about it, which fills in what the user left open.
+    """
     name = name or _default(config, env)
     entry, provider = _find(config, env, name, anything=bool(base_url))
     preset = preset_for(entry.provider, provider)
@@ -69,12 +82,18 @@ def resolve(
         raise mistake(name, f"has no endpoint; {how}")
 
     entry = _from_variables(entry, env, _REQUEST_VARS)
+    if served:
+        entry = _as_served(entry, served)
     window, max_output, known = describe(kind, entry.model)
     # A local server seldom runs a model with the whole window that it was trained for.
     window = entry.max_context_size or (not preset.local and window) or preset.window
     implied = ["thinking"] if "always_thinking" in entry.capabilities else []
     capabilities = tuple(dict.fromkeys([*known, *entry.capabilities, *implied]))
     options = preset.options | _options(entry, config.thinking, kind, {**env, **provider.env})
+    if entry.tool_calls == "constrained":
+        options["tool_calls"] = "constrained"
+    elif entry.tool_calls == "auto" and served and kind == "openai":
+        options["tool_calls"] = served.tool_calls
     if effort is None:
         effort = _setting(env, "KIMI_MODEL_THINKING_EFFORT") or None
     model = Model(
@@ -87,16 +106,30 @@ def resolve(
         effort=_effort(effort, entry, config.thinking, "thinking" in capabilities),
         capabilities=capabilities,
         options=options | {_PINNED: True} if base_url else options,
+        server=preset.server,
     )
+    if model.constrained and spoken_by(model) != "chat":
+        raise mistake(name, 'has tool_calls = "constrained", which needs Chat Completions')
     return model, _access(entry, provider, preset, url, env)
 
 
-def restore(config: Config, env: Env, logged: Model) -> tuple[Model, Access]:
+def restore(
+    config: Config, env: Env, logged: Model, *, served: Served | None = None
+) -> tuple[Model, Access]:
     """A stored session's model under today's configuration, with its effort and `--base-url`."""
     pinned = logged.base_url if logged.options.get(_PINNED) else None
     # An imported session names only an alias, so its effort is the configured one.
     effort = logged.effort if logged.name or logged.effort else None
-    return resolve(config, env, logged.alias, base_url=pinned, effort=effort)
+    return resolve(config, env, logged.alias, base_url=pinned, effort=effort, served=served)
+
+
+def local_servers(config: Config, env: Env) -> dict[str, tuple[Model, Access]]:
+    """How to reach each local preset's server, by provider, whichever models it has."""
+    servers = {}
+    for name in (name for name, preset in PRESETS.items() if preset.local):
+        with suppress(WirecodeError):  # a mistake there is reported when the provider is used
+            servers[name] = resolve(config, env, f"{name}/any")
+    return servers
 
 
 def choices(config: Config, env: Env) -> list[str]:
@@ -110,7 +143,7 @@ def choices(config: Config, env: Env) -> list[str]:
 
 
 def secrets(config: Config, env: Env) -> frozenset[str]:
-    """Every key that we know, except placeholders so short that ordinary text holds them."""
+    """Every key that we know, except placeholders that ordinary text may hold."""
     values = [env.get(variable, "") for variable in _key_vars(config)]
     values += [entry.api_key for entry in config.models.values()]
     headers = list(_ambient_headers(env).items())
@@ -123,7 +156,7 @@ def secrets(config: Config, env: Env) -> frozenset[str]:
     for header, value in headers:
         if any(word in header.lower() for word in ("auth", "key", "token", "secret", "cookie")):
             values += value.split()[-1:]  # without a scheme such as "Bearer"
-    return frozenset(key for value in values if len(key := value.strip()) >= 8)
+    return frozenset(key for value in values if is_secret(key := value.strip()))
 
 
 def child_env(config: Config, env: Env) -> dict[str, str]:
@@ -151,7 +184,8 @@ def preset_for(name: str, provider: Provider) -> Preset:
     if fitting and fitting[0] is PRESETS.get(name):
         return fitting[0]
     for preset in fitting:
-        if provider.base_url and _origin(provider.base_url) == _origin(preset.base_url):
+        address = _origin(provider.base_url).replace("//localhost:", "//127.0.0.1:")
+        if address and address == _origin(preset.base_url):
             return preset
     return fitting[0] if family and fitting else CUSTOM
 
@@ -163,6 +197,20 @@ def check_url(url: str, source: str) -> str:
     if not re.fullmatch(r"(?i:https?)://[^\s/]\S*", url):
         raise mistake(source, "must be a URL that starts with http:// or https://")
     return url
+
+
+def _as_served(entry: ModelEntry, served: Served) -> ModelEntry:
+    # A configured window can only lower the real one: the server would cut what is beyond it.
+    window = min(filter(None, (served.window, entry.max_context_size)), default=0)
+    return replace(
+        entry,
+        max_context_size=window,
+        max_output_size=entry.max_output_size or served.max_output,
+        capabilities=[*served.capabilities, *entry.capabilities],
+        temperature=served.temperature if entry.temperature is None else entry.temperature,
+        top_p=served.top_p if entry.top_p is None else entry.top_p,
+        small=served.is_small(window) if entry.small is None else entry.small,
+    )
 
 
 def _from_variables(entry: ModelEntry, env: Env, variables: Mapping[str, str]) -> ModelEntry:
@@ -246,15 +294,20 @@ def _env_model(name: str, env: Env) -> tuple[ModelEntry, Provider]:
 
 
 def _endpoint(entry: ModelEntry, provider: Provider, preset: Preset, env: Env) -> str:
-    if url := entry.base_url or provider.base_url or _setting(provider.env, preset.base_url_var):
+    if url := entry.base_url or provider.base_url or _address(provider.env, preset):
         return check_url(url, f"config.toml: the base_url of {entry.provider}")
     key = entry.api_key or provider.api_key or _setting(provider.env, *preset.key_vars)
     if key or provider.api_key_env or provider.api_key_command or provider.custom_headers:
         # The shell's base URL belongs with the shell's key, and must not redirect this one.
         env = {name: value for name, value in env.items() if name != preset.base_url_var}
-    if url := _setting(env, preset.base_url_var):
+    if url := _address(env, preset):
         return check_url(url, preset.base_url_var)
     return preset.base_url
+
+
+def _address(env: Env, preset: Preset) -> str:
+    value = _setting(env, preset.base_url_var)
+    return value and base_url_from(preset.base_url_var, value)
 
 
 def _access(entry: ModelEntry, provider: Provider, preset: Preset, url: str, env: Env) -> Access:

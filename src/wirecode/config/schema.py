@@ -55,6 +55,8 @@ class ModelEntry(Struct):
     prompt_cache: bool | None = None
     stream_usage: bool | None = None
     finish_optional: bool | None = None
+    tool_calls: Literal["auto", "native", "constrained"] = "auto"
+    small: bool | None = None
 
 
 class Thinking(Struct):

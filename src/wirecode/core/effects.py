@@ -1,6 +1,6 @@
 """What the machines are told, and what they answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -26,6 +26,7 @@ class World(Struct, frozen=True):
     new_day: str = ""  # today's date, unless the session began today
     jitter: float = 0  # from 0 to 1
     spent: str = ""  # names the session's budget once that is used up
+    is_tool: Callable[[str], bool] = lambda name: False  # whether the gate would know this name
 
 
 # ---- Effects. Each is a coroutine in the engine, and equal effects are the same piece of work.

@@ -11,7 +11,17 @@ from msgspec.structs import replace
 
 from wirecode.core import records as r
 from wirecode.core.history import estimate, message_tokens, result_or_unknown
-from wirecode.core.state import Call, GoalSpent, Input, Ledger, Link, State, Turn
+from wirecode.core.state import (
+    BAD_SUMMARY,
+    TRY_AGAIN,
+    Call,
+    GoalSpent,
+    Input,
+    Ledger,
+    Link,
+    State,
+    Turn,
+)
 from wirecode.core.text import one_line
 from wirecode.llm.messages import Message, Text, text_of
 from wirecode.llm.model import Model
@@ -41,7 +51,8 @@ def apply(state: State, record: r.Record) -> None:
             turn.request, turn.retry = record.seq, None
         case r.UsageRecord(usage=usage, cost=cost):
             ledger.usage += usage
-            ledger.goal_spent.tokens += usage.output * pursuing
+            if pursuing:
+                ledger.goal_spent.tokens += usage.output
             if cost is not None:
                 ledger.cost = (ledger.cost or 0) + cost
             if usage.input and turn.request and not turn.compaction:
@@ -54,6 +65,8 @@ def apply(state: State, record: r.Record) -> None:
             turn.finish = None if state.calls or record.finish == "paused" else record.finish
             turn.request = turn.attempts = turn.compactions = 0
             turn.steps += 1
+            if state.calls:
+                turn.nudged.pop(TRY_AGAIN, None)
         case r.AppendMessage(message):
             _append(state, message, record.seq)
             turn.finish = None
@@ -66,6 +79,8 @@ def apply(state: State, record: r.Record) -> None:
         case r.StepFailed():
             turn.request, turn.attempts = 0, record.attempt
             turn.retry = record if record.max_attempts else None
+            if record.error.code == BAD_SUMMARY:
+                turn.bad_summaries += 1
         case r.TurnPrompt() | r.TurnSteer():
             _accept(state, record)
         case r.TurnStarted():
@@ -73,7 +88,8 @@ def apply(state: State, record: r.Record) -> None:
             opening = state.inbox.pop(record.prompt, None)
             state.turn = Turn(record.turn, record.seq, opening.origin if opening else "", opening)
             ledger.turns = record.turn
-            ledger.goal_spent.turns += pursuing
+            if pursuing:
+                ledger.goal_spent.turns += 1
             ledger.heads[record.seq] = state.branch
             ledger.restored.update(*(undo.turns for undo, _ in ledger.undone if undo.to is None))
             ledger.undone = []
@@ -95,7 +111,8 @@ def apply(state: State, record: r.Record) -> None:
         case r.ApprovalAsked() | r.QuestionAsked() | r.ApprovalAnswered() | r.QuestionAnswered():
             _ask(state, record)
         case r.CompactionBegin():
-            turn.compaction, turn.stage, turn.attempts = record, 0, 0
+            turn.compaction = record
+            turn.stage = turn.attempts = turn.bad_summaries = 0
             turn.compactions += 1
         case r.CompactionShrink(stage):
             turn.stage = stage

@@ -14,6 +14,8 @@ from wirecode.llm.model import Model
 
 T = TypeVar("T")
 Input = r.TurnPrompt | r.TurnSteer
+TRY_AGAIN = "try_again"  # the origin of a reminder that a reply left the work unfinished
+BAD_SUMMARY = "BAD_SUMMARY"  # the code of a step that was asked for a summary and gave none
 
 
 class Link(Struct, Generic[T], frozen=True, eq=False):
@@ -127,6 +129,7 @@ class Turn(Struct):
     nudged: dict[str, int] = {}  # messages that we added, by origin
     compaction: r.CompactionBegin | None = None
     stage: int = 0
+    bad_summaries: int = 0  # in this compaction
     compactions: int = 0  # since the last successful step
     stopping: r.TurnStopping | None = None
 

@@ -1,10 +1,10 @@
 """The turn machine: thinking, acting, retrying and compacting, until it ends one of three ways."""
 
-from wirecode.core import calls, compaction, goal, news, repeats
+from wirecode.core import calls, compaction, goal, news, repeats, replies
 from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.history import last_reply, reminder, visible
-from wirecode.core.state import State, Turn
+from wirecode.core.state import BAD_SUMMARY, State, Turn
 from wirecode.core.text import counted
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import UNFINISHED, Media, Message, Text, text_of
@@ -34,8 +34,8 @@ def proceed(state: State, turn: Turn, world: e.World) -> e.Decision:
         if turn.opening:
             return e.Decision(effects=[e.Screen(turn.opening.id)])
         return e.Decision([r.TurnStopping("completed")])
-    if turn.finish in UNFINISHED:
-        return e.Decision([fail(turn.finish.upper(), UNFINISHED[turn.finish])])
+    if turn.finish == "filtered":
+        return e.Decision([fail("FILTERED", UNFINISHED["filtered"])])
     steers = [item for item in state.inbox.values() if isinstance(item, r.TurnSteer)]
     if turn.finish and not any(steer.wakes for steer in steers):
         return _conclude(state, turn, world)
@@ -62,6 +62,8 @@ def _next_step(state: State, turn: Turn, limits: e.Limits) -> r.Record:
 
 
 def _conclude(state: State, turn: Turn, world: e.World) -> e.Decision:
+    if unfinished := replies.try_again(state, turn, world):
+        return e.Decision([unfinished])
     if len(last_reply(state)) < world.limits.min_answer and "say_more" not in turn.nudged:
         text = (
             "Your last message is all that the requester will see, and it is very short. "
@@ -92,10 +94,7 @@ def done(
             spent: list[r.Record] = [usage] if usage else []
             if turn.compaction:
                 return spent + _summarised(state, turn, outcome, world)
-            message = calls.with_unique_ids(state, reply.message)
-            if reply.refusal and not message.text:
-                message = Message("assistant", (*message.content, Text(reply.refusal)))
-            return [*spent, r.AppendMessage(message, reply.finish)]
+            return spent + replies.records(state, reply, world)
         case e.Request(), e.Refused(error, usage):
             return [*([usage] if usage else []), *_refused(state, turn, error, world)]
         case e.Request(), e.Interrupted(partial):
@@ -141,19 +140,20 @@ def _screened(state: State, turn: Turn, id: str, outcome: e.Screened) -> list[r.
 def _summarised(state: State, turn: Turn, outcome: e.Replied, world: e.World) -> list[r.Record]:
     assert turn.compaction
     reply = outcome.reply
-    # What comes with a call is no summary, but a line such as "Let me check."
-    if reply.message.text.strip() and not reply.message.calls and reply.finish not in UNFINISHED:
+    if replies.is_summary(reply):
         return [compaction.complete(state, turn, reply.message.text, world.limits)]
-    error = ProviderError("transient", "The model's summary was empty or cut off.")
-    records = _refused(state, turn, error, world)
+    error = ProviderError("transient", "The model's summary was a tool call, empty or cut off.")
+    records = _refused(state, turn, error, world, BAD_SUMMARY)
     if len(records) > 1 and turn.compaction.trigger != "manual":
         # Out of attempts. Failing would leave a session that can never take another step.
         return [records[0], r.CompactionShrink(compaction.WITHOUT_MODEL)]
     return records
 
 
-def _refused(state: State, turn: Turn, error: ProviderError, world: e.World) -> list[r.Record]:
-    failure = r.Failure(f"PROVIDER_{error.kind.upper()}", str(error), error.status)
+def _refused(
+    state: State, turn: Turn, error: ProviderError, world: e.World, code: str | None = None
+) -> list[r.Record]:
+    failure = r.Failure(code or f"PROVIDER_{error.kind.upper()}", str(error), error.status)
     attempt = turn.attempts + 1
     allowed = world.limits.max_attempts or (BUSY_ATTEMPTS if error.busy else ATTEMPTS)
     if turn.stopping:

@@ -14,7 +14,6 @@ from wirecode.core import effects as e
 from wirecode.core import events
 from wirecode.core import records as r
 from wirecode.core.actions import Action
-from wirecode.core.history import last_reply
 from wirecode.core.state import State
 from wirecode.core.text import clean
 from wirecode.engine import attachments
@@ -26,7 +25,6 @@ from wirecode.engine.rules import Rules
 from wirecode.engine.workspace import Site
 from wirecode.llm.messages import Media
 from wirecode.llm.model import Model
-from wirecode.llm.quirks import looks_like_call
 from wirecode.tools.base import Context, Tool
 from wirecode.tools.ports import Services
 
@@ -34,6 +32,7 @@ if TYPE_CHECKING:
     from wirecode.engine.session import Session
 
 SHORTEST_REPORT = 200
+CHANGED_OVER = "wrote a tool call as text, so its replies are constrained from now on."
 KEPT_PROGRESS = 16_000  # characters of live output that survive a cancel
 
 
@@ -73,6 +72,7 @@ class Agent:
     def configure(self) -> None:
         """Log the model, system prompt and tools if they changed, which starts a new epoch."""
         outfitter, ledger = self._session.outfitter, self.state.ledger
+        self.model = self.model.after(ledger.model)
         self._tools = outfitter.tools(self.lineage, self.model)
         wanted = {
             "model": self.model,
@@ -95,7 +95,18 @@ class Agent:
     def _world(self) -> e.World:
         today = time.strftime("%Y-%m-%d")
         new_day = "" if today == self._session.outfitter.first_day else today
-        return e.World(self._limits, new_day, random(), self._session.spent())
+        return e.World(
+            limits=self._limits,
+            new_day=new_day,
+            jitter=random(),
+            spent=self._session.spent(),
+            is_tool=self._is_tool,
+        )
+
+    def _is_tool(self, name: str) -> bool:
+        from wirecode.tools import slips
+
+        return slips.meant(name, self._tools) is not None
 
     def _perform(self, effect: e.Effect, streamed: list[str]) -> Work:
         match effect:
@@ -110,7 +121,7 @@ class Agent:
             case e.Wait(delay_ms=delay_ms):
                 return asyncio.sleep(delay_ms / 1000)
             case e.Review():
-                return self._review()
+                return self._hooked.before_stop()
             case e.Settle(turn):
                 return self._settle(turn)
 
@@ -126,15 +137,6 @@ class Agent:
         heard, redact = await self._hooked.screen(id), self._session.workspace.redact
         return e.Screened(redact(heard.blocked), redact(heard.context))
 
-    async def _review(self) -> e.Outcome:
-        assert self.state.turn
-        if "call_as_text" not in self.state.turn.nudged and looks_like_call(
-            last_reply(self.state), list(self._tools)
-        ):
-            text = "You wrote a tool call as text, so it did not run. Make it a real tool call."
-            return e.Objected(text, "call_as_text")
-        return await self._hooked.before_stop()
-
     async def _settle(self, turn: int) -> None:
         if self.id == r.MAIN:
             await self._session.timeline.at_turn_end(turn)
@@ -148,6 +150,9 @@ class Agent:
             self.gate.finished(record.event.id)
         elif isinstance(record, r.TurnEnded) and self.id == r.MAIN:
             self._session.turn_ended()
+        elif isinstance(record, r.ConfigUpdate) and self.model.after(record.model) != self.model:
+            self.model = self.model.changed_over()
+            self._session.feed.notice(f"{self.model.alias} {CHANGED_OVER}")
         self._hooked.observe(record)
 
     # ---- What a tool is handed

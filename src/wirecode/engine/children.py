@@ -126,7 +126,7 @@ class Children:
         parent = session.agents.get(spawned.parent)
         parent = parent or await self._child(self._ledger.children[spawned.parent])
         profile = self._profile(parent, spawned.profile)
-        model = session.providers.resolve(profile.model) if profile.model else parent.model
+        model = await session.providers.resolve(profile.model) if profile.model else parent.model
         site = parent.site
         if spawned.worktree:
             workspace = session.workspace

@@ -13,6 +13,7 @@ from wirecode.core import views
 from wirecode.core.errors import WirecodeError
 from wirecode.engine import servers
 from wirecode.engine.app import App
+from wirecode.engine.providers import Providers
 from wirecode.engine.session import Session
 from wirecode.engine.workspace import Workspace, open_workspace
 from wirecode.journal import catalog
@@ -87,11 +88,24 @@ class Desk:
     # ---- Configuration
 
     async def models(self) -> list[str]:
-        return models.choices(load.load(self._home, self._env)[0], self._env)
+        config = load.load(self._home, self._env)[0]
+        names = models.choices(config, self._env)
+        local = models.local_servers(config, self._env)
+        if names and not any(name.partition("/")[0] in local for name in names):
+            return names
+        async with self._workspace() as workspace:
+            providers = Providers(workspace)
+            try:
+                return list(dict.fromkeys([*names, *await providers.running_locally()]))
+            finally:
+                await providers.close()
 
     async def save_model(self, provider: str, model: str, *, api_key: str, base_url: str) -> str:
         from wirecode.config.edit import save_model
 
+        config = load.load(self._home, self._env)[0]
+        if provider in config.providers and provider in models.local_servers(config, self._env):
+            base_url = base_url or config.providers[provider].base_url  # where `models` found it
         return save_model(
             self._home, provider=provider, model=model, api_key=api_key, base_url=base_url
         )

@@ -27,7 +27,9 @@ async def open_session(
 ) -> tuple[Session, list[str]]:
     """The session stored in `folder`, or a new one there, and what its user should know."""
     async with AsyncExitStack() as stack:
-        journal, states, notices = None, {r.MAIN: State()}, list[str]()
+        journal = None
+        states = {r.MAIN: State()}
+        notices: list[str] = []
         if os.path.isdir(folder):
             journal = Journal(folder)
             stack.callback(journal.close)
@@ -46,11 +48,11 @@ async def open_session(
         providers = Providers(workspace)
         stack.push_async_callback(providers.close)
         notices += workspace.warnings
-        model = _model(providers, ledger, options, notices)
+        model = await _model(providers, ledger, options, notices)
         outfitter = await _outfitter(workspace, ledger, options, notices)
         profile = await _profile(outfitter, ledger, options, cwd, notices)
         if profile.model and options.needs_model and not (options.model or ledger.model):
-            model = providers.resolve(profile.model, effort=options.effort)
+            model = await providers.resolve(profile.model, effort=options.effort)
         if options.max_cost and prices.price(model, Usage(1, 1)) is None:
             message = f"--max-cost needs a price for {model.alias}: set one in config.toml."
             raise WirecodeError("NO_PRICE", message)
@@ -73,6 +75,8 @@ async def open_session(
     records: list[r.Record] = []
     if changed := {k: v for k, v in wanted.items() if getattr(ledger, k) != v}:
         records.append(r.ConfigUpdate(**changed))  # type: ignore[arg-type]
+    if options.needs_model and model.server and ledger.window not in (0, model.window):
+        records.append(r.WindowLearned(model.window))  # the server may run with more by now
     mode = _mode(workspace, ledger, options)
     if ledger.mode is None or (mode.mode, mode.headless) != (
         ledger.mode.mode,
@@ -93,21 +97,23 @@ async def open_session(
     return session, notices
 
 
-def _model(providers: Providers, ledger: Ledger, options: Options, notices: list[str]) -> Model:
+async def _model(
+    providers: Providers, ledger: Ledger, options: Options, notices: list[str]
+) -> Model:
     logged = ledger.model
     if not options.needs_model:
         return logged or Model("none", "openai", "", "", 0)
     if logged and not (options.model or options.base_url):
         try:
-            return providers.restore(logged, options.effort)
+            return await providers.restore(logged, options.effort)
         except WirecodeError as error:
             if error.code != "UNKNOWN_MODEL":
                 raise
-        model = providers.resolve(effort=options.effort)
+        model = await providers.resolve(effort=options.effort)
         notices.append(f'The model "{logged.alias}" is no longer defined; using {model.alias}.')
         return model
     name = options.model or (logged.alias if logged else "")
-    return providers.resolve(name, options.base_url, options.effort)
+    return await providers.resolve(name, options.base_url, options.effort)
 
 
 async def _outfitter(

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -19,27 +20,59 @@ KEY_COMMAND_TIMEOUT_S = 60
 
 
 class Providers:
+    """Every model that it returns has its credentials kept here, and hidden from all output."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self.config, self._env, self._local = workspace.config, workspace.env, workspace.local
+        self.config = workspace.config
+        self._env = workspace.env
+        self._local = workspace.local
         self._hide = workspace.hide
         self._access: dict[tuple[str, str], Access] = {}
         self._client = Client(self._env, self._run_key_command)
         self._prices: asyncio.Future[None] | None = None
 
-    def resolve(self, name: str = "", base_url: str = "", effort: str = "") -> Model:
-        found = models.resolve(
-            self.config, self._env, name or None, base_url=base_url or None, effort=effort or None
+    async def resolve(self, name: str = "", base_url: str = "", effort: str = "") -> Model:
+        find = partial(
+            models.resolve,
+            self.config,
+            self._env,
+            name or None,
+            base_url=base_url or None,
+            effort=effort or None,
         )
-        return self._keep(*found)
+        try:
+            return await self._take(find)
+        except WirecodeError as error:
+            if error.code == "NO_MODEL" and (names := await self.running_locally()):
+                offer = f"pass -m with one that runs on this machine: {', '.join(names)}"
+                raise WirecodeError("NO_MODEL", f"no model is set up; {offer}") from None
+            raise
 
-    def restore(self, logged: Model, effort: str = "") -> Model:
+    async def restore(self, logged: Model, effort: str = "") -> Model:
         logged = replace(logged, effort=effort or logged.effort)
-        return self._keep(*models.restore(self.config, self._env, logged))
+        return await self._take(partial(models.restore, self.config, self._env, logged))
 
-    def _keep(self, model: Model, access: Access) -> Model:
+    async def running_locally(self) -> list[str]:
+        from wirecode.llm import local
+
+        return await local.running(self._client, models.local_servers(self.config, self._env))
+
+    async def _take(self, find: Callable[..., tuple[Model, Access]]) -> Model:
+        """What `find` gives, or gives on hearing how a local server runs that model."""
+        model, access = find()
         self._access[model.alias, model.base_url] = access
         self._hide([access.api_key])
-        return model
+        if not model.server:
+            return model
+        from wirecode.llm import local
+
+        try:
+            served = await local.probe(self._client, model, access)
+        except ProviderError as error:
+            raise WirecodeError(
+                f"PROVIDER_{error.kind.upper()}", f"{model.alias}: {error}"
+            ) from None
+        return find(served=served)[0]
 
     async def generate(
         self, model: Model, body: bytes, on_delta: Callable[[str, str], None]

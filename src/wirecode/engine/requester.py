@@ -70,7 +70,7 @@ class Requester:
         return r.UsageRecord(model.alias, usage, prices.price(model, usage), digest(body))
 
     def _notice_silent_cut(self, model: Model, usage: Usage, body: bytes) -> None:
-        """Ollama drops what does not fit its window and reports no error."""
+        """Some servers drop what does not fit their window, and report no error."""
         far_below = 0 < usage.input * BYTES_PER_TOKEN_WHEN_CUT < len(body)
         if self._warned or not far_below or usage.input < 1000 or b"base64" in body:
             return
@@ -80,7 +80,7 @@ class Requester:
             "bytes, so it may be cutting the prompt. Check the server's context size."
         )
         self._emit(events.Notice(text))
-        if model.alias.startswith("ollama/") or ":11434/" in model.base_url:
+        if model.cuts_silently:
             self._append(r.WindowLearned(usage.input))
 
 

@@ -24,7 +24,10 @@ class Settings:
         self._session, self._state = session, session.states[r.MAIN]
 
     def attend_now(self, approvals: bool, questions: bool) -> None:
-        self._session.attendance.update(["approvals"] * approvals + ["questions"] * questions)
+        if approvals:
+            self._session.attendance.add("approvals")
+        if questions:
+            self._session.attendance.add("questions")
 
     async def set_model(self, name: str, *, effort: str) -> str:
         session, main = self._session, self._session.main
@@ -32,9 +35,9 @@ class Settings:
         own, _ = load.load(workspace.home, workspace.env)  # the model may be new
         providers.config, _ = project.merge(own, workspace.project)
         if name:
-            main.model = providers.resolve(name, effort=effort)
+            main.model = await providers.resolve(name, effort=effort)
         else:
-            main.model = providers.restore(main.model, effort)
+            main.model = await providers.restore(main.model, effort)
         main.configure()
         return main.model.alias
 

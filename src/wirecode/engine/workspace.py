@@ -11,10 +11,9 @@ from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Host
 from wirecode.host.local import LocalHost
 from wirecode.host.paths import expand_home
+from wirecode.llm.keys import is_secret
 from wirecode.permissions.patterns import read_pattern
 from wirecode.permissions.policy import Policy
-
-SHORTEST_KEY = 8  # shorter ones are placeholders, and would match ordinary text
 
 
 class Site(Struct, frozen=True):
@@ -45,7 +44,7 @@ class Workspace(Struct, kw_only=True):
         return self.home if self.host is self.local else f"{self.host.home}/.wirecode"
 
     def hide(self, keys: Iterable[str]) -> None:
-        known = {*self.secrets, *(key for key in keys if len(key) >= SHORTEST_KEY)}
+        known = {*self.secrets, *filter(is_secret, keys)}
         self.secrets = sorted(known, key=len, reverse=True)
 
     def redact(self, text: str) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from wirecode.core import compaction
+from wirecode.core import compaction, replies
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply
@@ -34,7 +34,12 @@ class Bodies:
         if self._encoder is None or self._encoder[0] != state.epoch:
             opening = ledger.model, ledger.system, ledger.tools, ledger.cache_key
             self._encoder = state.epoch, Encoder(*opening, self._load)
-        return partial(self._encoder[1].body, *compaction.request(state))
+        encoder = self._encoder[1]
+        messages, stale, room = compaction.request(state)
+        if state.turn and state.turn.compaction:
+            messages += replies.summary_corrections(state.turn)
+            return partial(encoder.body, messages, stale, room, answer_only=True)
+        return partial(encoder.body, messages, stale, room)
 
 
 class Rebuilt(Struct):

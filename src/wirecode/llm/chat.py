@@ -99,12 +99,14 @@ def _id(model: Model, id: str) -> str:
 
 def _assistant(model: Model, parts: list[Part]) -> Json:
     text = "".join(part.text for part in parts if isinstance(part, Text))
+    thoughts = [part for part in parts if isinstance(part, Think)]
+    thinking = "".join(part.text for part in thoughts)
+    if thoughts and not thoughts[0].opaque and "minimax" in model.name.lower():
+        text = f"<think>{thinking}</think>\n\n{text}"  # it needs its reasoning back as it came
     item: Json = {"role": "assistant"}
     if text or model.type != "kimi":
         item["content"] = text or None
     calls = [part for part in parts if isinstance(part, ToolCall)]
-    thoughts = [part for part in parts if isinstance(part, Think)]
-    thinking = "".join(part.text for part in thoughts)
     received = next((part.opaque for part in thoughts if part.opaque), {})
     # A server that needs its reasoning back needs the field even when there was none.
     needed = model.options.get("reasoning_key") or (model.type == "kimi" and "reasoning_content")

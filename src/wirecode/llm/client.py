@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Literal, TypeVar
 
 from wirecode.llm import protocol
+from wirecode.llm.content import Content
 from wirecode.llm.credentials import Credential, Credentials
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.http import Http
@@ -38,21 +39,36 @@ class Client:
 
         async def attempt(credential: Credential) -> Reply:
             stream = adapter.Stream(model.options)
+            content = Content(model.constrained)
 
             def receive(data: bytes) -> bool:
-                for kind, text in stream.feed(data):
+                for kind, text in content.feed(stream.feed(data)):
                     on_delta(kind, text)
                 return stream.ended
 
             url, headers = adapter.endpoint(model, credential.key)
             headers |= {"content-type": "application/json", "accept": "text/event-stream"}
             try:
-                await self._post(url, headers | credential.headers, access, body, receive)
+                await self._send(url, headers | credential.headers, access, body, receive)
                 receive(b"\n\n")  # the last event may lack its blank line
-                return stream.reply()
+                reply, held_back = content.finish(stream.reply())
             except ProviderError as error:
                 error.usage = stream.usage
                 raise
+            for kind, text in held_back:
+                on_delta(kind, text)
+            return reply
+
+        return await self._signed_in(model, access, attempt)
+
+    async def fetch(self, model: Model, access: Access, url: str, body: bytes | None) -> bytes:
+        """Ask `model`'s server something else: a POST of JSON, or a GET without `body`."""
+
+        async def attempt(credential: Credential) -> bytes:
+            headers = {"content-type": "application/json"} | protocol.bearer(credential.key)
+            answer = bytearray()
+            await self._send(url, headers, access, body, answer.extend)
+            return bytes(answer)
 
         return await self._signed_in(model, access, attempt)
 
@@ -75,7 +91,7 @@ class Client:
             headers |= protocol.bearer(credential.key)
             url, answer = protocol.url(model.base_url, "/files"), bytearray()
             try:
-                await self._post(url, headers, access, body, answer.extend)
+                await self._send(url, headers, access, body, answer.extend)
                 return f"ms://{json.loads(answer)['id']}"
             except ProviderError as error:
                 error.args = (f"The video could not be uploaded: {error}",)
@@ -113,12 +129,12 @@ class Client:
             redact(error, secrets)
             raise
 
-    async def _post(
+    async def _send(
         self,
         url: str,
         headers: dict[str, str],
         access: Access,
-        body: bytes,
+        body: bytes | None,
         receive: Callable[[bytes], bool | None],
     ) -> None:
         """Hand `receive` each network read of a good response; it says when it has had enough."""

@@ -44,6 +44,12 @@ class Encoder:
         self._adapter = adapter_for(model)
         typed = model.type == "kimi" or "kimi" in model.name
         tools = [replace(tool, parameters=portable(tool.parameters, typed)) for tool in tools]
+        self._actions = tools if model.constrained else []  # offered in the prompt instead
+        if self._actions:
+            from wirecode.llm import constrained
+
+            system = constrained.instructions(system, tools)
+            tools = []
         opening = self._adapter.opening(model, system, tools, cache_key[:64])
         self._opening = encode(opening).removesuffix(b"]}")
         self._restart(0)
@@ -56,8 +62,13 @@ class Encoder:
         self._last = b""  # its encoding, if that is up to date
         self._calls: list[ToolCall] = []  # those that it answers
 
-    def body(self, messages: Sequence[Message], stale: int, room: int) -> bytes:
-        """The first `stale` messages come from an earlier epoch; `room` is the tokens left."""
+    def body(
+        self, messages: Sequence[Message], stale: int, room: int, *, answer_only: bool = False
+    ) -> bytes:
+        """The first `stale` messages come from an earlier epoch; `room` is the tokens left.
+
+        With `answer_only`, a constrained reply cannot be an action.
+        """
         messages = list(messages)
         if stale != self._stale or messages[: len(self._seen)] != self._seen:
             self._restart(stale)
@@ -76,6 +87,10 @@ class Encoder:
         if not self._turn or (self._turn[0].role == "assistant" and not resumes):
             ending = self._encode([_CONTINUE], [])
         closing = self._adapter.closing(self._model, output_cap(self._model, room))
+        if self._actions:
+            from wirecode.llm.constrained import response_format
+
+            closing["response_format"] = response_format([] if answer_only else self._actions)
         closing |= self._model.options.get("extra_body", {})
         rest = b"," + encode(closing)[1:] if closing else b"}"
         return b"".join([self._opening, self._closed, self._last, ending, b"]", rest])
@@ -94,6 +109,10 @@ class Encoder:
         self._last = b""
 
     def _encode(self, turn: list[Message], calls: list[ToolCall]) -> bytes:
+        if self._actions:
+            from wirecode.llm.constrained import as_text
+
+            turn = as_text(turn, calls)
         items = encode(self._adapter.turn(self._model, turn, calls, self._base64))[1:-1]
         first = not (self._closed or self._last) and self._opening.endswith(b"[")
         return items if first or not items else b"," + items

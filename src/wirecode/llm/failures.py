@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from wirecode.llm.errors import Kind, ProviderError
+from wirecode.llm.keys import is_secret
 
 MAX_BODY = 65_536
 
@@ -75,8 +76,7 @@ def redact(error: ProviderError, secrets: Iterable[str]) -> None:
     """Leave the error with one short, printable line that holds no key."""
     text = str(error)
     for secret in secrets:
-        # Placeholder keys such as "x" or "ollama" would match ordinary words.
-        if len(secret := secret.strip().removeprefix("Bearer ")) >= 8:
+        if is_secret(secret := secret.strip().removeprefix("Bearer ")):
             text = text.replace(secret, "[key]")
     text = re.sub(r"\b(sk-|xai-|gsk_|AIza|ya29\.)[\w.*-]{8,}", "[key]", text)
     line = "".join(char for char in " ".join(text.split()) if char.isprintable())

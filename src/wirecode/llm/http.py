@@ -1,4 +1,4 @@
-"""A streaming HTTP/1.1 POST. General clients cost more to import than our whole start-up."""
+"""A streaming HTTP/1.1 client. General clients cost more to import than our whole start-up."""
 
 import asyncio
 import ssl
@@ -116,15 +116,16 @@ class Http:
 
     @asynccontextmanager
     async def post(
-        self, url: str, headers: Mapping[str, str], body: bytes
+        self, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> AsyncIterator[Connection]:
-        """The response, once its headers are in. Redirects are never followed, so that a key
-        goes to one host only. Network faults raise OSError."""
+        """The response, once its headers are in; with no `body`, to a GET. Redirects are
+        never followed, so that a key goes to one host only. Network faults raise OSError."""
         target, origin = _split(url)
         proxy = routes.proxy_for(self._env, *origin)
         # Proxies commonly allow tunnels to port 443 alone, so plain HTTP is handed over whole.
         relay = proxy if proxy and proxy.scheme == origin[0] == "http" else None
-        head = _head(target, headers, len(body), relay)
+        head = _head(target, headers, body, relay)
+        body = body or b""
         idle = self._idle.setdefault(origin, [])
         now = asyncio.get_running_loop().time
         while idle and (idle[-1].closed or now() - idle[-1].idle_since > KEEP_ALIVE_S):
@@ -195,14 +196,17 @@ def _split(url: str) -> tuple[SplitResult, Origin]:
 
 
 def _head(
-    target: SplitResult, headers: Mapping[str, str], size: int, relay: SplitResult | None
+    target: SplitResult, headers: Mapping[str, str], body: bytes | None, relay: SplitResult | None
 ) -> bytes:
     host = target.netloc.rpartition("@")[2]
     path = quote(target._replace(scheme="", netloc="", fragment="").geturl(), safe="/:?&=%@+,")
-    fields = {"host": host, "accept-encoding": "identity", **headers, "content-length": str(size)}
+    fields = {"host": host, "accept-encoding": "identity", **headers}
+    if body is not None:
+        fields["content-length"] = str(len(body))
     if relay:
         path, fields = f"http://{host}{path}", fields | routes.proxy_login(relay)
-    lines = [f"POST {path} HTTP/1.1"]
+    method = "GET" if body is None else "POST"
+    lines = [f"{method} {path} HTTP/1.1"]
     for name, value in fields.items():
         lines.append(line := f"{name.strip()}: {value.strip()}")
         if not (line.isascii() and line.isprintable()):

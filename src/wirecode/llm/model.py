@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wirecode.llm.messages import Json
 
@@ -23,11 +24,37 @@ class Model(Struct, frozen=True, omit_defaults=True):
     effort: str = ""  # thinking effort: "" leaves it to the provider, "off" turns it off
     capabilities: tuple[str, ...] = ()  # "thinking", "image_in", "video_in", ...
     options: Json = {}  # rarer settings, such as "reasoning_key" or "temperature"
+    server: str | None = None  # the kind of local server that runs it and can be asked about it
 
     @property
     def small(self) -> bool:
         """Whether it does better with a short prompt and a few plain tools."""
         return bool(self.options.get("small"))
+
+    @property
+    def cuts_silently(self) -> bool:
+        """Whether its server drops what does not fit the window, and reports no error."""
+        return self.server == "ollama" or ":11434/" in self.base_url
+
+    @property
+    def constrained(self) -> bool:
+        """Whether a JSON Schema forces each reply to be one action or the final answer."""
+        return self.options.get("tool_calls") == "constrained"
+
+    @property
+    def may_change_over(self) -> bool:
+        """Whether it makes native calls for now, on a server that can constrain its replies."""
+        return self.options.get("tool_calls") == "auto"
+
+    def changed_over(self) -> "Model":
+        return replace(self, options=self.options | {"tool_calls": "constrained"})
+
+    def after(self, logged: "Model | None") -> "Model":
+        """This model, still constrained if it changed over earlier in the session."""
+        same = logged and (logged.name, logged.base_url) == (self.name, self.base_url)
+        if logged and same and logged.constrained and self.may_change_over:
+            return self.changed_over()
+        return self
 
 
 class Access(Struct, frozen=True):

@@ -17,6 +17,7 @@ class Preset(Struct, frozen=True):
     window: int = 131_072  # for models that `describe` does not know
     local: bool = False  # needs no key
     options: Json = {}
+    server: str | None = None  # see `Model.server`
 
 
 _KIMI = Preset(
@@ -73,13 +74,22 @@ PRESETS: dict[str, Preset] = {
         default_model="mistral-medium-latest",
         options={"short_call_ids": True, "alternate_roles": True, "stream_usage": False},
     ),
-    "ollama": Preset("openai", "http://127.0.0.1:11434/v1", window=32_768, local=True),
+    "ollama": Preset(
+        "openai",
+        "http://127.0.0.1:11434/v1",
+        base_url_var="OLLAMA_HOST",
+        window=32_768,
+        local=True,
+        server="ollama",
+    ),
     "llamacpp": Preset(
         "openai",
         "http://127.0.0.1:8080/v1",
+        base_url_var="LLAMACPP_BASE_URL",
         window=32_768,
         local=True,
         options={"alternate_roles": True},
+        server="llamacpp",
     ),
 }
 
@@ -109,6 +119,18 @@ _MODELS: tuple[tuple[str, int, int, tuple[str, ...]], ...] = (
     (r"deepseek-(v4|flash)", 1_000_000, 0, ("thinking",)),
     (r"grok-4", 256_000, 0, _SEES),
 )
+
+
+def base_url_from(variable: str, value: str) -> str:
+    """The address that a preset's variable gives. Ollama's own may be just a host or a port."""
+    if variable != "OLLAMA_HOST":
+        return value
+    value = value.rstrip("/").removesuffix("/v1")
+    if "://" not in value:
+        port = "" if re.search(r":\d+$", value) else ":11434"
+        value = f"http://{value}{port}"
+    # As the server's setting, it may name every interface or none.
+    return re.sub(r"://(0\.0\.0\.0|\[::\]|)(?=:|$)", "://127.0.0.1", value) + "/v1"
 
 
 def describe(type: str, model_name: str) -> tuple[int, int, tuple[str, ...]]:

@@ -48,12 +48,16 @@ class Adapter(Protocol):
 
 
 def adapter_for(model: Model) -> Adapter:
-    name = _MODULES[model.type]
+    return cast(Adapter, importlib.import_module(f"wirecode.llm.{spoken_by(model)}"))
+
+
+def spoken_by(model: Model) -> str:
+    """The name of the module for `model`'s protocol."""
     # OpenAI's own Chat Completions refuses tools together with reasoning from GPT-5.4 on.
     recent = re.match(r"gpt-(5\.[4-9]|[6-9])", model.name)
     if recent and host_of(model.base_url) == "api.openai.com":
-        name = "responses"
-    return cast(Adapter, importlib.import_module(f"wirecode.llm.{name}"))
+        return "responses"
+    return _MODULES[model.type]
 
 
 def url(base_url: str, path: str, version: str = "") -> str:

@@ -129,7 +129,10 @@ class Decoder:
         message = Message("assistant", tuple(parts))
         if normal:
             finish = "tool_calls" if message.calls else "completed"
-        if finish in ("completed", "other") and not (message.calls or message.text.strip()):
+        reasoned = any(isinstance(part, Think) and part.text.strip() for part in parts)
+        if finish in ("completed", "other") and not (
+            message.calls or message.text.strip() or reasoned
+        ):
             reason = f" ({self.raw_finish})" if finish == "other" else ""
             raise ProviderError("transient", f"The model sent no text and no tool call{reason}")
         return Reply(message, finish, self.usage, whole(str(self.raw_finish)), whole(self.refusal))

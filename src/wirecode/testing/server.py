@@ -30,6 +30,8 @@ class ScriptedModel:
         self.script: Callable[[Request], Scripted | Held] | None = None
         self.window = 0  # in tokens of four bytes; 0 is no limit
         self.requests: list[Request] = []
+        self.routes: dict[str, Json | Fail] = {}  # answers on other paths, such as "/api/ps"
+        self.lookups: list[Request] = []  # what was asked on other paths
         self.uploads: list[Request] = []  # of videos, as Kimi takes them
         self.refused: list[str] = []  # why each invalid request got its 400
         self._queue: deque[Scripted | Held] = deque(replies)
@@ -132,7 +134,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(200, {"id": f"file_{len(model.uploads)}"})
         route = next((route for route in _PROTOCOLS if path.endswith(route)), None)
         if route is None:
-            return self._fail(Fail(404, f"No such route: {path}"))
+            model.lookups.append(request)
+            answer = model.routes.get(self.path, Fail(404, f"No such route: {path}"))
+            return self._fail(answer) if isinstance(answer, Fail) else self._send(200, answer)
         check, spell = _PROTOCOLS[route]
         try:
             request.json = msgspec.json.decode(request.body)
@@ -169,6 +173,8 @@ class _Handler(BaseHTTPRequestHandler):
             (_chunk("data: [DONE]\n\n") if spell is streams.chat else b"") + _chunk("")
         )
         return None
+
+    do_GET = do_POST
 
     def _wait(self, held: Held | None) -> None:
         if held:

@@ -9,6 +9,10 @@ from wirecode.llm.presets import PRESETS
 from wirecode.tui.panels import Menu
 from wirecode.tui.ui import Ui
 
+SET_UP = "Set up a model"
+DEMO = "Watch the demo"
+IMPORT = "Import from Kimi Code"
+
 
 async def ask_trust(ui: Ui, project: ProjectTrust) -> None:
     # In the scrollback, where no command is cut off however many there are.
@@ -23,23 +27,28 @@ async def first_launch(ui: Ui, id: str | None) -> None:
     from wirecode.importer.run import default_source
 
     source = default_source(ui.env)
-    choices = [
-        ("Set up a model", "a provider's key, or any server's URL"),
-        ("Watch the demo", "needs no key"),
-        *[("Import from Kimi Code", f"settings and sessions in {source}")] * os.path.isdir(source),
-    ]
+    local = await ui.harness.models()  # with nothing set up, those of running local servers
+    choices = [(name, "runs on this machine, and needs no key") for name in local]
+    choices += [(SET_UP, "a provider's key, or any server's URL"), (DEMO, "needs no key")]
+    if os.path.isdir(source):
+        choices.append((IMPORT, f"settings and sessions in {source}"))
     while ui.status is None:
-        choice = await ui.choose(Menu("Welcome. Wirecode needs a model.", choices, unbidden=True))
-        if choice is None:
+        n = await ui.choose(Menu("Welcome. Wirecode needs a model.", choices, unbidden=True))
+        if n is None:
             return ui.transcript.note("/model sets up a model when you are ready.")
-        if choice == 1:
+        choice = choices[n][0]
+        if choice == DEMO:
             ui.wants_demo = True
             return ui.quit()
         try:
-            if choice == 2:
+            if choice == IMPORT:
                 await _import(ui, source)
-            if choice == 2 or await add_model(ui):
-                await ui.open(id)
+            elif choice in local:
+                provider, _, model = choice.partition("/")
+                await _save(ui, provider, model)
+            elif not await add_model(ui):
+                continue
+            await ui.open(id)
         except WirecodeError as error:
             ui.transcript.fail(error)
     return None
@@ -78,6 +87,10 @@ async def add_model(ui: Ui) -> str:
         return ""
     if not (model := await ui.enter("The model's name", preset.default_model if preset else "")):
         return ""
+    return await _save(ui, provider, model, key, url)
+
+
+async def _save(ui: Ui, provider: str, model: str, key: str = "", url: str = "") -> str:
     alias = await ui.harness.save_model(provider, model, api_key=key, base_url=url)
     ui.transcript.note(f"Saved {alias} in {ui.harness.home}/config.toml, which only you can read.")
     return alias

@@ -1,0 +1,188 @@
+"""What a reply without calls means: calls after all, an answer, or work that is not finished."""
+
+import re
+
+from msgspec import Struct
+
+from wirecode.core import records as r
+from wirecode.core.calls import with_unique_ids
+from wirecode.core.effects import World
+from wirecode.core.history import reminder
+from wirecode.core.state import TRY_AGAIN, State, Turn, walk
+from wirecode.core.text import one_line
+from wirecode.llm import markup
+from wirecode.llm.messages import UNFINISHED, Finish, Message, Reply, Text, ToolCall, text_of
+
+MOST_RETRIES = 3  # since the last call
+SHORT_REPLY = 300  # characters
+
+
+class Fault(Struct, frozen=True):
+    """Why a reply cannot end its turn."""
+
+    code: str
+    advice: str  # for the model
+    failure: str  # for the user, once the tries have run out
+
+
+CUT_OFF = Fault(
+    "TRUNCATED",
+    "Your reply was cut off at the output limit. Send it again, whole and shorter.",
+    UNFINISHED["truncated"],
+)
+NO_ANSWER = Fault(
+    "NO_ANSWER",
+    "Your reply had no answer and no tool call. Make the next call, or give your answer.",
+    "The model kept replying with neither an answer nor a tool call.",
+)
+CALL_AS_TEXT = Fault(
+    "CALL_AS_TEXT",
+    "You wrote a tool call as text, so it did not run. Make it a real tool call. "
+    "If you only meant to quote it, answer again with it in `inline code`.",
+    "The model kept writing its tool calls as text, so they did not run.",
+)
+ONLY_ANNOUNCED = Fault(
+    "ONLY_ANNOUNCED",
+    "You announced a step but did not take it. Make the call now, or give your final answer.",
+    "The model kept announcing its next step without taking it.",
+)
+
+# These patterns read English. In another language, a call amid prose always gets another try.
+_STEP = (
+    r"(?:(?:now|first|next|then|also|just|quickly|go ahead and|try to|proceed to) )*"
+    r"(?:run|re-?run|execute|read|open|look|check|inspect|examine|search|find|grep|list|edit|fix"
+    r"|write|create|add|update|change|modify|replace|remove|delete|apply|implement|install|test"
+    r"|verify|start|begin|call|use|make|take a look|see|try|investigate|explore|correct|do th)"
+)
+_LET_ME = rf"\blet(?: me|['’]s) {_STEP}"
+_I_WILL = rf"\b(?:I|we)(?:['’]ll| will|(?:['’]m| am|['’]re| are) going to| need to) {_STEP}"
+_LATER = r"\b(?:if|once|when|whenever|unless|until|after you|from now|future|next time|later)\b|\?"
+_ILLUSTRATES = r"\b(?:example|e\.g\.|looks? like|like this|format|syntax|markup|contains|quot)"
+_ASKS_ABOUT_CALLS = (
+    r"\b(?:show|explain|describe|example|quote|what|how)\b[^\n]{0,80}"
+    r"(?:(?:tool|function)[ _-]?call|markup|apply_patch|patch format)"
+)
+_MENTIONS_JSON = r"(?<![.\w])json\b"
+_QUOTED = r"(?m)^ {0,3}>.*|(?<!`)(`{1,2})[^`\n]+\1(?!`)"
+
+
+def records(state: State, reply: Reply, world: World) -> list[r.Record]:
+    """What to log for a whole reply: its message, and a change to constrained replies if due."""
+    message, finish = reply.message, reply.finish
+    if reply.refusal and not message.text:
+        message = Message("assistant", (*message.content, Text(reply.refusal)))
+    model = state.ledger.model
+    changeover = [r.ConfigUpdate(model.changed_over())] if model and model.may_change_over else []
+    if calls := _written_calls(state, reply, world):
+        kept = [part for part in message.content if not isinstance(part, Text)]
+        message = with_unique_ids(state, Message("assistant", (*kept, *calls)))
+        return [r.AppendMessage(message, "tool_calls"), *changeover]
+    if changeover and not message.calls and _fault(state, message, finish, world) is CALL_AS_TEXT:
+        # Kept in the history, it would show the model a final answer that does no work.
+        said = f"The model wrote a tool call as text: {one_line(message.text, 300)}"
+        return [r.StepFailed(r.Failure(CALL_AS_TEXT.code, said)), *changeover]
+    return [r.AppendMessage(with_unique_ids(state, message), finish)]
+
+
+def try_again(state: State, turn: Turn, world: World) -> r.Record | None:
+    """A reminder or the turn's failure, if the reply that would end the turn has a fault."""
+    replies = (link.item for link in walk(state.branch.history) if link.item.role == "assistant")
+    message = next(replies, None)
+    fault = _fault(state, message, turn.finish, world) if message and turn.finish else None
+    if fault is None:
+        return None
+    if turn.nudged.get(TRY_AGAIN, 0) >= MOST_RETRIES:
+        return r.TurnStopping("failed", r.Failure(fault.code, fault.failure))
+    return r.AppendMessage(reminder(fault.advice, TRY_AGAIN))
+
+
+def is_summary(reply: Reply) -> bool:
+    # What comes with a call is no summary, but a line such as "Let me check."
+    message = reply.message
+    calls = message.calls or markup.only_calls(message.text)
+    return bool(message.text.strip()) and not calls and reply.finish not in UNFINISHED
+
+
+def summary_corrections(turn: Turn) -> list[Message]:
+    """What follows the request for a summary, so that no retry is the same as the last."""
+    text = "That was not a whole summary. No tool can run now. Write it as brief, plain text."
+    return [reminder(text) for _ in range(turn.bad_summaries)]
+
+
+def _written_calls(state: State, reply: Reply, world: World) -> list[ToolCall]:
+    """The calls that a reply consists of, if it is whole and holds nothing else."""
+    if reply.finish != "completed" or reply.message.calls or not state.ledger.tools:
+        return []
+    if calls := markup.tagged_calls(reply.message.text):
+        return calls
+    calls = markup.json_calls(reply.message.text)
+    return calls if calls and not _is_data(state, [call.name for call in calls], world) else []
+
+
+def _is_data(state: State, names: list[str], world: World) -> bool:
+    """Whether JSON in the shape of calls with these `names` is what the user asked for."""
+    request = _request(state)
+    if _says(_ASKS_ABOUT_CALLS, request):
+        return True
+    return _says(_MENTIONS_JSON, request) and not any(map(world.is_tool, names))
+
+
+def _fault(state: State, message: Message, finish: Finish, world: World) -> Fault | None:
+    """What keeps a reply without calls from being the turn's answer."""
+    if finish == "truncated":
+        return CUT_OFF
+    if not message.text.strip():
+        return NO_ANSWER
+    if not state.ledger.tools:
+        return None
+    if _tries_to_call(state, message.text, world):
+        return CALL_AS_TEXT
+    return ONLY_ANNOUNCED if _announces(message.text) else None
+
+
+def _tries_to_call(state: State, text: str, world: World) -> bool:
+    """Whether `text` holds a call that was meant to run, and is not quoted or explained."""
+    if not any(mark in text for mark in ("<", "{", "*** ")):
+        return False
+    text = re.sub(_QUOTED, "", text)
+    tagged = markup.has_tagged_call(text, [tool.name for tool in state.ledger.tools])
+    names = list(set(markup.json_call_names(text)))
+    if not tagged and (not names or _is_data(state, names, world)):
+        return False
+    prose = _prose(text)
+    if _says(_LET_ME, prose) or _says(_I_WILL, prose):
+        return True
+    if _says(_ASKS_ABOUT_CALLS, _request(state)):
+        return False
+    goes_on_in_prose = text.rstrip().endswith((".", "!", "?"))
+    return not (goes_on_in_prose and _says(_ILLUSTRATES, prose))
+
+
+def _prose(text: str) -> str:
+    """What is left of each line without the markup on it."""
+    return re.sub(r"[<{].*[>}]|[<{].*", "", text)
+
+
+def _announces(text: str) -> bool:
+    """Whether `text` ends by saying what comes next, with nothing after it."""
+    text = text.strip()
+    line = text[-SHORT_REPLY:].rpartition("\n")[2].strip("*_ ")
+    sentence = re.split(r"(?<=[.!?]) +", line)[-1]
+    if sentence.endswith((":", "：")) and not sentence[0].islower() and sentence.count(" ") > 1:
+        return True
+    lowered = sentence.lower()
+    if not any(word in lowered for word in ("let", "ll ", " to ")) or _says(_LATER, sentence):
+        return False
+    if line.startswith((">", "-", '"', "#", "//")) or line[0].isdigit():  # a quote or a plan
+        return False
+    return _says(_LET_ME, sentence) or (len(text) < SHORT_REPLY and _says(_I_WILL, sentence))
+
+
+def _request(state: State) -> str:
+    """The words that began this turn, without what was attached to them."""
+    turns = state.branch.turns
+    return text_of(turns.item[1].input[:1]) if turns else ""
+
+
+def _says(pattern: str, text: str) -> bool:
+    return re.search(pattern, text, re.I) is not None

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from wirecode.host import files
 from wirecode.host.base import Completed, Host, Process, Stat
-from wirecode.host.processes import ENLIST, NO_INPUT, Output, Terminal, Watcher
+from wirecode.host.processes import ENLIST, NO_INPUT, Group, Output, Terminal, Watcher
 from wirecode.host.shell import in_pieces
 
 SMALL = 256 * 1024  # up to here a read costs less than the trip to a thread
@@ -80,7 +80,7 @@ class LocalHost(Host):
         script, pieces = in_pieces(command)
         name = os.path.basename(self.shell)
         argv = [self.shell, "-c", ENLIST + attach + script, name, cwd, *pieces]
-        return self._watcher.start(argv, self._env, [output])
+        return self._start(argv, self._env, [output], b"")
 
     async def run(
         self,
@@ -97,7 +97,7 @@ class LocalHost(Host):
             raise files.failure(errno.ENOENT, argv[0])
         script = ENLIST + ("" if stdin else NO_INPUT) + 'exec "$@"'
         argv = ["/bin/sh", "-c", script, "sh", cwd, program, *argv[1:]]
-        group = self._watcher.start(argv, {**self._env, **(env or {})}, [Output(), Output()], stdin)
+        group = self._start(argv, {**self._env, **(env or {})}, [Output(), Output()], stdin)
         try:
             async with asyncio.timeout(timeout):
                 out, err = await asyncio.gather(*(output.read_all() for output in group.outputs))
@@ -108,6 +108,21 @@ class LocalHost(Host):
 
     async def close(self) -> None:
         await self._watcher.close()
+
+    def _start(
+        self, argv: list[str], env: Mapping[str, str], outputs: list[Output], stdin: bytes
+    ) -> Group:
+        outlet, inlet = os.pipe()
+        try:
+            group = self._watcher.start(argv, env, outlet, outputs)
+        except OSError:
+            os.close(inlet)
+            raise
+        finally:
+            os.close(outlet)
+        os.set_blocking(inlet, False)
+        _feed(inlet, memoryview(b"\n" + stdin))
+        return group
 
     def _find(self, program: str) -> str | None:
         for folder in self._env["PATH"].split(":"):
@@ -146,3 +161,19 @@ async def finish(job: Awaitable[object]) -> None:
 def _require_folder(path: str) -> None:
     if not os.path.isdir(path):
         raise files.failure(errno.ENOENT, path)
+
+
+def _feed(pipe: int, data: memoryview) -> None:
+    """Write `data` at the pace of whoever reads it, then close the pipe."""
+    loop = asyncio.get_running_loop()
+    try:
+        data = data[os.write(pipe, data) :]
+    except BlockingIOError:
+        pass
+    except BrokenPipeError:
+        data = data[:0]
+    if data:
+        loop.add_writer(pipe, _feed, pipe, data)
+    else:
+        loop.remove_writer(pipe)
+        os.close(pipe)

@@ -204,32 +204,26 @@ class Watcher:
         self._lifeline = -1
 
     def start(
-        self, argv: list[str], env: Mapping[str, str], outputs: list[Output], stdin: bytes = b""
+        self, argv: list[str], env: Mapping[str, str], stdin: int, outputs: list[Output]
     ) -> Group:
-        """`argv` is a shell whose script begins with ENLIST. A second output takes stderr."""
-        outlet = inlet = -1
+        """`argv` is a shell whose script begins with ENLIST: it waits for a line on `stdin`.
+
+        Send that line once this has returned. A second output takes stderr.
+        """
         try:
             self._watch()
-            outlet, inlet = os.pipe()
-            leader = _spawn(argv, env, outlet, outputs[0].inlet, outputs[-1].inlet)
+            leader = _spawn(argv, env, stdin, outputs[0].inlet, outputs[-1].inlet)
         except OSError:
             for output in outputs:
                 output.close()
-            if inlet >= 0:
-                os.close(inlet)
             raise
-        else:
-            group = Group(leader, outputs, self)
-            self.groups.add(group)
-            self._tell(f"{group.pid}\n")
-            os.set_blocking(inlet, False)
-            _feed(inlet, memoryview(b"\n" + stdin))
-            return group
         finally:
             for output in outputs:
                 os.close(output.inlet)
-            if outlet >= 0:
-                os.close(outlet)
+        group = Group(leader, outputs, self)
+        self.groups.add(group)
+        self._tell(f"{group.pid}\n")
+        return group
 
     def forget(self, group: Group) -> None:
         if group in self.groups:
@@ -294,22 +288,6 @@ def _spawn(
         )
     except ValueError as error:  # a NUL byte
         raise OSError(errno.EINVAL, f"The command cannot be run: {error}") from None
-
-
-def _feed(pipe: int, data: memoryview) -> None:
-    """Write `data` at the pace of whoever reads it, then close the pipe."""
-    loop = asyncio.get_running_loop()
-    try:
-        data = data[os.write(pipe, data) :]
-    except BlockingIOError:
-        pass
-    except BrokenPipeError:
-        data = data[:0]
-    if data:
-        loop.add_writer(pipe, _feed, pipe, data)
-    else:
-        loop.remove_writer(pipe)
-        os.close(pipe)
 
 
 def _lives(group: int) -> bool:

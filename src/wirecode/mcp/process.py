@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 
 from wirecode.host.paths import expand_home
-from wirecode.host.processes import ENLIST, Group, Watcher
+from wirecode.host.processes import ENLIST, Group, Output, Watcher
 from wirecode.mcp.settings import Server
 
 MAX_MESSAGE = 64 << 20
@@ -59,7 +59,9 @@ async def run_child(
     with open(outlet, "rb", 0), open(inlet, "wb", 0) as pipe:
         stdin, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, pipe)
         try:
-            group = watcher.start([*argv, *server.args], {**env, **server.env}, outlet, split=True)
+            outputs = [Output(), Output()]
+            group = watcher.start([*argv, *server.args], {**env, **server.env}, outlet, outputs)
+            stdin.write(b"\n")  # what ENLIST waits for
             child = Child(group, stdin, log)
             stderr = asyncio.create_task(child.keep_stderr())
             try:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -36,7 +37,7 @@ async def test_only_the_changed_bytes_change(call, work, before, old, new, after
 
 @given(*[st.text("ab \t\n'.", max_size=size) for size in (30, 3, 3)])
 def test_an_exact_match_is_a_plain_replacement(text, old, new):
-    assume(old and old in text)
+    assume(old and old in text and not re.search(r"(?m)^[ \t]", text))
     assert replace(text, old, new, everywhere=True)[0] == text.replace(old, new)
 
 

@@ -1,11 +1,15 @@
+import base64
 import os
 import re
 import tracemalloc
 
 import pytest
+from PIL import Image
 
+from wirecode.llm.model import Model
 from wirecode.tools import read, textfile
 from wirecode.tools.base import ToolError
+from wirecode.tools.table import load
 
 
 @pytest.mark.parametrize(
@@ -21,8 +25,11 @@ async def test_lines_are_numbered_however_the_file_was_saved(call, work, data):
 async def test_a_window_says_how_to_go_on(call, work):
     (work / "a").write_text("a\nb\u2028b\nc\n")
     text = await call("Read", path="a", line_offset=2, n_lines=1)
-    assert text == "2\tb\u2028b\n[More follows. Continue with line_offset=3.]"
-    assert await call("Read", path="a", line_offset=9) == "[The file ends before line 9.]"
+    assert text == "2\tb\u2028b\n[The file has 3 lines. Continue with line_offset=3.]"
+    assert (
+        await call("Read", path="a", line_offset=9)
+        == "[The file ends before line 9: it has 3 lines.]"
+    )
     (work / "a").write_text("")
     assert await call("Read", path="a") == "[The file is empty.]"
 
@@ -49,7 +56,7 @@ async def test_a_huge_file_is_read_in_little_memory(call, work):
         file.write(b"\nlast\n")
     tracemalloc.start()
     try:
-        assert await call("Read", path="huge", line_offset=-1) == "2\tlast"
+        assert (await call("Read", path="huge", line_offset=-1)).startswith("2\tlast\n[")
         assert tracemalloc.get_traced_memory()[1] < 10 * 2**20
     finally:
         tracemalloc.stop()
@@ -83,3 +90,38 @@ async def test_what_cannot_be_read_is_refused_by_name(call, work):
         await call("Read", path="gone")
     with pytest.raises(ToolError, match="Unknown encoding 'hex'"):
         await call("Read", path="pipe", encoding="hex")
+
+
+async def test_pages_fit_the_window_and_skip_nothing(call, work):
+    (work / "a").write_text("".join(f"line {n}\n" for n in range(1, 3001)))
+    call.context.state.ledger.window = 16_000
+    text = await call("Read", path="a", max_chars=500_000)
+    *rows, note = text.split("\n")
+    assert 7000 < len(text) < 8100
+    assert note == f"[The file has 3000 lines. Continue with line_offset={len(rows) + 1}.]"
+
+
+async def test_long_lines_and_base64_do_not_crowd_out_the_rest(call, work):
+    blob = base64.b64encode(bytes(range(256)) * 300).decode()
+    (work / "a").write_text(f'<img src="data:,{blob}" alt="logo">\n{"x;" * 50_000}!\nend\n')
+    text = await call("Read", path="a")
+    assert len(text) < 2400 and "3\tend" in text
+    assert 'characters of base64 from column 40]" alt="logo">' in text
+    assert "[… 98,001 characters from column 2000]" in text
+    rest = await call("Read", path="a", line_offset=2, column_offset=2000, n_lines=1)
+    assert rest.startswith(f"2\t{'x;' * 49_000}!\n")
+
+
+async def test_binary_content_after_a_long_text_start_is_noticed(call, work):
+    (work / "a").write_bytes(b"header\n" * 1000 + bytes(range(256)) * 1000)
+    text = await call("Read", path="a")
+    assert len(text) < 2000 and "binary" in text and "Continue" not in text
+
+
+async def test_an_image_points_only_to_a_tool_that_is_offered(call, work):
+    Image.new("RGB", (1, 1)).save(work / "a.png")
+    assert (await call("Read", path="a.png")).endswith("You have no way to look at it.]")
+    ledger = call.context.state.ledger
+    ledger.tools = (load("ReadMediaFile").spec,)
+    ledger.model = Model("m", "openai", "m", "", 100_000, capabilities=("image_in",))
+    assert (await call("Read", path="a.png")).endswith("ReadMediaFile shows it.]")

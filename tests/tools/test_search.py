@@ -60,15 +60,16 @@ CONTENT = {"output_mode": "content"}
         ({"head_limit": 2, "offset": 1}, [*ALL[1:3], "[More follows. Continue with offset=3.]"]),
         ({"offset": 9}, ["[Nothing after the first 5.]"]),
         ({"path": "a.py", "-i": True, "output_mode": "count_matches"}, ["a.py:3"]),
-        (CONTENT | {"pattern": "^needle é$"}, ["src/b c.rs:1:needle é"]),
-        (CONTENT | {"path": "a.py", "-n": False}, ["a.py:needle needle"]),
+        (CONTENT | {"pattern": "^needle é$"}, ["src/b c.rs", "1:needle é"]),
+        (CONTENT | {"path": "a.py", "-n": False}, ["needle needle"]),
+        ({"path": "a.py"}, ["2:needle needle"]),
         (
             CONTENT | {"path": "a.py", "-i": True, "-B": 1},
-            ["a.py-1-one", "a.py:2:needle needle", "a.py-5-five", "a.py:6:NEEDLE"],
+            ["1-one", "2:needle needle", "5-five", "6:NEEDLE"],
         ),
         (
             CONTENT | {"pattern": "three.four", "multiline": True, "-A": 1},
-            ["a.py:3:three", "a.py:4:four", "a.py-5-five"],
+            ["a.py", "3:three", "4:four", "5-five"],
         ),
     ],
 )
@@ -105,7 +106,7 @@ async def test_ignore_files_count_outside_a_repository(call, work):
 async def test_long_lines_and_endless_matches_are_cut(call, work):
     (work / "min.js").write_bytes((b"\xff" + b"x" * 5000 + b"\n") * 500)
     text = await call("Grep", pattern="xxx", output_mode="content", head_limit=0)
-    assert text.startswith(f"min.js:1:\ufffd{'x' * 499}…\n")
+    assert text.startswith(f"min.js\n1:\ufffd{'x' * 499}…\n")
     assert len(text) < 42_000 and "Continue with offset=" in text
 
 
@@ -114,14 +115,63 @@ async def test_mistakes_are_named(call):
         await call("Grep", pattern="(")
     with pytest.raises(ToolError, match="pipe is not a file or a directory"):
         await call("Grep", pattern="x", path="pipe")
-    with pytest.raises(ToolError, match="gone is not a directory"):
+    with pytest.raises(ToolError, match="gone does not exist"):
         await call("Glob", pattern="*", path="gone")
 
 
 async def test_a_slow_search_returns_what_it_has(monkeypatch):
     async def rows():
-        yield "first"
+        yield search.Row("first")
         await asyncio.Event().wait()
 
     monkeypatch.setattr(search, "TIMEOUT_S", 0.01)
-    assert (await search.page(rows(), 0, 10, "file")).text.startswith("first\n[Stopped after")
+    assert (await search.page(rows(), 0, 10, "file", 100)).text.startswith("first\n[Stopped after")
+
+
+async def test_a_match_far_along_a_line_is_shown(call, work):
+    (work / "min.js").write_text(f"{'é' * 5000}findMe(){'y' * 5000}\n")
+    text = await call("Grep", pattern="findMe", path="min.js")
+    assert text == f"1:[from column 4875] …{'é' * 125}findMe(){'y' * 367}…"
+
+
+async def test_a_page_fits_the_window_and_the_next_one_names_its_file_again(call, work):
+    (work / "many").write_text("".join(f"hay {n} {'.' * 50}\n" for n in range(200)))
+    call.context.state.ledger.window = 4096
+    first = await call("Grep", pattern="hay", **CONTENT)
+    shown = first.count("hay")
+    assert len(first) < 2100 and first.count("many") == 1 and f"offset={shown}." in first
+    assert (await call("Grep", pattern="hay", offset=shown, **CONTENT)).startswith(
+        f"many\n{shown + 1}:hay {shown} "
+    )
+
+
+async def test_a_sentence_for_a_pattern_leads_to_its_words(call):
+    text = await call("Grep", pattern="where the KEY for three is")
+    assert "not a description" in text and text.endswith("there is `three` in a.py.]")
+
+
+@pytest.mark.parametrize(
+    ("glob", "found"),
+    [
+        ("app/[id]/*.tsx", "app/[id]/page.tsx"),
+        ("**/[id]/page.tsx", "app/[id]/page.tsx"),
+        ("linked/*.py", "src/deep/made.py"),
+        ("build/*.py", "build/out.py"),
+    ],
+)
+async def test_a_folder_that_the_glob_spells_out_is_searched(call, work, glob, found):
+    (work / "app/[id]").mkdir(parents=True)
+    (work / "app/[id]/page.tsx").write_text("needle\n")
+    (work / "linked").symlink_to("src/deep")
+    assert await call("Glob", pattern=glob) == found
+    assert await call("Grep", pattern="needle", glob=glob) == found
+
+
+async def test_a_wrong_folder_or_name_leads_to_the_nearest(call):
+    with pytest.raises(ToolError, match=r"deep/ does not exist. Did you mean src/deep\?"):
+        await call("Glob", pattern="deep/*.py")
+    with pytest.raises(ToolError, match=r"Did you mean a.py\?"):
+        await call("Grep", pattern="x", path="src/a.py")
+    assert (
+        await call("Glob", pattern="made.js") == "[No matches. The nearest names: src/deep/made.py]"
+    )

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from wirecode.testing import Call
 from wirecode.tools.base import ToolError
 
 
@@ -13,7 +14,7 @@ async def test_a_new_file_gets_its_folders_and_is_not_stored_twice(call, work):
     assert len(call.output.display.body) < 1100
     assert call.output.records[0].changed
     await call("Write", path="a/b/c", content="")
-    assert "shrank from 8,890 to 0 bytes" in call.output.text
+    assert "shrink it from 1,000 to 0 lines" in call.output.text
 
 
 async def test_only_a_file_whose_content_was_read_is_replaced(call, work):
@@ -70,3 +71,74 @@ async def test_encodings(call, work):
     with pytest.raises(ToolError, match="Pass the file's `encoding`"):
         await call("Write", path="a", content="\ufffd!")
     assert (work / "a").read_bytes() == b"\xe9"
+
+
+STATS = "def mean(xs):\n    return sum(xs)\n\n\ndef median(xs):\n    return sorted(xs)[1]\n"
+MEAN = "def mean(xs):\n    return sum(xs) / len(xs)\n"
+
+
+async def test_a_file_is_replaced_only_once_every_page_was_read(call, work):
+    (work / "a").write_text("1\n2\n3\n4\n5\n")
+    await call("Read", path="a", n_lines=1)
+    await call("Read", path="a", line_offset=-2)
+    with pytest.raises(ToolError, match=r"only a part.*from line_offset=2\."):
+        await call("Write", path="a", content="a\nb\nc\n")
+    await call("Read", path="a", line_offset=2, n_lines=2)
+    assert await call("Write", path="a", content="a\nb\nc\n") == "Replaced a (+3 -5)."
+
+
+async def test_a_shortened_line_has_not_been_read(call, work):
+    (work / "a").write_text(f"a\n{'b ' * 2000}\nc\n")
+    await call("Read", path="a")
+    with pytest.raises(ToolError, match="line_offset=2, column_offset=2000"):
+        await call("Write", path="a", content="d " * 2000)
+    await call("Read", path="a", line_offset=2, column_offset=2000)
+    await call("Write", path="a", content="d " * 2000)
+
+
+@pytest.mark.parametrize(
+    ("before", "content", "question"),
+    [
+        (STATS, MEAN, r"(?s)delete `median`.*def median\(xs\):\n    return sorted"),
+        (STATS, f"{MEAN}\n# ... rest unchanged\n", "put `# ... rest unchanged` in the place"),
+        ("a();\nb();\n", "c();\n// ... existing code ...\n", "existing code"),
+        ("".join(f"key{n} = 1\n" for n in range(10)), "key0 = 2\n", "from 10 to 1 line"),
+    ],
+)
+async def test_dropping_much_of_a_file_is_questioned(call, work, before, content, question):
+    (work / "a").write_text(before)
+    await call("Read", path="a")
+    with pytest.raises(ToolError, match=question):
+        await call("Write", path="a", content=content)
+    assert (work / "a").read_text() == before
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        STATS.replace("median", "middle"),
+        STATS.replace("return sum(xs)", "..."),
+        STATS.replace("    return sum(xs)", "    # xs is left unchanged\n    return fsum(xs)"),
+    ],
+)
+async def test_an_ordinary_rewrite_is_not_questioned(call, work, content):
+    (work / "a").write_text(STATS)
+    await call("Read", path="a")
+    assert (await call("Write", path="a", content=content)).endswith(").")
+
+
+def test_repeating_a_questioned_write_carries_it_out(wirecode, model, work):
+    (work / "stats.py").write_text(STATS)
+    write = Call("Write", {"path": "stats.py", "content": MEAN})
+    model.add(Call("Read", {"path": "stats.py"}), write, write, "ok")
+    assert wirecode("-p", "go").returncode == 0
+    assert "was not changed" in model.requests[2].results[-1]
+    assert "Check that you meant to delete `median`" in model.requests[3].results[-1]
+    assert (work / "stats.py").read_text() == MEAN
+
+
+async def test_line_numbers_copied_from_read_are_not_written(call, work):
+    (work / "a").write_text("x\n\ny\n")
+    shown = await call("Read", path="a")
+    await call("Write", path="a", content=shown.replace("y", "z") + "\n")
+    assert (work / "a").read_text() == "x\n\nz\n"

@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from wirecode.core.actions import Action
-from wirecode.tools import search
+from wirecode.tools import paths, search
 from wirecode.tools.base import Context, Output, ToolError
 
 DESCRIPTION = (
@@ -28,42 +28,48 @@ class Args(Struct):
 
 
 async def resolve(args: Args, context: Context) -> Action:
-    root, _ = await _target(args, context)
-    return Action(subject=args.pattern, reads=(root,))
+    folder, _ = search.split(args.path, args.pattern)
+    return Action(subject=args.pattern, reads=(await paths.locate(context, folder, "dir"),))
 
 
 async def run(args: Args, context: Context) -> Output:
-    root, pattern = await _target(args, context)
+    folder, pattern = search.split(args.path, args.pattern)
+    root = await paths.locate(context, folder, "dir")
     host = context.host_of(root)
-    if not ((stat := await host.stat(root)) and stat.kind == "dir"):
-        raise ToolError(f"{root} is not a directory.")
+    stat = await host.stat(root)
+    if stat is None:
+        raise ToolError(await paths.missing(context, folder, "dir"))
+    if stat.kind != "dir":
+        raise ToolError(f"{folder} is not a directory.")
     wanted = await asyncio.to_thread(search.matcher, pattern, root)
-    if program := await host.which("rg"):
-        files = search.ripgrep(host, program, root, ["--files"], args.include_ignored, "\0")
-    else:
-        files = search.walk(host, root, args.include_ignored)
+    files = await search.files(host, root, args.include_ignored)
 
-    async def rows() -> AsyncGenerator[str]:
+    async def rows() -> AsyncGenerator[search.Row]:
         folders: dict[str, list[str]] = {}
         async with aclosing(files):
             async for path in files:
                 if wanted(path):
                     folders.setdefault(posixpath.dirname(path), []).append(path)
         dated = []
-        for folder, paths in folders.items():  # over SSH, one round trip a folder
+        for folder, found in folders.items():  # over SSH, one round trip a folder
             with suppress(OSError):
                 entries = await host.listdir(folder)
-                stats = ((entries.get(posixpath.basename(path)), path) for path in paths)
+                stats = ((entries.get(posixpath.basename(path)), path) for path in found)
                 dated += [(-stat.mtime, path) for stat, path in stats if stat]
         for _, path in sorted(dated):
-            yield search.shown(path, context)
+            yield search.Row(search.shown(path, context))
 
-    return await search.page(rows(), args.offset, args.head_limit, "file")
+    room = context.room(search.MAX_CHARS)
+    output = await search.page(rows(), args.offset, args.head_limit, "file", room)
+    if output.text == search.NO_MATCHES and not args.include_ignored:
+        return Output(await _no_matches(root, pattern, context), output.display)
+    return output
 
 
-async def _target(args: Args, context: Context) -> tuple[str, str]:
-    """The folder to search and the pattern within it. A pattern may lead out of `path`."""
-    if outside := re.match(r"(?:/|~/|\.\./)(?:[^*?\[{/]*/)*", args.pattern):
-        folder = outside[0] if outside[0][0] == "~" else posixpath.join(args.path, outside[0])
-        return await context.locate(folder), f"./{args.pattern[outside.end() :]}"
-    return await context.locate(args.path), args.pattern
+async def _no_matches(root: str, pattern: str, context: Context) -> str:
+    name = pattern.removeprefix("./").removeprefix("**/")
+    if not re.search(r"[*?{]", name) and (
+        near := await paths.nearest(context, f"{root}/{name}", "any")
+    ):
+        return f"[No matches. The nearest names: {', '.join(near)}]"
+    return "[No matches. Ignored files are skipped unless include_ignored, and so are links.]"

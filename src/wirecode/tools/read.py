@@ -3,22 +3,27 @@
 import asyncio
 import codecs
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from wirecode.core.actions import Action, Display
-from wirecode.core.records import FileSeen
 from wirecode.core.text import clean, counted
-from wirecode.tools import textfile
+from wirecode.tools import coverage, pages, paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
 
 DESCRIPTION = "Read a text file as `number<TAB>line`. A cut-off result says how to continue."
 
 CHUNK = 2**20
 MIN_CHARS = 20  # more than a line's number takes, so that reading on always advances
-BINARY_CHARS = 2000  # enough to see what it is
+LINE_CHARS = 2000
+BINARY_CHARS = 1500  # enough to see what it is
+MAX_PDF_BYTES = 100 * 2**20
+
+_IMAGE = rb"(?s)\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.*\0|RIFF....WEBP"
+
+Chunks = Callable[[], AsyncIterator[str]]
 
 
 class Args(Struct):
@@ -31,109 +36,140 @@ class Args(Struct):
 
 
 async def resolve(args: Args, context: Context) -> Action:
-    path = await context.locate(args.path)
+    path = await paths.locate(context, args.path)
     return Action(subject=path, reads=(path,))
 
 
 async def run(args: Args, context: Context) -> Output:
     textfile.check_encoding(args.encoding)
-    path = await context.locate(args.path)
+    path = await paths.locate(context, args.path)
     host = context.host_of(path)
     stat = await host.stat(path)
     if stat is None:
-        raise ToolError(f"{args.path} does not exist.")
+        raise ToolError(await paths.missing(context, args.path))
     if stat.kind == "dir":
         raise ToolError(f"{args.path} is a directory. List it with Glob.")
     whole = await host.read(path) if stat.size <= textfile.MAX_BYTES else None
-    cr_only = whole is not None and b"\n" not in whole
+    start = await host.read(path, 0, 32) if whole is None else whole[:32]
+    if re.match(_IMAGE, start):
+        return _image(args, context, stat.size)
+    if start.startswith(b"%PDF-"):
+        if stat.size > MAX_PDF_BYTES:
+            raise ToolError(f"{args.path} is a PDF of over {MAX_PDF_BYTES >> 20} MiB.")
+        return await _pdf(whole or await host.read(path), args, context)
+
+    cells = await asyncio.to_thread(_cells, path, whole) if _is_notebook(path) else None
+    source = cells or whole
+    cr_only = source is not None and b"\n" not in source
 
     async def chunks() -> AsyncIterator[str]:
-        decoder = codecs.getincrementaldecoder(args.encoding)("surrogateescape")
-        for at in range(0, stat.size if whole is None else len(whole), CHUNK):
+        encoding = "utf-8" if cells else args.encoding
+        decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+        for at in range(0, stat.size if source is None else len(source), CHUNK):
             if at:
                 await asyncio.sleep(0)
-            data = await host.read(path, at, CHUNK) if whole is None else whole[at : at + CHUNK]
+            data = await host.read(path, at, CHUNK) if source is None else source[at : at + CHUNK]
             text = decoder.decode(data).removeprefix("" if at else textfile.BOM)
             yield text.replace("\r", "\n") if cr_only else text
         yield decoder.decode(b"", final=True)
 
-    limits = context.config.read
-    budget = max(min(args.max_chars or limits.default_max_chars, limits.max_chars), MIN_CHARS)
-    first = max(args.line_offset, 1)
     try:
-        if args.line_offset < 0:
-            first = max(await _count_lines(chunks()) + args.line_offset + 1, 1)
-        text = await _window(chunks(), first - 1, args.column_offset, budget + 1)
+        page, notes = await _page(chunks, stat.size, args, context)
     except UnicodeError as error:  # some encodings, such as UTF-16, cannot carry invalid bytes
         raise ToolError(
             f"{args.path} is not {args.encoding} ({error}). Pass another `encoding`."
         ) from None
-
-    notes = []
-    if "\0" in text[:BINARY_CHARS]:
-        budget = budget if args.max_chars else min(budget, BINARY_CHARS)
-        notes.append(
-            "NUL bytes are shown as ␀: this is binary (ReadMediaFile shows images), "
-            "or text that needs an `encoding` such as utf-16."
-        )
-    rows, rest = _number(text, first, args, budget)
-    body = "\n".join(rows).replace("\0", "␀")
-    if not body.isascii() and re.search(textfile.INVALID, body):
-        notes.append(
-            f"Bytes that are not valid {args.encoding} are shown as \ufffd. "
-            "Pass `encoding` if the file has another."
-        )
-    if rest:
-        notes.append(f"More follows. Continue with {rest}.")
-    if not rows:
-        notes.append("The file is empty." if first == 1 else f"The file ends before line {first}.")
-    digest = "" if whole is None else textfile.digest(whole)
+    if cells:
+        notes.append("These are the notebook's cells. Edit changes a cell's text as shown here.")
+    records = []
+    if whole is not None:
+        digest = textfile.digest(whole)
+        if coverage.first_unseen(context.state, path, digest):
+            records.append(coverage.record(path, digest, page.spans))
+    rows = [clean(row).replace("\0", "␀") for row in page.rows]
     return Output(
-        "\n".join([clean(body)] * bool(rows) + [f"[{note}]" for note in notes]),
+        "\n".join(rows + [f"[{note}]" for note in notes]),
         Display(summary=counted(len(rows), "line")),
-        records=(FileSeen(path, digest),) if digest and digest != context.state.seen(path) else (),
+        records=tuple(records),
         paged=True,
     )
 
 
-async def _count_lines(chunks: AsyncIterator[str]) -> int:
-    count, last = 0, "\n"
-    async for chunk in chunks:
-        count += chunk.count("\n")
-        last = chunk[-1:] or last
-    return count + (last != "\n")
+def _budget(args: Args, context: Context) -> int:
+    limits = context.config.read
+    asked = min(args.max_chars or limits.default_max_chars, limits.max_chars)
+    return max(context.room(asked), MIN_CHARS)
 
 
-async def _window(chunks: AsyncIterator[str], lines: int, columns: int, size: int) -> str:
-    """At most `size` characters, after skipping `lines` and then `columns` within the next."""
-    text = ""
-    async for chunk in chunks:
-        if lines and (count := chunk.count("\n")) < lines:
-            lines -= count
-            continue
-        chunk, lines = chunk.split("\n", lines)[-1], 0
-        if columns:
-            line, newline, _ = chunk.partition("\n")
-            chunk = chunk[min(columns, len(line)) :]
-            columns = 0 if newline else max(0, columns - len(line))
-        text += chunk
-        if len(text) >= size:
-            break
-    return text[:size]
+async def _page(
+    chunks: Chunks, size: int, args: Args, context: Context
+) -> tuple[pages.Page, list[str]]:
+    """The lines that were asked for, and what the model should know about them."""
+    first = max(args.line_offset, 1)
+    length = f"{size:,} bytes"
+    binary = False
+    if size <= textfile.MAX_BYTES or args.line_offset < 0:  # else counting would read it all
+        total, binary = await pages.survey(chunks())
+        length = "1 line" if total == 1 else f"{total} lines"
+        if args.line_offset < 0:
+            first = max(total + args.line_offset + 1, 1)
+
+    budget = _budget(args, context)
+    start = (first, args.column_offset)
+    line_chars = None if args.max_chars or args.n_lines == 1 else min(LINE_CHARS, budget // 2)
+    page = await pages.page(chunks(), start, args.n_lines, budget, line_chars)
+    binary = binary or any("\0" in row for row in page.rows)
+
+    notes = []
+    if binary:
+        notes.append(
+            "The file has NUL bytes, shown as ␀: it is binary, "
+            "or text that needs an `encoding` such as utf-16."
+        )
+    if binary and not args.max_chars:
+        page = await pages.page(chunks(), start, args.n_lines, min(budget, BINARY_CHARS), None)
+    if any(not row.isascii() and re.search(textfile.INVALID, row) for row in page.rows):
+        notes.append(
+            f"Bytes that are not valid {args.encoding} are shown as \ufffd. "
+            "Pass `encoding` if the file has another."
+        )
+    if page.shortened:
+        notes.append("To see what a line leaves out, Read it with n_lines=1 and a column_offset.")
+    if page.next and binary and not args.max_chars:
+        notes.append(f"It has {size:,} bytes. If it is text after all, max_chars shows more.")
+    elif page.next:
+        notes.append(f"The file has {length}. Continue with {coverage.arguments(page.next)}.")
+    if not page.rows:
+        past_end = f"The file ends before line {first}: it has {length}."
+        notes.append("The file is empty." if first == 1 else past_end)
+    return page, notes
 
 
-def _number(text: str, first: int, args: Args, budget: int) -> tuple[list[str], str]:
-    """The numbered lines that fit, and the arguments that read on from there if any are left."""
-    rows: list[str] = []
-    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
-    for number, line in enumerate(lines, first):
-        row = f"{number}\t{line}"
-        if rows and (len(row) > budget or len(rows) == args.n_lines):
-            return rows, f"line_offset={number}"
-        if len(row) > budget:
-            part = line[: budget - len(f"{number}\t")]
-            column = args.column_offset + len(part)
-            return [f"{number}\t{part}"], f"line_offset={number}, column_offset={column}"
-        rows.append(row)
-        budget -= len(row) + 1
-    return rows, ""
+def _image(args: Args, context: Context, size: int) -> Output:
+    ledger = context.state.ledger
+    offered = any(tool.name == "ReadMediaFile" for tool in ledger.tools)
+    sees = ledger.model and "image_in" in ledger.model.capabilities
+    advice = "ReadMediaFile shows it." if offered and sees else "You have no way to look at it."
+    return Output(f"[{args.path} is an image of {size:,} bytes. {advice}]")
+
+
+async def _pdf(data: bytes, args: Args, context: Context) -> Output:
+    def extract() -> tuple[str, int]:
+        from wirecode.tools import pdf
+
+        budget = _budget(args, context)
+        return pdf.read(data, args.line_offset, args.n_lines, args.column_offset, budget)
+
+    text, count = await asyncio.to_thread(extract)
+    return Output(clean(text), Display(summary=counted(count, "page")), paged=True)
+
+
+def _is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def _cells(path: str, data: bytes | None) -> bytes | None:
+    from wirecode.tools import notebook
+
+    cells = notebook.cells_of(path, (data or b"").decode(errors="replace"))
+    return notebook.render(cells).encode() if cells else None

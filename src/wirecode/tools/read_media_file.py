@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from wirecode.config.schema import Image
 from wirecode.core.actions import Action
-from wirecode.tools import media
+from wirecode.tools import media, paths
 from wirecode.tools.base import Context, Output, ToolError
 
 DESCRIPTION = (
@@ -32,14 +32,17 @@ class Args(Struct):
 
 
 async def resolve(args: Args, context: Context) -> Action:
-    path = await context.locate(args.path)
+    path = await paths.locate(context, args.path)
     return Action(subject=path, reads=(path,))
 
 
 async def run(args: Args, context: Context) -> Output:
-    path = await context.locate(args.path)
+    path = await paths.locate(context, args.path)
     host = context.host_of(path)
-    if (stat := await host.stat(path)) and stat.size > media.MAX_BYTES:
+    stat = await host.stat(path)
+    if stat is None:
+        raise ToolError(await paths.missing(context, args.path))
+    if stat.size > media.MAX_BYTES:
         raise ToolError(f"{args.path} is over {media.MAX_BYTES >> 20} MiB.")
     data = await host.read(path)
     mime = media.video_type(data)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import posixpath
+import re
 import shlex
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
+
 from wirecode.core.actions import Display
-from wirecode.core.text import clean
+from wirecode.core.text import clean, counted
 from wirecode.host.base import Host
 from wirecode.tools.base import Context, Output, ToolError
 
@@ -19,7 +22,13 @@ if TYPE_CHECKING:
 
 TIMEOUT_S = 30
 MAX_CHARS = 40_000
+NO_MATCHES = "[No matches.]"
 IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore", ".rgignore")  # the last one wins
+
+
+class Row(Struct, frozen=True):
+    text: str
+    heading: str | None = None  # shown once above the rows that share it
 
 
 async def ripgrep(
@@ -32,9 +41,13 @@ async def ripgrep(
         argv.append("--no-require-git")  # in a repository it would bring in the rules above it
     process = await host.spawn(f"exec {shlex.join([*argv, '--', root])}", "/")
     try:
-        rest, complaint = b"", ""
+        rest = bytearray()
+        complaint = ""
         while data := await process.read():
-            *entries, rest = (rest + data).split(end.encode())
+            rest += data
+            if end.encode() not in data:
+                continue
+            *entries, rest = rest.split(end.encode())
             for entry in entries:
                 line = entry.decode("utf-8", "surrogateescape")
                 if line.startswith(root):
@@ -46,6 +59,13 @@ async def ripgrep(
             raise ToolError(clean(complaint + rest.decode(errors="replace")).strip())
     finally:
         await process.stop()
+
+
+async def files(host: Host, root: str, everything: bool) -> AsyncGenerator[str]:
+    """The files under `root`, in any order."""
+    if program := await host.which("rg"):
+        return ripgrep(host, program, root, ["--files"], everything, end="\0")
+    return walk(host, root, everything)
 
 
 async def walk(host: Host, root: str, everything: bool) -> AsyncGenerator[str]:
@@ -71,7 +91,7 @@ async def walk(host: Host, root: str, everything: bool) -> AsyncGenerator[str]:
         for name, stat in sorted(entries.items()):
             await asyncio.sleep(0)
             path = posixpath.join(folder, name)
-            if name == ".git" or _ignored(path + "/" * (stat.kind == "dir"), rules):
+            if name == ".git" or _ignored(f"{path}/" if stat.kind == "dir" else path, rules):
                 continue
             if stat.kind == "file":
                 yield path
@@ -119,38 +139,55 @@ def matcher(pattern: str, root: str) -> Callable[[str], bool]:
     """
     from wcmatch import glob  # ripgrep's own --glob would override the ignore files
 
-    negated, pattern = pattern.startswith("!"), pattern.removeprefix("!")
+    negated = pattern.startswith("!")
+    pattern = pattern.removeprefix("!")
     pattern = pattern.removeprefix("./").lstrip("/") if "/" in pattern else f"**/{pattern}"
+    literal = re.sub(r"(?<!\\)[\[\]]", r"\\\g<0>", pattern)  # `[id]` is also a folder's name
     try:
-        compiled = glob.compile(pattern, flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
+        compiled = glob.compile([pattern, literal], flags=glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB)
     except Exception as error:  # its limit on brace expansion has no public class
         raise ToolError(f"Bad glob: {error}") from None
     prefix = root.rstrip("/") + "/"
     return lambda path: compiled.match(path.removeprefix(prefix).lstrip("/")) != negated
 
 
+def split(path: str, pattern: str) -> tuple[str, str]:
+    """The folder that a glob under `path` spells out, and the pattern within that folder.
+
+    Searching from there finds files in a folder that is a link, is ignored, or lies outside.
+    """
+    fixed = re.match(r"(?!!)(?:[^*?\[{\\/]*/)+", pattern)
+    if not fixed:
+        return path, pattern
+    folder = fixed[0] if fixed[0].startswith("~/") else posixpath.join(path, fixed[0])
+    return folder.removeprefix("./") or ".", f"./{pattern[fixed.end() :] or '**'}"
+
+
 def shown(path: str, context: Context) -> str:
     return path.removeprefix(f"{context.cwd}/")
 
 
-async def page(rows: AsyncGenerator[str], offset: int, limit: int, noun: str) -> Output:
-    """The rows from `offset` on. The search stops as soon as the page is full."""
-    kept: list[str] = []
-    seen = size = 0
-    note = ""
+async def page(rows: AsyncGenerator[Row], offset: int, limit: int, noun: str, room: int) -> Output:
+    """The rows from `offset` on, in about `room` characters. A full page stops the search."""
+    lines: list[str] = []
+    heading = note = None
+    seen = kept = 0
     try:
         async with aclosing(rows), asyncio.timeout(TIMEOUT_S):
             async for row in rows:
                 if (seen := seen + 1) <= offset:
                     continue
-                if size > MAX_CHARS or 0 < limit <= len(kept):
-                    note = f"[More follows. Continue with offset={offset + len(kept)}.]"
+                text = row.text if row.heading == heading else f"{row.heading}\n{row.text}"
+                room -= len(text) + 1
+                if kept and (room < 0 or kept == limit):
+                    note = f"[More follows. Continue with offset={offset + kept}.]"
                     break
-                kept.append(row)
-                size += len(row) + 1
+                lines.append(text)
+                heading = row.heading
+                kept += 1
     except TimeoutError:
         note = f"[Stopped after {TIMEOUT_S} s, so this is incomplete. Search a smaller folder.]"
+    summary = f"{kept}+ {noun}s" if kept and note else counted(kept, noun)
     if not kept and not note:
-        note = f"[Nothing after the first {seen}.]" if seen else "[No matches.]"
-    summary = f"{len(kept)}{'+' * bool(kept and note)} {noun}{'s' * (len(kept) != 1)}"
-    return Output(clean("\n".join([*kept, note] if note else kept)), Display("list", summary))
+        note = f"[Nothing after the first {seen}.]" if seen else NO_MATCHES
+    return Output(clean("\n".join([*lines, note] if note else lines)), Display("list", summary))

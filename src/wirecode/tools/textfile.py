@@ -3,9 +3,13 @@
 import re
 
 from wirecode.core.records import FileSeen
+from wirecode.core.text import clean, clip
+from wirecode.tools import coverage
 from wirecode.tools.base import Context, ToolError
 
 MAX_BYTES = 16 * 2**20  # a larger file can be read in parts, but not changed
+EXCERPT_CHARS = 2500
+EXCERPT_LINE_CHARS = 500
 BOM = "\ufeff"
 INVALID = "[\udc80-\udcff]"  # how a byte that is not valid in the encoding is carried
 
@@ -69,5 +73,17 @@ def refuse_loss(old: str, new: str) -> None:
 
 def changed(context: Context, path: str, before: bytes, after: bytes) -> FileSeen:
     """Changing a part of a file teaches nothing about the rest, so it does not count as a read."""
-    known = not before or context.state.seen(path) == digest(before)
+    known = not before or coverage.first_unseen(context.state, path, digest(before)) is None
     return FileSeen(path, digest(after) if known else "", changed=True)
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines as Read shows them."""
+    return text.removeprefix(BOM).replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+def excerpt(lines: list[str], start: int, end: int) -> str:
+    """`lines[start:end]`, numbered as Read does and short enough for any window."""
+    shown = range(max(start, 0), min(end, len(lines)))
+    rows = [f"{at + 1}\t{clip(lines[at], EXCERPT_LINE_CHARS)}" for at in shown]
+    return clean(clip("\n".join(rows), EXCERPT_CHARS))

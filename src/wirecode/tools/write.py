@@ -1,13 +1,17 @@
 """Write: create a file, replace one that the agent has seen, or append to one."""
 
 import asyncio
+import re
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
 from wirecode.core.actions import Action
 from wirecode.core.records import FileSeen
-from wirecode.tools import textfile
+from wirecode.core.state import walk
+from wirecode.core.text import clean, clip
+from wirecode.tools import coverage, paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
 from wirecode.tools.changes import Change, save
 from wirecode.tools.diff import MAX_CHARS, diff
@@ -17,6 +21,8 @@ DESCRIPTION = (
 )
 
 NEW_FILE_CHARS = 1000  # of its diff: the call itself already holds the content
+LOST_CHARS = 2000  # of the lines that a question quotes
+QUESTION_LASTS = 20  # messages
 
 
 class Args(Struct):
@@ -27,24 +33,27 @@ class Args(Struct):
 
 
 async def resolve(args: Args, context: Context) -> Action:
-    path = await context.locate(args.path)
-    preview, problem = None, ""
+    path = await paths.locate(context, args.path)
+    preview = None
     try:
         old = await textfile.load(context, path) or b""
         before, after = _rewrite(old, args)
         preview = await asyncio.to_thread(diff, args.path, before, after)
         _refuse_blind(old, before, args, context, path)
+        await _question_loss(before, after, args, context, path)
     except (ToolError, OSError) as error:  # an earlier call may yet read or change the file
-        problem = str(error)
-    return Action(subject=path, writes=(path,), preview=preview, problem=problem)
+        return Action(subject=path, writes=(path,), preview=preview, problem=str(error))
+    return Action(subject=path, writes=(path,), preview=preview)
 
 
 async def run(args: Args, context: Context) -> Output:
-    path = await context.locate(args.path)
+    path = await paths.locate(context, args.path)
     existing = await textfile.load(context, path)
-    old, append = existing or b"", args.mode == "append"
+    old = existing or b""
+    append = args.mode == "append"
     before, after = _rewrite(old, args)
     _refuse_blind(old, before, args, context, path)
+    lost = await _question_loss(before, after, args, context, path)
     new = textfile.encode(after, args.encoding)
     limit = MAX_CHARS if old and not append else NEW_FILE_CHARS
     display = await asyncio.to_thread(diff, args.path, before, after, limit)
@@ -52,23 +61,67 @@ async def run(args: Args, context: Context) -> Output:
 
     verb = "Created" if existing is None else "Appended to" if append else "Replaced"
     text = f"{verb} {args.path} ({display.summary})."
-    if len(old) > 1000 and len(new) < len(old) / 2:
-        text += f" It shrank from {len(old):,} to {len(new):,} bytes: check that you meant that."
-    text += notes
+    if lost:
+        text += f" Check that you meant to {lost}."
+    if _is_numbered(args.content, before):
+        text += " Read's line numbers were left out."
+    seen = FileSeen(path, textfile.digest(new), changed=True)
     if append:
-        return Output(text, display, records=(textfile.changed(context, path, old, new),))
-    return Output(text, display, records=(FileSeen(path, textfile.digest(new), changed=True),))
+        seen = textfile.changed(context, path, old, new)
+    return Output(text + notes, display, records=(seen,))
 
 
 def _refuse_blind(old: bytes, text: str, args: Args, context: Context, path: str) -> None:
     """Nothing is overwritten that the model has not seen."""
     if not old or args.mode == "append":
         return
-    if (seen := context.state.seen(path)) != textfile.digest(old):
+    digest = textfile.digest(old)
+    if unseen := coverage.first_unseen(context.state, path, digest):
+        if "\0" in text or old.startswith(b"%PDF-"):
+            raise ToolError(f"{args.path} is binary or has another `encoding`, and is kept.")
+        seen = context.state.seen(path)
+        if seen and seen.startswith(digest):
+            raise ToolError(
+                f"You have read only a part of {args.path}, and Write replaces all of it. Use Edit "
+                f"to change a part, or first Read the rest, from {coverage.arguments(unseen)}."
+            )
         cause = "has changed since you read it" if seen else "exists and you have not read it"
         raise ToolError(f"{args.path} {cause}. Read it first, so that nothing in it is lost.")
     if context.redact(text) != text:
         raise ToolError(f"{args.path} holds a key that was hidden from you. Use Edit, to keep it.")
+
+
+async def _question_loss(
+    before: str, after: str, args: Args, context: Context, path: str
+) -> str | None:
+    """What the call drops from the file, if much. The first time, it is refused for that."""
+    if not before or args.mode == "append":
+        return None
+    from wirecode.tools import losses
+
+    loss = await asyncio.to_thread(losses.loss, before, after)
+    if loss is None:
+        return None
+    own_work = all(seen.changed for seen in coverage.records(context.state, path))
+    question = clean(context.redact(f"{args.path} was not changed, as this would {loss.what}."))
+    recent = islice(walk(context.state.branch.history), QUESTION_LASTS)
+    asked = any(link.item.is_error and question in link.item.text for link in recent)
+    if asked or (own_work and not losses.placeholder(before, after)):
+        return loss.what
+    lines = clip("\n".join(loss.lines), context.room(LOST_CHARS))
+    raise ToolError(
+        f"{question} Write replaces the whole file, and your content lacks:\n{lines}\n\n"
+        "Use Edit to change only a part, or Write the whole file with those lines in it. "
+        "Only if they are meant to go, repeat this call."
+    )
+
+
+def _is_numbered(content: str, before: str) -> bool:
+    """Whether `content` has Read's line numbers throughout, for a file that is not a table."""
+    if not before or re.search(r"\S\t", before.partition("\n")[0]):
+        return False
+    lines = content.removesuffix("\n").split("\n")
+    return content.startswith("1\t") and all(re.match(r"\d+(\t|$)", line) for line in lines)
 
 
 def _rewrite(old: bytes, args: Args) -> tuple[str, str]:
@@ -81,6 +134,8 @@ def _rewrite(old: bytes, args: Args) -> tuple[str, str]:
             raise
         before = old.decode(args.encoding, "replace")  # it is being saved in another encoding
     content = args.content
+    if _is_numbered(content, before):
+        content = re.sub(r"(?m)^\d+\t?", "", content)
     if "\r" not in content and 0 < before.count("\r\n") == before.count("\n"):
         content = content.replace("\n", "\r\n")
     elif "\r" not in content and textfile.cr_only(before):

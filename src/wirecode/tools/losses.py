@@ -1,0 +1,81 @@
+"""What replacing a file's text would drop from it, when that looks like an accident."""
+
+import re
+
+from msgspec import Struct
+
+from wirecode.core.text import counted, one_line
+from wirecode.tools.indentation import indent_of
+
+NAMES_SHOWN = 8
+
+_DEFINITION = re.compile(
+    r"\s*+(?:(?:export|default|async|pub(?:\(\w+\))?|public|private|static|abstract) )*+"
+    r"(?:(?:def|class|function\*?|fn|fun|func(?: \([^()]*\))?|struct|enum|interface|trait) (\w++)"
+    r"\s*+(?:[(:{<\[]|extends|implements|$)"
+    r"|const (\w++) = (?:async )?(?:function\b|\([^()]*\) =>)"
+    r"|(\w++)\(\) \{)"
+)
+_COMMENT = r"(?:#|//|/\*|\{/\*|<!--|--|;|\[|\()"
+_OMISSION = (
+    r"\b(rest|remainder) of\b|\b(unchanged|omitted)\b|\bsame as (before|above)\b|\bas before\b"
+    r"|\b(existing|remaining|previous|original|other) "
+    r"(code|content|lines|functions|methods|tests|imports)\b|\b(remains?|stays?) the same\b"
+)
+
+
+class Loss(Struct, frozen=True):
+    what: str  # completes "This would ..."
+    lines: list[str]  # of the old text, to put back
+
+
+def loss(before: str, after: str) -> Loss | None:
+    old = [line.rstrip() for line in before.splitlines() if line.strip()]
+    new = [line.rstrip() for line in after.splitlines() if line.strip()]
+    kept = {line.strip() for line in new}
+    gone = [line for line in old if line.strip() not in kept]
+    if gone and (line := placeholder(before, after)):
+        return Loss(f"put `{line}` in the place of {counted(len(gone), 'real line')}", gone)
+    old_names = _definitions(old)
+    new_names = _definitions(new)
+    if len(new_names) < len(old_names):  # renaming loses nothing
+        names = [name for name in old_names if name not in new_names]
+        listed = ", ".join(f"`{name}`" for name in names[:NAMES_SHOWN])
+        more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+        lines = [line for name in names[:NAMES_SHOWN] for line in _block(old, old_names[name])]
+        return Loss(f"delete {listed}{more}", lines)
+    fewer = len(old) - len(new)
+    if (fewer >= 4 and fewer >= len(old) / 2) or (fewer >= 20 and fewer >= len(old) / 4):
+        return Loss(f"shrink it from {len(old):,} to {counted(len(new), 'line')}", gone)
+    if len(before) > 1000 and len(after) < len(before) / 2:
+        return Loss(f"shrink it from {len(before):,} to {len(after):,} characters", gone)
+    return None
+
+
+def placeholder(before: str, after: str) -> str | None:
+    """A new line such as `# ... rest unchanged`, which stands for text instead of being it."""
+    known = {line.strip() for line in before.splitlines()}
+    shorter = len(after) < len(before)
+    for line in map(str.strip, after.splitlines()):
+        if line in known or len(line) > 120:
+            continue
+        dots = re.search(r"^\W*(\.\.\.|…)|(\.\.\.|…)\W*$", line)
+        comment = re.match(_COMMENT, line)
+        words = re.search(_OMISSION, line, re.IGNORECASE)
+        if (words and dots) or (shorter and comment and (words or dots)):
+            return one_line(line)
+    return None
+
+
+def _definitions(lines: list[str]) -> dict[str, int]:
+    """The index of the line that defines each function or type."""
+    found = ((at, _DEFINITION.match(line)) for at, line in enumerate(lines))
+    return {match[match.lastindex or 0]: at for at, match in found if match}
+
+
+def _block(lines: list[str], start: int) -> list[str]:
+    depth = len(indent_of(lines[start]))
+    for end in range(start + 1, len(lines)):
+        if len(indent_of(lines[end])) <= depth and not re.match(r"\s*([})\]]|end\b)", lines[end]):
+            return lines[start:end]
+    return lines[start:]

@@ -1,0 +1,125 @@
+"""One page of numbered lines from a text of any size, which arrives in chunks."""
+
+import re
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+
+from msgspec import Struct
+
+from wirecode.tools.coverage import END, Position, Span
+
+KEPT_CHARS = 2**21  # of one line; the rest is only counted
+BLOB_CHARS_SHOWN = 24
+
+_BLOB = r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}+"
+
+
+class Page(Struct):
+    rows: list[str] = []
+    spans: list[Span] = []  # what the rows show of the text
+    next: Position | None = None  # where to read on
+    shortened: bool = False  # some row leaves out a part of its line
+
+    def cover(self, start: Position, end: Position) -> None:
+        if self.spans and self.spans[-1][1] == start:
+            start = self.spans.pop()[0]
+        self.spans.append((start, end))
+
+
+async def survey(chunks: AsyncIterator[str]) -> tuple[int, bool]:
+    """How many lines there are, and whether there is a NUL."""
+    count = 0
+    last = "\n"
+    has_nul = False
+    async for chunk in chunks:
+        count += chunk.count("\n")
+        last = chunk[-1:] or last
+        has_nul = has_nul or "\0" in chunk
+    return count + (last != "\n"), has_nul
+
+
+async def page(
+    chunks: AsyncIterator[str], start: Position, count: int, budget: int, line_chars: int | None
+) -> Page:
+    """Up to `count` lines (0 is any number) in `budget` characters.
+
+    With `line_chars`, long lines and base64 are shortened so that they do not crowd out the rest.
+    """
+    result = Page()
+    number, column = start
+    async with aclosing(_lines(chunks, number - 1, column)) as lines:
+        async for line, length in lines:
+            prefix = f"{number}\t"
+            shown = line
+            intact = length
+            if line_chars and not column:
+                shown, intact = _shorten(line, length, line_chars)
+            if result.rows and (len(prefix + shown) > budget or len(result.rows) == count):
+                result.next = (number, 0)
+                return result
+            if len(prefix + shown) > budget or (intact == length > len(line)):
+                part = line[: budget - len(prefix)]
+                result.rows.append(prefix + part)
+                result.next = (number, column + len(part))
+                result.cover((number, column), result.next)
+                return result
+            result.rows.append(prefix + shown)
+            result.cover((number, column), (number, intact) if intact < length else (number + 1, 0))
+            result.shortened = result.shortened or intact < length
+            budget -= len(prefix + shown) + 1
+            number += 1
+            column = 0
+    result.cover((number, 0), END)
+    return result
+
+
+async def _lines(
+    chunks: AsyncIterator[str], skip: int, column: int
+) -> AsyncGenerator[tuple[str, int]]:
+    """Each line's start and full length, after `skip` lines and `column` characters of the next."""
+    line = ""
+    length = 0
+    last = ""  # the last character of the line so far
+    async for chunk in chunks:
+        if skip and (count := chunk.count("\n")) < skip:
+            skip -= count
+            continue
+        pieces = chunk.split("\n")[skip:]
+        skip = 0
+        for index, piece in enumerate(pieces):
+            if index:
+                length = max(length - 1, 0) if last == "\r" else length
+                yield line[:length], length
+                line = last = ""
+                length = column = 0
+            last = piece[-1:] or last
+            wanted = piece[column:]
+            column = max(column - len(piece), 0)
+            line += wanted[: KEPT_CHARS - len(line)]
+            length += len(wanted)
+    if last:
+        yield line, length
+
+
+def _shorten(line: str, length: int, limit: int) -> tuple[str, int]:
+    """About `limit` characters for a line, and how many from its start are shown unbroken."""
+    shown = ""
+    done = 0
+    gaps = []
+    for blob in re.finditer(_BLOB, line):
+        cut = blob.start() + BLOB_CHARS_SHOWN
+        if len(shown) + cut - done > limit:
+            break
+        if re.search("[A-Z]", blob[0]) and len(set(blob[0])) > 20:  # not a number or a repetition
+            shown += line[done:cut] + _gap(cut, blob.end(), "of base64 ")
+            gaps.append(cut)
+            done = blob.end()
+    cut = min(done + max(limit - len(shown), 0), len(line))
+    shown += line[done:cut]
+    if cut < length:
+        shown += _gap(cut, length, "")
+    return shown, min([*gaps, cut])
+
+
+def _gap(start: int, end: int, kind: str) -> str:
+    return f"[… {end - start:,} characters {kind}from column {start}]"

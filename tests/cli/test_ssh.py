@@ -235,3 +235,12 @@ def test_unknown_and_changed_host_keys_are_refused_with_advice(
         done = wirecode(*ssh, "-p", "go")
         assert done.returncode == 1 and advice in done.stderr and done.stderr.count("\n") == 1
     assert not model.requests and not list(home.glob("sessions/*/*"))
+
+
+def test_checks_and_near_names_come_from_the_other_machine(wirecode, configure, model, ssh):
+    configure('[[checks]]\nglob = "*.py"\ncommand = "! grep -Hn new {file}"')
+    edit = Call("Edit", {"path": "app.py", "old_string": "old", "new_string": "new"})
+    model.add([edit, Call("Read", {"path": "src/app.py"})], "ok")
+    wirecode(*ssh, "-p", "go")
+    assert results(model)[0].endswith("app.py:1:print('new')")
+    assert results(model)[1].endswith("Did you mean app.py?")

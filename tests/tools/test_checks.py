@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from wirecode.config.load import parse
 from wirecode.config.schema import Check
+from wirecode.core.errors import WirecodeError
 from wirecode.testing import Call
 from wirecode.tools.base import ToolError
 
@@ -116,3 +118,26 @@ def test_a_check_is_confined_to_the_sandbox(wirecode, configure, model, env):
     wirecode("--sandbox", "-p", "go")
     assert "a.txt:1:bad" in model.requests[-1].results[0]
     assert not Path(env["HOME"], "escaped").exists()
+
+
+def configured(glob, command="lint"):
+    text = f'[[checks]]\nglob = "{glob}"\ncommand = "{command}"\n'
+    return parse(text.encode(), "config.toml")[0].checks[0]
+
+
+@pytest.mark.parametrize(("written", "glob"), [(" *.{c,h} ", "*.{c,h}"), ("src/", "src/**")])
+def test_a_glob_is_read_as_it_is_meant(written, glob):
+    assert configured(written).glob == glob
+
+
+@pytest.mark.parametrize(
+    ("glob", "command", "cause"),
+    [
+        ("*.py, *.pyi", "lint", "not one glob"),
+        ("*.py", "ruff\xa0check", "no-break space"),
+        ("*.py", " ", "blank"),
+    ],
+)
+def test_a_check_that_could_never_work_stops_the_start(glob, command, cause):
+    with pytest.raises(WirecodeError, match=cause):
+        configured(glob, command)

@@ -8,7 +8,16 @@ from typing import Any, TypeVar, get_args
 import msgspec
 
 from wirecode.config.files import MAX_BYTES, decode, line, mistake
-from wirecode.config.schema import HOOK_EVENTS, Config, Hook, ModelEntry, Provider, Rule, Service
+from wirecode.config.schema import (
+    HOOK_EVENTS,
+    Check,
+    Config,
+    Hook,
+    ModelEntry,
+    Provider,
+    Rule,
+    Service,
+)
 from wirecode.core.actions import Mode
 from wirecode.host.paths import expand_home
 from wirecode.llm.model import ProviderType
@@ -124,6 +133,7 @@ def check(raw: Table, path: str) -> tuple[Config, list[str]]:
             convert(entry, kind, path, f"{table}.{name}")
     config = convert(raw, Config, path)
     config.hooks = [_hook(hook, path) for hook in config.hooks]
+    config.checks = [_check(each, path) for each in config.checks]
     unknown = [key for key in _unknown(raw, config, "") if not re.fullmatch(_HARMLESS, key)]
     return config, [line(f"{path}: unknown key {key} is ignored") for key in unknown]
 
@@ -176,6 +186,18 @@ def _hook(hook: Hook, path: str) -> Hook:
             return msgspec.structs.replace(hook, event=event)
     known = ", ".join(HOOK_EVENTS)
     raise mistake(path, f'hooks: "{hook.event}" is not an event (events: {known})')
+
+
+def _check(check: Check, path: str) -> Check:
+    """A glob that can never match would leave the check idle without a word."""
+    glob = check.glob.strip()
+    if not glob or not check.command.strip():
+        raise mistake(path, "checks: glob and command must not be blank")
+    if "\xa0" in glob + check.command:
+        raise mistake(path, f'checks: the one for "{glob}" has a no-break space; type it again')
+    if re.search(r"[,|;]| \*", re.sub(r"\{.*\}", "", glob)):
+        raise mistake(path, f'checks: "{glob}" is not one glob; write alternatives as *.{{a,b}}')
+    return msgspec.structs.replace(check, glob=f"{glob}**" if glob.endswith("/") else glob)
 
 
 def _unknown(raw: Any, value: Any, key: str) -> Iterator[str]:

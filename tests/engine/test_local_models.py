@@ -99,6 +99,9 @@ async def test_a_reopened_session_learns_that_the_window_grew(ollama, harness, m
     await session.close()
     reopened = await harness.resume_session(session.id)
     assert (await reopened.status()).window == 32_768
+    await reopened.close()
+    ollama(window=65_536)
+    assert (await (await harness.resume_session(session.id)).status()).window == 65_536
 
 
 def test_a_server_that_is_down_or_lacks_the_model_gets_one_line(ollama, wirecode, model, home):

@@ -46,6 +46,8 @@ async def test_such_a_call_passes_the_gate(harness, configure, model, work):
 UNFINISHED = [
     (f"I will do it.\n{HERMES}", "CALL_AS_TEXT"),
     (f"First this:\n```json\n{TOUCH}\n```\nThen the file exists.", "CALL_AS_TEXT"),
+    (f"`{TOUCH}`", "CALL_AS_TEXT"),
+    ('[Bash(command="touch ran")]', "CALL_AS_TEXT"),
     (HERMES[:-20], "CALL_AS_TEXT"),
     (TOUCH[:-5], "CALL_AS_TEXT"),
     ("<Bash>\n<command>touch ran</command>\n</Bash>", "CALL_AS_TEXT"),

@@ -72,9 +72,11 @@ def test_reasoning_streams_apart_however_it_is_split(thought, answer, size):
     assert (mused, said) == (f"a{thought}", f"b{answer}")
 
 
-@given(st.text('a"\\\n😀é}'), st.integers(1, 9))
-def test_a_constrained_answer_streams_as_plain_text(answer, size):
-    text = json.dumps({"name": "final answer", "arguments": {"text": answer}}, indent=1)
+@given(st.text('a"\\\n😀é}'), st.integers(1, 9), st.booleans())
+def test_a_constrained_answer_streams_as_plain_text(answer, size, name_last):
+    text = json.dumps(
+        {"name": "final answer", "arguments": {"text": answer}}, indent=1, sort_keys=name_last
+    )
     message, said, _ = stream(text, size, True)
     assert message.text == said == answer
 

@@ -259,3 +259,14 @@ def test_a_reply_that_is_cut_off_is_announced_once(terminal, model):
     ui = terminal()
     ui.send("go", "✗ The reply was cut off")
     assert ui.text.count("was cut off") == 1
+
+
+def test_first_launch_offers_the_models_of_a_running_local_server(bare_terminal, model, env):
+    model.routes["/api/tags"] = {"models": [{"name": "qwen3:8b"}]}
+    model.add("Hello there.")
+    env["OLLAMA_HOST"] = model.url
+    ui = bare_terminal()
+    ui.see("ollama/qwen3:8b", "1-3 choose")
+    ui.send("", "Saved ollama/qwen3:8b")
+    ui.send("hi", "Hello there.")
+    assert model.requests[0].json["model"] == "qwen3:8b"

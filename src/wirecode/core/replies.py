@@ -142,9 +142,9 @@ def _fault(state: State, message: Message, finish: Finish, world: World) -> Faul
 
 def _tries_to_call(state: State, text: str, world: World) -> bool:
     """Whether `text` holds a call that was meant to run, and is not quoted or explained."""
-    if not any(mark in text for mark in ("<", "{", "*** ")):
+    if not any(mark in text for mark in ("<", "{", "=", "*** ")):
         return False
-    text = re.sub(_QUOTED, "", text)
+    text = re.sub(_QUOTED, "", text).strip() or text  # a quote needs words around it
     tagged = markup.has_tagged_call(text, [tool.name for tool in state.ledger.tools])
     names = list(set(markup.json_call_names(text)))
     if not tagged and (not names or _is_data(state, names, world)):

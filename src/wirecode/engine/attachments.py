@@ -29,7 +29,7 @@ async def store(
 
     if not mime:
         data, mime = await asyncio.to_thread(fit, data, settings)
-    uploads = mime.startswith("video/") and model.type == "kimi"
+    uploads = mime.startswith("video/") and model.uploads_video
     url = await providers.upload_video(model, data, mime) if uploads else ""
     return Media(mime, await asyncio.to_thread(store_blob, folder, data), url)
 

@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 
 class Desk:
     def __init__(self, app: App, cwd: str, env: Mapping[str, str]) -> None:
-        self.app, self._home, self._cwd, self._env = app, app.home, os.path.realpath(cwd), env
+        self.app = app
+        self._home = app.home
+        self._cwd = os.path.realpath(cwd)
+        self._env = env
         self._held = Counter[str]()
         self._logins: dict[str, tuple[asyncio.Task[None], asyncio.Queue[str]]] = {}
 
@@ -173,7 +176,10 @@ class Desk:
         url: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         pasted: asyncio.Queue[str] = asyncio.Queue()
         login = oauth.login(
-            *(self._home, name, await self._server(name), self._env),
+            self._home,
+            name,
+            await self._server(name),
+            self._env,
             show_url=url.set_result,
             pasted=pasted.get,
             open_browser=open_browser,

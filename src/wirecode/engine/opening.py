@@ -75,8 +75,8 @@ async def open_session(
     records: list[r.Record] = []
     if changed := {k: v for k, v in wanted.items() if getattr(ledger, k) != v}:
         records.append(r.ConfigUpdate(**changed))  # type: ignore[arg-type]
-    if options.needs_model and model.server and ledger.window not in (0, model.window):
-        records.append(r.WindowLearned(model.window))  # the server may run with more by now
+    if options.needs_model and model.server and state.window not in (0, model.window):
+        records.append(r.WindowLearned(model.window))  # the server may run with another by now
     mode = _mode(workspace, ledger, options)
     if ledger.mode is None or (mode.mode, mode.headless) != (
         ledger.mode.mode,

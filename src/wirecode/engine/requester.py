@@ -19,6 +19,8 @@ BYTES_PER_TOKEN_WHEN_CUT = 12  # no tokeniser comes near this on text that it re
 
 
 class Requester:
+    """Sends one agent's requests. It warns of a server that cuts prompts at most once."""
+
     def __init__(
         self,
         agent: str,
@@ -28,8 +30,12 @@ class Requester:
         emit: Callable[[r.Event], None],
         append: Callable[[r.Record], None],
     ) -> None:
-        self._agent, self._state, self._bodies = agent, state, Bodies(folder)
-        self._providers, self._emit, self._append = providers, emit, append
+        self._agent = agent
+        self._state = state
+        self._bodies = Bodies(folder)
+        self._providers = providers
+        self._emit = emit
+        self._append = append
         self._warned = False
 
     def request(self, streamed: list[str]) -> Work:

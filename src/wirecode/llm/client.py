@@ -74,7 +74,7 @@ class Client:
 
     async def upload_video(self, model: Model, access: Access, data: bytes, mime: str) -> str:
         """Store a video with Kimi and return its `Media.url`. Others take video inline: ""."""
-        if model.type != "kimi":
+        if not model.uploads_video:
             return ""
         boundary = os.urandom(16).hex()
         form = mime.partition("/")[2]

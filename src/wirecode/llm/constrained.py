@@ -134,7 +134,7 @@ def _result(message: Message, name: str) -> Message:
 
 def decode(reply: Reply) -> Reply:
     """`reply` as a call or an answer. From a server that ignored the schema, it is unchanged."""
-    text = reply.message.text
+    text = _name_first(reply.message.text)
     action = _ACTION.match(text)
     if action is None or reply.message.calls:
         return reply
@@ -152,6 +152,15 @@ def decode(reply: Reply) -> Reply:
     else:
         parts.append(ToolCall("", action[1], text[action.end() :], cut_off=True))
     return replace(reply, message=Message("assistant", tuple(parts)), finish=finish)
+
+
+def _name_first(text: str) -> str:
+    """A server that checks the schema without a grammar need not keep the order of its keys."""
+    try:
+        action = json.loads(text)
+        return markup.as_json({"name": action["name"], "arguments": action["arguments"]})
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return text
 
 
 class AnswerStream:

@@ -79,8 +79,10 @@ def only_calls(text: str) -> list[ToolCall]:
 
 def has_tagged_call(text: str, tool_names: list[str]) -> bool:
     """Whether a call in some model's own markup begins anywhere in `text`, whole or not."""
-    as_element = rf"<(?:{'|'.join(map(re.escape, tool_names))})>\s*<\w+>"
-    return bool(re.search(_TAGGED_START, text) or re.search(as_element, text))
+    name = f"(?:{'|'.join(map(re.escape, tool_names))})"
+    as_element = rf"<{name}>\s*<\w+>"
+    as_code = rf'(?m)^\[?{name}(?:\(\w+=|[( ]?\{{")'
+    return any(re.search(shape, text) for shape in (_TAGGED_START, as_element, as_code))
 
 
 def json_call_names(text: str) -> Iterator[str]:

@@ -32,6 +32,11 @@ class Model(Struct, frozen=True, omit_defaults=True):
         return bool(self.options.get("small"))
 
     @property
+    def uploads_video(self) -> bool:
+        """Whether a video is stored with the provider first, instead of being sent inline."""
+        return self.type == "kimi"
+
+    @property
     def cuts_silently(self) -> bool:
         """Whether its server drops what does not fit the window, and reports no error."""
         return self.server == "ollama" or ":11434/" in self.base_url

@@ -132,7 +132,7 @@ async def test_calls_on_one_file_run_in_call_order(session, model, work):
 async def test_bad_calls_get_precise_errors_and_a_valid_history(session, model, work):
     calls = [
         Call("Bash", '{"command": "touch a'),
-        Call("Bash", {"cmd": "touch b"}),
+        Call("Bash", {"line": "touch b"}),
         Call("Nope"),
         Call("Bash", '{"command": "echo raw\necho newline"}'),
         Call("Bash", "[]"),
@@ -141,7 +141,7 @@ async def test_bad_calls_get_precise_errors_and_a_valid_history(session, model, 
     await session.run("go")
     bad_json, wrong, unknown, raw, array = model.requests[1].results
     assert "not valid JSON" in bad_json and "JSON object" in array
-    assert "`cmd`" in wrong and 'no tool "Nope"' in unknown
+    assert "`line`" in wrong and 'no tool "Nope"' in unknown
     assert raw == "raw\nnewline\n"
     assert list(work.iterdir()) == []
 

@@ -1,13 +1,15 @@
+import enum
 import json
 import subprocess
 import sys
+from typing import Any
 
 import jsonschema_rs
 import msgspec
 import pytest
 
 from wirecode.tools.base import ToolError
-from wirecode.tools.table import load
+from wirecode.tools.table import load, schema
 
 LEAN = ["Read", "Write", "Edit", "Grep", "Glob", "Bash"]
 NAMES = [*LEAN, "ReadMediaFile", "FetchURL", "WebSearch"]
@@ -64,3 +66,23 @@ def test_a_blank_is_absent_and_a_number_may_be_quoted():
 def test_wrong_arguments_are_named(name, arguments, error):
     with pytest.raises(ToolError, match=error):
         load(name).parse(arguments)
+
+
+def test_a_schema_covers_the_types_that_arguments_have():
+    class Colour(enum.Enum):
+        RED = "red"
+
+    class Args(msgspec.Struct):
+        counts: dict[str, int]
+        tags: set[str]
+        anything: Any
+        colour: Colour
+        id: int | str | None
+
+    assert schema(Args)["properties"] == {
+        "counts": {"type": "object", "additionalProperties": {"type": "integer"}},
+        "tags": {"type": "array", "items": {"type": "string"}},
+        "anything": {},
+        "colour": {"type": "string", "enum": ["red"]},
+        "id": {"anyOf": [{"type": "integer"}, {"type": "string"}]},
+    }

@@ -38,7 +38,7 @@ def _put(arguments: Json, name: str, value: Any, source: str) -> None:
 def _read(use: Use, written: str) -> Use:
     arguments = dict(use.arguments)
     # Anthropic's editor is three tools under one name.
-    match arguments.pop("command", "view"):
+    match arguments.pop("command", None) or "view":
         case "create":
             return Use("Write", arguments)
         case "str_replace":
@@ -76,7 +76,7 @@ def _write(use: Use, written: str) -> Use:
 
 def _edit(use: Use, written: str) -> Use:
     arguments = dict(use.arguments)
-    if "edits" in arguments or "diff" in arguments:
+    if arguments.get("edits") or arguments.get("diff"):
         return Use("MultiEdit", arguments)
     # Any other count is a condition that Edit cannot check, so it stays an unknown field.
     if arguments.get("expected_replacements") == 1 and not arguments.get("replace_all"):

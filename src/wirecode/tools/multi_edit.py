@@ -81,7 +81,9 @@ def _apply(edit: Edit, data: bytes | None) -> tuple[bytes, str]:
     if not edit.old_string:
         raise ToolError("old_string is empty.")
     before = textfile.decode(data, "utf-8")
-    after, note = replace(before, edit.old_string, edit.new_string, edit.replace_all)
+    after, note = replace(
+        before, edit.old_string, edit.new_string, edit.replace_all, path=edit.path
+    )
     return textfile.encode(after, "utf-8"), note
 
 

@@ -37,7 +37,9 @@ def unwrap(arguments: Json, schema: Json, tool: str) -> Json:
     """The arguments out of an envelope such as `{"name": tool, "arguments": {...}}`."""
     known = schema.get("properties") or {}
     keys = [key for key in arguments if (key, arguments[key]) != ("name", tool)]
-    if len(keys) != 1 or keys[0] not in _ENVELOPES or keys[0] in known or _is_open(schema):
+    if not known or _is_open(schema):  # any name may then be an argument
+        return arguments
+    if len(keys) != 1 or keys[0] not in _ENVELOPES or keys[0] in known:
         return arguments
     inner = _decoded(arguments[keys[0]], {"object"})
     return inner if isinstance(inner, dict) else arguments

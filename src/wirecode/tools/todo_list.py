@@ -14,7 +14,7 @@ DIALECT = Dialect(
     names=("TodoWrite", "TodoRead", "write_todos", "update_plan", "manage_todo_list"),
     fields={"todos": ("todo_list", "plan", "items"), "title": ("content", "step", "task", "text")},
     values={"pending": ("not_started", "todo"), "done": ("completed", "complete")},
-    ignored=("id", "active_form", "priority", "explanation", "operation"),
+    ignored=("id", "active_form", "priority", "explanation"),
     adapt=lambda use, written: _titled(use),
 )
 

@@ -104,7 +104,7 @@ async def test_the_model_enters_plan_mode_only_if_somebody_can_end_it(harness, m
 @pytest.mark.parametrize(
     ("handler", "expected"),
     [
-        (None, "nobody can answer"),
+        (None, "There is no tool"),
         (lambda q: None, "nobody can answer"),
         (lambda q: ["B"], "Answer: B"),
     ],

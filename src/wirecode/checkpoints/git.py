@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean, clip, one_line
 from wirecode.host.base import Host
@@ -10,6 +12,7 @@ from wirecode.host.base import Host
 OLDEST_GIT = [2, 31]
 MAX_LISTED = 50_000
 LIST_SECONDS = 10
+STATUS_SECONDS = 1  # the first request waits for it
 
 # A bare environment drops the user's GIT_* variables. The script comes on stdin, where its size
 # has no limit; the system's folders lead PATH, so that the workspace cannot supply `find`.
@@ -99,6 +102,34 @@ _BRANCH = "git symbolic-ref -q --short HEAD || git rev-parse --short HEAD"
 async def branch(host: Host, cwd: str) -> str:
     """The branch, or the commit when there is none; empty outside a repository."""
     return (await _ask(host, cwd, _BRANCH)).strip()
+
+
+class Status(Struct, frozen=True):
+    branch: str
+    changed: list[str] | None  # absolute paths; None if git could not tell in time
+    ignored: list[str]
+
+
+async def status(host: Host, cwd: str) -> Status | None:
+    """The branch and what differs from its last commit; None outside a repository."""
+    script = """
+    git rev-parse --show-toplevel; printf '\\0'
+    git status --porcelain -z --branch --no-ahead-behind --no-renames --untracked-files=normal \\
+      --ignored=matching --ignore-submodules=dirty
+    """
+    try:
+        top, head, *entries = (await _run(host, cwd, script, STATUS_SECONDS)).split("\0")[:-1]
+    except WirecodeError:
+        return None
+    except TimeoutError:
+        return Status(await branch(host, cwd), None, [])
+    name = head.removeprefix("## ").removeprefix("No commits yet on ").partition("...")[0]
+    changed: list[str] = []
+    ignored: list[str] = []
+    for entry in entries:
+        paths = ignored if entry.startswith("!!") else changed
+        paths.append(f"{top[:-1]}/{entry[3:]}".rstrip("/"))
+    return Status(name, changed, ignored)
 
 
 async def context(host: Host, cwd: str) -> str:

@@ -50,17 +50,14 @@ class Profile(Struct, frozen=True):
 
 
 _READING = ("Read", "Grep", "Glob", "Bash", "ReadMediaFile", "FetchURL", "WebSearch")
-_CHILD = (
-    "${base_prompt}\n\nAnother agent gave you this task. It sees only your last message, "
-    "so make that message complete in itself. "
-)
+_CHILD = "${base_prompt}\n\n"
 _LOOK_ONLY = "You cannot change anything, and Bash runs only plainly read-only commands. "
 
 BUILT_IN = (
     Profile("agent", "The main agent.", "${base_prompt}"),
     Profile(
         "coder",
-        "Carries out a coding task: reads, edits and runs commands.",
+        "The default: reads, edits and runs commands.",
         _CHILD + "Say what you changed and where, how you checked it, and what is left.",
     ),
     Profile(

@@ -16,12 +16,14 @@ KEPT_STEPS = 3
 MOST_IN_A_ROW = 3
 STAGE_CLIPS = (0, 4000, 400)  # characters of each text that the summary request keeps; 0 is all
 WITHOUT_MODEL = len(STAGE_CLIPS)
+SUMMARY_SHARE = 8  # a summary may take this part of the window, as a divisor
 SUMMARY_ROOM = 1000  # tokens that the request must leave for the summary itself
 SMALLEST_GUESS = 16_000  # an overflow that names no size teaches no window smaller than this
 ASK = (
     "The conversation is about to be shortened. Call no tool. Write a summary that lets you carry "
     "on without the earlier messages: what the user wants and every constraint they gave, what is "
-    "done, what you learned (exact paths, names, commands, errors), and what comes next."
+    "done, what you learned (exact paths, names, commands, errors), and what comes next. "
+    "Keep it under {words} words: more would be cut."
 )
 
 
@@ -63,7 +65,9 @@ def request(state: State) -> tuple[list[Message], int, int]:
             messages = [m if m.origin == "summary" else shorten(m, limit) for m in messages]
             stale, tokens = len(messages), state.ledger.overhead + _size(messages)
         hint = turn.compaction.hint
-        messages.append(reminder(f"{ASK}\nThe user adds: {hint}" if hint else ASK))
+        # Paths and names make a word about two tokens.
+        ask = ASK.format(words=state.window // SUMMARY_SHARE // 2)
+        messages.append(reminder(f"{ask}\nThe user adds: {hint}" if hint else ask))
         tokens += message_tokens(messages[-1])
     return messages, stale, state.window - tokens
 
@@ -114,10 +118,11 @@ def _with_notes(state: State, summary: str, keep_from: int, room: int) -> str:
         if link.seq < keep_from and link.item.origin in ("user", "parent")
     ]
     changed = dict.fromkeys(link.item.path for link in walk(branch.files) if link.item.changed)
+    heading = "Earlier messages were replaced by this summary."
+    if not (state.ledger.model and state.ledger.model.small):
+        heading += " SearchHistory finds what they said."
     sections = {
-        "Earlier messages were replaced by this summary. SearchHistory finds what they said.": _fit(
-            summary.strip(), room // 4
-        ),
+        heading: _fit(summary.strip(), max(room // 4, state.window // SUMMARY_SHARE)),
         "The current request, in the user's words:": _fit("\n\n".join(asked[::-1]), room // 4),
         "Todos:": "\n".join(f"- [{todo.status}] {todo.title}" for todo in branch.todos),
         "Files changed so far:": _fit("\n".join(changed), room // 16),

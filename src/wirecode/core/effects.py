@@ -27,9 +27,14 @@ class World(Struct, frozen=True):
     jitter: float = 0  # from 0 to 1
     spent: str = ""  # names the session's budget once that is used up
     is_tool: Callable[[str], bool] = lambda name: False  # whether the gate would know this name
+    briefed: bool = True  # the model's tools, and what it was told of its situation, are current
 
 
 # ---- Effects. Each is a coroutine in the engine, and equal effects are the same piece of work.
+
+
+class Brief(Struct, frozen=True):
+    """Bring the tools up to date, and look at the situation."""
 
 
 class Screen(Struct, frozen=True):
@@ -70,7 +75,7 @@ class Settle(Struct, frozen=True):
     turn: int
 
 
-Effect = Screen | Request | Wait | Admit | Run | Review | Settle
+Effect = Brief | Screen | Request | Wait | Admit | Run | Review | Settle
 
 # ---- Outcomes of effects
 
@@ -112,6 +117,7 @@ Outcome = (
     Screened
     | Replied
     | Refused
+    | r.News
     | r.ApprovalAsked
     | Admitted
     | Finished

@@ -8,7 +8,7 @@ from wirecode.core.state import State, Turn
 
 PLAN_ON = (
     "Plan mode is on. Investigate, but change nothing: writes and commands that are not plainly "
-    "read-only are refused. When you have a plan, present it with ExitPlanMode."
+    "read-only are refused. When you have a plan, present it {how}."
 )
 PLAN_OFF = "Plan mode is off. You may make changes."
 
@@ -22,7 +22,13 @@ def before_step(state: State, turn: Turn, world: World) -> list[r.Record]:
 
     if world.new_day:
         tell("date", world.new_day, f"Today is {world.new_day}.")
-    tell("plan", "on" if branch.plan else "", PLAN_ON if branch.plan else PLAN_OFF)
+    if branch.plan:
+        has_tool = any(tool.name == "ExitPlanMode" for tool in state.ledger.tools)
+        tell(
+            "plan", "on", PLAN_ON.format(how="with ExitPlanMode" if has_tool else "as your answer")
+        )
+    else:
+        tell("plan", "", PLAN_OFF)
     active = goal.active(state)
     tell("goal", active.id if active else "", goal.briefing(active))
     return records

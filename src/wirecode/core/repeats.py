@@ -26,7 +26,9 @@ def before_step(state: State, turn: Turn, world: World) -> list[r.Record]:
     if times >= limit:
         message = f"Stopped: the model made the same calls {times} times with the same results."
         return [r.TurnStopping("failed", r.Failure("REPEATING", message))]
-    if times in (min(NUDGE_AT, limit - 1), limit - 1):
+    small = state.ledger.model is not None and state.ledger.model.small
+    # A small model that has repeated itself once seldom stops unless it is told.
+    if (small and times > 1) or times in (min(NUDGE_AT, limit - 1), limit - 1):
         text = (
             f"You have made the same calls {times} times and got the same results. "
             "Try something else, or tell the user what is in the way."

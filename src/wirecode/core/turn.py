@@ -39,6 +39,8 @@ def proceed(state: State, turn: Turn, world: e.World) -> e.Decision:
     steers = [item for item in state.inbox.values() if isinstance(item, r.TurnSteer)]
     if turn.finish and not any(steer.wakes for steer in steers):
         return _conclude(state, turn, world)
+    if not world.briefed:
+        return e.Decision(effects=[e.Brief()])
     for feature in BEFORE_STEP:
         if records := feature(state, turn, world):
             return e.Decision(records)
@@ -103,6 +105,8 @@ def done(
             return [r.StepFailed(r.Failure("INTERRUPTED", "The request was cancelled."))]
         case e.Wait(), None:
             return [r.StepBegin()]
+        case e.Brief(), r.News() | None:
+            return [outcome] if outcome else []
         case e.Screen(id), e.Screened():
             return _screened(state, turn, id, outcome)
         case e.Review(), e.Objected(text, origin):

@@ -23,15 +23,19 @@ from wirecode.engine.hooked import Hooked
 from wirecode.engine.requester import Requester
 from wirecode.engine.rules import Rules
 from wirecode.engine.workspace import Site
-from wirecode.llm.messages import Media
+from wirecode.host.paths import within
+from wirecode.llm.messages import Media, Text
 from wirecode.llm.model import Model
+from wirecode.permissions import scratch
+from wirecode.prompts import situation
+from wirecode.prompts.circumstances import Circumstances
 from wirecode.tools.base import Context, Tool
 from wirecode.tools.ports import Services
 
 if TYPE_CHECKING:
     from wirecode.engine.session import Session
 
-SHORTEST_REPORT = 200
+SHORTEST_REPORT = 16  # characters; "Done." tells the parent nothing
 CHANGED_OVER = "wrote a tool call as text, so its replies are constrained from now on."
 KEPT_PROGRESS = 16_000  # characters of live output that survive a cancel
 
@@ -46,6 +50,8 @@ class Agent:
         self.detached: set[str] = set()  # calls that the user sent to the background
         self._session = session
         self._tools: dict[str, Tool] = {}
+        self._briefed: tuple[Circumstances, Model, str] | None = None
+        self._notices: list[str] = []
         journal, feed, hooks = session.journal, session.feed, session.hooks
         loop = session.workspace.config.loop_control
         self._limits = e.Limits(
@@ -73,10 +79,15 @@ class Agent:
         """Log the model, system prompt and tools if they changed, which starts a new epoch."""
         outfitter, ledger = self._session.outfitter, self.state.ledger
         self.model = self.model.after(ledger.model)
-        self._tools = outfitter.tools(self.lineage, self.model)
+        self._tools = outfitter.tools(self.lineage, self.model, self._circumstances())
+        prompt = outfitter.system(self.lineage, self.model, self.site.cwd, self._tools)
+        if self.id == r.MAIN and prompt.notices != self._notices:
+            self._notices = prompt.notices
+            for notice in prompt.notices:
+                self._session.feed.notice(notice)
         wanted = {
             "model": self.model,
-            "system": outfitter.system(self.lineage, self.site.cwd, self._tools),
+            "system": prompt.text,
             "tools": tuple(tool.spec for tool in self._tools.values()),
             "cwd": self.site.cwd,
             "profile": self.lineage[-1].name,
@@ -95,11 +106,13 @@ class Agent:
     def _world(self) -> e.World:
         today = time.strftime("%Y-%m-%d")
         new_day = "" if today == self._session.outfitter.first_day else today
+        unchanged = self._briefed == (self._circumstances(), self.model, self.site.cwd)
         return e.World(
             limits=self._limits,
             new_day=new_day,
             jitter=random(),
             spent=self._session.spent(),
+            briefed=unchanged and "situation" in self.state.branch.told,
             is_tool=self._is_tool,
         )
 
@@ -108,14 +121,56 @@ class Agent:
 
         return slips.meant(name, self._tools) is not None
 
+    def _circumstances(self) -> Circumstances:
+        main = self._session.states[r.MAIN]
+        return Circumstances(
+            approvals=self.rules.attended,
+            questions="questions" in self._session.attendance,
+            mode=main.ledger.mode.mode if main.ledger.mode else "manual",
+            plan=main.branch.plan,
+            goal=main.ledger.goal is not None,
+            compacted=self.state.branch.summary is not None,
+            offered=frozenset(tool.name for tool in self.state.ledger.tools),
+        )
+
+    async def _brief(self) -> e.Outcome:
+        workspace = self._session.workspace
+        await self._session.prepare()
+        self.configure()
+        self._briefed = (self._circumstances(), self.model, self.site.cwd)
+        observer = situation.Observer(
+            id=self.id,
+            states=self._session.states,
+            model=self.model,
+            now=self._circumstances(),
+            host=workspace.host,
+            cwd=self.site.cwd,
+            root=workspace.project.root,
+            scratch=self.site.scratch,
+            policy=self.site.policy,
+        )
+        if news := await situation.news(observer):
+            news.text = workspace.redact(news.text)
+        return news
+
+    async def _admit(self, id: str) -> e.Outcome:
+        if self.site.scratch in self.state.calls[id].call.arguments:
+            try:
+                await scratch.make(self.site.host, self.site.scratch)
+            except OSError as error:
+                return e.Finished(r.CallResult(id, (Text(str(error)),), is_error=True))
+        return await self.gate.admit(id)
+
     def _perform(self, effect: e.Effect, streamed: list[str]) -> Work:
         match effect:
             case e.Request():
                 return self._request(self._requester.request(streamed))
             case e.Admit(id):
-                return self.gate.admit(id)
+                return self._admit(id)
             case e.Run(id):
                 return self.gate.run(id, streamed)
+            case e.Brief():
+                return self._brief()
             case e.Screen(id):
                 return self._screen(id)
             case e.Wait(delay_ms=delay_ms):
@@ -142,6 +197,8 @@ class Agent:
             await self._session.timeline.at_turn_end(turn)
 
     async def _before_change(self, action: Action) -> None:
+        if action.writes and all(within(path, self.site.scratch) for path in action.writes):
+            return
         if self.site.cwd == self._session.workspace.cwd:  # a worktree has its own branch instead
             await self._session.timeline.before_change(action)
 

@@ -71,6 +71,11 @@ class Conversation:
             text = session.workspace.redact(text)
             parts: list[Part] = [Text(text), *await self._expand(text)]
             seen: list[r.Record] = []
+            if main.model.small:
+                from wirecode.prompts.named_files import named_files
+
+                context, window = main.context("", []), main.model.window
+                files = files + await named_files(text, context, main.rules.judge, window)
             if files:
                 main.configure()
                 attached, seen, problems = await attach(files, main.context("", []), main.rules)

@@ -12,6 +12,7 @@ from wirecode.host.base import Host
 from wirecode.host.local import LocalHost
 from wirecode.host.paths import expand_home
 from wirecode.llm.keys import is_secret
+from wirecode.permissions import scratch
 from wirecode.permissions.patterns import read_pattern
 from wirecode.permissions.policy import Policy
 
@@ -22,6 +23,7 @@ class Site(Struct, frozen=True):
     cwd: str
     host: Host
     policy: Policy
+    scratch: str
 
 
 class Workspace(Struct, kw_only=True):
@@ -73,6 +75,7 @@ class Workspace(Struct, kw_only=True):
             except OSError as error:
                 raise WirecodeError("NO_SANDBOX", str(error)) from None
             self.sandboxes.append(host)
+        scratch_folder = await scratch.locate(self.host, spool)
         policy = Policy(
             self.config.permission,
             self.host,
@@ -80,10 +83,11 @@ class Workspace(Struct, kw_only=True):
             roots,
             home=self.host_home,
             spool=spool,
+            scratch=scratch_folder,
             sandboxed=sandbox,
             network=network,
         )
-        return Site(cwd, host, policy)
+        return Site(cwd=cwd, host=host, policy=policy, scratch=scratch_folder)
 
     async def close(self) -> None:
         for host in dict.fromkeys([*self.sandboxes, self.host, self.local]):

@@ -23,12 +23,15 @@ _NOT_PRIVATE = ("skills", "agents", "AGENTS.md")  # in our home, but written for
 
 
 class Places:
-    def __init__(self, host: Host, cwd: str, roots: Sequence[str], home: str, spool: str) -> None:
+    def __init__(
+        self, host: Host, cwd: str, roots: Sequence[str], home: str, spool: str, scratch: str | None
+    ) -> None:
         self.host = host
         self.cwd = cwd
         self.roots = roots
         self.home = home
         self.spool = spool
+        self._scratch = scratch
         self._real: dict[str, str] = {}  # where the folders that we and the rules name really are
         self._resolved: set[Pattern] = set()
         self._compiled: dict[tuple[Pattern, bool], re.Pattern[str]] = {}
@@ -48,7 +51,10 @@ class Places:
                 self._compiled.clear()
 
     def in_workspace(self, path: str) -> bool:
-        return any(within(path, root) for root in self.roots)
+        return self.in_scratch(path) or any(within(path, root) for root in self.roots)
+
+    def in_scratch(self, path: str) -> bool:
+        return self._scratch is not None and within(path, self._scratch)
 
     def private(self, path: str) -> bool:
         """Whether it is in a folder of keys, or in our home with its config and other sessions."""

@@ -46,9 +46,10 @@ class Policy:
         spool: str,
         sandboxed: bool,
         network: bool,
+        scratch: str | None = None,
     ) -> None:
         self._permission = permission
-        self._places = Places(host, cwd, roots, home, spool)
+        self._places = Places(host, cwd, roots, home, spool, scratch)
         self._sandboxed = sandboxed
         self._network = network
 

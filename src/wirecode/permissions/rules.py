@@ -74,7 +74,7 @@ class Rules:
         elif writes and places.control(path):
             level, reason = Level.YOLO, f"writes {path}, which controls git or Wirecode"
             allowing = [pattern for pattern in allowing if places.singles_out(pattern, path)]
-        elif confined or touch == "mention":
+        elif confined or touch == "mention" or places.in_scratch(path):
             return concerns
         elif outside:
             level = Level.YOLO if writes else Level.MANUAL

@@ -44,7 +44,10 @@ class Reading:
     def user(self, text: str) -> None:
         self.settled()
         need(text.strip(), "user text must not be blank")
-        self.request.user_texts.append(text)
+        if text.startswith("<situation>"):
+            self.request.situation = text
+        else:
+            self.request.user_texts.append(text)
 
     def call(self, id: str, name: str, arguments: Any) -> None:
         need(re.fullmatch(r"[\w-]{1,40}", id, re.A), f"invalid tool call id {id!r}")

@@ -1,0 +1,1 @@
+"""What a model is told: its system prompt, its tools, and its situation."""

@@ -1,0 +1,156 @@
+"""What varies from run to run, told in a message before the first prompt and after a compaction."""
+
+import asyncio
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Mapping
+
+from msgspec import Struct
+
+from wirecode.core import records as r
+from wirecode.core.actions import Action
+from wirecode.core.state import State, walk
+from wirecode.core.text import clean, one_line
+from wirecode.host.base import Host
+from wirecode.llm.model import Model
+from wirecode.permissions.policy import Policy
+from wirecode.prompts.circumstances import Circumstances
+from wirecode.prompts.listing import listing
+
+LISTING_ROOM = 400  # characters
+MOST_NAMED = 10  # of changed files, tasks and subagents
+LOOK_SECONDS = 3
+_REFUSED = {
+    "manual": "Edits and commands that no rule allows are refused.",
+    "yolo": "Writes outside the project, secret files and risky commands (rm -r, git checkout --) "
+    "are refused.",
+    "auto": "",
+}
+_REPORT = (
+    "Another agent gave you this task, and sees only your last message. Make it complete in "
+    "itself, in a few sentences or more: what you did or found, where, and what is left."
+)
+
+
+class Observer(Struct, frozen=True, kw_only=True):
+    """One agent, and where it stands."""
+
+    id: str
+    states: Mapping[str, State]  # every agent's
+    model: Model
+    now: Circumstances
+    host: Host  # without the sandbox, which is slow to enter
+    cwd: str
+    root: str  # the project's
+    scratch: str
+    policy: Policy
+
+
+async def news(agent: Observer) -> r.News | None:
+    """The situation, unless the model can still see one with the same terms."""
+    terms = _terms(agent)
+    value = " ".join([agent.cwd, *terms])
+    if agent.states[agent.id].branch.told.get("situation") == value:
+        return None
+    try:
+        project = await asyncio.wait_for(_project(agent), LOOK_SECONDS)
+    except TimeoutError:
+        project = []
+    lines = "\n".join([*project, *_work(agent), *terms])
+    # Not a reminder: the model obeys those, and anybody may have chosen these names.
+    return r.News("situation", clean(value), f"<situation>\n{lines}\n</situation>")
+
+
+def _terms(agent: Observer) -> list[str]:
+    """What the agent may count on, and what it may not."""
+    now = agent.now
+    alone = not (now.approvals or now.questions)
+    lines = []
+    if agent.model.small:
+        lines.append("Nobody can answer questions." if alone else "")
+    else:
+        lines.append(f"Scratch folder, yours to write: {agent.scratch}")
+        if not now.approvals:
+            nobody = "Nobody is here: decide for yourself." if alone else "Nobody approves calls."
+            lines.append(f"{nobody} {_REFUSED[now.mode]}".strip())
+        if agent.id != r.MAIN or alone:
+            lines.append("Background commands end when you finish.")
+        else:
+            lines.append("Background commands end when Wirecode closes.")
+    if agent.id != r.MAIN:
+        lines.append(_REPORT)
+    return [line for line in lines if line]
+
+
+async def _project(agent: Observer) -> list[str]:
+    host, cwd, policy = agent.host, agent.cwd, agent.policy
+    verdict = await policy.judge(Action(tool="Glob", subject=cwd, reads=(cwd,)), "yolo")
+    if verdict.decision != "allow":
+        return []
+    lines = []
+    ignored: set[str] = set()
+    if await host.stat(f"{agent.root}/.git"):
+        from wirecode.checkpoints import git
+
+        if status := await git.status(host, cwd):
+            ignored = set(status.ignored)
+            if not agent.model.small:
+                changed = _changed(status.changed, cwd, policy.hidden)
+                lines.append(f"Git branch: {_name(status.branch)}. Uncommitted: {changed}")
+    paths, more = await listing(
+        host, cwd, lambda path: path in ignored or policy.hidden(path), LISTING_ROOM
+    )
+    files = " ".join(map(_name, paths)) or "none"
+    lines.append(f"Files: {files} and more" if more else f"Files: {files}")
+    for name in (".venv", "venv"):
+        if not policy.hidden(f"{cwd}/{name}") and await host.stat(f"{cwd}/{name}/pyvenv.cfg"):
+            lines.append(f"Python environment: {name}/bin/python")
+    return lines
+
+
+def _changed(paths: list[str] | None, cwd: str, hidden: Callable[[str], bool]) -> str:
+    if paths is None:
+        return "unknown"
+    # Only so many are put to the rules, however many there are.
+    shown = [path for path in paths[: 10 * MOST_NAMED] if not hidden(path)][:MOST_NAMED]
+    names = " ".join(_name(posixpath.relpath(path, cwd)) for path in shown)
+    if others := len(paths) - len(shown):
+        return f"{names} and {others:,} more" if names else f"{others:,} not named here"
+    return names or "nothing"
+
+
+def _work(agent: Observer) -> list[str]:
+    """What the agent has set going, which a summary may have lost."""
+    ledger = agent.states[r.MAIN].ledger
+    running = [
+        f"Running: {id} {_name(one_line(task.description, 80))}"
+        for id, task in ledger.tasks.items()
+        if task.owner == agent.id and task.kind == "process" and id not in ledger.ended
+    ]
+    children = []
+    for id, child in ledger.children.items():
+        if child.parent == agent.id:
+            status = ledger.finished[id].status if id in ledger.finished else "running"
+            line = f"Subagent {id} ({status}) {_name(one_line(child.description, 80))}"
+            if paths := list(dict.fromkeys(_changed_by(id, agent.states))):
+                line += f" changed: {_changed(paths, agent.cwd, agent.policy.hidden)}"
+            children.append(line)
+    return running + children[-MOST_NAMED:]
+
+
+def _changed_by(id: str, states: Mapping[str, State]) -> Iterable[str]:
+    """The files that an agent and its own subagents have edited."""
+    if id in states:
+        yield from (link.item.path for link in walk(states[id].branch.files) if link.item.changed)
+    for child in states[r.MAIN].ledger.children.values():
+        if child.parent == id:
+            yield from _changed_by(child.id, states)
+
+
+def _name(text: str) -> str:
+    """A name as one word, quoted if it could pass for a sentence, a line or a tag."""
+    if re.fullmatch(r"[\w./@+=,-]{1,200}", text):
+        return text
+    quoted = json.dumps(text[:200], ensure_ascii=not text.isprintable())
+    return quoted.replace("<", "\\u003c")

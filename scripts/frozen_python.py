@@ -1,7 +1,7 @@
 """The program inside the single-file executable: as much of `python` as Wirecode needs.
 
 Wirecode starts `sys.executable` for hook matchers, the background server and the demo's tests.
-Because this takes the same `[-BIPS] (-m MODULE | -c CODE) ARGS`, none of them knows it is frozen.
+Because this takes the same `[-BEIPS] (-m MODULE | -c CODE) ARGS`, none of them knows it is frozen.
 """
 
 import os

@@ -31,7 +31,8 @@ async def test_a_background_commands_end_starts_a_turn(session, model, work, how
     await until(lambda: len(model.requests) == 4)
     assert (await session.idle()).text == "it ended"
     assert "exit code 0" in model.requests[2].user_texts[-1]
-    assert model.requests[3].results[-1].endswith("begun\nover\n")
+    told = "".join(model.requests[3].results)
+    assert told.count("begun\n") == 1 and told.endswith("over\n")
 
 
 async def test_tasks_can_be_listed_awaited_and_stopped(session, model, home, work):

@@ -10,6 +10,7 @@ from wirecode.core.state import Ledger, State
 from wirecode.host.local import LocalHost
 from wirecode.llm.messages import Media
 from wirecode.tools.base import Context
+from wirecode.tools.ports import Services
 from wirecode.tools.table import load
 
 
@@ -36,7 +37,7 @@ class Caller:
             ask=None,
             background=self.background,
             detach=self.detached.wait,
-            services=None,
+            services=Services("main", attended=True, delegate=None, tasks=None, skills={}),
         )
 
     async def __call__(self, name, **arguments):

@@ -1,13 +1,15 @@
 import asyncio
 import re
 import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
+from wirecode.core.state import State
 from wirecode.host.local import LocalHost
-from wirecode.tools import job
+from wirecode.tools import bash, spool
 from wirecode.tools.base import ToolError
 
 WITH_CHILD = "sleep 100 & echo $!; wait"
@@ -45,7 +47,7 @@ async def test_split_and_invalid_bytes_are_decoded(call):
 
 async def test_long_output_is_head_tail_and_a_file_that_read_can_open(call):
     text = await call("Bash", command="seq 100000")
-    assert text.startswith("1\n2\n") and text.endswith("\n100000\n") and len(text) < 31_000
+    assert "]\n1\n2\n" in text and text.endswith("\n100000\n") and len(text) < 31_000
     path = Path(re.search(r"The output is in (\S+)\]", text)[1])
     assert path.read_text().split() == [str(n + 1) for n in range(100_000)]
     assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
@@ -53,7 +55,8 @@ async def test_long_output_is_head_tail_and_a_file_that_read_can_open(call):
 
 
 async def test_a_flood_takes_little_memory_and_disk(call, monkeypatch):
-    monkeypatch.setattr(job, "MAX_SPOOL_BYTES", 2**20)
+    monkeypatch.setattr(spool, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(bash, "NOTABLE_S", 1000)
     tracemalloc.start()
     try:
         text = await call("Bash", command="yes | head -c 50000000; echo end")
@@ -76,6 +79,40 @@ async def test_a_key_is_not_stored_even_if_it_arrives_in_pieces(call):
     running = call.jobs[0][0]
     await running.wait()
     assert Path(running.path).read_text() == running.text() == "a [key]\n"
+
+
+async def test_a_key_is_not_kept_even_if_an_escape_splits_it(call):
+    text = await call("Bash", command=r"printf 'sk-\033[1mvery\033[K-secret\n'; seq 20000")
+    (path,) = Path(call.context.spool).iterdir()
+    assert "\n[key]\n1\n" in text and "secret" not in path.read_text() + "".join(call.live)
+
+
+async def test_a_warning_among_progress_frames_is_kept(call):
+    frames = r"for n in $(seq {}); do printf '\r\033[32mstep %s of 2000' $n; done"
+    command = f"{frames.format('666')}; printf '\\nWARNING\\n'; {frames.format('667 2000')}"
+    assert await call("Bash", command=command) == "step 666 of 2000\nWARNING\nstep 2000 of 2000"
+
+
+async def test_a_cut_line_is_whole_in_the_file(call):
+    text = await call("Bash", command="seq 5; seq -s ';' 3000; echo failed")
+    assert len(text) < 2400 and text.endswith(";3000\nfailed\n")
+    path = Path(re.search(r"The output is in (\S+)\]", text)[1])
+    assert path.read_text().split()[5] == ";".join(str(n + 1) for n in range(3000))
+
+
+async def test_a_small_window_gets_less_output(call, monkeypatch):
+    monkeypatch.setattr(State, "window", 8000)
+    assert 4000 < len(await call("Bash", command="seq 5000")) < 4400
+
+
+async def test_what_the_output_does_not_show_is_said(call, monkeypatch):
+    assert "GIT_SEQUENCE_EDITOR" in await call("Bash", command="git rebase -i HEAD~2 || :")
+    chosen = "GIT_SEQUENCE_EDITOR=: git rebase -i HEAD~2 2>&- || :"
+    assert await call("Bash", command=chosen) == "[No output.]"
+    with pytest.raises(ToolError, match="terminal=true"):
+        await call("Bash", command=f"{sys.executable} -c 'input()'")
+    monkeypatch.setattr(bash, "NOTABLE_S", 0)
+    assert re.fullmatch(r"hi\n\[It took \d+ s.\]", await call("Bash", command="echo hi"))
 
 
 async def test_a_cancel_ends_the_children_too(call):

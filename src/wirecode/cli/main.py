@@ -47,8 +47,15 @@ def _prepare_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The launcher has Python ignore its variables, but this one describes the terminal.
+        if encoding := os.environ.get("PYTHONIOENCODING", "").partition(":")[0]:
+            try:
+                sys.stdout.reconfigure(encoding=encoding)
+            except LookupError:
+                sys.exit(f"error: PYTHONIOENCODING names {encoding!r}, which is not an encoding.")
+        if sys.stdout.errors == "strict":
+            sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _run(argv: list[str]) -> int:
@@ -74,7 +81,7 @@ def _run(argv: list[str]) -> int:
     gc.set_threshold(20_000)
     gc.enable()
     try:
-        args, extra = parser.parse_known_args(argv[bool(name) :])
+        args, extra = parser.parse_known_args(argv[1:] if name else argv)
         if extra:
             parser.error(_unexpected(extra[0], name, parser.format_help()))
         try:

@@ -22,7 +22,7 @@ from wirecode.sdk.harness import Harness
 START_TIMEOUT_S = 60
 OPEN_FILES = 10_240  # a session holds several, and macOS allows 256 unless asked
 # What Python needs to run us. Sessions get their client's environment, never this one.
-INHERITED = r"HOME|LANG|LC_[A-Z]+|TZ|TMPDIR|PYTHON(PATH|HOME|UTF8|USERBASE)|LD_LIBRARY_PATH"
+INHERITED = r"HOME|LANG|LC_[A-Z]+|TZ|TMPDIR|PYTHONUSERBASE|LD_LIBRARY_PATH"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -102,7 +102,7 @@ def _start(home: str, log: str) -> subprocess.Popen[bytes]:
     make_folder(os.path.dirname(log))
     with open(log, "ab") as output:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "wirecode", "serve", "--background"],
+            [sys.executable, "-E", "-P", "-m", "wirecode", "serve", "--background"],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -42,4 +42,4 @@ def create(folder: Path) -> None:
     for name, text in _FILES.items():
         (folder / name).write_text(text)
     # Our own interpreter, since PATH may have none.
-    (folder / "run-tests").write_text(f"{shlex.quote(sys.executable)} -B -m unittest test_bill\n")
+    (folder / "run-tests").write_text(f"{shlex.quote(sys.executable)} -BE -m unittest test_bill\n")

@@ -1,58 +1,119 @@
 """A running command and its output, in flat memory however much it prints."""
 
+from __future__ import annotations
+
 import asyncio
 import codecs
 import os
 import time
+from collections import deque
 from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from wirecode.host.base import Process
+from wirecode.tools.noise import Excerpt, Screen, without_escapes
+from wirecode.tools.spool import Spool
 
-HEAD_CHARS = 10_000
-TAIL_CHARS = 20_000
-KEPT_CHARS = 32_768  # the most that `tail` can return; at least HEAD_CHARS + TAIL_CHARS
-MAX_SPOOL_BYTES = 64 * 2**20
+if TYPE_CHECKING:
+    from wirecode.tools.keyboard import Keyboard
+
+ROOM = 30_000  # characters of output in a result, unless the window is small
+RECENT_CHARS = 1_000_000  # how far back `since` can see
 LIVE_CHARS_PER_SECOND = 100_000
 LONGEST_KEY = 4096
-_APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+
+
+class Mark(Struct, frozen=True):
+    """A moment in a command's output."""
+
+    final: int = 0  # how many characters could no longer change
+    draft: str = ""  # what followed them, and could still be redrawn
 
 
 class Job:
+    """Drains a process until it ends. What it keeps has no escapes, stale frames or known keys."""
+
     def __init__(
         self,
         process: Process,
         path: str,
         progress: Callable[[str], None],
         redact: Callable[[str], str],
+        room: int = ROOM,
     ) -> None:
         self.path = path  # the spool file, on this machine; it exists after `keep`
         self.progress = progress
+        self.keyboard: Keyboard | None = None  # if it has a terminal
+        self.typed_at = Mark()
+        self.found_at: dict[str, Mark] = {}  # by the pattern that was waited for
+        self._read_at = Mark()
         self._process = process
         self._redact = redact
-        self._head = self._tail = ""
+        self._screen = Screen()
         self._held = ""  # an unfinished line: the next read may complete a key in it
-        self._count = 0
-        self._kept = False
-        self._room = MAX_SPOOL_BYTES
-        self._flaw = ""  # why the spool file is not the whole output
+        self._now = Mark()
+        self._recent: deque[str] = deque()
+        self._recent_chars = 0
+        self._excerpt = Excerpt(room)
+        self._spool = Spool(path, room)
         self._second = self._allowance = 0
         self._task = asyncio.create_task(self._drain())
 
+    @property
+    def ended(self) -> bool:
+        return self._task.done()
+
+    def mark(self) -> Mark:
+        return self._now
+
     def text(self) -> str:
-        """All of the output if it is short; else its head, its tail and where the rest is."""
-        left_out = self._count + len(self._held) - HEAD_CHARS - TAIL_CHARS
-        if left_out <= 0:
-            return self._tail + self._held
-        self.keep()
-        where = f"The output is in {self.path}{self._flaw}"
-        return f"{self._head}\n[{left_out:,} characters left out. {where}]\n{self.tail(TAIL_CHARS)}"
+        """All of the output if it is short; else the parts that matter and where the rest is."""
+        return self._with_path(*self._excerpt.text(self._now.draft))
 
     def tail(self, chars: int) -> str:
-        return (self._tail + self._held)[-chars:]
+        excerpt = Excerpt(3 * chars)
+        excerpt.add(self.since(Mark()))
+        return excerpt.text()[0][-chars:]
+
+    def since(self, mark: Mark) -> str:
+        """What has been printed or redrawn after `mark`, as far as it is remembered."""
+        recent = "".join(self._recent)
+        start = len(recent) - (self._now.final - mark.final)
+        text = recent[max(start, 0) :] + self._now.draft
+        if start < 0:
+            return text
+        if text.startswith(mark.draft):
+            return text[len(mark.draft) :]
+        same = os.path.commonprefix([text, mark.draft])  # noqa: RUF071
+        return text[same.rfind("\n") + 1 :]
+
+    def news(self, room: int) -> str:
+        """The output that no earlier call of this has returned."""
+        read_at = self._read_at
+        self._read_at = self._now
+        if read_at == Mark() and room >= self._excerpt.room:
+            return self.text()
+        excerpt = Excerpt(room)
+        if (forgotten := self._now.final - read_at.final - self._recent_chars) > 0:
+            excerpt.add(f"[{forgotten:,} characters left out]\n")
+        excerpt.add(self.since(read_at))
+        text, cut = excerpt.text()
+        return self._with_path(text, cut or forgotten > 0)
+
+    def send(self, keys: str) -> None:
+        self._process.send(keys.encode())
+        self.typed_at = self._now
+        self.found_at.clear()
 
     async def wait(self) -> int:
         """The exit status, once all output is in. Cancelling this leaves the command running."""
         return await asyncio.shield(self._task)
+
+    async def pause(self, seconds: float) -> None:
+        """Wait that long, or less if the command ends."""
+        await asyncio.wait([self._task], timeout=seconds)
 
     async def stop(self) -> None:
         await self._process.stop()
@@ -60,50 +121,43 @@ class Job:
 
     def keep(self) -> None:
         """Start the spool file now."""
-        if not self._kept:
-            self._kept = True
-            self._spool(self._tail)
+        self._spool.keep()
+
+    def _with_path(self, text: str, cut: bool) -> str:
+        if not cut:
+            return text
+        self.keep()
+        return f"[Shortened. The output is in {self.path}{self._spool.flaw}]\n{text}"
 
     async def _drain(self) -> int:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         while data := await self._process.read():
-            fresh = decoder.decode(data)
-            self._report(fresh)
-            text = self._redact(self._held + fresh)
-            cut = max(text.rfind("\n") + 1, len(text) - LONGEST_KEY)
-            self._held = text[cut:]
-            self._add(text[:cut])
+            self._take(decoder.decode(data))
             await asyncio.sleep(0)  # a flood must not starve the loop
-        rest, self._held = self._held + decoder.decode(b"", final=True), ""
-        self._add(rest)
+        if rest := decoder.decode(b"", final=True):
+            self._take(rest)
         return await self._process.wait()
+
+    def _take(self, fresh: str) -> None:
+        self._report(fresh)
+        text = self._redact(self._held + self._screen.feed(self._redact(fresh)))
+        cut = max(text.rfind("\n") + 1, len(text) - LONGEST_KEY)
+        final = text[:cut]
+        self._held = text[cut:]
+        draft = self._redact(self._held + self._screen.showing())
+        self._now = Mark(self._now.final + len(final), draft)
+        self._spool.write(final, draft)
+        if final:
+            self._excerpt.add(final)
+            self._recent.append(final)
+            self._recent_chars += len(final)
+            while self._recent_chars > RECENT_CHARS:
+                self._recent_chars -= len(self._recent.popleft())
 
     def _report(self, text: str) -> None:
         if (second := int(time.monotonic())) != self._second:
-            self._second, self._allowance = second, LIVE_CHARS_PER_SECOND
+            self._second = second
+            self._allowance = LIVE_CHARS_PER_SECOND
         if text and self._allowance > 0:
             self._allowance -= len(text)
-            self.progress(self._redact(text))
-
-    def _add(self, text: str) -> None:
-        self._count += len(text)
-        if self._count > HEAD_CHARS + TAIL_CHARS:
-            self.keep()
-        if self._kept:
-            self._spool(text)
-        self._head += text[: HEAD_CHARS - len(self._head)]
-        self._tail = (self._tail + text)[-KEPT_CHARS:]
-
-    def _spool(self, text: str) -> None:
-        if self._flaw:
-            return
-        data = text.encode()
-        try:
-            if self._room == MAX_SPOOL_BYTES:
-                os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
-            with open(os.open(self.path, _APPEND, 0o600), "ab") as file:
-                self._room -= file.write(data[: self._room])
-            if not self._room:
-                self._flaw = f", up to its first {MAX_SPOOL_BYTES >> 20} MiB"
-        except OSError as error:  # the command matters more than the copy of its output
-            self._flaw = f", as far as it could be saved: {error.strerror}"
+            self.progress(self._redact(without_escapes(text)))

@@ -39,6 +39,11 @@ def tidy(text: str, room: int, redact: Callable[[str], str]) -> tuple[str, bool]
     return excerpt.text()
 
 
+def without_escapes(text: str) -> str:
+    """`text` for a live view, which draws its own carriage returns."""
+    return _CONTROL.sub(lambda control: "\r" if control[0] == "\r" else "", text)
+
+
 class Screen:
     """Text as a terminal would leave it: no escapes, and of each line only the last frame.
 
@@ -60,7 +65,8 @@ class Screen:
         text = _COLOUR.sub("", text.removesuffix(self._escape)).replace("\r\n", "\n")
         final = []
         start = 0
-        for control in _CONTROL.finditer(text):
+        drawn = any(code in text for code in "\r\b\a\x1b")  # far quicker than the pattern
+        for control in _CONTROL.finditer(text) if drawn else ():
             final.append(self._write(text[start : control.start()]))
             self._obey(control)
             start = control.end()
@@ -134,7 +140,7 @@ class Excerpt:
     """
 
     def __init__(self, room: int) -> None:
-        self._room = room
+        self.room = room
         self._start = ""  # as it came, to one character more than fits
         self._head = ""
         self._tail = ""
@@ -143,7 +149,7 @@ class Excerpt:
         self._gap = 0  # characters dropped from its middle
 
     def add(self, text: str) -> None:
-        self._start += text[: self._room + 1 - len(self._start)]
+        self._start += text[: self.room + 1 - len(self._start)]
         first, newline, rest = text.partition("\n")
         self._line += first
         if newline:
@@ -160,14 +166,14 @@ class Excerpt:
         ended = copy.copy(self)
         ended.add(more)
         ended._end_line()
-        if len(ended._start) <= self._room and ended._start.count("\n") <= FEW_LINES:
+        if len(ended._start) <= self.room and ended._start.count("\n") <= FEW_LINES:
             kept = ended._start  # with so little around it, a long line is what was asked for
         elif ended._between:
             kept = f"{ended._head}\n[{ended._between:,} characters left out]\n{ended._tail}"
         else:
             kept = ended._head + ended._tail
         text = _collapse(kept)
-        return text, text != ended._start or len(text) > self._room
+        return text, text != ended._start or len(text) > self.room
 
     def _end_line(self) -> None:
         self._keep(self._shorten(self._line, self._gap))
@@ -176,16 +182,16 @@ class Excerpt:
 
     def _keep(self, text: str) -> None:
         # The end gets the larger share: that is where a summary or an error is.
-        head_room = self._room // 3
+        head_room = self.room // 3
         free = head_room - len(self._head)
         self._head += text[:free]
         tail = self._tail + text[free:]
-        self._tail = tail[head_room - self._room :]
+        self._tail = tail[head_room - self.room :]
         self._between += len(tail) - len(self._tail)
 
     def _shorten_lines(self, text: str) -> str:
         """Strides over the short lines, of which a flood has millions."""
-        longest = min(LONGEST_LINE, self._room // 3)
+        longest = min(LONGEST_LINE, self.room // 3)
         pieces = []
         done = at = 0
         while at + longest < len(text):
@@ -199,11 +205,11 @@ class Excerpt:
         return "".join(pieces) + text[done:]
 
     def _shorten(self, line: str, gap: int) -> str:
-        longest = min(LONGEST_LINE, self._room // 3)
+        longest = min(LONGEST_LINE, self.room // 3)
         if len(line) <= longest:
             return line
         if _JSON.fullmatch(line):  # data that somebody asked for, unlike minified code
-            longest = self._room - 100
+            longest = self.room - 100
         if not gap and len(collapsed := _collapse(line)) <= longest:
             return collapsed
         end = longest // 4

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from wirecode.core.actions import Action
 from wirecode.tools.base import Context, Output
+from wirecode.tools.task_output import report
 
 DESCRIPTION = "Stop one of your background tasks."
 
@@ -18,6 +19,6 @@ async def resolve(args: Args, context: Context) -> Action:
 
 
 async def run(args: Args, context: Context) -> Output:
-    tasks, agent = context.services.tasks, context.services.agent
-    await tasks.stop(args.task_id, args.reason or "you stopped it", agent)
-    return Output(await tasks.output(args.task_id, agent))
+    services = context.services
+    await services.tasks.stop(args.task_id, args.reason or "you stopped it", services.agent)
+    return Output(await report(args.task_id, context))

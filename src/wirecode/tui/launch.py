@@ -62,7 +62,7 @@ async def launch(
             ui.screen.leave()
             logging.root.removeHandler(notes)
     if ui.wants_demo:
-        os.execv(sys.executable, [sys.executable, "-P", "-m", "wirecode", "demo"])
+        os.execv(sys.executable, [sys.executable, "-E", "-P", "-m", "wirecode", "demo"])
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

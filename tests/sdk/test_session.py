@@ -123,7 +123,7 @@ async def test_a_cancel_ends_the_handler_that_waits(harness, model):
         (lambda asked: None, "No answer"),
         (lambda asked: ["one", "too many"], "No answer"),
         (fail, "No answer"),
-        (None, "No answer"),
+        (None, "There is no tool"),
     ],
 )
 async def test_the_question_handler_answers(harness, model, handler, result):

@@ -21,7 +21,8 @@ class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for name, text in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
-        script = "git init -qb main && git add -A && git -c user.name=a -c user.email=a@b commit -qm1"
+        commit = "git -c user.name=Eval -c user.email=eval@example.com commit -qm Start"
+        script = f"git init -qb main && git add -A && {commit}"
         subprocess.run(script, shell=True, cwd=folder, env=_bare_env(), check=True)
 
     def passes(self, folder: Path, answer: str) -> bool:

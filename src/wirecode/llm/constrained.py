@@ -5,17 +5,17 @@ Only requests and replies have this form. The log holds ordinary calls and text.
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from wirecode.llm import markup, protocol
+from wirecode.llm import choices, markup, protocol
 from wirecode.llm.messages import Json, Media, Message, Part, Reply, Text, ToolCall, ToolSpec
 from wirecode.llm.stream import Delta, whole
 
 ANSWER = ToolSpec(
-    "final answer",  # no tool can have a space in its name
+    choices.ANSWER,
     "End your turn with a message to the user. Use it only when the work is done.",
     {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
 )
@@ -26,6 +26,7 @@ HOW_TO_REPLY = (
 )
 
 _ACTION = re.compile(r'\s*\{\s*"name"\s*:\s*"([^"\\]+)"\s*,\s*"arguments"\s*:')
+_ATTACHED = re.compile(r'<file path="([^\n]*)">\n(.*)\n</file>', re.DOTALL)
 _ANSWER_TEXT = re.compile(r'\s*\{\s*"text"\s*:\s*"')
 # The inside of a JSON string, up to its end or an escape that is not whole yet.
 _CHARACTERS = re.compile(
@@ -44,8 +45,9 @@ def instructions(system: str, tools: Sequence[ToolSpec]) -> str:
     return "\n".join([system, "", *lines]).lstrip()
 
 
-def response_format(tools: Sequence[ToolSpec]) -> Json:
-    schema = {"anyOf": [_action_schema(tool) for tool in [*tools, ANSWER]]}
+def response_format(tools: Sequence[ToolSpec], withheld: Collection[str] = ()) -> Json:
+    offered = [tool for tool in [*tools, ANSWER] if tool.name not in withheld]
+    schema = {"anyOf": [_action_schema(tool) for tool in offered]}
     return {"type": "json_schema", "json_schema": {"name": "action", "schema": schema}}
 
 
@@ -55,7 +57,25 @@ def as_text(turn: list[Message], calls: list[ToolCall]) -> list[Message]:
         actions = "\n".join(action for message in turn for action in _actions(message))
         return [Message("assistant", (Text(actions),))]
     names = {call.id: call.name for call in calls}
-    return [_result(each, names[each.call_id]) if each.role == "tool" else each for each in turn]
+    return [
+        _result(each, names[each.call_id]) if each.role == "tool" else _files_first(each)
+        for each in turn
+    ]
+
+
+def _files_first(message: Message) -> Message:
+    """Attached files as JSON, and then the user's words, which a model heeds best at the end.
+
+    A model copies what it sees. Shown plain text, it loses line breaks and quotes in its JSON.
+    """
+    files: list[Part] = []
+    others: list[Part] = []
+    for part in message.content:
+        if isinstance(part, Text) and (file := _ATTACHED.fullmatch(part.text)):
+            files.append(Text(markup.as_json({"path": file[1], "content": file[2]})))
+        else:
+            others.append(part)
+    return replace(message, content=(*files, *others))
 
 
 def _line(tool: ToolSpec) -> str:
@@ -126,7 +146,9 @@ def _actions(message: Message) -> list[str]:
 def _result(message: Message, name: str) -> Message:
     heading = f"{name} failed:" if message.is_error else f"Result of {name}:"
     media = [part for part in message.content if isinstance(part, Media)]
-    return Message("user", (Text(f"{heading}\n{message.text}"), *media))
+    is_file = name == "Read" and not message.is_error
+    text = markup.as_json({"content": message.text}) if is_file else message.text
+    return Message("user", (Text(f"{heading}\n{text}"), *media))
 
 
 # ---- Replies

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from msgspec.json import encode
 from msgspec.structs import replace
 
-from wirecode.llm.messages import Block, Media, Message, Part, Text, Think, ToolCall, ToolSpec
+from wirecode.llm.messages import Block, Json, Media, Message, Part, Text, Think, ToolCall, ToolSpec
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import adapter_for
 from wirecode.llm.schemas import portable
@@ -88,12 +88,19 @@ class Encoder:
             ending = self._encode([_CONTINUE], [])
         closing = self._adapter.closing(self._model, output_cap(self._model, room))
         if self._actions:
-            from wirecode.llm.constrained import response_format
-
-            closing["response_format"] = response_format([] if answer_only else self._actions)
+            closing["response_format"] = self._response_format(messages, answer_only)
         closing |= self._model.options.get("extra_body", {})
         rest = b"," + encode(closing)[1:] if closing else b"}"
         return b"".join([self._opening, self._closed, self._last, ending, b"]", rest])
+
+    def _response_format(self, messages: Sequence[Message], answer_only: bool) -> Json:
+        from wirecode.llm import choices, constrained
+
+        if answer_only:
+            return constrained.response_format([])
+        names = [tool.name for tool in self._actions]
+        withheld = choices.withheld(messages, names) if self._model.small else set()
+        return constrained.response_format(self._actions, withheld)
 
     def _add(self, message: Message | None) -> None:
         if message is None:

@@ -1,6 +1,9 @@
-"""The small files that a prompt names. A small model does far better with them before its eyes."""
+"""The small files that a prompt is about. A small model does far better with them before it."""
 
+import asyncio
+import posixpath
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from wirecode.checkpoints import git
@@ -9,43 +12,91 @@ from wirecode.permissions.policy import Verdict
 from wirecode.tools.base import Context
 
 MOST_WORDS = 200
-MOST_FILES = 4
-LARGEST_TOTAL = 6000  # bytes
+MOST_NAMED = 4
+MOST_GUESSED = 3
+MOST_SEARCHED = 200  # files; in a larger project nothing is guessed
+NAMED_BYTES = 6000
+GUESSED_BYTES = 2000
+STEM = 5  # letters of a word that must match
+_COMMON = frozenset(
+    {"that", "this", "with", "from", "when", "what", "which", "they", "have", "does", "there"}
+    | {"shoul", "pleas", "file", "files", "code", "hello", "thank", "again", "then", "into"}
+)
+
+Judge = Callable[[Action], Awaitable[Verdict]]
 
 
-async def named_files(
-    text: str, context: Context, judge: Callable[[Action], Awaitable[Verdict]], window: int
-) -> list[str]:
-    """Those that fit the window and that the rules let it read without asking."""
-    room = min(window // 2, LARGEST_TOTAL)
-    chosen: list[str] = []
-    for path in await _candidates(text, context):
-        try:
-            real = await context.locate(path)
-            stat = await context.host.stat(real)
-            if stat is None or stat.kind != "file" or not 0 < stat.size <= room:
-                continue
-            verdict = await judge(Action(tool="Read", subject=real, reads=(real,)))
-            if verdict.decision != "allow" or context.hidden(real):
-                continue
-            if b"\0" in await context.host.read(real):
-                continue
-        except OSError:
-            continue
-        chosen.append(path)
-        room -= stat.size
-    return chosen[:MOST_FILES]
+async def named_files(text: str, context: Context, judge: Judge, window: int) -> list[str]:
+    """Those that fit the window and that the rules let it read without asking.
+
+    If a session's first prompt names none, they are guessed from its words.
+    """
+    files = await git.list_files(context.bare_host, context.cwd)
+    named = _named(text.replace(f"{context.cwd}/", ""), files)
+    first = context.state.branch.turns is None
+    if named or not first or len(files) > MOST_SEARCHED or re.search(r"(?<!\S)@\S", text):
+        room = min(window // 2, NAMED_BYTES)
+        return _fitting(await _texts(named, context, judge, room), room)[:MOST_NAMED]
+    room = min(window // 2, GUESSED_BYTES)
+    texts = await _texts(files, context, judge, room)
+    return _fitting({path: texts[path] for path in _guessed(text, texts)}, room)[:MOST_GUESSED]
 
 
-async def _candidates(text: str, context: Context) -> list[str]:
-    """The project's files that a word names, by their path or by an end of it that only one has."""
+def _named(text: str, files: list[str]) -> list[str]:
+    """The files that a word names, by their path or by an end of it that only one has."""
     words = (word.rstrip(".").removeprefix("./") for word in re.findall(r"@?[\w./-]+", text))
-    names = [word for word in dict.fromkeys(words) if re.search("[./]|file$", word)][:MOST_WORDS]
-    files = await git.list_files(context.bare_host, context.cwd) if names else []
+    names = [word for word in dict.fromkeys(words) if re.search("[./]|file$", word)]
     found = []
-    for name in names:
-        name = name.removeprefix(f"{context.cwd}/")
-        matches = [name] if name in files else [f for f in files if f.endswith(f"/{name}")]
+    for name in names[:MOST_WORDS]:
+        ending = f"/{name}"
+        matches = [name] if name in files else [path for path in files if path.endswith(ending)]
         if len(matches) == 1:
             found += matches
     return list(dict.fromkeys(found))
+
+
+def _guessed(text: str, texts: dict[str, str]) -> list[str]:
+    """The files that share most of the prompt's rarer words, then those that the best mentions."""
+    wanted = _stems(text[:10_000]) - _COMMON
+    shared = {path: wanted & _stems(f"{path} {content}") for path, content in texts.items()}
+    spread = Counter(stem for stems in shared.values() for stem in stems)
+    scores = {path: sum(1 / spread[stem] for stem in sorted(shared[path])) for path in texts}
+    ranked = sorted((path for path in texts if scores[path]), key=lambda path: -scores[path])
+    if not ranked:
+        return []
+    best = [path for path in ranked if 2 * scores[path] >= scores[ranked[0]]]
+    words = set(re.findall(r"[\w-]+", texts[ranked[0]]))
+    used = [path for path in texts if posixpath.basename(path).partition(".")[0] in words]
+    return list(dict.fromkeys(best + used))
+
+
+def _stems(text: str) -> set[str]:
+    words = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}|\d{2,}", text)
+    return {word.lower()[:STEM] for word in words if len(word) > 3 or word.isdigit()}
+
+
+async def _texts(paths: list[str], context: Context, judge: Judge, most: int) -> dict[str, str]:
+    """The content of each text file of at most `most` bytes that may be read."""
+
+    async def read(path: str) -> bytes | None:
+        try:
+            real = await context.locate(path)
+            stat = await context.host.stat(real)
+            if stat is None or stat.kind != "file" or stat.size > most or context.hidden(real):
+                return None
+            verdict = await judge(Action(tool="Read", subject=real, reads=(real,)))
+            return await context.host.read(real) if verdict.decision == "allow" else None
+        except OSError:
+            return None
+
+    found = zip(paths, await asyncio.gather(*map(read, paths)), strict=True)
+    return {path: data.decode(errors="replace") for path, data in found if data and 0 not in data}
+
+
+def _fitting(texts: dict[str, str], room: int) -> list[str]:
+    paths = []
+    for path, text in texts.items():
+        if (size := len(text.encode())) <= room:
+            paths.append(path)
+            room -= size
+    return paths

@@ -29,10 +29,9 @@ what changed (path:line), how you checked it, and what is left."""
 
 SHORT = """\
 You are Wirecode, a coding agent. Do the user's task in their project with the tools.
-- Read a file before you change it. Use paths exactly as they are listed.
-- Change only what the task needs. If the user only asks a question, change nothing.
-- If a call fails, read the error and do something different.
-- When you are done, answer in a sentence or two, and say so if something is unfinished."""
+- Read a file that you have not been shown before you change it.
+- Change only what the task needs, and keep all other lines. For a question, change nothing.
+- When you are done, answer in one sentence, and say so if something is unfinished."""
 
 # The part of the window that each may take, as a divisor.
 INSTRUCTIONS_SHARE = 6

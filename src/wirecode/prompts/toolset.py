@@ -30,10 +30,13 @@ class Plain(Struct, frozen=True):
 PLAIN = {
     "Read": Plain("Show a file.", ("path",)),
     "Edit": Plain(
-        "Replace old_string, copied exactly from the file, with new_string.",
+        "Only for long files: replace old_string, copied exactly, with new_string.",
         ("path", "old_string", "new_string"),
     ),
-    "Write": Plain("Create a file, or replace all of it.", ("path", "content")),
+    "Write": Plain(
+        "Change or create a file. content is the whole file, from its first line to its last.",
+        ("path", "content"),
+    ),
     "Grep": Plain("Find a word in the project's files.", ("pattern",)),
     "Bash": Plain("Run a shell command.", ("command",)),
     "Skill": Plain("Load a listed skill's instructions.", ("skill",)),

@@ -92,6 +92,11 @@ class Context(Struct, kw_only=True):
     ]  # returns when the user sends the call to the background
     services: Services
 
+    @property
+    def small_model(self) -> bool:
+        model = self.state.ledger.model
+        return model is not None and model.small
+
     def room(self, most: int) -> int:
         """How many characters a result may take: `most`, or less if the model's window is small."""
         # At four characters to a token, this is an eighth of the window.

@@ -87,6 +87,8 @@ async def run(args: Args, context: Context) -> Output:
         if coverage.first_unseen(context.state, path, digest):
             records.append(coverage.record(path, digest, page.spans))
     rows = [clean(row).replace("\0", "␀") for row in page.rows]
+    if context.small_model and page.spans == [(coverage.START, coverage.END)]:
+        rows = [row.partition("\t")[2] for row in rows]  # it would copy the numbers into its edits
     return Output(
         "\n".join(rows + [f"[{note}]" for note in notes]),
         Display(summary=counted(len(rows), "line")),

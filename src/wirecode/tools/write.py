@@ -37,7 +37,7 @@ async def resolve(args: Args, context: Context) -> Action:
     preview = None
     try:
         old = await textfile.load(context, path) or b""
-        before, after = _rewrite(old, args)
+        before, after = _rewrite(old, args, context.small_model)
         preview = await asyncio.to_thread(diff, args.path, before, after)
         _refuse_blind(old, before, args, context, path)
         await _question_loss(before, after, args, context, path)
@@ -51,7 +51,7 @@ async def run(args: Args, context: Context) -> Output:
     existing = await textfile.load(context, path)
     old = existing or b""
     append = args.mode == "append"
-    before, after = _rewrite(old, args)
+    before, after = _rewrite(old, args, context.small_model)
     _refuse_blind(old, before, args, context, path)
     lost = await _question_loss(before, after, args, context, path)
     new = textfile.encode(after, args.encoding)
@@ -106,13 +106,18 @@ async def _question_loss(
     question = clean(context.redact(f"{args.path} was not changed, as this would {loss.what}."))
     recent = islice(walk(context.state.branch.history), QUESTION_LASTS)
     asked = any(link.item.is_error and question in link.item.text for link in recent)
-    if asked or (own_work and not losses.placeholder(before, after)):
+    confirmed = asked and not context.small_model  # which repeats a call without meaning to
+    if confirmed or (own_work and not losses.placeholder(before, after)):
         return loss.what
     lines = clip("\n".join(loss.lines), context.room(LOST_CHARS))
-    raise ToolError(
-        f"{question} Write replaces the whole file, and your content lacks:\n{lines}\n\n"
+    advice = (
         "Use Edit to change only a part, or Write the whole file with those lines in it. "
         "Only if they are meant to go, repeat this call."
+    )
+    if context.small_model:
+        advice = "Write the whole file again: your change, and those lines too."
+    raise ToolError(
+        f"{question} Write replaces the whole file, and your content lacks:\n{lines}\n\n{advice}"
     )
 
 
@@ -124,7 +129,7 @@ def _is_numbered(content: str, before: str) -> bool:
     return content.startswith("1\t") and all(re.match(r"\d+(\t|$)", line) for line in lines)
 
 
-def _rewrite(old: bytes, args: Args) -> tuple[str, str]:
+def _rewrite(old: bytes, args: Args, small_model: bool) -> tuple[str, str]:
     """The text before and after. Read hides a BOM and line ends, so the file keeps them."""
     textfile.check_encoding(args.encoding)
     try:
@@ -136,6 +141,8 @@ def _rewrite(old: bytes, args: Args) -> tuple[str, str]:
     content = args.content
     if _is_numbered(content, before):
         content = re.sub(r"(?m)^\d+\t?", "", content)
+    if small_model and before.endswith("\n") and content and not content.endswith("\n"):
+        content += "\n"  # it never sends the last one
     if "\r" not in content and 0 < before.count("\r\n") == before.count("\n"):
         content = content.replace("\n", "\r\n")
     elif "\r" not in content and textfile.cr_only(before):

@@ -1,0 +1,84 @@
+"""Which actions a small, constrained model may take next. Pure.
+
+Such a model ignores advice, but cannot ignore its schema. The schema is no part of the prompt, so
+changing it at every step costs nothing in the server's cache.
+"""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from wirecode.llm.messages import Message, Text, ToolCall
+
+ANSWER = "final answer"  # no tool can have a space in its name
+SHORT_FILE = 900  # characters; it rewrites such a file more reliably than it quotes a part
+PATIENCE = 4  # calls after which it may answer a request for a change without having made one
+_CHANGES = ("Edit", "Write")
+_ASKS_FOR_CHANGE = re.compile(
+    r"\b(fix|add|rename|change|update|remove|delete|implement|create|replace|refactor|make"
+    r"|should)\b",
+    re.I,
+)
+_MAY_WANT_WORDS = re.compile(
+    r"\?|\b(explain|describe|tell|show|list|suggest|review|plan|how|don't|do not)\b", re.I
+)
+
+
+class Step(Struct, frozen=True):
+    call: ToolCall
+    result: Message
+
+    @property
+    def changed(self) -> bool:
+        return self.call.name in _CHANGES and not self.result.is_error
+
+
+def withheld(messages: Sequence[Message], tools: Sequence[str]) -> set[str]:
+    """The names, among `tools` and ANSWER, that the next reply may not use. Never all of them."""
+    start = max((at for at, each in enumerate(messages) if _is_request(each)), default=0)
+    turn = messages[start:]
+    calls = {call.id: call for message in turn for call in message.calls}
+    steps = [Step(calls[each.call_id], each) for each in turn if each.call_id in calls]
+    names = _repeated(steps)
+    failed = steps[-1].call.name if steps and steps[-1].result.is_error else None
+    can_write = "Write" in tools and "Write" not in names and failed != "Write"
+    if can_write and _saw_only_short_files(turn, steps):
+        names.add("Edit")
+    if {*_CHANGES} & {*tools} - names and turn and _unfinished(turn[0], steps):
+        names.add(ANSWER)
+    return names
+
+
+def _is_request(message: Message) -> bool:
+    return message.role == "user" and message.origin in ("user", "parent")
+
+
+def _repeated(steps: list[Step]) -> set[str]:
+    """The tools that gave the same result for the same call twice, since a file last changed."""
+    seen, names = set(), set()
+    for step in steps:
+        key = step.call.name, step.call.arguments, step.result.text
+        if key in seen:
+            names.add(step.call.name)
+        elif step.changed:
+            seen, names = set(), set()
+        seen.add(key)
+    return names
+
+
+def _saw_only_short_files(turn: Sequence[Message], steps: list[Step]) -> bool:
+    parts = (part for message in turn if _is_request(message) for part in message.content)
+    files = [p.text for p in parts if isinstance(p, Text) and p.text.startswith("<file ")]
+    files += [s.result.text for s in steps if s.call.name == "Read" and not s.result.is_error]
+    return bool(files) and max(map(len, files)) <= SHORT_FILE
+
+
+def _unfinished(request: Message, steps: list[Step]) -> bool:
+    """Whether an answer now would claim work that is plainly not done."""
+    if steps and steps[-1].changed:
+        return "\nSyntax error:" in steps[-1].result.text
+    if len(steps) >= PATIENCE or any(step.changed for step in steps):
+        return False
+    words = next((part.text for part in request.content if isinstance(part, Text)), "")
+    return bool(_ASKS_FOR_CHANGE.search(words)) and not _MAY_WANT_WORDS.search(words)

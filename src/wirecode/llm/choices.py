@@ -56,13 +56,15 @@ def _is_request(message: Message) -> bool:
 
 def _repeated(steps: list[Step]) -> set[str]:
     """The tools that gave the same result for the same call twice, since a file last changed."""
-    seen, names = set(), set()
+    seen: set[tuple[str, str, str]] = set()
+    names: set[str] = set()
     for step in steps:
         key = step.call.name, step.call.arguments, step.result.text
         if key in seen:
             names.add(step.call.name)
         elif step.changed:
-            seen, names = set(), set()
+            seen.clear()
+            names.clear()
         seen.add(key)
     return names
 

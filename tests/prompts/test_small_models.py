@@ -76,6 +76,13 @@ async def test_a_rewritten_file_keeps_its_last_line_break(harness, configure, mo
     assert (project / "src/tax.py").read_text() == "def vat(net):\n    return 0\n"
 
 
+async def test_its_searches_show_the_lines(harness, configure, model, project):
+    configure(SMALL)
+    model.add(Call("Grep", {"pattern": "print"}), "ok")
+    await (await harness.create_session()).run("go")
+    assert "print(letter)" in model.requests[1].results[0]
+
+
 async def test_instructions_and_skills_are_cut_to_the_window_with_a_notice(
     harness, configure, model, work
 ):

@@ -71,7 +71,8 @@ async def run(args: Args, context: Context) -> Output:
     if stat.kind == "other":
         raise ToolError(f"{path} is not a file or a directory.")
     named = stat.kind == "file"
-    mode = args.output_mode or ("content" if named else "files_with_matches")
+    wants_lines = named or context.small_model  # which is not shown `output_mode`
+    mode = args.output_mode or ("content" if wants_lines else "files_with_matches")
     args = structs.replace(args, glob=glob, output_mode=mode)
 
     rows = _rows(args, context, root, named)

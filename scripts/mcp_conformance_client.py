@@ -11,9 +11,9 @@ import httpx2
 
 from wirecode.config.schema import Mcp
 from wirecode.core.errors import WirecodeError
-from wirecode.mcp.hub import Hub
-from wirecode.mcp.oauth import login
-from wirecode.mcp.settings import OAuth, Server
+from wirecode.features.mcp.hub import Hub
+from wirecode.features.mcp.oauth import login
+from wirecode.features.mcp.settings import OAuth, Server
 from wirecode.tools.base import ToolError
 
 LOGINS = 3  # before the user gives up

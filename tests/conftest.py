@@ -96,9 +96,9 @@ async def harness(home, env, work):
     """An engine in this process. Afterwards, replaying each log must give the live state."""
     async with Harness(cwd=work, env=env) as opened:
         yield opened
-        for live in opened._channel._line.app.sessions.values():
-            for agent in reader.agents(live.journal.folder):
-                assert replay(reader.Log(live.journal.folder, agent)) == live.states[agent]
+        for live in opened._channel._transport.app.sessions.values():
+            for agent, state in live.log.loaded.items():
+                assert replay(reader.Log(live.log.folder, agent), live.log.features) == state
 
 
 @pytest.fixture

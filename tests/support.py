@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+from wirecode.features import table
 from wirecode.journal import reader
 
 COMMAND = str(Path(sys.executable).with_name("wirecode"))
@@ -37,7 +38,8 @@ def session_folder(home):
 
 def logged(home, kind=object):
     """The only session's records, of every agent."""
-    return [r for r in reader.merged(str(session_folder(home))) if isinstance(r, kind)]
+    records = map(table.logic().recognise, reader.merged(str(session_folder(home))))
+    return [record for record in records if isinstance(record, kind)]
 
 
 def alive(pid):

@@ -16,13 +16,13 @@ from wirecode.core.records import (
     LoopEvent,
     QuestionAnswered,
     QuestionAsked,
-    TodosUpdate,
     TurnEnded,
     TurnPrompt,
     TurnStarted,
     TurnSteer,
     UsageRecord,
 )
+from wirecode.features.todos.logic import TodosUpdate
 
 __all__ = [
     "AgentFinished",

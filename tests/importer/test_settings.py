@@ -7,7 +7,7 @@ from wirecode.config.load import load
 from wirecode.config.schema import Hook, Rule
 from wirecode.core.errors import WirecodeError
 from wirecode.importer.run import import_kimi
-from wirecode.mcp import settings as mcp
+from wirecode.features.mcp import settings as mcp
 
 CONFIG = """\
 default_model = "k2.5"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import httpx2
 
-from tests.mcp.conftest import serve  # noqa: F401
-from tests.mcp.test_oauth import authority  # noqa: F401
+from tests.features.mcp.conftest import serve  # noqa: F401
+from tests.features.mcp.test_oauth import authority  # noqa: F401
 from tests.support import KEY, git, logged
 from wirecode.core import records as r
 from wirecode.testing import Call, Reply

@@ -28,7 +28,7 @@ from wirecode.host.base import Host
 SCAN_SECONDS = 15
 PREVIEW_BYTES = 100_000
 DIFF_BYTES = 10_000_000
-Span = tuple[str, str]  # the snapshots before and after a change
+Pair = tuple[str, str]  # the snapshots before and after a change
 
 
 class Snapshot(Struct, frozen=True):
@@ -172,7 +172,7 @@ class Store:
         archive = (await self._open()).archive
         return compare(await archive.picture(before), await archive.picture(after))
 
-    async def _chain(self, spans: Sequence[Span]) -> tuple[Changes, set[str]]:
+    async def _chain(self, spans: Sequence[Pair]) -> tuple[Changes, set[str]]:
         undo: Changes = {}
         broken: set[str] = set()
         for before, after in spans:
@@ -181,7 +181,7 @@ class Store:
             broken |= doubtful
         return {name: (old, new) for name, (old, new) in undo.items() if old != new}, broken
 
-    async def plan(self, spans: Sequence[Span]) -> Plan:
+    async def plan(self, spans: Sequence[Pair]) -> Plan:
         """What undoing turns would do now, given their snapshots, oldest first."""
         undo, broken = await self._chain(spans)
         wanted = {name: pair for name, pair in undo.items() if name not in broken}
@@ -222,13 +222,13 @@ class Store:
         named = _named(changes, doubtful)
         return Plan(source, target, _shown(named & safe.keys()), _shown(named - safe.keys()), diff)
 
-    async def diff(self, *spans: Span) -> str:
+    async def diff(self, *spans: Pair) -> str:
         """One patch for what these turns changed, oldest first."""
         changes = {name: (old, new) for name, (new, old) in (await self._chain(spans))[0].items()}
         archive = (await self._open()).archive
         return await archive.diff(changes, DIFF_BYTES, "--binary") if changes else ""
 
-    async def checkout(self, id: str, destination: str, then: Sequence[Span] = ()) -> None:
+    async def checkout(self, id: str, destination: str, then: Sequence[Pair] = ()) -> None:
         """Make the files of a fresh worktree those of a snapshot, `then` repeat these changes."""
         wanted = await (await self._open()).archive.picture(id) if id else None
         if wanted is None or "" in wanted.notes.unseen:

@@ -13,9 +13,9 @@ from wirecode.config import instructions, load, models, profiles, project, skill
 from wirecode.config.schema import Config
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted
+from wirecode.features.mcp import settings
 from wirecode.host.local import LocalHost
 from wirecode.host.sandbox import sandboxed
-from wirecode.mcp import settings
 from wirecode.sdk.harness import Harness
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"  # only a problem stops Wirecode from working

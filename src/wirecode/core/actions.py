@@ -8,6 +8,14 @@ from msgspec import Struct
 from wirecode.llm.messages import Json, ToolCall
 
 Mode = Literal["manual", "yolo", "auto"]
+ToolKind = Literal["read", "edit", "search", "execute", "fetch", "think", "switch_mode", "other"]
+
+
+class ToolTraits(Struct, frozen=True, omit_defaults=True, array_like=True):
+    """What lets a front end show a tool's calls without knowing the tool."""
+
+    kind: ToolKind = "other"
+    headline: str | None = None  # the parameter that best tells one call from another
 
 
 class Display(Struct, frozen=True, omit_defaults=True):
@@ -26,7 +34,7 @@ class Use(Struct, frozen=True):
     also: tuple[str, ...] = ()  # further names by which a matcher or a rule may pick it out
 
 
-class Action(Struct, frozen=True, kw_only=True):
+class Action(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A resolved call: what the rules judge and the scheduler orders. Paths are real paths."""
 
     tool: str = ""  # filled in by the gate, unless the call stands in for another tool
@@ -40,36 +48,23 @@ class Action(Struct, frozen=True, kw_only=True):
     network: bool = False  # reaches the network from this process
     external: bool = False  # an MCP tool or the like: its effects are unknown to us
     exclusive: bool = False  # may touch anything, so it runs alone within its agent
-    caution: str = ""  # why to ask even in yolo mode, such as a private address
-    confirm: str = ""  # why only the user can let it happen, in any mode but auto
+    waits: bool = False  # it mostly waits for something else to happen
+    caution: str | None = None  # why to ask even in yolo mode, such as a private address
+    confirm: str | None = None  # why only the user can let it happen, in any mode but auto
     preview: Display | None = None
-    problem: str = ""  # why it would fail as things stand, so that nobody is asked in vain
+    problem: str | None = None  # why it would fail as things stand, so that nobody is asked in vain
 
 
-_HEADLINES = (
-    "command",
-    "cmd",
-    "pattern",
-    "path",
-    "file_path",
-    "filePath",
-    "url",
-    "query",
-    "description",
-    "skill",
-    "task_id",
-)
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Delete|Update) File: *(.+)")
 
 
-def headline(call: ToolCall) -> str:
+def headline(call: ToolCall, traits: ToolTraits) -> str:
     """The argument that best tells one call of a tool from another."""
     try:
         arguments = call.parse()
     except ValueError:
         return _files_or_text(call.arguments)
-    values = [*(arguments.get(key) for key in _HEADLINES), *arguments.values()]
-    for value in values:
+    for value in (arguments.get(traits.headline or ""), *arguments.values()):
         if isinstance(value, str):
             return _files_or_text(value)
         if value and isinstance(value, list) and all(isinstance(word, str) for word in value):

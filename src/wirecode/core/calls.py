@@ -16,7 +16,8 @@ _PORTABLE_ID = re.compile("[A-Za-z0-9_-]{1,40}")
 
 def with_unique_ids(state: State, message: Message) -> Message:
     """Providers repeat ids, leave them out, or use characters that another would refuse."""
-    parts, taken = list(message.content), set[str]()
+    parts = list(message.content)
+    taken: set[str] = set()
     for index, part in enumerate(parts):
         if isinstance(part, ToolCall):
             id = part.id
@@ -47,16 +48,16 @@ def stop(state: State) -> e.Decision:
     """Calls that have not begun are closed at once; running ones report how far they got."""
     waiting = [id for id, call in state.calls.items() if call.phase not in ("running", "done")]
     running = [e.Run(id) for id, call in state.calls.items() if call.phase == "running"]
-    return e.Decision([r.LoopEvent(error(id, NOT_RUN)) for id in waiting], running, stop=True)
+    return e.Decision([r.LoopEvent(error(id, NOT_RUN)) for id in waiting], interrupted=running)
 
 
-def done(state: State, effect: e.Admit | e.Run, outcome: e.Outcome) -> list[r.Record]:
+def done(state: State, effect: e.CallEffect, outcome: e.Outcome) -> list[r.Record]:
     id = effect.id
     match effect, outcome:
         case e.Admit(), r.ApprovalAsked() as asked:
             return [asked]
-        case e.Admit(), e.Admitted(rejoins):
-            return [r.LoopEvent(r.CallStarted(id, rejoins))]
+        case e.Admit(), r.CallStarted() as started:
+            return [r.LoopEvent(started)]
         case _, e.Finished(result, records):
             return [*records, r.LoopEvent(result)]
         case _, e.Interrupted(partial):
@@ -65,6 +66,12 @@ def done(state: State, effect: e.Admit | e.Run, outcome: e.Outcome) -> list[r.Re
         case _, r.Failure(message=message):
             return [r.LoopEvent(error(id, message))]
     raise AssertionError(f"{effect} cannot end with {outcome}")
+
+
+def detach(state: State) -> list[r.Record]:
+    """Only of the calls that run now: those behind them keep their order."""
+    running = (id for id, call in state.calls.items() if call.phase == "running")
+    return [r.CallDetached(id) for id in running if not state.calls[id].detached]
 
 
 def answer(state: State, record: r.ApprovalAnswered | r.QuestionAnswered) -> list[r.Record]:
@@ -78,24 +85,18 @@ def answer(state: State, record: r.ApprovalAnswered | r.QuestionAnswered) -> lis
     return []
 
 
-def recover(state: State, input: e.Recover, goes_on: bool) -> list[r.Record]:
+def recover(state: State, trigger: e.Recover, goes_on: bool) -> list[r.Record]:
     """A call that began is never run again by itself, unless running it rejoins its work."""
-    records = list[r.Record]()
-    if goes_on and not input.attended:
-        approvals = (id for id, ask in state.asks.items() if isinstance(ask, r.ApprovalAsked))
-        records += [r.ApprovalAnswered(id, "withdrawn") for id in approvals]
+    records: list[r.Record] = []
     for id, call in state.calls.items():
-        began = call.phase == "running" or (input.damaged and call.phase != "done")
+        began = call.phase == "running" or (trigger.damaged and call.phase != "done")
         if began and not (call.rejoins and goes_on):
             records.append(_cut_short(state, id, UNKNOWN))
     return records
 
 
-def how_to_resume(child: r.AgentSpawned) -> str:
-    return f'To go on, call Agent with resume="{child.id}".'
-
-
 def _cut_short(state: State, id: str, text: str) -> r.Record:
     """A subagent's work is in its log, and is lost only if the model never learns its id."""
-    started = (s for s in state.ledger.children.values() if (s.parent, s.call_id) == (r.MAIN, id))
-    return r.LoopEvent(error(id, "\n".join([text, *map(how_to_resume, started)])))
+    spawned = (work.spawned for work in state.ledger.work.values() if work.owner == r.MAIN)
+    hints = [each.resume_hint for each in spawned if each and each.call_id == id]
+    return r.LoopEvent(error(id, "\n".join([text, *hints])))

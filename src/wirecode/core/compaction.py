@@ -6,11 +6,12 @@ Nothing is deleted. A compaction is one record that says from where the history 
 from typing import Literal
 
 from wirecode.core import records as r
-from wirecode.core.effects import Limits
+from wirecode.core import replies
 from wirecode.core.history import estimate, history, message_tokens, reminder, shorten, visible
-from wirecode.core.state import State, Turn, walk
+from wirecode.core.logic import Features
+from wirecode.core.state import Compaction, State, Turn, walk
 from wirecode.core.text import clip, one_line
-from wirecode.llm.messages import Message
+from wirecode.llm.messages import Message, text_of
 
 KEPT_STEPS = 3
 MOST_IN_A_ROW = 3
@@ -19,6 +20,7 @@ WITHOUT_MODEL = len(STAGE_CLIPS)
 SUMMARY_SHARE = 8  # a summary may take this part of the window, as a divisor
 SUMMARY_ROOM = 1000  # tokens that the request must leave for the summary itself
 SMALLEST_GUESS = 16_000  # an overflow that names no size teaches no window smaller than this
+SHORTEST_CLIP = 200
 ASK = (
     "The conversation is about to be shortened. Call no tool. Write a summary that lets you carry "
     "on without the earlier messages: what the user wants and every constraint they gave, what is "
@@ -27,15 +29,15 @@ ASK = (
 )
 
 
-def threshold(window: int, limits: Limits) -> int:
+def threshold(window: int, limits: r.Limits) -> int:
     """The size of request at which to compact."""
     # A fixed reserve would fill a small window by itself and compact at every step.
     reserve = min(limits.reserve, window // 4)
     return min(int(window * limits.trigger_ratio), window - reserve)
 
 
-def due(state: State, limits: Limits) -> bool:
-    return state.tokens >= threshold(state.window, limits)
+def due(state: State) -> bool:
+    return state.tokens >= threshold(state.window, state.ledger.limits)
 
 
 def begin(turn: Turn, trigger: Literal["auto", "overflow"]) -> r.Record:
@@ -51,53 +53,62 @@ def begin(turn: Turn, trigger: Literal["auto", "overflow"]) -> r.Record:
 def overflowed(state: State, turn: Turn, named: int) -> list[r.Record]:
     window = named or max(state.tokens, SMALLEST_GUESS)
     learned = [r.WindowLearned(window)] if window < state.window else []
-    next_try = r.CompactionShrink(turn.stage + 1) if turn.compaction else begin(turn, "overflow")
-    return [*learned, next_try]
+    if turn.compaction:
+        return [*learned, r.CompactionShrink(turn.compaction.stage + 1)]
+    return [*learned, begin(turn, "overflow")]
 
 
 def request(state: State) -> tuple[list[Message], int, int]:
     """The messages of the next request, how many are stale, and the tokens left for its reply."""
     messages, stale = history(state)
-    tokens, turn = state.tokens, state.turn
-    if turn and turn.compaction:
-        if turn.stage:
-            limit = STAGE_CLIPS[min(turn.stage, WITHOUT_MODEL - 1)]
+    tokens = state.tokens
+    if current := state.turn and state.turn.compaction:
+        if current.stage:
+            limit = STAGE_CLIPS[min(current.stage, WITHOUT_MODEL - 1)]
             messages = [m if m.origin == "summary" else shorten(m, limit) for m in messages]
-            stale, tokens = len(messages), state.ledger.overhead + _size(messages)
-        hint = turn.compaction.hint
+            stale = len(messages)
+            tokens = state.setup.overhead + _size(messages)
+        hint = current.begin.hint
         # Paths and names make a word about two tokens.
         ask = ASK.format(words=state.window // SUMMARY_SHARE // 2)
         messages.append(reminder(f"{ask}\nThe user adds: {hint}" if hint else ask))
         tokens += message_tokens(messages[-1])
+        messages += replies.summary_corrections(current)
     return messages, stale, state.window - tokens
 
 
-def proceed(state: State, turn: Turn, limits: Limits) -> list[r.Record]:
-    if turn.stage >= WITHOUT_MODEL:
-        return [complete(state, turn, _outline(state), limits)]
-    if request(state)[2] < SUMMARY_ROOM:
-        return [r.CompactionShrink(turn.stage + 1)]
-    return [r.StepBegin()]
+def without_request(state: State, current: Compaction, features: Features) -> list[r.Record]:
+    """What comes next if the model cannot be asked for a summary as things stand."""
+    if current.stage >= WITHOUT_MODEL:
+        return [complete(state, current, _outline(state), features)]
+    _, _, room = request(state)
+    return [r.CompactionShrink(current.stage + 1)] if room < SUMMARY_ROOM else []
 
 
-def complete(state: State, turn: Turn, summary: str, limits: Limits) -> r.Record:
-    assert turn.compaction
-    if state.branch.history and state.branch.history.seq > turn.compaction.seq:
+def complete(state: State, current: Compaction, summary: str, features: Features) -> r.Record:
+    if state.branch.history and state.branch.history.seq > current.begin.seq:
         return r.CompactionCancel("the history changed meanwhile")
-    room = max(threshold(state.window, limits) - state.ledger.overhead, 1000)
+    overhead = state.setup.overhead
+    room = max(threshold(state.window, state.ledger.limits) - overhead, 1000)
     links = visible(state)
     messages = [link.item for link in links]
     steps = [index for index, message in enumerate(messages) if message.role == "assistant"]
     cuts = steps[-KEPT_STEPS:] or [0]
     cut = next((index for index in cuts if _size(messages[index:]) <= room // 2), cuts[-1])
-    keep_from = links[cut].seq if links else turn.compaction.seq
-    text = _with_notes(state, summary, keep_from, room)
-    kept, limit = messages[cut:], 0
-    while _size(kept) + estimate(text) > room * 7 // 8 and limit != 200:
-        limit = max(limit // 2 if limit else room * 2, 200)
+    keep_from = links[cut].seq if links else current.begin.seq
+    text = _with_notes(state, summary, keep_from, room, features)
+    kept = messages[cut:]
+    limit = 0
+    while _size(kept) + estimate(text) > room * 7 // 8 and limit != SHORTEST_CLIP:
+        limit = max(limit // 2 if limit else room * 2, SHORTEST_CLIP)
         kept = [shorten(message, limit) for message in messages[cut:]]
-    after = state.ledger.overhead + estimate(text) + _size(kept)
-    return r.CompactionComplete(text, keep_from, state.tokens, after, limit)
+    return r.CompactionComplete(
+        summary=text,
+        keep_from=keep_from,
+        tokens_before=state.tokens,
+        tokens_after=overhead + estimate(text) + _size(kept),
+        clip=limit,
+    )
 
 
 def _size(messages: list[Message]) -> int:
@@ -108,26 +119,29 @@ def _fit(text: str, tokens: int) -> str:
     return clip(text, len(text) * tokens // max(estimate(text), 1))
 
 
-def _with_notes(state: State, summary: str, keep_from: int, room: int) -> str:
-    """The request, todos and changed files carry over whatever the summary says."""
+def _with_notes(state: State, summary: str, keep_from: int, room: int, features: Features) -> str:
+    """The request, features' notes and the changed files carry over whatever the summary says."""
     branch = state.branch
-    since = next((link.seq for link in walk(branch.turns) if link.item[1].origin == "user"), 0)
-    asked = [
-        link.item.text
-        for link in walk(branch.history, since)
-        if link.seq < keep_from and link.item.origin in ("user", "parent")
-    ]
+    typed = (
+        link.seq for link in walk(branch.turns) if features.origin(link.item.input.origin).typed
+    )
+    requests = walk(branch.requests, next(typed, 0))
+    asked = [text_of(link.item.input) for link in requests if link.seq < keep_from]
     changed = dict.fromkeys(link.item.path for link in walk(branch.files) if link.item.changed)
-    heading = "Earlier messages were replaced by this summary."
-    if not (state.ledger.model and state.ledger.model.small):
-        heading += " SearchHistory finds what they said."
-    sections = {
-        heading: _fit(summary.strip(), max(room // 4, state.window // SUMMARY_SHARE)),
-        "The current request, in the user's words:": _fit("\n\n".join(asked[::-1]), room // 4),
-        "Todos:": "\n".join(f"- [{todo.status}] {todo.title}" for todo in branch.todos),
-        "Files changed so far:": _fit("\n".join(changed), room // 16),
-    }
-    return "\n\n".join(f"{title}\n{body}" for title, body in sections.items() if body)
+    summary = _fit(summary.strip(), max(room // 4, state.window // SUMMARY_SHARE))
+    sections = [
+        _section("Earlier messages were replaced by this summary.", summary),
+        _section(
+            "The current request, in the user's words:", _fit("\n\n".join(asked[::-1]), room // 4)
+        ),
+        *(logic.summary_notes(state) for logic in features.all),
+        _section("Files changed so far:", _fit("\n".join(changed), room // 16)),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _section(title: str, body: str) -> str | None:
+    return f"{title}\n{body}" if body else None
 
 
 def _outline(state: State) -> str:

@@ -6,50 +6,44 @@ from msgspec import Struct
 
 from wirecode.core import records as r
 from wirecode.llm.errors import ProviderError
-from wirecode.llm.messages import Reply
+from wirecode.llm.messages import Message, Reply, Usage
 
 
-class Limits(Struct, frozen=True):
-    max_steps: int = 0
-    max_attempts: int = 0
-    repeat_limit: int = 8
-    reserve: int = 50_000
-    trigger_ratio: float = 0.85
-    min_answer: int = 0  # a shorter last reply is asked once to say more
-    screened: bool = False  # hooks may refuse a prompt
+class Spending(Struct, frozen=True):
+    """Of all agents together."""
+
+    usage: Usage = Usage()
+    cost: float | None = None
 
 
-class World(Struct, frozen=True):
-    """All that a decision may know besides the state."""
+class DecisionInputs(Struct, frozen=True, kw_only=True):
+    """All that a decision may know besides its agent's state."""
 
-    limits: Limits = Limits()
-    new_day: str = ""  # today's date, unless the session began today
+    now: int = 0  # milliseconds since 1970
+    new_day: str | None = None  # today's date, unless the session began today
     jitter: float = 0  # from 0 to 1
-    spent: str = ""  # names the session's budget once that is used up
-    is_tool: Callable[[str], bool] = lambda name: False  # whether the gate would know this name
-    briefed: bool = True  # the model's tools, and what it was told of its situation, are current
+    spending: Spending = Spending()
+    most_subagents: int = 16  # that run at once at each depth
+    # Questions about the tools at hand, which are too costly to answer for every decision.
+    is_tool: Callable[[str], bool] = lambda name: False  # the gate would know this name
+    surveyed: Callable[[], bool] = lambda: True  # what the model is given and told is up to date
 
 
 # ---- Effects. Each is a coroutine in the engine, and equal effects are the same piece of work.
 
 
-class Brief(Struct, frozen=True):
-    """Bring the tools up to date, and look at the situation."""
-
-
-class Screen(Struct, frozen=True):
-    """Get ready for an input, and let hooks see it."""
+class CheckInput(Struct, frozen=True):
+    """Get ready for an input, and let features see it."""
 
     id: str
 
 
-class Request(Struct, frozen=True):
-    seq: int
+class Survey(Struct, frozen=True):
+    """Bring the prompt and the tools up to date, and look at the agent's situation."""
 
 
-class Wait(Struct, frozen=True):
+class AskModel(Struct, frozen=True):
     seq: int
-    delay_ms: int
 
 
 class Admit(Struct, frozen=True):
@@ -63,26 +57,58 @@ class Run(Struct, frozen=True):
     id: str
 
 
-class Review(Struct, frozen=True):
-    """The model has finished; something may object."""
+class CheckStop(Struct, frozen=True):
+    """The model has finished; a feature may object."""
 
     seq: int
 
 
-class Settle(Struct, frozen=True):
-    """Last work before a turn's end is logged."""
+class WakeAt(Struct, frozen=True):
+    """Decide again at this time. An idle agent may want it too."""
 
-    turn: int
+    time: int
 
 
-Effect = Brief | Screen | Request | Wait | Admit | Run | Review | Settle
+class StartWork(Struct, frozen=True):
+    """Give a subagent its folder and its instructions."""
+
+    id: str
+    seq: int
+
+
+class AwaitWork(Struct, frozen=True):
+    id: str
+    seq: int
+
+
+class ReportWork(Struct, frozen=True):
+    """End what is left of a piece of work, and tell its owner."""
+
+    id: str
+    seq: int
+
+
+class CloseSpan(Struct, frozen=True):
+    """Take the checkpoint that ends the open span of changes."""
+
+    number: int
+
+
+TurnEffect = CheckInput | Survey | AskModel | CheckStop
+CallEffect = Admit | Run
+WorkEffect = StartWork | AwaitWork | ReportWork
+Effect = TurnEffect | CallEffect | WorkEffect | WakeAt | CloseSpan
+
 
 # ---- Outcomes of effects
 
 
-class Screened(Struct, frozen=True):
-    blocked: str = ""
-    context: str = ""
+class Accepted(Struct, frozen=True):
+    context: tuple[Message, ...] = ()  # for the model, ahead of the input
+
+
+class Blocked(Struct, frozen=True):
+    reason: str
 
 
 class Replied(Struct, frozen=True):
@@ -95,10 +121,6 @@ class Refused(Struct, frozen=True):
     usage: r.UsageRecord | None = None
 
 
-class Admitted(Struct, frozen=True):
-    rejoins: bool = False
-
-
 class Finished(Struct, frozen=True):
     result: r.CallResult
     records: tuple[r.Record, ...] = ()
@@ -109,25 +131,36 @@ class Objected(Struct, frozen=True):
     origin: str
 
 
+class Reported(Struct, frozen=True):
+    report: str = ""
+    totals: r.Totals | None = None
+
+
 class Interrupted(Struct, frozen=True):
     partial: str = ""  # what had streamed
+    usage: r.UsageRecord | None = None  # what the provider had counted by then
 
 
 Outcome = (
-    Screened
+    Accepted
+    | Blocked
     | Replied
     | Refused
-    | r.News
-    | r.ApprovalAsked
-    | Admitted
     | Finished
     | Objected
+    | Reported
     | Interrupted
+    | r.News
+    | r.ApprovalAsked
+    | r.CallStarted
+    | r.WorkRunning
+    | r.WorkEnded
     | r.Failure
     | None
 )
 
-# ---- Inputs
+
+# ---- Triggers: what makes the machines decide
 
 
 class Done(Struct, frozen=True):
@@ -136,34 +169,51 @@ class Done(Struct, frozen=True):
 
 
 class Append(Struct, frozen=True):
-    """Facts from outside the machines: a prompt, a setting, a task's end."""
+    """Facts from outside the machines, such as a setting."""
 
     records: Sequence[r.Record]
+
+
+class Submit(Struct, frozen=True):
+    """Input from a client."""
+
+    input: r.Input
 
 
 class Answer(Struct, frozen=True):
     record: r.ApprovalAnswered | r.QuestionAnswered
 
 
+class Detach(Struct, frozen=True):
+    """The user does not want to wait for the calls that are running."""
+
+
 class Cancel(Struct, frozen=True):
     reason: str
-    hold: bool = False
+    hold: bool = False  # the queue waits for the next prompt
+    all_work: bool = False  # background work ends too
 
 
-class Recover(Struct, frozen=True):
-    """Whatever the log shows in flight died with the process that wrote it."""
+class StopWork(Struct, frozen=True):
+    id: str
+    reason: str
 
-    resume: bool  # else the interrupted turn is closed
-    attended: bool = True  # somebody can answer what was asked
+
+class Recover(Struct, frozen=True, kw_only=True):
+    """What the log shows in flight up to `through` died with the process that wrote it."""
+
+    resume: bool  # else what was interrupted is closed
+    through: int  # 0 for a subagent, whose recovery the main agent has logged
+    attendance: r.Attendance | None = None  # None keeps what the log says
     damaged: bool = False  # a line is missing, so any open call may have begun
 
 
-Input = Done | Append | Answer | Cancel | Recover
+Trigger = Done | Append | Submit | Answer | Detach | Cancel | StopWork | Recover
 
 
 class Decision(Struct, frozen=True):
-    """Records to log or, once there are none left, the work that the state is waiting for."""
+    """Records to log or, once there are none left, the effects that the state is waiting for."""
 
     records: Sequence[r.Record] = ()
     effects: Sequence[Effect] = ()
-    stop: bool = False  # interrupt those effects, and report what they got to
+    interrupted: Sequence[Effect] = ()  # effects to end, whose outcome is still wanted

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from wirecode.core.items import AnyItem
 from wirecode.core.records import Event, record_types
 
 
@@ -44,19 +45,25 @@ class CaughtUp(Event, tag="caught_up"):
     to: int
 
 
-class Errand(Event):
-    """Work for a client, which hands in the outcome with `finish_errand`."""
+class ItemUpdate(Event, tag="item"):
+    """For a client that listens for items. It follows the record that changed the item."""
+
+    item: AnyItem
+
+
+class ClientRequest(Event):
+    """Work for a client, which hands in the outcome with `finish_request`."""
 
     id: str
 
 
-class UserToolCall(Errand, tag="tools.call_user_tool"):
+class UserToolCall(ClientRequest, tag="tools.call_user_tool"):
     call_id: str
     name: str
     arguments: str
 
 
-class BufferCall(Errand, tag="buffers.call"):
+class BufferCall(ClientRequest, tag="buffers.call"):
     """Read the editor's text of this file or, given `text`, replace it."""
 
     path: str
@@ -65,4 +72,4 @@ class BufferCall(Errand, tag="buffers.call"):
 
 def event_types() -> tuple[type[Event], ...]:
     transient = (AssistantDelta, ThinkingDelta, CallDelta, ToolProgress, Waiting, Notice)
-    return (*record_types(), *transient, CaughtUp, UserToolCall, BufferCall)
+    return (*record_types(), *transient, CaughtUp, ItemUpdate, UserToolCall, BufferCall)

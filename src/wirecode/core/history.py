@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from wirecode.core.state import Call, Link, State, walk
+from wirecode.core.state import Branch, Call, Link, State, walk
 from wirecode.core.text import clip
 from wirecode.llm.messages import Media, Message, Part, Text, Think, ToolCall
 
@@ -68,7 +68,9 @@ def visible(state: State) -> list[Link[Message]]:
 
 def history(state: State) -> tuple[list[Message], int]:
     """The messages to send, and how many of them come from before this epoch."""
-    branch, links, epoch = state.branch, visible(state), state.epoch
+    branch = state.branch
+    epoch = state.epoch
+    links = visible(state)
     messages = [link.item for link in links]
     stale = 0
     for link in links:
@@ -87,8 +89,8 @@ def history(state: State) -> tuple[list[Message], int]:
     return messages, stale
 
 
-def last_reply(state: State) -> str:
+def last_reply(branch: Branch) -> str:
     """The text of the latest turn's last reply that has any."""
-    since = state.branch.turns.seq if state.branch.turns else 0
-    replies = (link.item for link in walk(state.branch.history, since))
+    since = branch.turns.seq if branch.turns else 0
+    replies = (link.item for link in walk(branch.history, since))
     return next((m.text for m in replies if m.role == "assistant" and m.text.strip()), "")

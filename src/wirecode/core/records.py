@@ -1,18 +1,19 @@
-"""Every line that a log can hold. `docs/log-format.md` describes each.
+"""The kernel's lines of a log. `docs/log-format.md` describes each.
 
 Records are also the durable events that clients receive.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
-from wirecode.core.actions import Display, Mode
+from wirecode.core.actions import Action, Display, Mode, ToolTraits
 from wirecode.llm.messages import Finish, Message, Part, ToolSpec, Usage
 from wirecode.llm.model import Model
 
 MAIN = "main"
 Status = Literal["completed", "failed", "cancelled"]
+Attendance = tuple[Literal["approvals", "questions"], ...]  # what somebody is there to answer
 
 
 class Event(Struct, tag_field="type", kw_only=True, omit_defaults=True):
@@ -37,6 +38,26 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     status: int | None = None  # HTTP
 
 
+# ---- Records that the kernel only carries
+
+
+class Extension(Record, tag="ext"):
+    """The envelope for a feature's records. `name` begins with the feature's own."""
+
+    name: str
+    data: Any = None
+
+
+class Unknown(Record, tag="unknown"):
+    """A line of a type that its reader does not know, kept whole so that it can be passed on."""
+
+    fields: dict[str, Any]
+
+    @property
+    def type(self) -> str:
+        return str(self.fields["type"])
+
+
 # ---- Settings
 
 
@@ -52,6 +73,45 @@ class ConfigUpdate(Record, tag="config.update"):
     add_dirs: tuple[str, ...] | None = None
     sandbox: bool | None = None
     cache_key: str | None = None  # a fork keeps it, and so shares the provider's cache
+    traits: dict[str, ToolTraits] | None = None  # how to show a call, by tool
+    keeps_epoch: bool = False  # earlier reasoning stays valid, as it may in an imported session
+
+
+class Limits(Struct, frozen=True, omit_defaults=True):
+    """Where the machines stop by themselves. A limit of 0 is none."""
+
+    max_steps: int = 0  # replies in a turn
+    max_cost: float = 0  # US dollars, for all agents together
+    max_tokens: int = 0
+    max_attempts: int = 0  # at one request; here 0 leaves it to the kind of failure
+    max_repeats: int = 8  # of anything that gets nowhere
+    reserve: int = 50_000
+    trigger_ratio: float = 0.85
+    min_answer: int = 0  # characters; a shorter last reply is asked once to say more
+    screened: bool = False  # a feature may refuse input, so none reaches the model unchecked
+
+
+class LimitsUpdate(Record, tag="limits.update"):
+    limits: Limits
+
+
+class Hosting(Struct, frozen=True, omit_defaults=True):
+    """What a later server needs, besides the rest of the log, to go on with a session by itself."""
+
+    cwd: str  # on the server's machine
+    keys: tuple[str, ...] = ()  # the names of the key variables that its client had
+    skills_dirs: tuple[str, ...] = ()
+    needs_client: bool = False  # its client brought settings that may not be stored
+
+
+class HostingUpdate(Record, tag="session.hosted"):
+    hosting: Hosting | None  # None once the session runs outside a server
+
+
+class Recovered(Record, tag="session.recovered"):
+    """A new process takes up what a crash left open."""
+
+    attendance: Attendance | None = None  # replaces that of the unfinished prompts
 
 
 class SessionUpdate(Record, tag="session.update"):
@@ -72,12 +132,23 @@ class RegisterUserTool(Record, tag="tools.register_user_tool"):
 # ---- Input and turns
 
 
+class FileSeen(Record, tag="file.seen"):
+    """The agent knows this content of a file, because it read or wrote it."""
+
+    path: str
+    hash: str
+    changed: bool = False
+
+
 class TurnPrompt(Record, tag="turn.prompt"):
     """Input that waits for a turn of its own."""
 
     id: str
     input: tuple[Part, ...]
     origin: str = "user"
+    cause: int = 0  # the main agent's turn that led to it; 0 if it is a request of its own
+    attendance: Attendance = ()  # what its sender will answer, even after being away
+    seen: tuple[FileSeen, ...] = ()  # attached files, known once it is delivered
 
 
 class TurnSteer(Record, tag="turn.steer"):
@@ -87,6 +158,12 @@ class TurnSteer(Record, tag="turn.steer"):
     input: tuple[Part, ...]
     origin: str = "user"
     wakes: bool = True
+    cause: int = 0
+    attendance: Attendance = ()
+    seen: tuple[FileSeen, ...] = ()
+
+
+Input = TurnPrompt | TurnSteer
 
 
 class QueueRemove(Record, tag="queue.remove"):
@@ -164,6 +241,7 @@ class News(Record, tag="context.news"):
 class CallStarted(Struct, tag="tool.call", omit_defaults=True):
     id: str
     rejoins: bool = False
+    waits: bool = False  # it mostly waits, so the same result again is no sign of a loop
 
 
 class CallResult(Struct, tag="tool.result", omit_defaults=True):
@@ -177,6 +255,12 @@ class LoopEvent(Record, tag="context.append_loop_event"):
     event: CallStarted | CallResult
 
 
+class CallDetached(Record, tag="call.detached"):
+    """The user does not want to wait for this running call."""
+
+    id: str
+
+
 # ---- Asking the user
 
 
@@ -188,6 +272,7 @@ class ApprovalAsked(Record, tag="approval.asked"):
     reason: str
     preview: Display | None = None
     rules: tuple[str, ...] = ()  # what "session" or "always" would allow; empty for once only
+    action: Action | None = None  # what was judged, without its preview
 
 
 Scope = Literal["once", "session", "always"]
@@ -221,13 +306,6 @@ class QuestionAsked(Record, tag="question.asked"):
 class QuestionAnswered(Record, tag="question.answered"):
     id: str
     answers: tuple[str, ...] | None = None  # one per question; None when dismissed
-
-
-class HookResult(Record, tag="hook.result"):
-    event: str
-    command: str
-    verdict: Literal["allow", "block", "failed"]
-    message: str = ""
 
 
 # ---- Keeping the history within the window
@@ -264,45 +342,6 @@ class DropMedia(Record, tag="context.drop_media"):
     """Images and videos so far are replaced by a marker."""
 
 
-# ---- Features
-
-
-class Todo(Struct, frozen=True):
-    title: str
-    status: Literal["pending", "in_progress", "done"]
-
-
-class TodosUpdate(Record, tag="todos.update"):
-    todos: tuple[Todo, ...]
-
-
-class FileSeen(Record, tag="file.seen"):
-    """The agent knows this content of a file, because it read or wrote it."""
-
-    path: str
-    hash: str
-    changed: bool = False
-
-
-class PlanUpdate(Record, tag="plan.update"):
-    active: bool
-
-
-class Goal(Struct, frozen=True, omit_defaults=True):
-    id: str
-    objective: str
-    status: Literal["active", "paused", "blocked", "complete"] = "active"
-    reason: str = ""
-    until: str = ""  # a command that must pass before the goal counts as complete
-    max_turns: int = 0
-    max_tokens: int = 0
-    max_ms: int = 0
-
-
-class GoalUpdate(Record, tag="goal.update"):
-    goal: Goal | None
-
-
 # ---- Facts about the session, all in the main agent's log
 
 
@@ -317,12 +356,28 @@ class AgentSpawned(Record, tag="agent.spawned"):
     background: bool = False
     worktree: str = ""  # its own git worktree, and the commit that it began at
     base: str = ""
+    prompt: str = ""  # so that it can be started after a crash
+    resume_hint: str = ""  # tells the parent how to go on with it
+
+
+class Totals(Struct, frozen=True, omit_defaults=True):
+    """What one agent has used, been granted and changed so far."""
+
+    model: str
+    usage: Usage
+    cost: float | None = None
+    profile: str = ""
+    calls: int = 0
+    grants: tuple[str, ...] = ()  # rules that were approved for the session when it asked
+    changed: tuple[str, ...] = ()  # the files that it edited last
 
 
 class AgentFinished(Record, tag="agent.finished"):
     id: str
     status: Status
     reason: str = ""
+    report: str = ""  # what its parent is told
+    totals: Totals | None = None  # so that its own log need not be read
 
 
 class TaskStarted(Record, tag="task.started"):
@@ -339,14 +394,42 @@ class TaskEnded(Record, tag="task.ended"):
     reason: str = ""
 
 
+class ShellStarted(Record, tag="shell.started"):
+    """The user runs a command of their own."""
+
+    id: str
+    command: str
+    output: str  # the file that holds its output
+
+
+class ShellEnded(Record, tag="shell.ended"):
+    id: str
+
+
+class WorkRunning(Record, tag="work.running"):
+    """A subagent has its folder and its instructions."""
+
+    id: str
+    base: str = ""  # the commit that its worktree began at
+
+
+class WorkEnded(Record, tag="work.ended"):
+    """The outcome of a subagent or command is known. What still runs is ended, then reported."""
+
+    id: str
+    status: Status
+    reason: str = ""
+
+
 class Checkpoint(Record, tag="checkpoint"):
-    """The workspace's files before a turn's first change, or at its end."""
+    """The workspace's files before a stretch of changes that one turn caused, or after it."""
 
     turn: int
     phase: Literal["before", "after"]
     snapshot: str
     note: str = ""  # what it does not cover
     paths: tuple[str, ...] = ()  # files covered in this turn whatever the ignore files say
+    named_only: bool = False  # so far, nothing has run that changes files without naming them
 
 
 class RewindBegin(Record, tag="rewind.begin"):
@@ -368,4 +451,6 @@ class Rewind(Record, tag="rewind"):
 
 
 def record_types() -> tuple[type[Record], ...]:
-    return tuple(Record.__subclasses__())
+    """The kernel's own, whatever else has been imported."""
+    ours = (kind for kind in Record.__subclasses__() if kind.__module__ == __name__)
+    return tuple(kind for kind in ours if kind is not Unknown)

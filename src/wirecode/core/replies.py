@@ -6,13 +6,15 @@ from msgspec import Struct
 
 from wirecode.core import records as r
 from wirecode.core.calls import with_unique_ids
-from wirecode.core.effects import World
+from wirecode.core.effects import DecisionInputs
 from wirecode.core.history import reminder
-from wirecode.core.state import TRY_AGAIN, State, Turn, walk
+from wirecode.core.state import Compaction, State, Turn, walk
 from wirecode.core.text import one_line
 from wirecode.llm import markup
 from wirecode.llm.messages import UNFINISHED, Finish, Message, Reply, Text, ToolCall, text_of
 
+TRY_AGAIN = "try_again"  # the origin of a reminder that a reply left the work unfinished
+BAD_SUMMARY = "BAD_SUMMARY"  # the code of a step that was asked for a summary and gave none
 MOST_RETRIES = 3  # since the last call
 SHORT_REPLY = 300  # characters
 
@@ -66,29 +68,29 @@ _MENTIONS_JSON = r"(?<![.\w])json\b"
 _QUOTED = r"(?m)^ {0,3}>.*|(?<!`)(`{1,2})[^`\n]+\1(?!`)"
 
 
-def records(state: State, reply: Reply, world: World) -> list[r.Record]:
+def records(state: State, reply: Reply, inputs: DecisionInputs) -> list[r.Record]:
     """What to log for a whole reply: its message, and a change to constrained replies if due."""
     message, finish = reply.message, reply.finish
     if reply.refusal and not message.text:
         message = Message("assistant", (*message.content, Text(reply.refusal)))
-    model = state.ledger.model
+    model = state.setup.model
     changeover = [r.ConfigUpdate(model.changed_over())] if model and model.may_change_over else []
-    if calls := _written_calls(state, reply, world):
+    if calls := _written_calls(state, reply, inputs):
         kept = [part for part in message.content if not isinstance(part, Text)]
         message = with_unique_ids(state, Message("assistant", (*kept, *calls)))
         return [r.AppendMessage(message, "tool_calls"), *changeover]
-    if changeover and not message.calls and _fault(state, message, finish, world) is CALL_AS_TEXT:
+    if changeover and not message.calls and _fault(state, message, finish, inputs) is CALL_AS_TEXT:
         # Kept in the history, it would show the model a final answer that does no work.
         said = f"The model wrote a tool call as text: {one_line(message.text, 300)}"
         return [r.StepFailed(r.Failure(CALL_AS_TEXT.code, said)), *changeover]
     return [r.AppendMessage(with_unique_ids(state, message), finish)]
 
 
-def try_again(state: State, turn: Turn, world: World) -> r.Record | None:
+def try_again(state: State, turn: Turn, finish: Finish, inputs: DecisionInputs) -> r.Record | None:
     """A reminder or the turn's failure, if the reply that would end the turn has a fault."""
     replies = (link.item for link in walk(state.branch.history) if link.item.role == "assistant")
     message = next(replies, None)
-    fault = _fault(state, message, turn.finish, world) if message and turn.finish else None
+    fault = _fault(state, message, finish, inputs) if message else None
     if fault is None:
         return None
     if turn.nudged.get(TRY_AGAIN, 0) >= MOST_RETRIES:
@@ -103,51 +105,51 @@ def is_summary(reply: Reply) -> bool:
     return bool(message.text.strip()) and not calls and reply.finish not in UNFINISHED
 
 
-def summary_corrections(turn: Turn) -> list[Message]:
+def summary_corrections(compaction: Compaction) -> list[Message]:
     """What follows the request for a summary, so that no retry is the same as the last."""
     text = "That was not a whole summary. No tool can run now. Write it as brief, plain text."
-    return [reminder(text) for _ in range(turn.bad_summaries)]
+    return [reminder(text) for _ in range(compaction.refused)]
 
 
-def _written_calls(state: State, reply: Reply, world: World) -> list[ToolCall]:
+def _written_calls(state: State, reply: Reply, inputs: DecisionInputs) -> list[ToolCall]:
     """The calls that a reply consists of, if it is whole and holds nothing else."""
-    if reply.finish != "completed" or reply.message.calls or not state.ledger.tools:
+    if reply.finish != "completed" or reply.message.calls or not state.setup.tools:
         return []
     if calls := markup.tagged_calls(reply.message.text):
         return calls
     calls = markup.json_calls(reply.message.text)
-    return calls if calls and not _is_data(state, [call.name for call in calls], world) else []
+    return calls if calls and not _is_data(state, [call.name for call in calls], inputs) else []
 
 
-def _is_data(state: State, names: list[str], world: World) -> bool:
+def _is_data(state: State, names: list[str], inputs: DecisionInputs) -> bool:
     """Whether JSON in the shape of calls with these `names` is what the user asked for."""
     request = _request(state)
     if _says(_ASKS_ABOUT_CALLS, request):
         return True
-    return _says(_MENTIONS_JSON, request) and not any(map(world.is_tool, names))
+    return _says(_MENTIONS_JSON, request) and not any(map(inputs.is_tool, names))
 
 
-def _fault(state: State, message: Message, finish: Finish, world: World) -> Fault | None:
+def _fault(state: State, message: Message, finish: Finish, inputs: DecisionInputs) -> Fault | None:
     """What keeps a reply without calls from being the turn's answer."""
     if finish == "truncated":
         return CUT_OFF
     if not message.text.strip():
         return NO_ANSWER
-    if not state.ledger.tools:
+    if not state.setup.tools:
         return None
-    if _tries_to_call(state, message.text, world):
+    if _tries_to_call(state, message.text, inputs):
         return CALL_AS_TEXT
     return ONLY_ANNOUNCED if _announces(message.text) else None
 
 
-def _tries_to_call(state: State, text: str, world: World) -> bool:
+def _tries_to_call(state: State, text: str, inputs: DecisionInputs) -> bool:
     """Whether `text` holds a call that was meant to run, and is not quoted or explained."""
     if not any(mark in text for mark in ("<", "{", "=", "*** ")):
         return False
     text = re.sub(_QUOTED, "", text).strip() or text  # a quote needs words around it
-    tagged = markup.has_tagged_call(text, [tool.name for tool in state.ledger.tools])
+    tagged = markup.has_tagged_call(text, [tool.name for tool in state.setup.tools])
     names = list(set(markup.json_call_names(text)))
-    if not tagged and (not names or _is_data(state, names, world)):
+    if not tagged and (not names or _is_data(state, names, inputs)):
         return False
     prose = _prose(text)
     if _says(_LET_ME, prose) or _says(_I_WILL, prose):
@@ -181,7 +183,7 @@ def _announces(text: str) -> bool:
 def _request(state: State) -> str:
     """The words that began this turn, without what was attached to them."""
     turns = state.branch.turns
-    return text_of(turns.item[1].input[:1]) if turns else ""
+    return text_of(turns.item.input.input[:1]) if turns else ""
 
 
 def _says(pattern: str, text: str) -> bool:

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct, field
 
 from wirecode.core import records as r
+from wirecode.core.actions import Mode, ToolTraits
 from wirecode.llm.messages import Finish, Message, ToolCall, ToolSpec, Usage
 from wirecode.llm.model import Model
 
 T = TypeVar("T")
-Input = r.TurnPrompt | r.TurnSteer
-TRY_AGAIN = "try_again"  # the origin of a reminder that a reply left the work unfinished
-BAD_SUMMARY = "BAD_SUMMARY"  # the code of a step that was asked for a summary and gave none
+Ask = r.ApprovalAsked | r.QuestionAsked
 
 
 class Link(Struct, Generic[T], frozen=True, eq=False):
@@ -40,136 +39,310 @@ def walk(link: Link[T] | None, since: int = 0) -> Iterator[Link[T]]:
         link = link.parent
 
 
+class TurnStart(Struct, frozen=True):
+    turn: int
+    input: r.Input
+
+
 class Branch(Struct, frozen=True):
     """What a rewind takes back."""
 
     history: Link[Message] | None = None
-    turns: Link[tuple[int, Input]] | None = None
+    turns: Link[TurnStart] | None = None
+    requests: Link[r.Input] | None = None  # delivered input that somebody asked for
     files: Link[r.FileSeen] | None = None
-    todos: tuple[r.Todo, ...] = ()
-    plan: bool = False
     told: dict[str, str] = {}  # the last news on each topic that the model can still see
     summary: r.CompactionComplete | None = None
     media_from: int = 0  # earlier images and videos are not sent
     epoch: int = 0
     measured: int = 0  # tokens in the last request, as the provider counted them
     unmeasured: int = 0  # our estimate of what was added since
+    features: dict[str, Any] = {}  # the slices that rewind, by feature
+
+    def turn_ids(self) -> set[int]:
+        return {link.item.turn for link in walk(self.turns)}
+
+    def seen(self, path: str) -> str | None:
+        """The hash of the content that this agent last read or wrote at `path`."""
+        return next((f.item.hash for f in walk(self.files) if f.item.path == path), None)
 
 
-class GoalSpent(Struct):
-    turns: int = 0
-    tokens: int = 0
-    ms: int = 0
+class TurnSummary(Struct):
+    """What stays known of a turn. Its `root` is the turn of the prompt that caused it."""
+
+    root: int
+    latest: int  # on a root: the last turn that its prompt has caused so far
+    attendance: r.Attendance = ()
+    end: r.TurnEnded | None = None
+    answer: str = ""
+
+
+class Work(Struct, kw_only=True):
+    """A subagent, a background command or a command of the user's, from start to report."""
+
+    id: str
+    kind: Literal["agent", "process", "shell"]
+    phase: Literal["spawned", "running", "reporting", "done"]
+    seq: int  # of the record that began it
+    time: int
+    owner: str  # the agent that hears of its end
+    cause: int  # the main agent's turn that led to it; 0 for the user's own
+    description: str
+    background: bool = True
+    depth: int = 1
+    output: str = ""  # the file that holds a command's output
+    spawned: r.AgentSpawned | None = None
+    base: str = ""  # the commit that its worktree began at
+    status: r.Status | None = None  # from reporting on
+    reason: str = ""
+    report: str = ""
+    totals: r.Totals | None = None
+    earlier: Work | None = None  # the same subagent's last assignment
+
+
+class Span(Struct):
+    """A stretch of time whose changes to files belong to one turn. At most one is open."""
+
+    turn: int
+    before: str  # snapshots; empty where none could be taken
+    after: str | None = None  # None while it is open
+    covered: set[str] = set()  # paths that its snapshots include by name
+    note: str = ""  # what they leave out
+    named_only: bool = False  # every change so far was to a path in `covered`
+    crashed: bool = False
+    silent_since: int | None = None  # after a crash, from when on only others changed files
+
+
+class Undone(Struct):
+    """A rewind that a redo can still take back."""
+
+    rewind: r.Rewind
+    files: r.RewindBegin | None
+    dropped: list[r.Input]  # waiting input that the undone turns had caused
+
+
+class Setup(Struct):
+    """What an agent runs with, as `config.update` records leave it."""
+
+    model: Model | None = None
+    system: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    traits: dict[str, ToolTraits] = {}
+    cwd: str = ""
+    ssh: str = ""
+    profile: str = ""
+    add_dirs: tuple[str, ...] = ()
+    sandbox: bool = False
+    cache_key: str = ""
+    # What follows from those.
+    overhead: int = 0  # estimated tokens of the system prompt and tools
+    epoch: int = 0
+    window: int = 0  # the context size, once a provider has corrected the configured one
+    cwds: list[str] = []  # every folder that it has worked in, the latest first
+
+
+class Past(Struct):
+    """What undo needs."""
+
+    spans: list[Span] = []
+    heads: dict[int, Branch] = {}  # the branch just before each turn and each rewind
+    restored: set[int] = set()  # turns whose files alone were taken back, past any redo
+    rewinding: r.RewindBegin | None = None
+    undone: list[Undone] = []
+
+    @property
+    def open_span(self) -> Span | None:
+        return self.spans[-1] if self.spans and self.spans[-1].after is None else None
 
 
 class Ledger(Struct):
     """What never rewinds."""
 
     created: int = 0
-    model: Model | None = None
-    system: str = ""
-    tools: tuple[ToolSpec, ...] = ()
-    overhead: int = 0  # estimated tokens of the system prompt and tools
-    epoch: int = 0
-    window: int = 0  # the context size, once a provider has corrected the configured one
-    cwd: str = ""
-    cwds: list[str] = []  # every folder that it has worked in, the latest first
-    ssh: str = ""
-    profile: str = ""
-    add_dirs: tuple[str, ...] = ()
-    sandbox: bool = False
-    cache_key: str = ""
     title: str = ""
     last_prompt: str = ""
     source: str = ""
+    hosting: r.Hosting | None = None
+    limits: r.Limits = field(default_factory=r.Limits)
     mode: r.SetMode | None = None
     grants: list[str] = []
     usage: Usage = field(default_factory=Usage)
     cost: float | None = None
-    turns: int = 0
-    last_end: r.TurnEnded | None = None
     call_ids: set[str] = set()
-    input_ids: set[str] = set()
-    goal: r.Goal | None = None
-    goal_spent: GoalSpent = field(default_factory=GoalSpent)
-    children: dict[str, r.AgentSpawned] = {}
-    finished: dict[str, r.AgentFinished] = {}
-    tasks: dict[str, r.TaskStarted] = {}
-    ended: dict[str, r.TaskEnded] = {}
-    checkpoints: dict[tuple[int, str], str] = {}  # by turn and phase
-    covered: dict[int, set[str]] = {}  # what they include by name
-    uncovered: dict[int, str] = {}  # what a turn's checkpoints leave out
-    heads: dict[int, Branch] = {}  # the branch just before each turn and each rewind
-    restored: set[int] = set()  # turns whose files alone were taken back, past any redo
-    rewinding: r.RewindBegin | None = None
-    undone: list[tuple[r.Rewind, r.RewindBegin | None]] = []  # what a redo can bring back
+    inputs: dict[str, int | None] = {}  # the turn that took each; 0 while it waits, None if dropped
+    turns: dict[int, TurnSummary] = {}
+    last_turn: int = 0
+    work: dict[str, Work] = {}
+    open_work: dict[str, Work] = {}  # those of them that are not done
+    features: dict[str, Any] = {}  # the slices that stay, by feature
 
 
 class Call(Struct):
     """A tool call of the open step. It is "queued" once a user has approved it."""
 
     call: ToolCall
+    seq: int  # of its reply
     phase: Literal["gating", "awaiting approval", "queued", "running", "done"] = "gating"
     asked: list[r.ApprovalAsked] = []
+    began: int = 0  # the time at which it started to run
     rejoins: bool = False
+    detached: bool = False
     answers: dict[str, r.QuestionAnswered] = {}
     result: Message | None = None
 
 
+class Thinking(Struct, frozen=True):
+    """A request is in flight."""
+
+    seq: int  # of its `step.begin`
+
+
+class Retrying(Struct, frozen=True):
+    """A request failed, and another follows after a wait."""
+
+    until: int
+
+
+class Answered(Struct, frozen=True):
+    """The model's last reply made no call."""
+
+    finish: Finish
+
+
+class Compaction(Struct):
+    begin: r.CompactionBegin
+    stage: int = 0
+    refused: int = 0  # replies that were no summary
+
+
 class Turn(Struct):
+    """The facts from which `turn.phase` tells what the turn is doing."""
+
     id: int
     seq: int
+    time: int
     origin: str = "user"
-    opening: Input | None = None  # its prompt, until that enters the history
-    request: int = 0  # the `step.begin` in flight
-    retry: r.StepFailed | None = None  # the failure being waited out
+    opening: r.Input | None = None  # its prompt, until that enters the history
+    step: Thinking | Retrying | Answered | None = None  # None while the model owes a reply
     attempts: int = 0
     steps: int = 0
-    finish: Finish | None = None  # None while the model owes a reply
     nudged: dict[str, int] = {}  # messages that we added, by origin
-    compaction: r.CompactionBegin | None = None
-    stage: int = 0
-    bad_summaries: int = 0  # in this compaction
+    compaction: Compaction | None = None
     compactions: int = 0  # since the last successful step
     stopping: r.TurnStopping | None = None
 
 
 class State(Struct):
+    setup: Setup = field(default_factory=Setup)
     ledger: Ledger = field(default_factory=Ledger)
+    past: Past = field(default_factory=Past)
     branch: Branch = field(default_factory=Branch)
-    inbox: dict[str, Input] = {}
+    inbox: dict[str, r.Input] = {}
     held: bool = False
     turn: Turn | None = None
     calls: dict[str, Call] = {}  # in call order
-    asks: dict[str, r.ApprovalAsked | r.QuestionAsked] = {}
+    asks: dict[str, Ask] = {}
     seq: int = 0
     time: int = 0
+    worked_at: int = 0  # the time of the last record that shows work going on
 
     @property
     def epoch(self) -> int:
         """The `seq` from which each request has extended the one before."""
-        return max(self.ledger.epoch, self.branch.epoch)
+        return max(self.setup.epoch, self.branch.epoch)
 
     @property
     def window(self) -> int:
-        return self.ledger.window or (self.ledger.model.window if self.ledger.model else 0)
+        return self.setup.window or (self.setup.model.window if self.setup.model else 0)
 
     @property
     def tokens(self) -> int:
         """The size of the next request, results that were not sent yet included."""
-        return (self.branch.measured or self.ledger.overhead) + self.branch.unmeasured
+        return (self.branch.measured or self.setup.overhead) + self.branch.unmeasured
 
     @property
-    def next_input(self) -> Input | None:
+    def next_input(self) -> r.Input | None:
         """What would start the next turn."""
-        waking = (i for i in self.inbox.values() if isinstance(i, r.TurnPrompt) or i.wakes)
-        return None if self.held else next(waking, None)
+        if self.held:
+            return None
+        return next((item for item in self.inbox.values() if wakes(item)), None)
 
     @property
-    def busy(self) -> bool:
-        goal = self.ledger.goal
-        return bool(self.turn or self.next_input or (goal and goal.status == "active"))
+    def last_ended(self) -> TurnSummary | None:
+        turns = self.ledger.turns
+        return next((turns[id] for id in reversed(turns) if turns[id].end), None)
+
+
+def wakes(item: r.Input) -> bool:
+    """Whether waiting input starts a turn by itself."""
+    return isinstance(item, r.TurnPrompt) or item.wakes
+
+
+class StateView:
+    """An agent's live state for tools and features, through which nothing can be changed."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @property
+    def branch(self) -> Branch:
+        return self._state.branch
+
+    @property
+    def model(self) -> Model | None:
+        return self._state.setup.model
+
+    @property
+    def profile(self) -> str:
+        return self._state.setup.profile
+
+    @property
+    def title(self) -> str:
+        return self._state.ledger.title
+
+    @property
+    def window(self) -> int:
+        return self._state.window
+
+    @property
+    def tokens(self) -> int:
+        return self._state.tokens
+
+    @property
+    def seq(self) -> int:
+        return self._state.seq
+
+    @property
+    def turns(self) -> int:
+        return self._state.ledger.last_turn
+
+    @property
+    def mode(self) -> Mode:
+        return self._state.ledger.mode.mode if self._state.ledger.mode else "manual"
+
+    @property
+    def in_turn(self) -> bool:
+        return self._state.turn is not None
+
+    @property
+    def compacting(self) -> bool:
+        return bool(self._state.turn and self._state.turn.compaction)
+
+    @property
+    def queued(self) -> int:
+        return len(self._state.inbox)
+
+    def has_tool(self, name: str) -> bool:
+        return any(tool.name == name for tool in self._state.setup.tools)
 
     def seen(self, path: str) -> str | None:
-        """The hash of the content that this agent last read or wrote at `path`."""
-        return next((f.item.hash for f in walk(self.branch.files) if f.item.path == path), None)
+        return self._state.branch.seen(path)
+
+    def slice(self, feature: str, default: T) -> T:
+        return slice_of(self._state, feature, default)
+
+
+def slice_of(state: State, feature: str, default: T) -> T:
+    """A feature's own part of the state, which is immutable."""
+    own: T = state.branch.features.get(feature, state.ledger.features.get(feature, default))
+    return own

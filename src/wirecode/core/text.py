@@ -5,6 +5,8 @@ import re
 
 import msgspec
 
+from wirecode.core.errors import WirecodeError
+
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -24,7 +26,14 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def switch(word: str, current: bool) -> bool:
+    """What "on", "off" or no word at all makes of a setting."""
+    if word.lower() not in ("", "on", "off"):
+        raise WirecodeError("USAGE", f'Say "on", "off" or nothing, not "{one_line(word, 40)}".')
+    return word.lower() == "on" if word else not current
 
 
 def clip(text: str, limit: int) -> str:

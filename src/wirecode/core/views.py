@@ -1,11 +1,12 @@
 """The values that cross the contract, besides events."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from wirecode.core import records as r
 from wirecode.core.actions import Mode
+from wirecode.core.items import Check
 from wirecode.llm.messages import Usage
 
 
@@ -20,7 +21,6 @@ class Options(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tr
     mode: Mode | None = None
     keep_mode: bool = False  # go on in the logged mode, whoever chose it
     needs_model: bool = True  # False for work on the log and files alone, such as a rewind
-    plan: bool = False
     agent: str = ""
     agent_file: str = ""
     skills_dirs: tuple[str, ...] = ()
@@ -29,15 +29,20 @@ class Options(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tr
     max_steps: int = 0
     max_cost: float = 0
     max_tokens: int = 0
-    mcp_servers: dict[str, dict[str, Any]] = {}  # entries as in mcp.json
     approvals: bool = False  # somebody will answer these
     questions: bool = False
+
+    @property
+    def attendance(self) -> r.Attendance:
+        approvals: r.Attendance = ("approvals",) if self.approvals else ()
+        return (*approvals, "questions") if self.questions else approvals
 
 
 class Opened(Struct):
     id: str
     seq: int
     notices: list[str]
+    hold: int = 0  # tells this opening from another of the same session on one connection
 
 
 class SessionInfo(Struct, rename="camel"):
@@ -50,7 +55,9 @@ class SessionInfo(Struct, rename="camel"):
     updated_at: int = 0
     turns: int = 0
     last_turn_reason: r.Status | None = None
-    pending: bool = False  # has an unfinished turn or queue
+    pending: bool = False  # has unfinished work
+    last_answer: str = ""  # its start
+    hosted: bool = False  # it last ran in a server
 
 
 class AgentUsage(Struct):
@@ -69,11 +76,12 @@ class TaskInfo(Struct):
     reason: str = ""
 
 
-class GoalInfo(Struct):
-    goal: r.Goal
-    turns: int
-    tokens: int
-    ms: int
+class Queued(Struct):
+    """Somebody's words that have yet to reach the model."""
+
+    id: str
+    text: str
+    steers: bool
 
 
 class SessionStatus(Struct, kw_only=True):
@@ -89,14 +97,14 @@ class SessionStatus(Struct, kw_only=True):
     model: str
     effort: str
     mode: Mode
-    plan: bool
     busy: bool
     pending: bool  # a crash left work that `recover` would finish
+    rewinding: Literal["undo", "redo"] | None  # among that work
     held: bool
-    queue: list[r.TurnPrompt | r.TurnSteer]
+    queue: list[Queued]
     asks: list[r.ApprovalAsked | r.QuestionAsked]
-    todos: tuple[r.Todo, ...]
-    goal: GoalInfo | None
+    badges: list[str]  # from features, for the status bar
+    checklist: list[Check]
     tasks: list[TaskInfo]
     tokens: int
     window: int
@@ -106,7 +114,7 @@ class SessionStatus(Struct, kw_only=True):
 
 
 class Result(Struct):
-    """How the latest turn ended, and its last words."""
+    """How a prompt or the latest turn ended, and its last words."""
 
     seq: int
     text: str = ""
@@ -115,11 +123,33 @@ class Result(Struct):
     reason: str = ""
 
 
-class Command(Struct):
-    """A skill or an MCP prompt, which `/name` sends."""
+class CommandInfo(Struct):
+    """What `/name` does. One that `prompts` brings its text into the conversation, as a skill does."""
 
     name: str
     description: str
+    aliases: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # completions of its first argument
+    prompts: bool = False
+
+
+class Choice(Struct, frozen=True):
+    label: str
+    command: str  # to run if it is chosen
+    detail: str = ""
+    current: bool = False
+
+
+class CommandResult(Struct, kw_only=True, omit_defaults=True):
+    """What a slash command has to show. A client renders the parts that are there, in this order."""
+
+    title: str = ""
+    rows: list[tuple[str, str]] = []
+    text: str = ""
+    diff: str = ""
+    choices: list[Choice] = []  # under `title`; a client that cannot ask lists them
+    session: str | None = None  # another session, to go on in
+    data: dict[str, Any] = {}  # for a client that has more to do with it
 
 
 class RewindPoint(Struct):
@@ -156,7 +186,9 @@ class Judgement(Struct):
     flag: str = ""
 
 
-class McpServer(Struct):
+class ServerState(Struct):
+    """Of a server that a feature connects to."""
+
     name: str
     state: str
     reason: str

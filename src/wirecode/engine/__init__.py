@@ -1,1 +1,1 @@
-"""The app, session and agent scopes, and the work that the machines ask for."""
+"""The app, session and agent scopes, and the effects that the machines ask for."""

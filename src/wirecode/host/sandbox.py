@@ -81,10 +81,12 @@ async def sandboxed(
     frozen: Sequence[str],
     hidden: Sequence[str],
     network: bool,
+    tmp_of: Host | None = None,
 ) -> Host:
     """`host`, but able to change only `writable` less `frozen`, and blind to `hidden`.
 
-    Closing the sandbox ends its own commands and leaves `host` open.
+    Closing the sandbox ends its own commands and leaves `host` open. With `tmp_of`, it shares the
+    /tmp of that sandbox, which must outlast it.
     """
     if host.system != "Linux":
         raise OSError("the sandbox needs Linux; run without it, or on a Linux host with --ssh")
@@ -110,7 +112,10 @@ async def sandboxed(
         if masked and not any(within(path, root) for root in roots) and await host.stat(path):
             zones[path] = "read"
     sandbox = Sandbox(host, bwrap, roots, zones, guarded, network)
-    await sandbox.make_scratch()
+    if isinstance(tmp_of, Sandbox):
+        sandbox.tmp_owner = tmp_of
+    else:
+        await sandbox.make_scratch()
     try:
         if (tried := await sandbox.run(["/bin/sh", "-c", ":"], "/")).code:
             raise OSError(
@@ -144,6 +149,11 @@ class Sandbox(Host):
         self._running: set[asyncio.Task[Any]] = set()
         self._started = 0
         self._renewing = asyncio.Lock()
+        self.tmp_owner = self
+
+    @property
+    def _scratch(self) -> str:
+        return self.tmp_owner._tmp
 
     async def make_scratch(self) -> None:
         """Make the folder that commands see as /tmp. It goes when its keeper does."""
@@ -155,8 +165,8 @@ class Sandbox(Host):
         made = await _outside(self._host, "mktemp -d /tmp/wirecode-XXXXXXXX")
         if made.code:
             raise OSError(f"the sandbox has no temporary folder: {_said(made)}")
-        self._scratch = await self._host.realpath(os.fsdecode(made.stdout).strip())
-        self._keeper = asyncio.create_task(keep(self._scratch))
+        self._tmp: str = await self._host.realpath(os.fsdecode(made.stdout).strip())
+        self._keeper: asyncio.Task[None] = asyncio.create_task(keep(self._scratch))
 
     async def realpath(self, path: str) -> str:
         for _ in range(files.MAX_LINKS):  # a link may lead into /tmp, which the host has elsewhere
@@ -246,10 +256,11 @@ class Sandbox(Host):
             layout = await self._layout()
             if any(layout.seen[path] for path in layout.placeholders):  # a guard was killed
                 await self.run(["/bin/sh", "-c", ":"], "/")
-        with suppress(OSError):  # an SSH host may be out of reach by now
-            await _outside(self._host, DELETE, self._scratch)
-        self._keeper.cancel()
-        await asyncio.wait([self._keeper])
+        if self.tmp_owner is self:
+            with suppress(OSError):  # an SSH host may be out of reach by now
+                await _outside(self._host, DELETE, self._scratch)
+            self._keeper.cancel()
+            await asyncio.wait([self._keeper])
 
     def _track(self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -291,9 +302,10 @@ class Sandbox(Host):
     async def _confine(self, argv: list[str], cwd: str) -> list[str]:
         if not await self.stat(cwd):
             raise files.failure(errno.ENOENT, cwd)
-        async with self._renewing:
-            if self._keeper.done():  # as when an SSH connection has dropped
-                await self.make_scratch()
+        owner = self.tmp_owner
+        async with owner._renewing:
+            if owner._keeper.done():  # as when an SSH connection has dropped
+                await owner.make_scratch()
         layout = await self._layout()
         mounts, last = [], []
         for path, access in sorted(layout.zones.items()):

@@ -12,9 +12,9 @@ from wirecode.config import edit
 from wirecode.config.load import Table, check, parse_toml, read_config
 from wirecode.config.models import preset_for
 from wirecode.config.schema import Provider, Rule
+from wirecode.features.mcp import settings as mcp
 from wirecode.importer.report import Report
 from wirecode.journal.files import make_folder
-from wirecode.mcp import settings as mcp
 
 COPIED = {
     "skills": "skill",

@@ -10,6 +10,9 @@ from msgspec.structs import replace
 
 from wirecode.core import records as r
 from wirecode.core.history import UNKNOWN
+from wirecode.features.goals.logic import Goal, GoalUpdate
+from wirecode.features.plan.logic import PlanUpdate
+from wirecode.features.todos.logic import Todo, TodosUpdate
 from wirecode.importer.content import Parts, kept_prompts
 from wirecode.llm.messages import Json, Message, Text, ToolCall, Usage, text_of
 from wirecode.llm.model import Model
@@ -43,7 +46,7 @@ class Transcript:
         self._parts = parts
         self._history: list[Entry] = []
         self._alias = ""
-        self._goal: r.Goal | None = None
+        self._goal: Goal | None = None
         self._summary: r.CompactionComplete | None = None
         self._turns = 0
         self._in_turn = False
@@ -98,18 +101,18 @@ class Transcript:
                 spent = Usage(other + read + written, output, read, written)
                 self._log(r.UsageRecord(record.get("model") or self._alias, spent))
             case {"type": "tools.update_store", "key": "todo"}:
-                self._log(r.TodosUpdate(convert(record["value"], tuple[r.Todo, ...])))
+                self._log(TodosUpdate(convert(record["value"], tuple[Todo, ...])))
             case {"type": "plan_mode.enter" | "plan_mode.exit" | "plan_mode.cancel" as kind}:
-                self._log(r.PlanUpdate(kind == "plan_mode.enter"))
+                self._log(PlanUpdate(kind == "plan_mode.enter"))
             case {"type": "goal.create"}:
-                self._goal = r.Goal(record["goalId"], record["objective"], "paused", "imported")
-                self._log(r.GoalUpdate(self._goal))
+                self._goal = Goal(record["goalId"], record["objective"], "paused", "imported")
+                self._log(GoalUpdate(self._goal))
             case {"type": "goal.update", "status": status} if self._goal:
                 status = status if status in ("complete", "blocked") else "paused"
                 reason = record.get("reason") or ""
-                self._log(r.GoalUpdate(replace(self._goal, status=status, reason=reason)))
+                self._log(GoalUpdate(replace(self._goal, status=status, reason=reason)))
             case {"type": "goal.clear"}:
-                self._log(r.GoalUpdate(None))
+                self._log(GoalUpdate(None))
             case {"type": "subagent.spawned", "parentToolCallId": id} if id in self._open_calls:
                 self.delegated.setdefault(record["subagentId"], self._open_calls[id])
 

@@ -5,11 +5,14 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 import msgspec
 
+from wirecode.core.agent import unfinished
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import replay
+from wirecode.core.logic import Features
 from wirecode.core.state import State
 from wirecode.core.text import to_json
 from wirecode.core.views import SessionInfo
@@ -22,6 +25,7 @@ _ELSEWHERE = "See `wirecode session list --all`."
 class _Cached(msgspec.Struct):
     size: int  # of the log that it describes
     info: SessionInfo
+    version: Literal[2]  # an earlier cache lacks some of the facts
 
 
 def workdir_key(cwd: str) -> str:
@@ -47,19 +51,26 @@ def _folders(home: str, cwd: str | None) -> Iterator[str]:
         yield from _entries(group)
 
 
-def sessions(home: str, cwd: str | None = None) -> Iterator[SessionInfo]:
-    """The sessions of `cwd`, or of every folder, that were ever prompted; the latest first."""
+def sessions(
+    home: str, cwd: str | None, features: Features, since: int = 0
+) -> Iterator[SessionInfo]:
+    """The sessions of `cwd`, or of every folder, that were ever prompted; the latest first.
+
+    Those whose log has not changed `since` that time are left out.
+    """
     for folder, stat in _newest_first(home, cwd):
-        if (info := _describe(folder, stat)).title:
+        if stat.st_mtime * 1000 < since:
+            return
+        if (info := _describe(folder, stat, features)).title:
             yield info
 
 
-def find(home: str, cwd: str, id: str = "") -> str:
+def find(home: str, cwd: str, id: str, features: Features) -> str:
     """The folder of the session with this id or unique start of one, else of `cwd`'s latest."""
     if not id:
         for folder, stat in _newest_first(home, cwd):
             # Replaying is the caller's next step, so only a short log is worth a look here.
-            if stat.st_size > 200_000 or _describe(folder, stat).title:
+            if stat.st_size > 200_000 or _describe(folder, stat, features).title:
                 return folder
         raise WirecodeError("NO_SESSION", f"No session was started in {cwd} yet. {_ELSEWHERE}")
     names = {os.path.basename(folder): folder for folder in _folders(home, None)}
@@ -79,33 +90,36 @@ def _newest_first(home: str, cwd: str | None) -> list[tuple[str, os.stat_result]
     return sorted(found, key=lambda entry: -entry[1].st_mtime_ns)
 
 
-def _describe(folder: str, stat: os.stat_result) -> SessionInfo:
+def _describe(folder: str, stat: os.stat_result, features: Features) -> SessionInfo:
     id = os.path.basename(folder)
     with contextlib.suppress(OSError, ValueError), open(f"{folder}/summary.json", "rb") as file:
         cached = msgspec.json.decode(file.read(), type=_Cached)
         if cached.size == stat.st_size:
             return msgspec.structs.replace(cached.info, id=id, session_dir=folder)
     try:
-        return remember(folder, replay(Log(folder)), stat.st_size)
+        return remember(folder, replay(Log(folder), features), features, stat.st_size)
     except (WirecodeError, OSError) as error:
         return SessionInfo(id, folder, title=f"(cannot be read: {error})")
 
 
-def remember(folder: str, state: State, size: int) -> SessionInfo:
+def remember(folder: str, state: State, features: Features, size: int) -> SessionInfo:
     """Cache what a list shows of a session, whose log is `size` bytes long."""
     ledger = state.ledger
+    last = state.last_ended
     info = SessionInfo(
         id=os.path.basename(folder),
         session_dir=folder,
-        work_dir=ledger.ssh or ledger.cwd,
-        title=ledger.title or ("(untitled)" if ledger.input_ids else ""),
+        work_dir=state.setup.ssh or state.setup.cwd,
+        title=ledger.title or ("(untitled)" if ledger.inputs else ""),
         last_prompt=ledger.last_prompt,
         created_at=ledger.created,
         updated_at=state.time,
-        turns=ledger.turns,
-        last_turn_reason=ledger.last_end.status if ledger.last_end else None,
-        pending=state.busy,
+        turns=ledger.last_turn,
+        last_turn_reason=last.end.status if last and last.end else None,
+        pending=unfinished(state, features),
+        last_answer=last.answer[:4000] if last else "",
+        hosted=ledger.hosting is not None,
     )
     with contextlib.suppress(OSError):
-        write_private(f"{folder}/summary.json", to_json(_Cached(size, info)), sync=False)
+        write_private(f"{folder}/summary.json", to_json(_Cached(size, info, 2)), sync=False)
     return info

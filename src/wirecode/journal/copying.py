@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
+from wirecode.core import codec
+from wirecode.core import records as r
 from wirecode.core.records import MAIN, Record
-from wirecode.core.text import to_json
 from wirecode.journal import reader
 from wirecode.journal.files import make_folder, write_private
-from wirecode.journal.transcript import blobs
+from wirecode.llm.messages import Media, Message
 
 
 def last_seq(folder: str) -> int:
@@ -25,9 +26,22 @@ def store_copy(source: str, folder: str, records: Sequence[Record]) -> None:
             os.link(f"{source}/blobs/{name}", f"{folder}/blobs/{name}")
     lines = defaultdict[str, list[bytes]](lambda: [reader.header()])
     for record in records:
-        lines[record.agent].append(to_json(record) + b"\n")
+        lines[record.agent].append(codec.encode(record) + b"\n")
     # A folder counts as a session once it has the main log, so a crash leaves no half of one.
     for agent in sorted(lines, key=lambda agent: agent == MAIN):
         path = reader.Log(folder, agent).path
         make_folder(os.path.dirname(path))
         write_private(path, b"".join(lines[agent]))
+
+
+def blobs(record: r.Record) -> set[str]:
+    """The names of the files beside the log that `record` refers to."""
+    match record:
+        case (
+            r.TurnPrompt(input=parts)
+            | r.TurnSteer(input=parts)
+            | r.AppendMessage(Message(content=parts))
+            | r.LoopEvent(r.CallResult(content=parts))
+        ):
+            return {media.blob for media in parts if isinstance(media, Media)}
+    return set()

@@ -28,9 +28,11 @@ def write_private(path: str, data: bytes, *, sync: bool = True) -> None:
     try:
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
-        sync_paths([partial] * sync)
+        if sync:
+            sync_paths([partial])
         os.replace(partial, path)
-        sync_paths([os.path.dirname(path)] * sync)
+        if sync:
+            sync_paths([os.path.dirname(path)])
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(partial)

@@ -2,20 +2,18 @@
 
 import heapq
 import os
-from collections.abc import Callable, Iterator
-from typing import Union
+from collections.abc import Callable, Container, Iterator
 
 import msgspec
 
+from wirecode.core import codec
 from wirecode.core.errors import WirecodeError
-from wirecode.core.records import MAIN, Record, record_types
-from wirecode.llm.messages import Json
+from wirecode.core.records import MAIN, Record, Unknown, record_types
+from wirecode.journal.migrations import MIGRATIONS, Migration
 
-VERSION = 1
-# Each entry takes one record of that version to the next version.
-MIGRATIONS: dict[int, Callable[[Json], Json]] = {}
-
-decode: Callable[[bytes], Record] = msgspec.json.Decoder(Union[record_types()]).decode  # noqa: UP007
+VERSION = 2
+TAIL_BYTES = 8192
+decode: Callable[[bytes], Record] = codec.decoder(record_types())
 
 
 class Metadata(msgspec.Struct, tag_field="type", tag="metadata"):
@@ -34,6 +32,7 @@ class Log:
         self.size = self.lines = 0  # of the complete lines
         self.torn = b""  # a last line without its end
         self.damaged: list[int] = []  # line numbers
+        self._migrations: list[Migration] = []
 
     def __iter__(self) -> Iterator[Record]:
         with open(self.path, "rb") as file:
@@ -45,18 +44,21 @@ class Log:
                     return
                 self.size += len(line)
                 self.lines += 1
-                try:
-                    yield decode(line) if self.version == VERSION else self._migrate(line)
-                except (ValueError, RecursionError):
-                    self._not_a_record(line)
+                if record := self._record(line):
+                    yield record
 
-    def _migrate(self, line: bytes) -> Record:
-        record = msgspec.json.decode(line, type=Json)
-        if not self.version or record.get("type") == "metadata":
-            raise ValueError("not a record")
-        for version in range(self.version, VERSION):
-            record = MIGRATIONS[version](record)
-        return decode(msgspec.json.encode(record))
+    def _record(self, line: bytes) -> Record | None:
+        try:
+            record = decode(line)
+        except (ValueError, RecursionError):
+            record = None
+        # Every record is numbered, so a line of an unknown type that is not is no record.
+        if record is None or not self.version or (type(record) is Unknown and not record.seq):
+            self._not_a_record(line)
+            return None
+        for migrate in self._migrations:
+            record = migrate(record)
+        return record
 
     def _not_a_record(self, line: bytes) -> None:
         try:
@@ -65,6 +67,7 @@ class Log:
             metadata = None
         if metadata and metadata.format == "wirecode" and metadata.version > 0:
             self.version = metadata.version
+            self._migrations = [MIGRATIONS[old]() for old in range(self.version, VERSION)]
         elif self.version and line.strip():
             self.damaged.append(self.lines)
         if not self.version:
@@ -91,7 +94,19 @@ def agents(folder: str) -> list[str]:
     return sorted(names, key=lambda name: (name != MAIN, len(name), name))
 
 
-def merged(folder: str) -> Iterator[Record]:
-    """The records of all of a session's agents, in the order in which they happened."""
-    logs = [Log(folder, agent) for agent in agents(folder)]
+def merged(folder: str, only: Container[str] | None = None) -> Iterator[Record]:
+    """The records of a session's agents, or `only` of these, in the order in which they happened."""
+    logs = [Log(folder, agent) for agent in agents(folder) if only is None or agent in only]
     return heapq.merge(*logs, key=lambda record: record.seq)
+
+
+def last_record(folder: str, agent: str) -> Record | None:
+    """From the end of a log alone; None if that is not a whole record, or a very long one."""
+    with open(Log(folder, agent).path, "rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
+        tail = file.read()
+    try:
+        record = decode(tail.removesuffix(b"\n").rpartition(b"\n")[2])
+    except (ValueError, RecursionError):
+        return None
+    return record if record.seq and tail.endswith(b"\n") else None

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from wirecode.core import compaction, replies
+from wirecode.core import compaction
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply
@@ -28,16 +28,15 @@ class Bodies:
 
     def prepare(self, state: State) -> Callable[[], bytes]:
         """Take the request from the state now; what is returned encodes it."""
-        ledger = state.ledger
-        if ledger.model is None:
+        setup = state.setup
+        if setup.model is None:
             raise WirecodeError("LOG_DAMAGED", f"No model is logged before record {state.seq}.")
         if self._encoder is None or self._encoder[0] != state.epoch:
-            opening = ledger.model, ledger.system, ledger.tools, ledger.cache_key
+            opening = setup.model, setup.system, setup.tools, setup.cache_key
             self._encoder = state.epoch, Encoder(*opening, self._load)
         encoder = self._encoder[1]
         messages, stale, room = compaction.request(state)
         if state.turn and state.turn.compaction:
-            messages += replies.summary_corrections(state.turn)
             return partial(encoder.body, messages, stale, room, answer_only=True)
         return partial(encoder.body, messages, stale, room)
 
@@ -54,7 +53,10 @@ class Rebuilt(Struct):
 
 def rebuild(folder: str, records: Iterable[r.Record], first: int = 1) -> Iterator[Rebuilt]:
     """The requests in one agent's records, from step `first` on."""
-    state, bodies, step, request = State(), Bodies(folder), 0, None
+    state = State()
+    bodies = Bodies(folder)
+    step = 0
+    request = None
     for record in records:
         apply(state, record)
         if isinstance(record, r.UsageRecord) and request:

@@ -11,10 +11,9 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply
 from wirecode.core.state import State
 from wirecode.journal import reader
-from wirecode.journal.copying import last_seq
+from wirecode.journal.copying import blobs, last_seq
 from wirecode.journal.files import load_blob
 from wirecode.journal.requests import rebuild
-from wirecode.journal.transcript import blobs
 
 
 class Report(Struct):
@@ -25,14 +24,18 @@ class Report(Struct):
 
 
 def verify(folder: str) -> Report:
-    report, last, numbers, names = Report(), last_seq(folder), [0], set[str]()
+    report = Report()
+    last = last_seq(folder)
+    numbers = [0]
+    names: set[str] = set()
     for agent in reader.agents(folder):
         log = reader.Log(folder, agent)
         records = [record for record in log if record.seq <= last]
         numbers += [record.seq for record in records]
         names.update(*map(blobs, records))
         found = [f"line {number} is damaged" for number in log.damaged]
-        found += ["the last line is unfinished; opening the session sets it aside"] * bool(log.torn)
+        if log.torn:
+            found.append("the last line is unfinished; opening the session sets it aside")
         found += _disorders(records)
         differing = []
         try:
@@ -70,7 +73,7 @@ def _disorders(records: list[r.Record]) -> Iterator[str]:
                 yield f"seq {record.seq} belongs to no open call"
             case r.StepBegin() | r.TurnEnded() if waiting:
                 yield f"call {waiting[0]} has no result before seq {record.seq}"
-            case r.Rewind(to) if to is not None and to not in state.ledger.heads:
+            case r.Rewind(to) if to is not None and to not in state.past.heads:
                 yield f"seq {record.seq} rewinds to {to}, where no turn began"
         apply(state, record)
 

@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import fcntl
 import os
-import time
 from collections.abc import Sequence
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import replay
-from wirecode.core.records import Record
+from wirecode.core.logic import NO_FEATURES, Features
+from wirecode.core.records import MAIN, Record
 from wirecode.core.state import State
 from wirecode.core.text import to_json
 from wirecode.journal import reader
@@ -33,43 +33,65 @@ def lock(folder: str) -> int:
 
 
 class Journal:
+    """Holds a session's lock. Each log is restored before it is appended to, and ends in a whole line."""
+
     def __init__(self, folder: str) -> None:
         make_folder(f"{folder}/agents")
         self.folder = folder
         self.seq = 0
-        self.problems: list[str] = []  # for the user
         self.damaged: set[str] = set()  # agents whose log lacks a line
         self._lock = lock(folder)
+        self.agents = dict.fromkeys([MAIN, *reader.agents(folder)])  # in the order of their start
+        self._problems: list[str] = []
+        self._restored: set[str] = set()
         self._current: set[str] = set()  # agents whose log is at today's version
         self._dirty: set[str] = set()
         self._syncing = asyncio.Lock()
 
-    def restore(self) -> dict[str, State]:
-        """Replay every agent's log, then set torn last lines aside."""
-        logs = {agent: reader.Log(self.folder, agent) for agent in reader.agents(self.folder)}
-        states = {agent: replay(log) for agent, log in logs.items()}
-        self.seq = max((state.seq for state in states.values()), default=0)
-        for agent, log in logs.items():
-            if log.version == reader.VERSION:
-                self._current.add(agent)
-            if log.damaged:
-                # A damaged last line may have used a number that clients have seen.
-                self.seq += len(log.damaged)
-                self.damaged.add(agent)
-                lines = ", ".join(map(str, log.damaged[:10]))
-                self.problems.append(f"{log.path}: skipped damaged line {lines}; the rest is kept.")
-            if log.torn:
-                aside = f"{log.path}.torn-{log.size}"
-                write_private(aside, log.torn)
-                os.truncate(log.path, log.size)
-                self.problems.append(f"An unfinished last line of the log was moved to {aside}.")
-        return states
+    def restore(self, agent: str, features: Features) -> State:
+        """Replay an agent's log. The first time, note any damage and set a torn last line aside."""
+        log = reader.Log(self.folder, agent)
+        state = replay(log, features) if os.path.exists(log.path) else State()
+        if log.version == reader.VERSION:
+            self._current.add(agent)
+        if agent not in self._restored:
+            self._restored.add(agent)
+            self._mend(agent, log, state)
+        return state
 
-    def append(self, agent: str, records: Sequence[Record]) -> list[bytes]:
+    def find_last_seq(self) -> None:
+        """A subagent's log may hold the latest record. Its end is enough to tell, as a rule."""
+        for agent in self.agents.keys() - self._restored:
+            if last := reader.last_record(self.folder, agent):
+                self.seq = max(self.seq, last.seq)
+            else:
+                self.restore(agent, NO_FEATURES)
+
+    def take_problems(self) -> list[str]:
+        """What the user should know of the logs restored since this was last asked."""
+        problems = self._problems
+        self._problems = []
+        return problems
+
+    def _mend(self, agent: str, log: reader.Log, state: State) -> None:
+        # A damaged last line may have used a number that clients have seen.
+        self.seq = max(self.seq, state.seq + len(log.damaged))
+        if log.damaged:
+            self.damaged.add(agent)
+            lines = ", ".join(map(str, log.damaged[:10]))
+            self._problems.append(f"{log.path}: skipped damaged line {lines}; the rest is kept.")
+        if log.torn:
+            aside = f"{log.path}.torn-{log.size}"
+            write_private(aside, log.torn)
+            os.truncate(log.path, log.size)
+            self._problems.append(f"An unfinished last line of the log was moved to {aside}.")
+
+    def append(self, agent: str, records: Sequence[Record], now: int) -> list[bytes]:
         """Stamp and write `records`, all or none, and return their lines."""
-        now = int(time.time() * 1000)
         for seq, record in enumerate(records, self.seq + 1):
-            record.seq, record.time, record.agent = seq, record.time or now, agent
+            record.seq = seq
+            record.time = record.time or now
+            record.agent = agent
         lines = [to_json(record) for record in records]
         data = b"\n".join([*lines, b""])
         path = reader.Log(self.folder, agent).path
@@ -80,6 +102,7 @@ class Journal:
             self._dirty.update(path.rsplit("/", depth)[0] for depth in range(1, 6))
         _append_whole(path, data)
         self.seq += len(records)
+        self.agents[agent] = None
         self._current.add(agent)
         self._dirty.add(path)
         return lines
@@ -87,7 +110,8 @@ class Journal:
     async def sync(self) -> None:
         """Return once all that was appended is on disk. Callers at one moment share one sync."""
         async with self._syncing:
-            paths, self._dirty = self._dirty, set()
+            paths = self._dirty
+            self._dirty = set()
             try:
                 if paths:
                     await asyncio.to_thread(sync_paths, paths)

@@ -11,7 +11,7 @@ from wirecode.llm.content import Content
 from wirecode.llm.credentials import Credential, Credentials
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.http import Http
-from wirecode.llm.messages import Reply
+from wirecode.llm.messages import Reply, Usage
 from wirecode.llm.model import Access, Model
 from wirecode.llm.routes import host_of, is_loopback
 
@@ -33,8 +33,15 @@ class Client:
         self._http = Http(env)
         self._credentials = Credentials(env, run_command)
 
-    async def generate(self, model: Model, access: Access, body: bytes, on_delta: OnDelta) -> Reply:
-        """Stream one reply, or raise ProviderError."""
+    async def generate(
+        self,
+        model: Model,
+        access: Access,
+        body: bytes,
+        on_delta: OnDelta,
+        on_usage: Callable[[Usage], None] = lambda usage: None,
+    ) -> Reply:
+        """Stream one reply, or raise ProviderError. A cancel hands `on_usage` what was counted."""
         adapter = protocol.adapter_for(model)
 
         async def attempt(credential: Credential) -> Reply:
@@ -54,6 +61,10 @@ class Client:
                 reply, held_back = content.finish(stream.reply())
             except ProviderError as error:
                 error.usage = stream.usage
+                raise
+            except asyncio.CancelledError:
+                if stream.usage:
+                    on_usage(stream.usage)
                 raise
             for kind, text in held_back:
                 on_delta(kind, text)

@@ -34,6 +34,11 @@ class Verdict(Struct, frozen=True):
     flag: str = ""  # what would let it pass in a run with nobody to ask
 
 
+def reading(subject: str, paths: tuple[str, ...]) -> Action:
+    """What the rules judge when something other than a call wants to see these files."""
+    return Action(tool="Read", subject=subject, reads=paths)
+
+
 class Policy:
     def __init__(
         self,
@@ -63,7 +68,7 @@ class Policy:
         )
 
     async def judge(
-        self, action: Action, mode: Mode, grants: Sequence[str] = (), read_only: str = ""
+        self, action: Action, mode: Mode, grants: Sequence[str] = (), read_only: str | None = None
     ) -> Verdict:
         """`grants` were approved for the session. `read_only` is why nothing may change."""
         rules = Rules(self._permission.rules, grants, self._places)

@@ -4,20 +4,20 @@ import asyncio
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
 
 from wirecode.core import records as r
-from wirecode.core.actions import Action
-from wirecode.core.state import State, walk
+from wirecode.core.actions import Action, Mode
+from wirecode.core.state import Work
 from wirecode.core.text import clean, one_line
 from wirecode.host.base import Host
 from wirecode.llm.model import Model
 from wirecode.permissions.policy import Policy
-from wirecode.prompts.circumstances import Circumstances
 from wirecode.prompts.listing import listing
 
+TOPIC = "situation"
 LISTING_ROOM = 400  # characters
 MOST_NAMED = 10  # of changed files, tasks and subagents
 LOOK_SECONDS = 3
@@ -37,9 +37,12 @@ class Observer(Struct, frozen=True, kw_only=True):
     """One agent, and where it stands."""
 
     id: str
-    states: Mapping[str, State]  # every agent's
+    told: str | None  # the terms that it can still see
     model: Model
-    now: Circumstances
+    attending: Collection[str]  # "approvals" and "questions", if somebody answers them
+    mode: Mode
+    work: Sequence[Work]  # the session's
+    changed_by: Callable[[str], Iterable[str]]  # the files that a subagent has edited
     host: Host  # without the sandbox, which is slow to enter
     cwd: str
     root: str  # the project's
@@ -47,33 +50,36 @@ class Observer(Struct, frozen=True, kw_only=True):
     policy: Policy
 
 
+def terms(agent: Observer) -> str:
+    """What the model is told again whenever it changes."""
+    return clean(" ".join([agent.cwd, *_terms(agent)]))
+
+
 async def news(agent: Observer) -> r.News | None:
     """The situation, unless the model can still see one with the same terms."""
-    terms = _terms(agent)
-    value = " ".join([agent.cwd, *terms])
-    if agent.states[agent.id].branch.told.get("situation") == value:
+    value = terms(agent)
+    if agent.told == value:
         return None
     try:
         project = await asyncio.wait_for(_project(agent), LOOK_SECONDS)
     except TimeoutError:
         project = []
-    lines = "\n".join([*project, *_work(agent), *terms])
+    lines = "\n".join([*project, *_work(agent), *_terms(agent)])
     # Not a reminder: the model obeys those, and anybody may have chosen these names.
-    return r.News("situation", clean(value), f"<situation>\n{lines}\n</situation>")
+    return r.News(TOPIC, value, f"<situation>\n{lines}\n</situation>")
 
 
 def _terms(agent: Observer) -> list[str]:
     """What the agent may count on, and what it may not."""
-    now = agent.now
-    alone = not (now.approvals or now.questions)
+    alone = not agent.attending
     lines = []
     if agent.model.small:
         lines.append("Nobody can answer questions." if alone else "")
     else:
         lines.append(f"Scratch folder, yours to write: {agent.scratch}")
-        if not now.approvals:
+        if "approvals" not in agent.attending:
             nobody = "Nobody is here: decide for yourself." if alone else "Nobody approves calls."
-            lines.append(f"{nobody} {_REFUSED[now.mode]}".strip())
+            lines.append(f"{nobody} {_REFUSED[agent.mode]}".strip())
         if agent.id != r.MAIN or alone:
             lines.append("Background commands end when you finish.")
         else:
@@ -122,30 +128,28 @@ def _changed(paths: list[str] | None, cwd: str, hidden: Callable[[str], bool]) -
 
 def _work(agent: Observer) -> list[str]:
     """What the agent has set going, which a summary may have lost."""
-    ledger = agent.states[r.MAIN].ledger
-    running = [
-        f"Running: {id} {_name(one_line(task.description, 80))}"
-        for id, task in ledger.tasks.items()
-        if task.owner == agent.id and task.kind == "process" and id not in ledger.ended
-    ]
+    running = []
     children = []
-    for id, child in ledger.children.items():
-        if child.parent == agent.id:
-            status = ledger.finished[id].status if id in ledger.finished else "running"
-            line = f"Subagent {id} ({status}) {_name(one_line(child.description, 80))}"
-            if paths := list(dict.fromkeys(_changed_by(id, agent.states))):
+    for work in agent.work:
+        if work.owner != agent.id:
+            continue
+        about = _name(one_line(work.description, 80))
+        if work.kind == "process" and work.phase != "done":
+            running.append(f"Running: {work.id} {about}")
+        elif work.kind == "agent":
+            line = f"Subagent {work.id} ({work.status or 'running'}) {about}"
+            if paths := list(dict.fromkeys(_changed_by(work.id, agent))):
                 line += f" changed: {_changed(paths, agent.cwd, agent.policy.hidden)}"
             children.append(line)
     return running + children[-MOST_NAMED:]
 
 
-def _changed_by(id: str, states: Mapping[str, State]) -> Iterable[str]:
-    """The files that an agent and its own subagents have edited."""
-    if id in states:
-        yield from (link.item.path for link in walk(states[id].branch.files) if link.item.changed)
-    for child in states[r.MAIN].ledger.children.values():
-        if child.parent == id:
-            yield from _changed_by(child.id, states)
+def _changed_by(id: str, agent: Observer) -> Iterable[str]:
+    """The files that a subagent and its own subagents have edited."""
+    yield from agent.changed_by(id)
+    for work in agent.work:
+        if work.owner == id and work.kind == "agent":
+            yield from _changed_by(work.id, agent)
 
 
 def _name(text: str) -> str:

@@ -1,6 +1,6 @@
 """The system prompt. Nothing in it may vary by itself, or a restart would lose the cache."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -52,6 +52,8 @@ class Sources(Struct, frozen=True, kw_only=True):
     instructions: str
     skills: Sequence[Skill]
     delegates: Mapping[str, Profile]
+    tools: Collection[str]  # that are offered
+    sections: Sequence[str] = ()  # from features
 
 
 class Prompt(Struct, frozen=True):
@@ -61,9 +63,12 @@ class Prompt(Struct, frozen=True):
 
 def compose(profile: Profile, model: Model, sources: Sources) -> Prompt:
     instructions = _fit(sources.instructions, model.window // INSTRUCTIONS_SHARE)
-    skills, unlisted = _list_skills(sources.skills, model.window // SKILLS_SHARE)
+    skills, unlisted = _list_skills(
+        sources.skills if "Skill" in sources.tools else [], model.window // SKILLS_SHARE
+    )
+    delegates = sources.delegates if "Agent" in sources.tools else {}
     agents = "\n".join(
-        f"- {name}: {one_line(each.description, 300)}" for name, each in sources.delegates.items()
+        f"- {name}: {one_line(each.description, 300)}" for name, each in delegates.items()
     )
     folders = _section("Other folders that you may work in:", "\n".join(sources.add_dirs))
     skills_section = _section("Skills (load one with the Skill tool when it fits):", skills)
@@ -73,6 +78,7 @@ def compose(profile: Profile, model: Model, sources: Sources) -> Prompt:
         folders,
         _section("Subagent types:", agents),
         skills_section,
+        *sources.sections,
         _section("Instructions from the user and the project:", instructions),
     )
     variables = {

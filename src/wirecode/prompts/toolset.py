@@ -1,45 +1,16 @@
-"""Which built-in tools a model is offered, and how much of each it is shown."""
+"""Which of the tools in the tables a model is offered, and how much of each it is shown."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from wirecode.config.profiles import Profile
 from wirecode.config.schema import Config
 from wirecode.llm.messages import ToolSpec
-from wirecode.llm.model import Model
-from wirecode.prompts.circumstances import Circumstances
 from wirecode.tools import table
 from wirecode.tools.base import Tool
-
-MAIN_ONLY = frozenset(
-    {"AskUserQuestion", "EnterPlanMode", "ExitPlanMode"}
-    | {"CreateGoal", "GetGoal", "UpdateGoal", "SetGoalBudget"}
-)
-
-
-class Plain(Struct, frozen=True):
-    """A tool as a small model sees it. It would fill in every parameter that it was shown."""
-
-    description: str
-    parameters: tuple[str, ...]
-
-
-PLAIN = {
-    "Read": Plain("Show a file.", ("path",)),
-    "Edit": Plain(
-        "Replace old_string, copied exactly from the file, with new_string.",
-        ("path", "old_string", "new_string"),
-    ),
-    "Write": Plain("Create a file, or replace all of it.", ("path", "content")),
-    "Grep": Plain("Find a word in the project's files.", ("pattern",)),
-    "Bash": Plain("Run a shell command.", ("command",)),
-    "Skill": Plain("Load a listed skill's instructions.", ("skill",)),
-    "ExitPlanMode": Plain("Present your plan for approval.", ("plan",)),
-    "UpdateGoal": Plain("Mark the goal complete or blocked.", ("status",)),
-}
+from wirecode.tools.entry import Offer, ToolEntry
 
 
 def allowed_by(lineage: Sequence[Profile], config: Config) -> Callable[[str], bool]:
@@ -52,63 +23,32 @@ def allowed_by(lineage: Sequence[Profile], config: Config) -> Callable[[str], bo
     )
 
 
-def built_in(
-    lineage: Sequence[Profile],
-    model: Model,
-    config: Config,
-    now: Circumstances,
-    *,
-    skills: bool,
-    delegates: bool,
-    sandbox: bool,
-) -> list[Tool]:
-    allowed = allowed_by(lineage, config)
-    possible = {
-        "Agent": delegates and len(lineage) <= config.subagent.max_depth,
-        "Skill": skills,
-        "WebSearch": config.services.moonshot_search is not None,
-        "ReadMediaFile": bool({"image_in", "video_in"} & {*model.capabilities}),
-    }
-    if len(lineage) > 1:
-        possible |= dict.fromkeys(MAIN_ONLY, False)
-    # A tool that was offered stays: taking it away would lose the provider's cache.
-    idle = _idle(now, model) - now.offered
-    names = [n for n in table.BUILTIN if possible.get(n, True) and allowed(n) and n not in idle]
-    names += [n for n in table.trained_on(model.name, names) if n not in config.tools.disabled]
-    if not model.small:
-        return [_for_large(table.load(name), sandbox) for name in names]
-    chosen_by_user = config.tools.enabled or lineage[-1].tools is not None
-    return [_for_small(table.load(name)) for name in names if chosen_by_user or name in PLAIN]
+def chosen(entries: Iterable[ToolEntry], offer: Offer, named_by_user: bool) -> list[ToolEntry]:
+    """Those of the allowed `entries` that can work now. A small model gets only plain ones."""
+    found = [
+        entry
+        for entry in entries
+        if not (entry.main_only and offer.depth)
+        and (entry.plain or named_by_user or not offer.model.small)
+        and entry.works(offer)
+        # A tool that was offered stays: taking it away would lose the provider's cache.
+        and (entry.useful(offer) or offer.own.has_tool(entry.name))
+    ]
+    if offer.model.small:
+        return found
+    familiar = table.trained_on(offer.model.name, [entry.name for entry in found])
+    return found + [entry for entry in familiar if entry.name not in offer.config.tools.disabled]
 
 
-def _idle(now: Circumstances, model: Model) -> set[str]:
-    """The tools that could only answer that they have nothing to work on."""
-    # A plan that nobody can approve is not worth a change of tools in mid-session.
-    planning = now.plan and (now.approvals or now.mode == "auto" or not now.offered)
-    useful = {
-        "AskUserQuestion": now.questions,
-        "EnterPlanMode": now.approvals,
-        "ExitPlanMode": planning or (now.approvals and not model.small),
-        "GetGoal": now.goal,
-        "UpdateGoal": now.goal,
-        "SetGoalBudget": now.goal,
-        "SearchHistory": now.compacted,
-    }
-    return {name for name in useful if not useful[name]}
-
-
-def _for_large(tool: Tool, sandbox: bool) -> Tool:
+def as_shown(entry: ToolEntry, small: bool, sandbox: bool) -> Tool:
+    tool = table.build(entry)
     names = tool.spec.parameters["properties"]
-    if sandbox or "unsandboxed" not in names:
-        return tool
-    return replace(tool, spec=_showing(tool.spec, names.keys() - {"unsandboxed"}))
-
-
-def _for_small(tool: Tool) -> Tool:
-    if (plain := PLAIN.get(tool.spec.name)) is None:
-        return tool
-    spec = replace(_showing(tool.spec, plain.parameters), description=plain.description)
-    return replace(tool, spec=spec)
+    if small and entry.plain:
+        spec = _showing(tool.spec, entry.plain.parameters)
+        return replace(tool, spec=replace(spec, description=entry.plain.description))
+    if not sandbox and "unsandboxed" in names:
+        return replace(tool, spec=_showing(tool.spec, names.keys() - {"unsandboxed"}))
+    return tool
 
 
 def _showing(spec: ToolSpec, names: Collection[str]) -> ToolSpec:

@@ -9,15 +9,17 @@ import msgspec
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import to_json
-from wirecode.rpc.frames import LONGEST_REQUEST, TOO_LARGE, Line, Request, Response
+from wirecode.rpc.frames import LONGEST_REQUEST, TOO_LARGE, Request, Response, Transport
 
 OnEvents = Callable[[list[msgspec.Raw]], None]
 _decode = msgspec.json.Decoder(Response).decode
 
 
 class Channel:
-    def __init__(self, line: Line) -> None:
-        self._line = line
+    """Every call gets its answer, or an error once the connection has closed."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
         self._ids = count(1)
         self._pending: dict[int, tuple[asyncio.Future[msgspec.Raw], OnEvents | None]] = {}
         self._reader = asyncio.create_task(self._read())
@@ -34,13 +36,13 @@ class Channel:
         answer: asyncio.Future[msgspec.Raw] = asyncio.get_running_loop().create_future()
         self._pending[id] = answer, on_events
         try:
-            await self._line.send(frame)
+            await self._transport.send(frame)
             return await answer
         except OSError:
             raise _disconnected() from None
         except asyncio.CancelledError:
             with suppress(OSError):
-                await self._line.send(to_json(Request(id, "$cancel")))
+                await self._transport.send(to_json(Request(id, "$cancel")))
             raise
         finally:
             del self._pending[id]
@@ -48,7 +50,7 @@ class Channel:
 
     async def _read(self) -> None:
         try:
-            while frame := await self._line.receive():
+            while frame := await self._transport.receive():
                 response = _decode(frame)
                 answer, on_events = self._pending.get(response.id, (None, None))
                 if answer is None or answer.done():
@@ -65,7 +67,7 @@ class Channel:
                     answer.set_exception(_disconnected())
 
     async def close(self) -> None:
-        await self._line.close()
+        await self._transport.close()
         await asyncio.wait([self._reader])
 
 

@@ -11,10 +11,12 @@ from msgspec import Meta
 
 from wirecode.core import views
 from wirecode.core.actions import Mode
+from wirecode.core.items import Page, Summary
 from wirecode.core.records import Scope
 from wirecode.llm.messages import ToolSpec
 from wirecode.rpc.frames import ServerStatus
 from wirecode.rpc.methods import Remote, method
+from wirecode.rpc.views import Options, SessionStatus
 
 Count = Annotated[int, Meta(ge=0)]
 
@@ -25,11 +27,11 @@ class AppMethods(Remote):
         """The first request: where this client's sessions run. Returns the engine's version."""
 
     @method()
-    async def _open_session(self, id: str | None, options: views.Options) -> views.Opened:
+    async def _open_session(self, id: str | None, options: Options) -> views.Opened:
         """Open a stored session ("" is this folder's latest), or a new one for None."""
 
     @method()
-    async def _close_session(self, id: str) -> int:
+    async def _close_session(self, id: str, hold: int | None = None) -> int:
         """Let go of a session, and return the `seq` of its latest record."""
 
     @method()
@@ -76,12 +78,12 @@ class AppMethods(Remote):
         tool: str,
         argument: str = "",
         *,
-        options: views.Options | None = None,
+        options: Options | None = None,
     ) -> views.Judgement:
         """Internal. What the rules say about a call."""
 
     @method()
-    async def mcp_list(self) -> tuple[list[views.McpServer], list[str]]:
+    async def mcp_list(self) -> tuple[list[views.ServerState], list[str]]:
         """Internal. Connect to each configured server; return their states, and warnings."""
 
     @method()
@@ -92,11 +94,11 @@ class AppMethods(Remote):
     async def mcp_remove(self, name: str) -> None:
         """Internal. Remove a server from mcp.json."""
 
-    @method()
+    @method(only_waits=True)
     async def mcp_login(self, name: str, *, open_browser: bool = True) -> str:
         """Internal. Begin an OAuth login, and return the URL for the user to visit."""
 
-    @method()
+    @method(only_waits=True)
     async def mcp_login_finish(self, name: str, redirect: str = "") -> None:
         """Internal. Wait for that login to end, after handing in any pasted redirect."""
 
@@ -104,35 +106,44 @@ class AppMethods(Remote):
     async def mcp_logout(self, name: str) -> None:
         """Internal. Forget a server's tokens."""
 
-    @method("app")
+    @method()
     async def server_status(self) -> ServerStatus:
         """Internal. The server's process, and the sessions that it hosts or lately hosted."""
 
-    @method("app")
+    @method()
     async def stop_server(self) -> None:
         """Internal. Have the server cancel its turns, close its sessions and exit."""
 
 
 class SessionMethods(Remote):
-    @method("feed")
-    async def _listen(self, client: str, after: int) -> None:
-        """Stream the records past `after`, then live events. `client` is a name of your choice."""
+    @method(only_waits=True)
+    async def _listen(self, client: str, after: int, items: Count | None = None) -> None:
+        """Stream the records past `after`, then live events. `client` is a name of your choice.
 
-    @method("feed")
-    async def _finish_errand(self, client: str, id: str, text: str, failed: bool = False) -> None:
+        With `items`, that many of the latest items come first, then every change to an item.
+        """
+
+    @method()
+    async def items(
+        self, *, agent: str = "main", before: str | None = None, limit: Count = 100
+    ) -> Page:
+        """Internal. An agent's latest items, or those that come before the one with that id."""
+
+    @method()
+    async def _finish_request(self, client: str, id: str, text: str, failed: bool = False) -> None:
         """Internal. Hand in the outcome of a `tools.call_user_tool` or `buffers.call`."""
 
-    @method("user_tools")
+    @method()
     async def _register_user_tool(
         self, client: str, spec: ToolSpec, read_only: bool = False
     ) -> None:
         """Internal. Offer a tool that this client runs, for as long as it listens."""
 
-    @method("buffers")
+    @method()
     async def _share_buffers(self, client: str) -> None:
         """Internal. Have the file tools see this client's unsaved text, while it listens."""
 
-    @method("conversation")
+    @method()
     async def prompt(
         self, text: str, *, id: str | None = None, files: list[str] = [], images: list[bytes] = []
     ) -> int | None:
@@ -141,65 +152,69 @@ class SessionMethods(Remote):
         It is on disk when this returns. Sending an `id` again does nothing.
         """
 
-    @method("conversation")
+    @method()
     async def steer(
         self, text: str, *, id: str | None = None, files: list[str] = [], images: list[bytes] = []
     ) -> int | None:
         """Join the running turn between two steps. When none runs, this is `prompt`."""
 
-    @method("conversation")
+    @method()
     async def cancel(self, reason: str = "the user interrupted it", *, hold: bool = False) -> None:
         """End the running turn. With `hold`, the queue waits for the next prompt."""
 
-    @method("conversation")
+    @method()
     async def recover(self) -> bool:
         """Go on with the turn and queue that a crash left; False if it left none."""
 
-    @method("conversation")
+    @method(only_waits=True)
     async def _idle(self) -> views.Result:
         """Wait until no turn, queue, goal or background agent is running."""
 
-    @method("conversation")
+    @method(only_waits=True)
+    async def _result(self, id: str) -> views.Result:
+        """Wait until the prompt with this `id`, and all that it caused, has been answered."""
+
+    @method()
     async def compact(self, hint: str = "") -> int | None:
         """Summarise the history, in a turn of its own."""
 
-    @method("conversation")
+    @method()
     async def unqueue(self, id: str) -> bool:
         """Internal. Take back waiting input; False if the model has it already."""
 
-    @method("conversation")
+    @method()
     async def resume_queue(self) -> None:
         """Internal. Let a held queue run."""
 
-    @method("conversation")
+    @method()
     async def approve(self, id: str, scope: Scope = "once") -> bool:
         """Answer an `approval.asked`; False if somebody else was first."""
 
-    @method("conversation")
+    @method()
     async def reject(self, id: str, feedback: str = "") -> bool:
         """Answer an `approval.asked`; the model reads `feedback`."""
 
-    @method("conversation")
+    @method()
     async def answer(self, id: str, answers: list[str] | None) -> bool:
         """Answer a `question.asked`, one string a question; None dismisses it."""
 
-    @method("conversation")
+    @method()
     async def to_background(self) -> None:
         """Internal. Make the main agent's running commands background tasks."""
 
-    @method("conversation")
+    @method()
     async def stop_task(self, id: str) -> None:
         """Internal. End a background task."""
 
-    @method("conversation")
+    @method(only_waits=True)
     async def shell(self, command: str) -> str:
         """Internal. Run the user's own command, outside the rules. The model sees it later."""
 
-    @method("conversation")
+    @method()
     async def rewind_points(self) -> list[views.RewindPoint]:
         """Internal. The prompts that can be undone, the latest first."""
 
-    @method("conversation")
+    @method(indivisible=True)
     async def rewind(
         self,
         turns: int = 1,
@@ -210,66 +225,80 @@ class SessionMethods(Remote):
     ) -> views.Rewound:
         """Take back the last `turns` prompts and all that followed them."""
 
-    @method("conversation")
+    @method(indivisible=True)
     async def redo(self, *, dry_run: bool = False) -> views.Rewound:
         """Take back the last rewind."""
 
-    @method("settings")
+    @method(indivisible=True)
+    async def finish_rewind(self) -> None:
+        """Internal. Complete the rewind or redo that a crash cut short, if there is one."""
+
+    @method()
     async def set_model(self, name: str = "", *, effort: str = "") -> str:
         """Switch the model, the thinking effort or both, and return the model's alias."""
 
-    @method("settings")
+    @method()
     async def set_mode(self, mode: Mode) -> None:
         """Change the permission mode, for subagents too."""
 
-    @method("settings")
+    @method()
     async def set_plan(self, active: bool) -> None:
         """Turn plan mode on or off."""
 
-    @method("settings")
+    @method()
     async def set_title(self, title: str) -> None:
         """Internal. Name the session."""
 
-    @method("settings")
+    @method()
     async def add_dir(self, path: str) -> str:
         """Internal. Widen the workspace, and return the folder's real path."""
 
-    @method("settings")
+    @method()
     async def start_goal(self, objective: str, *, until: str = "", replace: bool = False) -> None:
         """Internal. Keep turns coming until this goal is settled and the command `until` passes."""
 
-    @method("settings")
+    @method()
     async def control_goal(self, action: Literal["pause", "resume", "cancel"]) -> None:
         """Internal. Pause, resume or drop the goal."""
 
-    @method("reports")
-    async def status(self) -> views.SessionStatus:
+    @method()
+    async def status(self) -> SessionStatus:
         """Where the session stands."""
 
-    @method("reports")
+    @method()
     async def context(self) -> dict[str, int]:
         """Internal. What fills the model's window, in estimated tokens."""
 
-    @method("reports")
-    async def commands(self) -> list[views.Command]:
-        """Internal. The skills and MCP prompts that a prompt of `/name arguments` brings in."""
+    @method()
+    async def commands(self) -> list[views.CommandInfo]:
+        """Internal. What `/name` can be: commands, and the skills and prompts that a prompt brings in."""
 
-    @method("reports")
+    @method()
+    async def run_command(self, text: str) -> views.CommandResult | None:
+        """Internal. Run the slash command in `text`; None if it is none, and so is a prompt."""
+
+    @method()
+    async def summaries(self) -> list[Summary]:
+        """Internal. What features have to say at the end of a run with nobody watching."""
+
+    @method()
     async def task_output(self, id: str) -> str:
         """Internal. A background task's status and latest output."""
 
-    @method("reports")
+    @method()
     async def diff(self, turns: Count = 0) -> str:
         """What the last `turns` prompts changed in the files; all of them for 0."""
 
-    @method("reports")
+    @method()
     async def files(self) -> list[str]:
         """Internal. The workspace's files, without ignored and sensitive ones."""
 
-    @method("reports")
+    @method()
     async def branch(self) -> str:
         """Internal. The workspace's git branch, if any."""
 
-    @method("servers")
-    async def mcp_status(self, *, reload: bool = False, restart: str = "") -> list[views.McpServer]:
+    @method()
+    async def mcp_status(
+        self, *, reload: bool = False, restart: str = ""
+    ) -> list[views.ServerState]:
         """Internal. `reload` follows mcp.json, retries failures and reconnects `restart`."""

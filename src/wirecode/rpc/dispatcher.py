@@ -1,7 +1,7 @@
 """The engine's end of one connection."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection, Mapping
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -11,41 +11,61 @@ from wirecode import __version__
 from wirecode.core.errors import WirecodeError
 from wirecode.core.records import Failure
 from wirecode.core.text import to_json
-from wirecode.engine.app import App
-from wirecode.engine.desk import Desk
+from wirecode.engine.api.connection import Connection
+from wirecode.engine.app.app import App
 from wirecode.rpc.contract import AppMethods, SessionMethods
-from wirecode.rpc.frames import TOO_LARGE, Line, Request, Response
-from wirecode.rpc.methods import methods_of
+from wirecode.rpc.frames import TOO_LARGE, Request, Response, Transport
+from wirecode.rpc.methods import Method, methods_of
 from wirecode.tools.base import ToolError
 
 MOST_CALLS = 4096  # unanswered, on one connection
-WAITS = ("listen", "idle", "mcp_login", "mcp_login_finish")  # only these end with their client
-WHOLE = ("rewind", "redo")  # not even `$cancel` ends these, which would leave files half restored
+
+
+class Grant(msgspec.Struct, frozen=True, kw_only=True):
+    """For a client that is not trusted with everything: where it works, and what it may call.
+
+    The environment is the server's to hold, so it never travels, and `hello` cannot replace it.
+    """
+
+    cwd: str
+    env: Mapping[str, str]
+    methods: Collection[str]
+
+
+class _Open(msgspec.Struct, frozen=True):
+    """A request that has not been answered."""
+
+    method: Method | None
+    task: asyncio.Task[None]
 
 
 class Dispatcher:
-    def __init__(self, app: App, line: Line) -> None:
-        self._app, self._line = app, line
-        self._desk: Desk | None = None
-        self._calls: dict[int, tuple[str, asyncio.Task[None]]] = {}
+    """Answers each request once, in a task of its own, and outlasts all of those tasks."""
+
+    def __init__(self, app: App, transport: Transport, grant: Grant | None = None) -> None:
+        self._app = app
+        self._transport = transport
+        self._grant = grant
+        self._connection: Connection | None = None
+        self._open: dict[int, _Open] = {}
 
     async def serve(self) -> None:
-        """Answer requests, each in a task of its own, until the client goes."""
+        """Until the client goes."""
         try:
-            while frame := await self._line.receive():
+            while frame := await self._transport.receive():
                 if refusal := self._take(frame):
                     await self._reply(refusal)
                     await asyncio.sleep(0)  # a flood must not starve the other clients
         except ValueError:
             await self._reply(Response(0, error=TOO_LARGE))
         finally:
-            await self._line.close()
-        for name, task in self._calls.values():
-            if name in WAITS:
-                task.cancel()
-        await asyncio.gather(*(task for _, task in self._calls.values()), return_exceptions=True)
-        if self._desk:
-            await self._desk.close()
+            await self._transport.close()
+        for each in self._open.values():
+            if each.method and each.method.only_waits:
+                each.task.cancel()
+        await asyncio.gather(*(each.task for each in self._open.values()), return_exceptions=True)
+        if self._connection:
+            await self._connection.close()
 
     def _take(self, frame: bytes) -> Response | None:
         try:
@@ -54,50 +74,72 @@ class Dispatcher:
             return Response(0, error=Failure("BAD_FRAME", str(error)))
         id = request.id
         if request.method == "$cancel":
-            if id in self._calls and self._calls[id][0] not in WHOLE:
-                self._calls[id][1].cancel()
-        elif id in self._calls:
+            if (each := self._open.get(id)) and not (each.method and each.method.indivisible):
+                each.task.cancel()
+        elif id in self._open:
             return Response(0, error=Failure("BAD_FRAME", f"Request {id} is still open."))
-        elif len(self._calls) >= MOST_CALLS:
+        elif len(self._open) >= MOST_CALLS:
             return Response(id, error=Failure("TOO_MANY", f"{MOST_CALLS:,} requests are open."))
         else:
-            task = asyncio.create_task(self._answer(request))
-            self._calls[id] = request.method, task
-            task.add_done_callback(lambda _: self._calls.pop(id))
+            method = methods_of(SessionMethods if request.session else AppMethods).get(
+                request.method
+            )
+            task = asyncio.create_task(self._answer(request, method))
+            self._open[id] = _Open(method, task)
+            task.add_done_callback(lambda _: self._open.pop(id))
         return None
 
-    async def _answer(self, request: Request) -> None:
+    async def _answer(self, request: Request, method: Method | None) -> None:
         try:
-            response = Response(request.id, msgspec.Raw(to_json(await self._call(request))))
+            result = await self._call(request, method)
+            response = Response(request.id, msgspec.Raw(to_json(result)))
         except Exception as error:
             response = Response(request.id, error=_failure(error))
         await self._reply(response)
 
     async def _reply(self, response: Response) -> None:
         with suppress(OSError):  # the client has gone, as `serve` is about to find
-            await self._line.send(to_json(response))
+            await self._transport.send(to_json(response))
 
-    async def _call(self, request: Request) -> Any:
-        method = methods_of(SessionMethods if request.session else AppMethods).get(request.method)
-        if method is None:
-            raise WirecodeError("NO_METHOD", f'There is no method "{request.method}".')
-        arguments = method.check(request.params)
-        if (method.name == "hello") != (self._desk is None):
-            raise WirecodeError("INVALID", "The first request, and no other, must be hello.")
-        if self._desk is None:
-            self._desk = Desk(self._app, **arguments)
-            return __version__
-        scope = self._desk.session(request.session) if request.session else self._desk
-        target = getattr(scope, method.service) if method.service else scope
-        if not hasattr(target, method.name):
-            raise WirecodeError("NO_METHOD", f'Only a server has the method "{method.name}".')
-        outcome = getattr(target, method.name)(**arguments)
+    async def _call(self, request: Request, declared: Method | None) -> Any:
+        name = request.method
+        if declared and name == "hello":
+            return self._hello(**declared.check(request.params))
+        if self._connection is None:
+            raise _out_of_order() if declared else _no_method(name)
+        if self._grant and name not in self._grant.methods:
+            raise WirecodeError("FORBIDDEN", f'This connection may not call "{name}".')
+        handler = self._connection.handler(request.session, name)
+        if handler is None:
+            raise _no_method(name, declared is not None)
+        method = declared or Method(handler)
+        outcome = handler(**method.check(request.params))
         if not isinstance(outcome, AsyncGenerator):
             return await outcome
         async with aclosing(outcome):
             async for lines in outcome:
                 await self._reply(Response(request.id, events=[*map(msgspec.Raw, lines)]))
         return None
+
+    def _hello(self, cwd: str, env: Mapping[str, str]) -> str:
+        if self._connection:
+            raise _out_of_order()
+        if self._grant:
+            self._connection = Connection(self._app, self._grant.cwd, self._grant.env)
+        else:
+            self._connection = Connection(self._app, cwd, env)
+        return __version__
+
+
+def _out_of_order() -> WirecodeError:
+    return WirecodeError("INVALID", "The first request, and no other, must be hello.")
+
+
+def _no_method(name: str, declared: bool = False) -> WirecodeError:
+    if declared:
+        why = "only a server has it, or a feature that this engine lacks"
+        return WirecodeError("NO_METHOD", f'The method "{name}" is not served here: {why}.')
+    return WirecodeError("NO_METHOD", f'There is no method "{name}".')
 
 
 def _failure(error: Exception) -> Failure:

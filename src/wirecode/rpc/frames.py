@@ -41,7 +41,7 @@ class ServerStatus(Struct):
     sessions: list[Hosted]  # open ones first, and the latest first among equals
 
 
-class Line(Protocol):
+class Transport(Protocol):
     """One end of a connection."""
 
     async def send(self, frame: bytes) -> None: ...

@@ -2,13 +2,15 @@
 
 import asyncio
 
-from wirecode.engine.app import App
+from wirecode.engine.app.app import App
+from wirecode.features import table
 from wirecode.rpc.dispatcher import Dispatcher
 
 
 class _End:
     def __init__(self, incoming: asyncio.Queue[bytes], outgoing: asyncio.Queue[bytes]) -> None:
-        self._incoming, self._outgoing = incoming, outgoing
+        self._incoming = incoming
+        self._outgoing = outgoing
 
     async def send(self, frame: bytes) -> None:
         self._outgoing.put_nowait(frame)
@@ -20,13 +22,14 @@ class _End:
         self._outgoing.put_nowait(b"")
 
 
-class MemoryLine(_End):
+class MemoryTransport(_End):
     """The client's end. Closing it closes the engine and its sessions."""
 
     def __init__(self, home: str) -> None:
-        up, down = asyncio.Queue[bytes](), asyncio.Queue[bytes]()
+        up = asyncio.Queue[bytes]()
+        down = asyncio.Queue[bytes]()
         super().__init__(down, up)
-        self.app = App(home)
+        self.app = App(home, table.features())
         self._serving = asyncio.create_task(Dispatcher(self.app, _End(up, down)).serve())
 
     async def close(self) -> None:

@@ -13,9 +13,15 @@ F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
 
 
 class Method:
-    def __init__(self, service: str, stub: Callable[..., Any]) -> None:
+    """The checks for one method, from the signature of its declaration or of its bound handler."""
+
+    def __init__(
+        self, stub: Callable[..., Any], *, only_waits: bool = False, indivisible: bool = False
+    ) -> None:
         code = stub.__code__
-        self.service, self.stub = service, stub  # `service` is the part of a scope that serves it
+        self.stub = stub
+        self.only_waits = only_waits  # it ends when its client goes; other calls are finished
+        self.indivisible = indivisible  # not even its client can take it back
         self.name = stub.__name__.removeprefix("_")
         self.names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
 
@@ -25,7 +31,8 @@ class Method:
 
     @functools.cached_property
     def params(self) -> type[msgspec.Struct]:
-        hints, given = get_type_hints(self.stub, include_extras=True), self.stub.__defaults__ or ()
+        hints = get_type_hints(self.stub, include_extras=True)
+        given = self.stub.__defaults__ or ()
         positional = self.names[: self.stub.__code__.co_argcount - 1]
         defaults = dict(zip(positional[::-1], given[::-1], strict=False))
         defaults |= self.stub.__kwdefaults__ or {}
@@ -46,9 +53,9 @@ class Remote:
         raise NotImplementedError
 
 
-def method(service: str = "") -> Callable[[F], F]:
+def method(*, only_waits: bool = False, indivisible: bool = False) -> Callable[[F], F]:
     def declare(stub: F) -> F:
-        declared = Method(service, stub)
+        declared = Method(stub, only_waits=only_waits, indivisible=indivisible)
 
         @functools.wraps(stub)
         async def call(self: Remote, *args: Any, **kwargs: Any) -> Any:

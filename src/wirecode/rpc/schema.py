@@ -6,6 +6,7 @@ import msgspec
 
 from wirecode import __version__
 from wirecode.core.events import event_types
+from wirecode.features import table
 from wirecode.rpc.contract import AppMethods, SessionMethods
 from wirecode.rpc.frames import Request, Response
 from wirecode.rpc.methods import methods_of
@@ -14,7 +15,7 @@ from wirecode.rpc.methods import methods_of
 def schema() -> dict[str, Any]:
     scopes = {"app": methods_of(AppMethods), "session": methods_of(SessionMethods)}
     methods = [(scope, method) for scope, found in scopes.items() for method in found.values()]
-    types = [Request, Response, Union[event_types()]]  # noqa: UP007
+    types = [Request, Response, Union[(*event_types(), *table.logic().record_types)]]
     types += [kind for _, method in methods for kind in (method.params, method.result)]
     (request, response, event, *rest), definitions = msgspec.json.schema_components(types)
     described = {

@@ -11,9 +11,10 @@ from wirecode.core.errors import WirecodeError
 LONGEST_ADDRESS = 100  # bytes; systems allow 104 to 108
 
 
-class SocketLine:
+class SocketTransport:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+        self._reader = reader
+        self._writer = writer
 
     async def send(self, frame: bytes) -> None:
         if self._writer.is_closing():
@@ -51,10 +52,12 @@ def address(home: str) -> Iterator[str]:
         yield f"{short}/server/socket"
 
 
-async def connect(home: str) -> SocketLine:
+async def connect(home: str) -> SocketTransport:
     try:
         with address(home) as path:
-            return SocketLine(*await asyncio.open_unix_connection(path, limit=sys.maxsize // 2))
+            return SocketTransport(
+                *await asyncio.open_unix_connection(path, limit=sys.maxsize // 2)
+            )
     except (FileNotFoundError, ConnectionRefusedError):
         message = f"No server is running for {home}. Start one with `wirecode serve`."
         raise WirecodeError("NO_SERVER", message) from None

@@ -10,11 +10,11 @@ import msgspec
 from wirecode import __version__
 from wirecode.config.load import home_of
 from wirecode.core.errors import WirecodeError
-from wirecode.core.views import Options
 from wirecode.rpc.channel import Channel
 from wirecode.rpc.contract import AppMethods
-from wirecode.rpc.frames import Line
-from wirecode.sdk.session import ApprovalHandler, Listener, QuestionHandler, Session
+from wirecode.rpc.frames import Transport
+from wirecode.rpc.views import Options
+from wirecode.sdk.session import ApprovalHandler, ItemListener, Listener, QuestionHandler, Session
 
 Path = str | os.PathLike[str]
 
@@ -51,17 +51,17 @@ class Harness(AppMethods):
         harness.connected = True
         return harness
 
-    async def _line(self) -> Line:
+    async def _transport(self) -> Transport:
         if self.connected:
             from wirecode.rpc.unix import connect
 
             return await connect(self.home)
-        from wirecode.rpc.memory import MemoryLine
+        from wirecode.rpc.memory import MemoryTransport
 
-        return MemoryLine(self.home)
+        return MemoryTransport(self.home)
 
     async def __aenter__(self) -> Self:
-        self._channel = Channel(await self._line())
+        self._channel = Channel(await self._transport())
         try:
             self._version = await self._hello(self.cwd, self._env)
         except BaseException:
@@ -120,6 +120,9 @@ class Harness(AppMethods):
         if self._version != __version__:  # its events might not be ours
             stale = f"The server is Wirecode {self._version}, not {__version__}."
             raise WirecodeError("VERSION", f"{stale} End it with `wirecode serve --stop`.")
+        # Wirecode's own front ends also follow items, beginning with the latest `past_items`.
+        on_item: ItemListener | None = options.pop("on_item", None)
+        past_items: int = options.pop("past_items", 0)
         given = {"approvals": bool(on_approval), "questions": bool(on_question)}
         given |= {name: value for name, value in options.items() if value is not None}
         try:
@@ -132,11 +135,13 @@ class Harness(AppMethods):
 
         async def release() -> int:
             self._sessions.remove(session)
-            return await self._close_session(opened.id)
+            return await self._close_session(opened.id, opened.hold)
 
-        session = Session(self._channel, opened, release, on_approval, on_question)
+        session = Session(
+            self._channel, opened, release, on_approval=on_approval, on_question=on_question
+        )
         self._sessions.append(session)
         if on_event:
             session.on_event(on_event)
-        await session._follow(opened.seq if after is None else after)
+        await session._follow(opened.seq if after is None else after, on_item, past_items)
         return session

@@ -7,14 +7,25 @@ import logging
 import os
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import Any, Union
+from typing import Any
 
 import msgspec
 
+from wirecode.core import codec
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
-from wirecode.core.events import BufferCall, CaughtUp, Errand, Notice, UserToolCall, event_types
+from wirecode.core.events import (
+    BufferCall,
+    CaughtUp,
+    ClientRequest,
+    ItemUpdate,
+    Notice,
+    UserToolCall,
+    event_types,
+)
+from wirecode.core.items import AnyItem
 from wirecode.core.views import Opened, Result
+from wirecode.features import table
 from wirecode.llm.messages import ToolSpec
 from wirecode.rpc.channel import Channel
 from wirecode.rpc.contract import SessionMethods
@@ -29,15 +40,19 @@ class Approval(msgspec.Struct, frozen=True):
 
 
 Listener = Callable[[r.Event], object]
+ItemListener = Callable[[AnyItem], object]
 ApprovalHandler = Callable[[r.ApprovalAsked], bool | Approval | Awaitable[bool | Approval]]
 QuestionHandler = Callable[[r.QuestionAsked], list[str] | Awaitable[list[str] | None] | None]
 
-_decode = msgspec.json.Decoder(Union[event_types()]).decode  # noqa: UP007
+_decode = codec.decoder([*event_types(), *table.logic().record_types])
 _log = logging.getLogger("wirecode")
 
 
 class Session(SessionMethods):
-    """Made by `Harness.create_session` and `Harness.resume_session`."""
+    """Made by `Harness.create_session` and `Harness.resume_session`.
+
+    Listeners get every record once and in order, and no handler outlasts what it was asked about.
+    """
 
     def __init__(
         self,
@@ -50,8 +65,13 @@ class Session(SessionMethods):
         self.id = opened.id
         self.notices = opened.notices  # warnings from opening it
         self.seq = 0  # of the last record that listeners were given
-        self._channel, self._release, self._opened_at = channel, release, opened.seq
-        self._on_approval, self._on_question = on_approval, on_question
+        self._channel = channel
+        self._release = release
+        self._opened_at = opened.seq
+        self._on_approval = on_approval
+        self._on_question = on_question
+        self._on_item: ItemListener | None = None
+        self._caught_up = False
         self._name = os.urandom(4).hex()  # among the session's clients
         self._listeners: list[Listener] = []
         self._tools: dict[str, Callable[..., object]] = {}
@@ -74,10 +94,17 @@ class Session(SessionMethods):
         await self._reach(result.seq)
         return result
 
+    async def result(self, id: str) -> Result:
+        """Wait for the prompt that was sent with this `id` and for all that it caused."""
+        result = await self._result(id)
+        await self._reach(result.seq)
+        return result
+
     async def run(self, text: str) -> str:
-        """Send a prompt, wait, and return the answer. Raises if the turn does not complete."""
-        await self.prompt(text)
-        result = await self.idle()
+        """Send a prompt, wait, and return its answer. Raises if it does not complete."""
+        id = os.urandom(6).hex()
+        await self.prompt(text, id=id)
+        result = await self.result(id)
         if result.error:
             raise WirecodeError(result.error.code, result.error.message)
         if result.status != "completed":
@@ -103,6 +130,10 @@ class Session(SessionMethods):
         self._editor = editor
         await self._share_buffers(self._name)
 
+    async def call(self, method: str, **params: object) -> Any:
+        """Internal. Call a method that a feature adds to the contract."""
+        return msgspec.json.decode(await self._send(method, msgspec.json.encode(params)))
+
     async def recover(self) -> bool:
         """Go on with the turn and queue that a crash left; False if it left none."""
         recovering = await super().recover()
@@ -126,44 +157,52 @@ class Session(SessionMethods):
     async def _send(self, name: str, params: bytes) -> msgspec.Raw:
         return await self._channel.call(name, self.id, params, self._deliver)
 
-    async def _follow(self, after: int) -> None:
+    async def _follow(self, after: int, on_item: ItemListener | None, past_items: int) -> None:
         async def follow() -> None:
             why = "The server has stopped."
             try:
-                await self._listen(self._name, self.seq)
+                await self._listen(self._name, self.seq, past_items if on_item else None)
             except WirecodeError as error:
                 why = error.message
             if not self._closed:
                 self._tell(Notice(why, "DISCONNECTED"))
 
+        self._on_item = on_item
         self.seq = min(after, self._opened_at)
         self._following = asyncio.create_task(follow())
         self._following.add_done_callback(lambda _: self._progress.set())
-        await asyncio.sleep(0)  # so that this request goes before any other
-        await self._reach(self._opened_at)
+        await self._until(lambda: self._caught_up)
         await self._answer_pending()
 
     async def _reach(self, seq: int) -> None:
-        while self.seq < seq and self._following and not self._following.done():
+        await self._until(lambda: self.seq >= seq)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition() and self._following and not self._following.done():
             self._progress.clear()
             await self._progress.wait()
 
     def _deliver(self, lines: list[msgspec.Raw]) -> None:
         for line in lines:
             event: r.Event = _decode(line)
-            self.seq = event.to if isinstance(event, CaughtUp) else event.seq or self.seq
-            if not isinstance(event, (CaughtUp, Errand)):
-                self._tell(event)
+            self.seq = event.seq or self.seq
+            match event:
+                case CaughtUp(to):
+                    self.seq = to
+                    self._caught_up = True
+                case ItemUpdate(item) if self._on_item:
+                    _notify(self._on_item, item, "an item")
+                case ClientRequest():
+                    pass
+                case _:
+                    self._tell(event)
             if not 0 < event.seq <= self._opened_at:  # the past asks nothing
                 self._react(event)
         self._progress.set()
 
     def _tell(self, event: r.Event) -> None:
         for listener in list(self._listeners):
-            try:
-                listener(event)
-            except Exception:
-                _log.exception("A listener raised on %s", event.type)
+            _notify(listener, event, event.type)
 
     async def _answer_pending(self) -> None:
         if self._on_approval or self._on_question:
@@ -187,7 +226,7 @@ class Session(SessionMethods):
 
     def _begin(
         self,
-        event: r.ApprovalAsked | r.QuestionAsked | Errand,
+        event: r.ApprovalAsked | r.QuestionAsked | ClientRequest,
         work: Callable[[], Coroutine[Any, Any, None]],
     ) -> None:
         async def guarded() -> None:
@@ -219,20 +258,27 @@ class Session(SessionMethods):
             _log.exception("The question handler raised, or gave wrong answers")
             await self.answer(asked.id, None)
 
-    async def _run(self, errand: UserToolCall | BufferCall) -> None:
+    async def _run(self, request: UserToolCall | BufferCall) -> None:
         try:
-            if isinstance(errand, BufferCall):
-                value = await _called(self._editor, errand)
+            if isinstance(request, BufferCall):
+                value = await _called(self._editor, request)
             else:
                 # In a thread, so that a plain function cannot hold up the engine.
-                function = self._tools[errand.name]
-                value = await asyncio.to_thread(function, **json.loads(errand.arguments))
+                function = self._tools[request.name]
+                value = await asyncio.to_thread(function, **json.loads(request.arguments))
                 value = await value if inspect.isawaitable(value) else value
             text = value if isinstance(value, str) else json.dumps(value, default=str)
-            await self._finish_errand(self._name, errand.id, text)
+            await self._finish_request(self._name, request.id, text)
         except Exception as error:
             text = f"{type(error).__name__}: {error}"
-            await self._finish_errand(self._name, errand.id, text, failed=True)
+            await self._finish_request(self._name, request.id, text, failed=True)
+
+
+def _notify(listener: Callable[[Any], object], value: object, name: str) -> None:
+    try:
+        listener(value)
+    except Exception:
+        _log.exception("A listener raised on %s", name)
 
 
 async def _called(handler: Callable[[Any], Any] | None, argument: object) -> Any:

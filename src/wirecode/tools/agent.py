@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, structs, to_builtins
 
 from wirecode.core.actions import Action, Use
 from wirecode.tools.base import Context, Dialect, Output
+from wirecode.tools.ports import Assignment
 
 DESCRIPTION = (
     "Give a task to a subagent with a fresh context, and get back its last message. It sees "
@@ -43,12 +44,25 @@ async def resolve(args: Args, context: Context) -> Action:
 
 
 async def run(args: Args, context: Context) -> Output:
-    return Output(await context.services.delegate(_meant(args, context)))
+    assignment = Assignment(
+        prompt=args.prompt,
+        description=args.description,
+        profile=_meant(args, context).subagent_type,
+        resume=args.resume or None,
+        background=args.run_in_background,
+        isolated=args.isolation is not None,
+        resume_hint=lambda id: f'To go on, call Agent with resume="{id}".',
+    )
+    return Output(await context.services.delegate(assignment))
+
+
+def example(subject: str) -> dict[str, str]:
+    return {"prompt": "anything", "subagent_type": subject}
 
 
 def _meant(args: Args, context: Context) -> Args:
-    """A profile that really has such a name, and so is listed in the system prompt, keeps it."""
+    """A profile that really has such a name keeps it."""
     name = args.subagent_type.lower()
-    if name in _GENERAL and f"\n- {name}:" not in context.state.ledger.system:
+    if name in _GENERAL and name not in context.services.profiles:
         return structs.replace(args, subagent_type="coder")
     return args

@@ -52,6 +52,10 @@ async def run(args: Args, context: Context) -> Output:
     return await (await patching.draft(patch.parse(args.input), context)).commit()
 
 
+def example(path: str) -> dict[str, str]:
+    return {"input": f"*** Begin Patch\n*** Update File: {path}\n@@\n-old\n+new\n*** End Patch"}
+
+
 def _without_argv(use: Use) -> Use:
     match use.arguments.get("input"):
         case ["apply_patch", str(text)] | [str(text)]:

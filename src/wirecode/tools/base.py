@@ -2,7 +2,7 @@
 
 A built-in tool is a module with `DESCRIPTION`, a struct `Args` (its schema derives from it),
 `async resolve(args, context) -> Action` and `async run(args, context) -> Output`. It may
-also have a `DIALECT`.
+also have a `DIALECT`, `REJOINS` and `example`. Its line in a table is a `ToolEntry`.
 """
 
 from __future__ import annotations
@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from wirecode.core.actions import ToolTraits
 from wirecode.host.paths import expand_home, within
 
 if TYPE_CHECKING:
     from wirecode.config.schema import Config
     from wirecode.core.actions import Action, Display, Use
     from wirecode.core.records import Question, Record
-    from wirecode.core.state import State
+    from wirecode.core.state import StateView
     from wirecode.host.base import Host
     from wirecode.llm.messages import Json, Media, ToolSpec
     from wirecode.tools.job import Job
@@ -65,6 +66,9 @@ class Tool(Struct, frozen=True):
     run: Callable[[Any, Context], Awaitable[Output]]
     rejoins: bool = False  # running it again after a crash continues it and repeats nothing
     dialect: Callable[[], Dialect] = Dialect  # a function, so that it loads with the first call
+    traits: ToolTraits = ToolTraits()
+    # The arguments of a call that rules see as `Tool(subject)`, if its headline is not that.
+    example: Callable[[str], Json] | None = None
 
 
 class Context(Struct, kw_only=True):
@@ -77,7 +81,7 @@ class Context(Struct, kw_only=True):
     local: Host  # this machine
     spool: str  # a folder on this machine for output too long to send
     config: Config
-    state: State  # the calling agent's; read it, never change it
+    state: StateView  # the calling agent's
     env: dict[str, str]  # the user's environment without keys: proxies and CAs
     progress: Callable[[str], None]  # live output; what was reported is kept on a cancel
     hidden: Callable[[str], bool]  # whether a search must leave out this real path
@@ -87,9 +91,8 @@ class Context(Struct, kw_only=True):
     ask: Callable[[Sequence[Question]], Awaitable[Sequence[str] | None]]
     # Hands a running command over to the session and returns its task id.
     background: Callable[[Job, str, float | None], str]
-    detach: Callable[
-        [], Awaitable[object]
-    ]  # returns when the user sends the call to the background
+    # Returns when the user sends the call to the background.
+    detach: Callable[[], Awaitable[object]]
     services: Services
 
     def room(self, most: int) -> int:

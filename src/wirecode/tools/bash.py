@@ -26,6 +26,7 @@ MAX_BACKGROUND_S = 86_400
 FIRST_MOMENT_S = 1  # long enough for a server to find its port taken
 NOTABLE_S = 5
 
+_SLEEPS = re.compile(r"(?:^|[;&|(]|\bdo|\bthen)[ \t]*sleep +[\d.]", re.M)
 _INTERACTIVE_REBASE = re.compile(r"\brebase\b[^\n;&|]{0,200} (-i|--interactive)\b")
 _WANTED_INPUT = re.compile(r"BdbQuit|EOF when reading|not a (tty|terminal)", re.I)
 
@@ -55,6 +56,7 @@ async def resolve(args: Args, context: Context) -> Action:
         cwd=cwd,
         unsandboxed=args.unsandboxed,
         exclusive=True,
+        waits=_SLEEPS.search(args.command) is not None,
         preview=Display("command", one_line(f"{where} {args.description}"), args.command),
     )
 
@@ -205,7 +207,7 @@ def _running(task: str, text: str, notes: list[str]) -> Output:
 
 
 def _can_wait(context: Context) -> bool:
-    return any(tool.name == "WaitFor" for tool in context.state.ledger.tools)
+    return context.state.has_tool("WaitFor")
 
 
 async def _give_up(job: Job, cause: str) -> NoReturn:

@@ -98,7 +98,7 @@ def _script(check: Check, root: str, change: Change) -> str:
 
 def _key(run: Run, contents: list[bytes], context: Context) -> tuple[object, ...]:
     paths = [change.path for change in run.changes]
-    turn = (context.spool, context.state.ledger.turns)
+    turn = (context.spool, context.state.turns)
     return (turn, run.root, run.script, *paths, *map(textfile.digest, contents))
 
 

@@ -5,7 +5,7 @@ as in `3fa8 1.0-40.2000 41.0-90.0`: each from one `line.column` up to another.
 """
 
 from wirecode.core.records import FileSeen
-from wirecode.core.state import State, walk
+from wirecode.core.state import StateView, walk
 
 Position = tuple[int, int]  # a line from 1, and a column from 0
 Span = tuple[Position, Position]
@@ -21,7 +21,7 @@ def record(path: str, digest: str, spans: list[Span]) -> FileSeen:
     return FileSeen(path, " ".join([digest, *words]))
 
 
-def first_unseen(state: State, path: str, digest: str) -> Position | None:
+def first_unseen(state: StateView, path: str, digest: str) -> Position | None:
     """None once every part has been shown, in whatever order."""
     spans = []
     for seen in records(state, path):
@@ -37,7 +37,7 @@ def first_unseen(state: State, path: str, digest: str) -> Position | None:
     return None if reached == END else reached
 
 
-def records(state: State, path: str) -> list[FileSeen]:
+def records(state: StateView, path: str) -> list[FileSeen]:
     """The newest first."""
     return [link.item for link in walk(state.branch.files) if link.item.path == path]
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from wirecode.core.actions import Use
 from wirecode.llm.messages import Json
-from wirecode.tools import table
 from wirecode.tools.base import Dialect
 
 PATH = ("file_path", "file", "filename", "absolute_path", "target_file")
@@ -187,7 +186,6 @@ DIALECTS = {
         foreign={"expected_replacements": "integer"},
         ignored=REMARKS,
         adapt=_edit,
-        unlisted=lambda: [table.load("MultiEdit"), table.load("apply_patch")],
     ),
     "Grep": Dialect(
         names=("grep_search", "grep_files", "search_files", "search_file_content", "rg", "ripgrep"),
@@ -217,7 +215,6 @@ DIALECTS = {
             "head_limit": ("limit", "max_results"),
         },
         ignored=REMARKS,
-        unlisted=lambda: [table.load("LS")],
     ),
     "Bash": Dialect(
         names=(

@@ -35,7 +35,7 @@ async def resolve(args: Args, context: Context) -> Action:
     host = web.hostname(args.url)
     if args.private is None:
         vars(args)["private"] = any(map(web.is_private, await web.addresses(host)))
-    caution = f"{host} is on this machine or a private network" if args.private else ""
+    caution = f"{host} is on this machine or a private network" if args.private else None
     return Action(subject=args.url, network=True, caution=caution)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
@@ -10,27 +10,41 @@ from msgspec import Struct
 if TYPE_CHECKING:
     from wirecode.config.skills import Skill
     from wirecode.core.views import TaskInfo
-    from wirecode.tools.agent import Args as Assignment
     from wirecode.tools.job import Job
 
 
-class TaskBoard(Protocol):
-    """Background work. With `owner`, only that agent's tasks are seen."""
+class Assignment(Struct, frozen=True, kw_only=True):
+    """What a subagent is asked to do."""
 
-    def listing(self, owner: str = "") -> list[TaskInfo]: ...
+    prompt: str
+    description: str
+    profile: str
+    resume: str | None  # an earlier subagent's id
+    background: bool
+    isolated: bool  # in a git worktree of its own
+    resume_hint: Callable[[str], str]  # how to go on with the subagent of this id
+
+
+class TaskBoard(Protocol):
+    """Background work. Only the tasks of the agent named `owner` are seen."""
+
+    def listing(self, owner: str) -> list[TaskInfo]: ...
 
     def job(self, id: str, owner: str) -> Job | None: ...
 
-    async def output(self, id: str, owner: str = "") -> str: ...
+    def adopt(self, owner: str, job: Job, description: str, limit: float | None) -> str: ...
 
-    async def stop(self, id: str, reason: str, owner: str = "") -> None: ...
+    async def output(self, id: str, owner: str) -> str: ...
+
+    async def stop(self, id: str, reason: str, owner: str) -> None: ...
 
     async def wait(self, owner: str, id: str, timeout: float) -> None: ...
 
 
-class Services(Struct, frozen=True):
+class Services(Struct, frozen=True, kw_only=True):
     agent: str
     attended: bool  # somebody is there to approve
     delegate: Callable[[Assignment], Awaitable[str]]
+    profiles: Collection[str]  # that it may delegate to
     tasks: TaskBoard
     skills: Mapping[str, Skill]

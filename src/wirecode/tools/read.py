@@ -146,9 +146,9 @@ async def _page(
 
 
 def _image(args: Args, context: Context, size: int) -> Output:
-    ledger = context.state.ledger
-    offered = any(tool.name == "ReadMediaFile" for tool in ledger.tools)
-    sees = ledger.model and "image_in" in ledger.model.capabilities
+    model = context.state.model
+    offered = context.state.has_tool("ReadMediaFile")
+    sees = model and "image_in" in model.capabilities
     advice = "ReadMediaFile shows it." if offered and sees else "You have no way to look at it."
     return Output(f"[{args.path} is an image of {size:,} bytes. {advice}]")
 

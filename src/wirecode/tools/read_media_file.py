@@ -47,7 +47,7 @@ async def run(args: Args, context: Context) -> Output:
     data = await host.read(path)
     mime = media.video_type(data)
     kind = "video" if mime else "image"
-    model = context.state.ledger.model
+    model = context.state.model
     if not model or f"{kind}_in" not in model.capabilities:
         raise ToolError(f"This model cannot see {kind}s: its capabilities lack {kind}_in.")
     if mime:

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from wirecode.core.actions import Action, Display
-from wirecode.core.state import State, walk
+from wirecode.core.state import StateView, walk
 from wirecode.core.text import counted
 from wirecode.tools.base import Context, Output
 
@@ -35,7 +35,7 @@ async def run(args: Args, context: Context) -> Output:
     return Output(text, Display(summary=counted(len(shown), "hit")))
 
 
-def _matches(state: State, query: str) -> Iterator[str]:
+def _matches(state: StateView, query: str) -> Iterator[str]:
     summary, pattern = state.branch.summary, re.compile(re.escape(query), re.IGNORECASE)
     for link in walk(state.branch.history):
         if summary and link.seq < (summary.seq if summary.clip else summary.keep_from):

@@ -5,14 +5,17 @@ A slip with one meaning is taken, and one with two is an error. Nothing here has
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from wirecode.core.actions import Use
-from wirecode.core.text import one_line
-from wirecode.llm.messages import Json
+from wirecode.core.text import one_line, to_json
+from wirecode.llm.messages import Json, ToolCall
 from wirecode.tools import loose_json
 from wirecode.tools.base import Tool, ToolError
+from wirecode.tools.builtin import BUILTIN
 from wirecode.tools.repair import folded, repair, unwrap
-from wirecode.tools.table import BUILTIN
 
 # What chat templates and servers leave around a name: `functions.Bash:0`, `Bash<|channel|>...`.
 _PREFIX = re.compile(r"\A(?:to=)?(?:functions?|tools?|default_api)[.:/]+|\Afunctions_", re.I)
@@ -32,6 +35,25 @@ def understand(name: str, arguments: str, tools: Mapping[str, Tool]) -> tuple[To
     """The tool that a call means, and its arguments as that tool spells them."""
     tool = find(name, tools)
     return respell(tool, name, _decode(arguments, tool), tools)
+
+
+def tidied(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
+    """The same call, in a form that providers take back: a clean name, and arguments in JSON.
+
+    Another agent's name for a tool stays, since it says how the arguments are meant.
+    """
+    found = _candidates(call.name, tools)
+    if call.cut_off or len(found) != 1:
+        return call
+    (tool,) = found
+    if call.name != tool.spec.name and folded(_bare(call.name)) == folded(tool.spec.name):
+        call = replace(call, name=tool.spec.name)
+    try:
+        call.parse()
+    except ValueError:
+        with suppress(ToolError):
+            return replace(call, arguments=to_json(_decode(call.arguments, tool)).decode())
+    return call
 
 
 def find(written: str, tools: Mapping[str, Tool]) -> Tool:
@@ -73,7 +95,9 @@ def _candidates(written: str, tools: Mapping[str, Tool]) -> list[Tool]:
     for group in (tools, reachable):
         if alike := [tool for name, tool in group.items() if folded(name) == key]:
             return alike
-    if not key or key in map(folded, BUILTIN):  # it means a tool that this agent was not given
+    if not key or any(
+        key == folded(entry.name) for entry in BUILTIN
+    ):  # it means a tool that this agent was not given
         return []
     return [tool for tool in reachable.values() if key in map(folded, tool.dialect().names)]
 

@@ -1,4 +1,4 @@
-"""The built-in tools by name, and how a module becomes a `Tool`."""
+"""How a module and its line in a table become a `Tool`."""
 
 import re
 from collections.abc import Collection
@@ -9,46 +9,27 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import msgspec
+from msgspec.structs import replace
 
+from wirecode.core.actions import ToolTraits
 from wirecode.core.text import clean
 from wirecode.llm.messages import Json, ToolSpec
 from wirecode.tools.base import Dialect, Tool, ToolError
-
-BUILTIN = {
-    "Read": "read",
-    "Write": "write",
-    "Edit": "edit",
-    "Grep": "grep",
-    "Glob": "glob",
-    "Bash": "bash",
-    "ReadMediaFile": "read_media_file",
-    "FetchURL": "fetch_url",
-    "WebSearch": "web_search",
-    "TodoList": "todo_list",
-    "Agent": "agent",
-    "AskUserQuestion": "ask_user_question",
-    "Skill": "skill",
-    "EnterPlanMode": "enter_plan_mode",
-    "ExitPlanMode": "exit_plan_mode",
-    "TaskList": "task_list",
-    "TaskOutput": "task_output",
-    "TaskStop": "task_stop",
-    "WaitFor": "wait_for",
-    "CreateGoal": "create_goal",
-    "GetGoal": "get_goal",
-    "UpdateGoal": "update_goal",
-    "SetGoalBudget": "set_goal_budget",
-    "SearchHistory": "search_history",
-}
-# Tools that models know from other agents. Each comes with a tool above, whose rules bind it.
-UNLISTED = {"apply_patch": "apply_patch", "MultiEdit": "multi_edit", "LS": "ls"}
+from wirecode.tools.builtin import BY_NAME, COMES_WITH
+from wirecode.tools.entry import ToolEntry
 
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-@cache
 def load(name: str) -> Tool:
-    module = import_module(f"wirecode.tools.{BUILTIN.get(name) or UNLISTED[name]}")
+    """A built-in tool."""
+    return build(BY_NAME[name])
+
+
+@cache
+def build(entry: ToolEntry) -> Tool:
+    name = entry.name
+    module = import_module(entry.module)
     parameters = schema(module.Args)
 
     def parse(arguments: Json) -> Any:
@@ -60,7 +41,8 @@ def load(name: str) -> Tool:
     def dialect() -> Dialect:
         from wirecode.tools.dialects import DIALECTS
 
-        return getattr(module, "DIALECT", None) or DIALECTS.get(name) or Dialect()
+        own = getattr(module, "DIALECT", None) or DIALECTS.get(name) or Dialect()
+        return replace(own, unlisted=lambda: map(load, COMES_WITH.get(name, ())))
 
     return Tool(
         spec=ToolSpec(name, module.DESCRIPTION, parameters),
@@ -69,14 +51,16 @@ def load(name: str) -> Tool:
         run=module.run,
         rejoins=getattr(module, "REJOINS", False),
         dialect=dialect,
+        traits=ToolTraits(entry.kind, entry.headline),
+        example=getattr(module, "example", None),
     )
 
 
-def trained_on(model_name: str, offered: Collection[str]) -> list[str]:
+def trained_on(model_name: str, offered: Collection[str]) -> list[ToolEntry]:
     """The unlisted tools to offer after all, because the model works best with them."""
     # A gateway puts its own words first, as in `openai/gpt-5` and `openai.gpt-oss-120b`.
     is_gpt = re.search(r"(?<![a-z])(gpt-?(\d|oss)|codex)", model_name.lower())
-    return ["apply_patch"] if is_gpt and "Edit" in offered else []
+    return [BY_NAME["apply_patch"]] if is_gpt and "Edit" in offered else []
 
 
 def schema(kind: Any) -> Json:

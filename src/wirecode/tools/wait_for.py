@@ -25,7 +25,7 @@ class Args(Struct):
 
 async def resolve(args: Args, context: Context) -> Action:
     # The calls that follow in the same reply are meant to see what the task has done.
-    return Action(subject=args.task_id, exclusive=True)
+    return Action(subject=args.task_id, exclusive=True, waits=True)
 
 
 async def run(args: Args, context: Context) -> Output:
@@ -82,7 +82,7 @@ async def _watch(
 
 async def _occurs(pattern: str, text: str, context: Context) -> bool:
     """As plain text, or else as a regular expression, which must not be able to stall us."""
-    from wirecode.hooks.matchers import matches
+    from wirecode.host.regex import matches
 
     if pattern in text:
         return True

@@ -1,0 +1,55 @@
+"""Folds what an agent runs with."""
+
+from msgspec import json
+
+from wirecode.core import records as r
+from wirecode.core.history import estimate
+from wirecode.core.state import State
+
+RECORDS = (
+    r.ConfigUpdate,
+    r.SessionUpdate,
+    r.SetMode,
+    r.LimitsUpdate,
+    r.HostingUpdate,
+    r.WindowLearned,
+    r.RegisterUserTool,
+)
+_SETUP = tuple(name for name in r.ConfigUpdate.__match_args__ if name != "keeps_epoch")
+
+
+def apply(state: State, record: r.Record) -> None:
+    ledger = state.ledger
+    match record:
+        case r.ConfigUpdate():
+            ledger.created = ledger.created or record.time
+            _configure(state, record)
+        case r.SessionUpdate(title, source):
+            if title is not None:
+                ledger.title = title
+            if source is not None:
+                ledger.source = source
+        case r.SetMode():
+            ledger.mode = record
+        case r.LimitsUpdate(limits):
+            ledger.limits = limits
+        case r.HostingUpdate(hosting):
+            ledger.hosting = hosting
+        case r.WindowLearned(tokens):
+            state.setup.window = tokens
+
+
+def _configure(state: State, record: r.ConfigUpdate) -> None:
+    setup = state.setup
+    old, new = setup.model, record.model
+    if old and new and (old.alias, old.window) != (new.alias, new.window):
+        setup.window = 0
+    if record.cwd:
+        setup.cwds.insert(0, record.cwd)
+    for name in _SETUP:
+        if (value := getattr(record, name)) is not None:
+            setattr(setup, name, value)
+    if (record.model, record.system, record.tools) != (None, None, None):
+        setup.overhead = estimate(setup.system) + len(json.encode(setup.tools)) // 4
+        if not record.keeps_epoch:
+            setup.epoch = record.seq

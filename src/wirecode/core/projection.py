@@ -1,0 +1,277 @@
+"""The one reading of a log for people: which items a record adds or changes."""
+
+from collections.abc import Iterator
+
+from wirecode.core import items as i
+from wirecode.core import records as r
+from wirecode.core.actions import ToolTraits, headline
+from wirecode.core.fold.work import new_command, new_subagent
+from wirecode.core.history import last_reply
+from wirecode.core.logic import Features
+from wirecode.core.state import Call, State, Thinking, Turn, Work
+from wirecode.llm.messages import UNFINISHED, Media, Message, Part, Text, Think, text_of
+
+Items = Iterator[i.AnyItem]
+
+
+def project(state: State, record: r.Record, features: Features) -> list[i.AnyItem]:
+    """`state` is that of the record's agent, just before the record."""
+    record = features.recognise(record)
+    found = [
+        *_of_input(state, record, features),
+        *_of_step(state, record),
+        *_of_calls(state, record),
+        *_of_work(state, record),
+    ]
+    for logic in features.followers.get(type(record), ()):
+        found += logic.items(state, record)
+    turn = record.turn if isinstance(record, r.TurnStarted) else _turn_id(state)
+    for number, item in enumerate(found):
+        item.id = item.id or f"{record.seq}.{number}"
+        item.seq = item.seq or record.seq
+        _stamp(item, record.agent, record.seq, record.time, turn)
+    return found
+
+
+def unfinished(agent: str, state: State) -> list[i.AnyItem]:
+    """The items that are still going to change, for a client that joins now."""
+    found: list[i.AnyItem] = []
+    if turn := state.turn:
+        found.append(i.TurnStart(turn.origin, id=f"{turn.seq}.0", seq=turn.seq, time=turn.time))
+        if turn.compaction:
+            found.append(_compaction(turn, i.Compaction("running")))
+        elif isinstance(turn.step, Thinking):
+            found.append(_reply(turn, i.Reply("streaming")))
+    found += [_call(agent, state, call) for call in state.calls.values() if not call.result]
+    for work in state.ledger.open_work.values():
+        if work.kind == "agent":
+            found.append(_subagent(work))
+        elif work.kind == "shell" and work.id not in state.ledger.inputs:
+            found.append(_shell(work))
+    for item in found:
+        _stamp(item, agent, state.seq, item.time or state.time, _turn_id(state))
+    return found
+
+
+def _stamp(item: i.Item, agent: str, seq: int, time: int, turn: int) -> None:
+    item.updated = seq
+    item.time = time
+    if not isinstance(
+        item, i.Subagent | i.Shell | i.Rewound
+    ):  # those outlast turns, or follow them
+        item.agent = agent
+        item.turn = item.turn or turn
+
+
+def _turn_id(state: State) -> int:
+    return state.turn.id if state.turn else 0
+
+
+# ---- Input and turns
+
+
+def _of_input(state: State, record: r.Record, features: Features) -> Items:
+    turn = state.turn
+    match record:
+        case r.TurnStarted(prompt=id):
+            opening = state.inbox.get(id)
+            yield i.TurnStart(opening.origin if opening else "")
+            if opening and features.origin(opening.origin).shown:
+                yield _prompt(opening)
+        case r.Deliver(id) if item := state.inbox.get(id) or (turn and turn.opening):
+            if not features.origin(item.origin).shown:
+                yield i.Aside(text_of(item.input), item.origin)
+            elif id in state.inbox:  # an opening prompt is shown when its turn starts
+                yield _prompt(item)
+        case r.TurnSteer(id, parts, "shell"):
+            yield _shell_result(state.ledger.work.get(id), parts)
+        case r.TurnStopping(status, error, reason) if turn:
+            yield i.TurnEnd(status, error, reason, stopping=True, id=f"{turn.seq}.end")
+        case r.TurnEnded(_, status, error, reason):
+            id = f"{turn.seq}.end" if turn else ""
+            yield i.TurnEnd(status, error, reason, answer=last_reply(state.branch), id=id)
+        case r.Rewind(to, redo, turns) if turns:
+            yield i.Rewound(turns, redo, files_only=to is None, agent=record.agent)
+
+
+def _prompt(item: r.Input) -> i.Prompt:
+    attached = tuple(part.text for part in item.input[1:] if isinstance(part, Text))
+    return i.Prompt(text_of(item.input[:1]), item.origin, attached, media=_media(item.input))
+
+
+def _media(parts: tuple[Part, ...]) -> tuple[Media, ...]:
+    return tuple(part for part in parts if isinstance(part, Media))
+
+
+# ---- Requests and replies
+
+
+def _of_step(state: State, record: r.Record) -> Items:
+    turn = state.turn
+    answering = turn is not None and turn.compaction is None
+    match record:
+        case r.StepBegin() if answering:
+            yield i.Reply("streaming")
+        case r.UsageRecord(model, usage, cost):
+            yield i.Spent(model, usage, cost)
+        case r.AppendMessage(Message("assistant") as message):
+            yield _reply(turn, _whole_reply(message, record))
+            for call in message.calls:
+                yield _call(record.agent, state, Call(call, record.seq))
+        case r.AppendMessage(Message(origin="user" | "") as message):  # as an import stores them
+            yield i.Prompt(message.text, "user", media=_media(message.content))
+        case r.AppendMessage(message):
+            yield i.Aside(message.text, message.origin)
+        case r.News(text=text) if text:
+            yield i.Aside(text, "reminder")
+        case r.StepFailed(error, attempt, max_attempts, delay_ms):
+            if answering:
+                yield _reply(turn, i.Reply("discarded"))
+            if max_attempts:
+                yield i.Retry(error, attempt, max_attempts=max_attempts, delay_ms=delay_ms)
+        case r.CompactionBegin():
+            yield i.Compaction("running")
+        case r.CompactionComplete(summary, _, before, after):
+            done = i.Compaction("done", summary, tokens_before=before, tokens_after=after)
+            yield _compaction(turn, done)
+        case r.CompactionCancel():
+            yield _compaction(turn, i.Compaction("cancelled"))
+
+
+def _whole_reply(message: Message, record: r.AppendMessage) -> i.Reply:
+    calls = len(message.calls)
+    return i.Reply(
+        "done",
+        text=message.text,
+        thinking="".join(part.text for part in message.content if isinstance(part, Think)),
+        media=_media(message.content),
+        finish=record.finish,
+        calls=calls,
+        warning=UNFINISHED.get(record.finish or "") if calls else None,
+    )
+
+
+def _reply(turn: Turn | None, item: i.Reply) -> i.Reply:
+    """`item` in the place of the reply that began with the request in flight."""
+    if turn and isinstance(turn.step, Thinking):
+        item.seq = turn.step.seq
+        item.id = f"{item.seq}.0"
+    return item
+
+
+def _compaction(turn: Turn | None, item: i.Compaction) -> i.Compaction:
+    if turn and turn.compaction:
+        item.seq = turn.compaction.begin.seq
+        item.id = f"{item.seq}.0"
+    return item
+
+
+# ---- Calls
+
+
+def _of_calls(state: State, record: r.Record) -> Items:
+    match record:
+        case r.ApprovalAsked(call_id=id) if id in state.calls:
+            item = _call(record.agent, state, state.calls[id])
+            item.state = "asking"
+            item.display = record.preview
+            yield item
+        case r.ApprovalAnswered(id) if id in state.asks:
+            item = _call(record.agent, state, state.calls[state.asks[id].call_id])
+            item.state = "waiting"
+            item.display = None
+            yield item
+        case r.LoopEvent(event) if (call := state.calls.get(event.id)) and not call.result:
+            item = _call(record.agent, state, call)
+            if isinstance(event, r.CallStarted):
+                item.state = "running"
+                item.began = record.time
+            else:
+                item.state = "failed" if event.is_error else "done"
+                item.output = text_of(event.content)
+                item.media = _media(event.content)
+                item.display = event.display
+            yield item
+
+
+def _call(agent: str, state: State, call: Call) -> i.Call:
+    written = call.call
+    traits = state.setup.traits.get(written.name) or ToolTraits()
+    item = i.Call(
+        id=f"{agent}/{written.id}",
+        seq=call.seq,
+        call_id=written.id,
+        name=written.name,
+        tool_kind=traits.kind,
+        headline=headline(written, traits),
+        arguments=written.arguments,
+        state="running" if call.phase == "running" else "waiting",
+        began=call.began,
+    )
+    if call.phase == "awaiting approval":
+        item.state = "asking"
+        item.display = call.asked[-1].preview
+    return item
+
+
+# ---- Work
+
+
+def _of_work(state: State, record: r.Record) -> Items:
+    match record:
+        case r.AgentSpawned():
+            yield _subagent(new_subagent(state, record))
+        case r.ShellStarted():
+            yield _shell(new_command(state, record))
+        case r.AgentFinished(id, status, reason) if work := state.ledger.open_work.get(id):
+            item = _subagent(work)
+            item.state = status
+            item.reason = reason
+            item.report = record.report
+            item.totals = record.totals
+            yield item
+        case r.TaskEnded(id, status, reason):
+            work = state.ledger.work.get(id)
+            text = f"Background task {id} {status}"
+            yield i.Notice("info", f"{text}: {reason}" if reason else text, turn=_cause(work))
+
+
+def _cause(work: Work | None) -> int:
+    return work.cause if work else 0
+
+
+def _subagent(work: Work) -> i.Subagent:
+    assert work.spawned
+    return i.Subagent(
+        id=f"{work.seq}.0",
+        agent=work.owner,
+        seq=work.seq,
+        turn=work.cause if work.owner == r.MAIN else 0,
+        agent_id=work.id,
+        call_id=work.spawned.call_id,
+        profile=work.spawned.profile,
+        description=work.description,
+        background=work.background,
+        state="running",
+        began=work.time,
+    )
+
+
+def _shell(work: Work) -> i.Shell:
+    return i.Shell(
+        id=f"{work.seq}.0",
+        seq=work.seq,
+        call_id=work.id,
+        command=work.description,
+        state="running",
+        began=work.time,
+    )
+
+
+def _shell_result(work: Work | None, parts: tuple[Part, ...]) -> i.AnyItem:
+    if work is None:  # a version 1 log has only the words for the model
+        return i.Aside(text_of(parts), "shell")
+    item = _shell(work)
+    item.state = "done" if work.status == "completed" else "failed"
+    item.output = text_of(parts[1:-1])
+    return item

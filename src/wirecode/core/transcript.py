@@ -1,0 +1,67 @@
+"""A session's items, gathered from its records."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from wirecode.core import records as r
+from wirecode.core.errors import WirecodeError
+from wirecode.core.fold import apply
+from wirecode.core.items import AnyItem, Page
+from wirecode.core.logic import Features
+from wirecode.core.projection import project
+from wirecode.core.state import State, walk
+
+
+class Transcript:
+    """Holds the latest form of every item, in the order in which each first appeared.
+
+    A subagent's items need the main agent's records too, since those say what was undone.
+    """
+
+    def __init__(self, features: Features, records: Iterable[r.Record] = ()) -> None:
+        self.states = defaultdict[str, State](State)
+        self.seq = 0
+        self._features = features
+        self._items: dict[str, AnyItem] = {}
+        for record in records:
+            self.add(record)
+
+    def add(self, record: r.Record) -> list[AnyItem]:
+        """Returns the items that `record` added or changed."""
+        state = self.states[record.agent]
+        changed = project(state, record, self._features)
+        apply(state, record, self._features)
+        self.seq = max(self.seq, record.seq)
+        for item in changed:
+            self._items[item.id] = item
+        return changed
+
+    def items(self, agent: str | None = None) -> list[AnyItem]:
+        """Of one agent or of all, with `undone` as it stands now."""
+        found = [item for item in self._items.values() if agent in (None, item.agent)]
+        kept = {each: self._kept_turns(each) for each in {item.agent for item in found}}
+        for item in found:
+            item.undone = item.turn != 0 and item.turn not in kept[item.agent]
+        return found
+
+    def _kept_turns(self, agent: str) -> set[int]:
+        main = self.states[r.MAIN]
+        of_main = main.branch.turn_ids()
+        if agent == r.MAIN:
+            return of_main
+        # A version 1 log does not say which turn led to an assignment, but the latest one is known.
+        work = main.ledger.work.get(agent)
+        fallback = work.cause if work else 0
+        starts = (link.item for link in walk(self.states[agent].branch.turns))
+        return {start.turn for start in starts if (start.input.cause or fallback) in of_main | {0}}
+
+
+def page(items: list[AnyItem], before: str | None, limit: int, seq: int) -> Page:
+    """The last `limit` of the items that come before the one with that id."""
+    end = len(items)
+    if before is not None:
+        end = next((index for index, item in enumerate(items) if item.id == before), -1)
+        if end < 0:
+            raise WirecodeError("INVALID", f'There is no item "{before}".')
+    start = max(end - limit, 0)
+    return Page(items[start:end], more=start > 0, seq=seq)

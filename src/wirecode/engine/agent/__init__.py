@@ -1,0 +1,1 @@
+"""The agent scope: its tools, its requests, and the gate that every call passes."""

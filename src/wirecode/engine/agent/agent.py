@@ -1,0 +1,211 @@
+"""The agent scope: one context, log and set of tools. Subagents are this same class."""
+
+from collections.abc import Sequence
+from random import random
+
+from wirecode.config.profiles import Profile
+from wirecode.core import effects as e
+from wirecode.core import records as r
+from wirecode.core.actions import Action
+from wirecode.core.state import StateView
+from wirecode.engine.agent.contexts import Contexts
+from wirecode.engine.agent.gate import Gate
+from wirecode.engine.agent.requests import Requests
+from wirecode.engine.agent.rules import AgentRules
+from wirecode.engine.agent.shared import Shared
+from wirecode.engine.agent.survey import Surveyor
+from wirecode.engine.agent.toolset import Toolset
+from wirecode.engine.feature import AgentRef
+from wirecode.engine.services.clock import day_of
+from wirecode.engine.services.driver import Driver, Lifecycle, Performance, Progress
+from wirecode.engine.services.targets import ToolTarget
+from wirecode.engine.undo.checkpoints import Changer
+from wirecode.host.paths import within
+from wirecode.llm.messages import Message
+from wirecode.llm.model import Model, keeps_reasoning
+
+
+class Agent:
+    """Builds an agent's parts, and gives each effect to the part that carries it out.
+
+    Its model, folder and limits are those in its state, and are kept nowhere else.
+    """
+
+    def __init__(
+        self, id: str, lineage: Sequence[Profile], worktree: str | None, shared: Shared
+    ) -> None:
+        """`lineage` is the profiles from the main agent's down to this one's."""
+        self.id = id
+        self.lineage = lineage
+        self.state = shared.log.state(id)
+        self.ref = AgentRef(id, StateView(self.state))
+        self._worktree = worktree
+        self._shared = shared
+        self._first_day: str | None = None
+        self.driver = shared.drivers[id] = Driver(
+            id,
+            log=shared.log,
+            feed=shared.feed,
+            changes=shared.changes,
+            inputs=self._inputs,
+            perform=self._perform,
+        )
+        self.rules = AgentRules(shared.log, lineage, self.target)
+        self.toolset = Toolset(
+            lineage,
+            self.state,
+            main=shared.log.main,
+            workspace=shared.workspace,
+            library=shared.library,
+            catalogue=shared.catalogue,
+            attending=lambda: shared.audience.attending(id),
+            sections=lambda: [text for each in shared.runtimes for text in each.prompt_sections()],
+        )
+        self.contexts = Contexts(
+            id, lineage, shared, target=self.target, profiles=self.toolset.delegates
+        )
+        self.surveyor = Surveyor(
+            id, shared, toolset=self.toolset, rules=self.rules, target=self.target
+        )
+        self.gate = Gate(
+            id,
+            self.state,
+            tools=self.toolset.tools,
+            context=self.contexts.make,
+            rules=self.rules,
+            runtimes=shared.runtimes,
+            scheduler=shared.scheduler,
+            safeguards=self,
+        )
+        self._requests = Requests(
+            id,
+            self.state,
+            folder=shared.log.folder,
+            models=shared.models,
+            feed=shared.feed,
+            runtimes=shared.runtimes,
+            tools=self.toolset.tools,
+            append=self.driver.append,
+        )
+
+    async def target(self) -> ToolTarget:
+        add_dirs = self._shared.log.main.setup.add_dirs
+        return await self._shared.targets.get(self.state.setup.cwd, add_dirs, self._worktree)
+
+    def settings(self, *, model: Model | None, cwd: str, limits: r.Limits) -> list[r.Record]:
+        """The records that make these the agent's, as far as they are not yet."""
+        setup = self.state.setup
+        profile = self.lineage[-1].name
+        model = model and model.after(setup.model)
+        update = r.ConfigUpdate(
+            model=model if model != setup.model else None,
+            cwd=cwd if cwd != setup.cwd else None,
+            profile=profile if profile != setup.profile else None,
+            cache_key=None if setup.cache_key else self._shared.session_id,
+            keeps_epoch=keeps_reasoning(setup.model, model),
+        )
+        records: list[r.Record] = [update] if update != r.ConfigUpdate() else []
+        if limits != self.state.ledger.limits:
+            records.append(r.LimitsUpdate(limits))
+        return records
+
+    async def wake(self, resume: bool, attendance: r.Attendance | None = None) -> None:
+        """Let a restored agent act, finishing or closing what a crash left open."""
+        if self.driver.lifecycle is not Lifecycle.DORMANT:
+            return
+        recover = e.Recover(
+            resume=resume,
+            through=self._shared.log.opened_at if self.id == r.MAIN else 0,
+            attendance=attendance,
+            damaged=self._shared.log.take_damage(self.id),
+        )
+        await self.driver.submit(recover)
+        await self.judge_again()
+
+    async def judge_again(self) -> None:
+        """Withdraw the approvals that a change of rules or of audience has settled."""
+        attended = "approvals" in self._shared.audience.attending(self.id)
+        for id in await self.gate.settled_approvals(attended):
+            self.driver.send(e.Answer(r.ApprovalAnswered(id, "withdrawn")))
+
+    # ---- The gate's safeguards
+
+    async def before_change(self, call_id: str, action: Action) -> None:
+        scratch = (await self.target()).scratch
+        only_scratch = action.writes and all(within(path, scratch) for path in action.writes)
+        if not (only_scratch or self._worktree):  # a worktree has its own branch instead
+            main = self._shared.log.main.ledger
+            cause = main.work[self.id].cause if self.id in main.work else main.last_turn
+            changer = Changer(cause, action.writes)
+            await self._shared.checkpoints.before_change(self.id, call_id, changer)
+
+    async def sync(self) -> None:
+        await self._shared.log.sync()
+
+    def after_change(self, call_id: str) -> None:
+        self._shared.checkpoints.after_change(self.id, call_id)
+
+    # ---- For the driver
+
+    def _inputs(self) -> e.DecisionInputs:
+        shared = self._shared
+        now = shared.clock.now()
+        today = day_of(now)
+        self._first_day = self._first_day or day_of(shared.log.main.ledger.created or now)
+        limits = self.state.ledger.limits
+        has_budget = limits.max_cost or limits.max_tokens
+        return e.DecisionInputs(
+            now=now,
+            new_day=today if today != self._first_day else None,
+            jitter=random(),
+            spending=shared.log.spending() if has_budget else e.Spending(),
+            most_subagents=shared.workspace.config.subagent.max_concurrent,
+            is_tool=self._is_tool,
+            surveyed=self.surveyor.is_current,
+        )
+
+    def _is_tool(self, name: str) -> bool:
+        from wirecode.tools import slips
+
+        return slips.meant(name, self.toolset.tools()) is not None
+
+    def _perform(self, effect: e.Effect, progress: Progress) -> Performance:
+        match effect:
+            case e.AskModel():
+                return self._requests.ask(progress)
+            case e.Admit(id):
+                return self.gate.admit(id)
+            case e.Run(id):
+                return self.gate.run(id, progress)
+            case e.Survey():
+                return self.surveyor.survey()
+            case e.CheckInput(id):
+                return self._check_input(id)
+            case e.CheckStop():
+                return self._check_stop()
+            case e.WakeAt(time):
+                return self._shared.clock.sleep_until(time)
+            case e.CloseSpan():
+                return self._shared.checkpoints.close_span()
+            case e.StartWork() | e.AwaitWork() | e.ReportWork():
+                return self._shared.perform_work(effect)
+
+    async def _check_input(self, id: str) -> e.Accepted | e.Blocked:
+        assert self.state.turn
+        item = self.state.inbox.get(id) or self.state.turn.opening
+        context: list[Message] = []
+        if item and self._shared.log.features.origin(item.origin).screened:
+            for runtime in self._shared.runtimes:
+                checked = await runtime.check_input(self.ref, item, steers=id in self.state.inbox)
+                if isinstance(checked, e.Blocked):
+                    return checked
+                context += checked.context
+        return e.Accepted(tuple(context))
+
+    async def _check_stop(self) -> e.Objected | None:
+        assert self.state.turn
+        objected = frozenset(self.state.turn.nudged)
+        for runtime in self._shared.runtimes:
+            if objection := await runtime.check_stop(self.ref, objected):
+                return objection
+        return None

@@ -1,0 +1,119 @@
+"""What an agent is given: its tools and its system prompt. `prompts` words both."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from wirecode.config.profiles import Profile
+from wirecode.core import records as r
+from wirecode.core.actions import ToolTraits
+from wirecode.core.state import State, StateView
+from wirecode.core.text import clean
+from wirecode.engine.services.clock import day_of
+from wirecode.engine.services.library import Library
+from wirecode.engine.services.workspace import Workspace
+from wirecode.prompts import system, toolset
+from wirecode.tools.base import Tool
+from wirecode.tools.entry import Offer, ToolEntry
+
+
+class Catalogue:
+    """Every tool that a session could offer. `version` rises whenever the changing ones change."""
+
+    def __init__(self, entries: Sequence[ToolEntry]) -> None:
+        self.entries = entries
+        self.sources: list[Callable[[Callable[[str], bool]], Sequence[Tool]]] = []
+        self.version = 0
+
+    def changed(self) -> None:
+        self.version += 1
+
+
+class Toolset:
+    """Works out an agent's tools from its state, and caches them while the facts stay the same."""
+
+    def __init__(
+        self,
+        lineage: Sequence[Profile],
+        state: State,
+        *,
+        main: State,
+        workspace: Workspace,
+        library: Library,
+        catalogue: Catalogue,
+        attending: Callable[[], Collection[str]],
+        sections: Callable[[], Sequence[str]],
+    ) -> None:
+        self.delegates = library.delegates(lineage[-1])
+        self._lineage = lineage
+        self._state = state
+        self._main = main
+        self._workspace = workspace
+        self._library = library
+        self._catalogue = catalogue
+        self._attending = attending
+        self._sections = sections
+        self._allowed = toolset.allowed_by(lineage, workspace.config)
+        self._entries = [entry for entry in catalogue.entries if self._allowed(entry.name)]
+        self._skills = [skill for skill in library.skills.values() if skill.model_invocable]
+        self._facts: object = None
+        self._tools: dict[str, Tool] = {}
+
+    def tools(self) -> dict[str, Tool]:
+        """The same object for as long as the tools are the same."""
+        model = self._state.setup.model
+        assert model
+        config = self._workspace.config
+        offer = Offer(
+            model=model,
+            config=config,
+            main=StateView(self._main),
+            own=StateView(self._state),
+            depth=len(self._lineage) - 1,
+            attending=self._attending(),
+            has_skills=bool(self._skills),
+            has_delegates=bool(self.delegates),
+        )
+        named_by_user = bool(config.tools.enabled) or self._lineage[-1].tools is not None
+        entries = toolset.chosen(self._entries, offer, named_by_user)
+        sandbox = self._main.setup.sandbox
+        facts = ([entry.name for entry in entries], model.small, sandbox, self._catalogue.version)
+        if facts != self._facts:
+            tools = [toolset.as_shown(entry, model.small, sandbox) for entry in entries]
+            tools += [tool for source in self._catalogue.sources for tool in source(self._allowed)]
+            self._facts = facts
+            self._tools = {tool.spec.name: tool for tool in tools}
+        return self._tools
+
+    def update(self) -> tuple[r.ConfigUpdate | None, list[str]]:
+        """The record that brings the log up to date, and what was cut to fit the window."""
+        setup = self._state.setup
+        tools = self.tools().values()
+        prompt = self._prompt()
+        text = clean(self._workspace.redact(prompt.text))
+        specs = tuple(tool.spec for tool in tools)
+        traits = {tool.spec.name: tool.traits for tool in tools if tool.traits != ToolTraits()}
+        update = r.ConfigUpdate(
+            system=text if text != setup.system else None,
+            tools=specs if specs != setup.tools else None,
+            traits=traits if traits != setup.traits else None,
+            keeps_epoch=not (setup.system or setup.tools),  # an import has reasoning, but neither
+        )
+        unchanged = update.system is None and update.tools is None and update.traits is None
+        return None if unchanged else update, prompt.notices
+
+    def _prompt(self) -> system.Prompt:
+        setup = self._state.setup
+        assert setup.model
+        sources = system.Sources(
+            cwd=setup.cwd,
+            system=self._workspace.host.system,
+            shell=self._workspace.host.shell,
+            first_day=day_of(self._main.ledger.created),
+            sandbox=self._main.setup.sandbox,
+            add_dirs=self._main.setup.add_dirs,
+            instructions=self._library.instructions,
+            skills=self._skills,
+            delegates=self.delegates,
+            tools=self.tools().keys(),
+            sections=self._sections(),
+        )
+        return system.compose(self._lineage[-1], setup.model, sources)

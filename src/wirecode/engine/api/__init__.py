@@ -1,0 +1,1 @@
+"""The handlers of the contract. `rpc.contract` documents each method."""

@@ -1,0 +1,126 @@
+"""App-level methods, seen from one client's folder and environment."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from itertools import islice
+
+from wirecode.config import load, models, project
+from wirecode.core import views
+from wirecode.core.errors import WirecodeError
+from wirecode.engine.api.served import served
+from wirecode.engine.app.app import App
+from wirecode.engine.app.stored import Stored
+from wirecode.engine.services.models import Models
+from wirecode.engine.services.workspace import Workspace
+from wirecode.journal import catalog
+
+
+class AppApi:
+    """Keeps nothing between calls: each reads the configuration and the stored sessions afresh."""
+
+    def __init__(
+        self,
+        app: App,
+        cwd: str,
+        env: Mapping[str, str],
+        workspace: Callable[[str], AbstractAsyncContextManager[Workspace]],
+    ) -> None:
+        self._app = app
+        self._home = app.home
+        self._cwd = cwd
+        self._env = env
+        self._workspace = workspace
+
+    # ---- Stored sessions
+
+    def _stored(self, id: str) -> Stored:
+        return Stored(
+            folder=catalog.find(self._home, self._cwd, id, self._app.logic),
+            home=self._home,
+            env=self._env,
+            cwd=self._cwd,
+            features=self._app.logic,
+        )
+
+    @served
+    async def list_sessions(
+        self, *, everywhere: bool, limit: int | None
+    ) -> list[views.SessionInfo]:
+        found = catalog.sessions(self._home, None if everywhere else self._cwd, self._app.logic)
+        return await asyncio.to_thread(lambda: list(islice(found, limit)))
+
+    @served
+    async def fork_session(self, id: str, *, at: int | None, model: str, worktree: bool) -> str:
+        from wirecode.engine.app.fork import fork
+
+        now = self._app.clock.now()
+        return await fork(self._stored(id), at=at, model=model, worktree=worktree, time=now)
+
+    @served
+    async def delete_session(self, id: str) -> str:
+        if not id:
+            raise WirecodeError("INVALID", "Name the session to delete.")
+        return await self._stored(id).delete()
+
+    @served
+    async def diff_session(self, id: str, *, turns: int) -> str:
+        return await self._stored(id).diff(turns, self._app.clock.now())
+
+    # ---- Configuration
+
+    @served
+    async def models(self) -> list[str]:
+        config, _ = load.load(self._home, self._env)
+        names = models.choices(config, self._env)
+        local = models.local_servers(config, self._env)
+        if names and not any(name.partition("/")[0] in local for name in names):
+            return names
+        async with self._workspace("") as workspace:
+            known = Models(workspace)
+            try:
+                return list(dict.fromkeys([*names, *await known.running_locally()]))
+            finally:
+                await known.close()
+
+    @served
+    async def save_model(self, provider: str, model: str, *, api_key: str, base_url: str) -> str:
+        from wirecode.config.edit import save_model
+
+        config, _ = load.load(self._home, self._env)
+        if provider in config.providers and provider in models.local_servers(config, self._env):
+            base_url = base_url or config.providers[provider].base_url  # where `models` found it
+        return save_model(
+            self._home, provider=provider, model=model, api_key=api_key, base_url=base_url
+        )
+
+    @served
+    async def project(self, *, ssh: str) -> views.ProjectTrust:
+        async with self._workspace(ssh) as workspace:
+            found = workspace.project
+        return views.ProjectTrust(
+            root=found.root,
+            digest=found.digest,
+            needs_trust=found.needs_trust,
+            trusted=found.trusted,
+            commands=found.commands,
+        )
+
+    @served
+    async def trust(self, digest: str | None, *, ssh: str) -> None:
+        async with self._workspace(ssh) as workspace:
+            if digest is None:
+                project.revoke(self._home, workspace.project)
+            elif digest == workspace.project.digest:
+                project.trust(self._home, workspace.project)
+            else:
+                raise WirecodeError("TRUST", "The configuration changed after it was shown.")
+
+    @served
+    async def check_permission(
+        self, tool: str, argument: str, *, options: views.Options | None
+    ) -> views.Judgement:
+        from wirecode.engine.app.explain import explain
+
+        opener = self._app.opener(self._env, self._cwd, options or views.Options())
+        return await explain(opener, tool, argument)

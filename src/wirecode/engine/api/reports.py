@@ -1,0 +1,138 @@
+"""What a client can learn about a session."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from wirecode.core import records as r
+from wirecode.core import totals, views
+from wirecode.core.actions import Action
+from wirecode.core.history import estimate, history, message_tokens
+from wirecode.core.items import Summary
+from wirecode.engine.agent.agent import Agent
+from wirecode.engine.api.served import served
+from wirecode.engine.feature import Runtime
+from wirecode.engine.services.log import SessionLog
+from wirecode.engine.services.workspace import Workspace
+from wirecode.engine.session.agents import Agents
+from wirecode.engine.work.board import TaskBoard
+from wirecode.llm.messages import Message, text_of
+
+
+class ReportsApi:
+    def __init__(
+        self,
+        session_id: str,
+        main: Agent,
+        *,
+        agents: Agents,
+        log: SessionLog,
+        tasks: TaskBoard,
+        workspace: Workspace,
+        runtimes: Sequence[Runtime],
+    ) -> None:
+        self._id = session_id
+        self._main = main
+        self._state = main.state
+        self._agents = agents
+        self._log = log
+        self._tasks = tasks
+        self._workspace = workspace
+        self._runtimes = runtimes
+
+    @served
+    async def status(self) -> dict[str, Any]:
+        """The kernel's fields, and those that features add."""
+        fields = msgspec.structs.asdict(self.kernel_status())
+        for logic in self._log.features.all:
+            fields |= logic.status(self._state)
+        return fields
+
+    def kernel_status(self) -> views.SessionStatus:
+        state = self._state
+        setup = state.setup
+        by_agent = self._log.totals()
+        spending = totals.spending(by_agent.values())
+        shown = [logic.shown(state) for logic in self._log.features.all]
+        rewinding = state.past.rewinding
+        return views.SessionStatus(
+            id=self._id,
+            folder=self._log.folder,
+            seq=self._log.seq,
+            title=state.ledger.title,
+            last_prompt=state.ledger.last_prompt,
+            cwd=setup.cwd,
+            ssh=setup.ssh,
+            add_dirs=setup.add_dirs,
+            sandbox=setup.sandbox,
+            model=setup.model.alias if setup.model else "",
+            effort=setup.model.effort if setup.model else "",
+            mode=self._main.rules.mode,
+            busy=self._main.driver.busy,
+            pending=self._main.driver.pending,
+            rewinding=None if rewinding is None else "redo" if rewinding.redo else "undo",
+            held=state.held,
+            queue=self._queue(),
+            asks=self._agents.asks(),
+            badges=[each.badge for each in shown if each.badge],
+            checklist=[entry for each in shown for entry in each.checklist],
+            tasks=self._tasks.listing(),
+            tokens=state.tokens,
+            window=state.window,
+            usage=spending.usage,
+            cost=spending.cost,
+            agents=[
+                views.AgentUsage(id, own.profile, own.model, usage=own.usage, cost=own.cost)
+                for id, own in by_agent.items()
+            ],
+        )
+
+    def _queue(self) -> list[views.Queued]:
+        return [
+            views.Queued(item.id, text_of(item.input[:1]), steers=isinstance(item, r.TurnSteer))
+            for item in self._state.inbox.values()
+            if self._log.features.origin(item.origin).shown
+        ]
+
+    @served
+    async def summaries(self) -> list[Summary]:
+        return [summary for runtime in self._runtimes if (summary := runtime.summary())]
+
+    @served
+    async def context(self) -> dict[str, int]:
+        if not self._state.setup.tools and self._state.setup.model:  # before the first request
+            await self._main.surveyor.log_tools()
+        setup = self._state.setup
+        sizes = Counter({"system prompt": estimate(setup.system)})
+        sizes["tool definitions"] = len(msgspec.json.encode(setup.tools)) // 4
+        names: dict[str, str] = {}
+        messages, _ = history(self._state)
+        for message in messages:
+            names |= {call.id: call.name for call in message.calls}
+            sizes[_label(message, names)] += message_tokens(message)
+        return dict(sizes.most_common())
+
+    @served
+    async def files(self) -> list[str]:
+        from wirecode.checkpoints import git
+
+        target = await self._main.target()
+        await self._main.rules.judge(Action())  # resolves the rules' own symlinks
+        paths = await git.list_files(self._workspace.host, target.cwd)
+        return [path for path in paths if not target.policy.hidden(f"{target.cwd}/{path}")]
+
+    @served
+    async def branch(self) -> str:
+        from wirecode.checkpoints import git
+
+        return await git.branch(self._workspace.host, self._workspace.cwd)
+
+
+def _label(message: Message, tool_names: dict[str, str]) -> str:
+    if message.role == "tool":
+        return f"{tool_names.get(message.call_id)} results"
+    if message.role == "assistant":
+        return "replies"
+    return {"user": "prompts", "summary": "summary"}.get(message.origin, "notices")

@@ -1,0 +1,75 @@
+"""The handlers of one session for one client, by the name of their method."""
+
+from collections.abc import Callable
+
+from wirecode.core import records as r
+from wirecode.engine.api.asks import AsksApi
+from wirecode.engine.api.commands.runner import CommandsApi
+from wirecode.engine.api.commands.scope import CommandScope
+from wirecode.engine.api.conversation import ConversationApi
+from wirecode.engine.api.events import EventsApi
+from wirecode.engine.api.reports import ReportsApi
+from wirecode.engine.api.served import handlers_of
+from wirecode.engine.api.settings import SettingsApi
+from wirecode.engine.api.undo import UndoApi
+from wirecode.engine.api.work import WorkApi
+from wirecode.engine.feature import Handler
+from wirecode.engine.session.session import Session
+
+
+def session_handlers(
+    session: Session, attendance: Callable[[], r.Attendance]
+) -> dict[str, Handler]:
+    """`attendance` is what that client has offered to answer."""
+    around = session.around
+    conversation = ConversationApi(
+        driver=session.main.driver,
+        queue=session.queue,
+        lifecycle=session.lifecycle,
+        features=around.logic,
+        last_seq=lambda: session.log.seq,
+        attendance=attendance,
+    )
+    settings = SettingsApi(
+        session.main,
+        agents=session.agents,
+        workspace=around.workspace,
+        models=around.models,
+        targets=around.targets,
+        audience=session.audience,
+    )
+    reports = ReportsApi(
+        session.id,
+        session.main,
+        agents=session.agents,
+        log=session.log,
+        tasks=session.tasks,
+        workspace=around.workspace,
+        runtimes=session.runtimes,
+    )
+    undo = UndoApi(
+        rewinds=session.rewinds,
+        past=session.log.main.past,
+        lifecycle=session.lifecycle,
+        order=session.queue.order,
+    )
+    work = WorkApi(session.tasks, session.commands)
+    events = EventsApi(
+        streams=session.streams,
+        clients=session.clients,
+        user_tools=session.user_tools,
+        buffers=session.buffers,
+    )
+    scope = CommandScope(
+        conversation=conversation, reports=reports, settings=settings, undo=undo, work=work
+    )
+    commands = CommandsApi(
+        scope, library=around.library, runtimes=session.runtimes, attendance=attendance
+    )
+    asks = AsksApi(session.agents, around.workspace.home)
+    handlers: dict[str, Handler] = {}
+    for runtime in session.runtimes:
+        handlers |= runtime.methods()
+    return handlers | handlers_of(
+        conversation, settings, reports, undo, work, events, commands, asks
+    )

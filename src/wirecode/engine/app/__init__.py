@@ -1,0 +1,1 @@
+"""The app scope: opening, copying and deleting sessions."""

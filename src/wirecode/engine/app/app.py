@@ -1,0 +1,103 @@
+"""The app scope: one home folder, its features, and the sessions that are open in this process."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from weakref import WeakValueDictionary
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from wirecode.core.errors import WirecodeError
+from wirecode.core.logic import Features
+from wirecode.core.views import Options
+from wirecode.engine.app.opening import Opener
+from wirecode.engine.feature import Feature
+from wirecode.engine.services.clock import Clock
+from wirecode.engine.session.session import Session
+
+PER_CLIENT = ("approvals", "questions", "keep_mode", "needs_model")
+
+
+class Hold(Struct, frozen=True):
+    """One client's claim on an open session."""
+
+    session: Session
+    number: int
+    notices: list[str]  # from opening it
+
+
+class App:
+    """A session is open while somebody holds it. Opening and closing one never overlap."""
+
+    hosted = False  # whether sessions go on here without their clients
+
+    def __init__(self, home: str, features: Sequence[Feature], clock: Clock | None = None) -> None:
+        self.home = home
+        self.features = features
+        self.logic = Features(feature.logic for feature in features)
+        self.clock = clock or Clock()
+        self.sessions: dict[str, Session] = {}  # by id
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._closing = False
+
+    def opener(self, env: Mapping[str, str], cwd: str, options: Options) -> Opener:
+        return Opener(
+            home=self.home,
+            env=env,
+            cwd=cwd,
+            options=options,
+            features=self.features,
+            logic=self.logic,
+            clock=self.clock,
+            hosted=self.hosted,
+        )
+
+    async def open(self, folder: str, env: Mapping[str, str], cwd: str, options: Options) -> Hold:
+        """Hold a session until `release`. One that is open already is shared as it is."""
+        id = folder.rpartition("/")[2]
+        notices: list[str] = []
+        async with self._lock(id):
+            if self._closing:
+                raise WirecodeError("CLOSED", "The engine is stopping.")
+            if session := self.sessions.get(id):
+                _refuse_changes(session, options)
+            else:
+                opener = self.opener(env, cwd, options)
+                session = self.sessions[id] = await opener.open(folder)
+                notices = opener.notices
+            return Hold(session, session.audience.join(options.attendance), notices)
+
+    async def release(self, hold: Hold) -> None:
+        await asyncio.shield(self._release(hold))
+
+    def in_use(self, session: Session) -> bool:
+        return len(session.audience) > 0
+
+    async def close_unused(self, id: str) -> None:
+        async with self._lock(id):
+            if id in self.sessions and (self._closing or not self.in_use(self.sessions[id])):
+                await self.sessions.pop(id).lifecycle.close()
+
+    async def close(self) -> None:
+        self._closing = True
+        await asyncio.gather(*map(self.close_unused, {*self.sessions, *self._locks}))
+
+    async def _release(self, hold: Hold) -> None:
+        session = hold.session
+        session.audience.leave(hold.number)
+        await self.close_unused(session.id)
+        if not session.lifecycle.closed:
+            await session.agents.judge_again()  # it may have been the only one to answer
+            session.changes.announce()
+
+    def _lock(self, id: str) -> asyncio.Lock:
+        return self._locks.setdefault(id, asyncio.Lock())
+
+
+def _refuse_changes(session: Session, options: Options) -> None:
+    """Passing over a sandbox or a budget in silence would leave its user without it."""
+    given = asdict(session.around.options)
+    for name, value in asdict(options).items():
+        if value and name not in PER_CLIENT and value != given.get(name):
+            problem = f'Session {session.id} is open already, so "{name}" cannot be changed now.'
+            raise WirecodeError("INVALID", f"{problem} Join it without that option.")

@@ -1,0 +1,111 @@
+"""A fork: a copy of a session's logs up to one record, with all that was open there closed."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from wirecode.checkpoints import git
+from wirecode.checkpoints.store import Pair, Store
+from wirecode.config import load, models
+from wirecode.core import fork as pure
+from wirecode.core import records as r
+from wirecode.core.errors import WirecodeError
+from wirecode.core.fold import apply, replay
+from wirecode.core.state import State
+from wirecode.engine.app.stored import Stored
+from wirecode.engine.services.workspace import Workspace
+from wirecode.engine.undo.stores import open_store, store_folder
+from wirecode.journal import catalog, reader
+from wirecode.journal.copying import last_seq, store_copy
+
+
+class _Files(Struct, frozen=True):
+    """The files as they were at some record: a snapshot, then the rewinds that followed it."""
+
+    snapshot: str | None = None  # None for the files as they are now
+    restores: Sequence[Pair] = ()
+
+
+async def fork(original: Stored, *, at: int | None, model: str, worktree: bool, time: int) -> str:
+    """Takes no lock, so the original may be running. Returns the copy's id."""
+    last = last_seq(original.folder)
+    if at is not None and not 0 < at <= last:
+        raise WirecodeError("INVALID", f"This session's records have seq 1 to {last}, not {at}.")
+    whole = [record for record in reader.merged(original.folder) if record.seq <= last]
+    records = [record for record in whole if record.seq <= (at or last)]
+    states = defaultdict[str, State](State)
+    for record in records:
+        apply(states[record.agent], record, original.features)
+    then = states[r.MAIN]
+    now = replay(record for record in whole if record.agent == r.MAIN)
+    id = os.urandom(6).hex()
+    destination = f"{os.path.dirname(original.folder)}/{id}"
+    added = [*pure.carried_over(then, now, original.id), *pure.closing(states, original.features)]
+    if model:
+        config, _ = load.load(original.home, original.env)
+        added.append(r.ConfigUpdate(model=models.resolve(config, original.env, model)[0]))
+    snapshots = _snapshots(records + added)
+    if worktree or snapshots:
+        async with original.workspace(then.setup) as workspace:
+            store = (await open_store(workspace, original.id, now.setup.cwds)).for_session(id)
+            if worktree:
+                files = _files_at(whole, at, then, now) if at else _Files()
+                there = await _add_worktree(workspace, store, id, files)
+                added += _moved(then, id, there)
+                if not then.setup.ssh:
+                    destination = catalog.new_folder(original.home, there, id)
+            await store.keep(snapshots)
+    for seq, record in enumerate(added, (at or last) + 1):
+        record.seq = seq
+        record.time = time
+    store_copy(original.folder, destination, records + added)
+    return id
+
+
+def _moved(state: State, id: str, there: str) -> list[r.Record]:
+    machine = state.setup.ssh.partition("/")[0]
+    told = f"This fork works in {there}. Earlier paths under {state.setup.cwd} mean there."
+    return [r.ConfigUpdate(cwd=there, ssh=machine + there if machine else ""), pure.note(id, told)]
+
+
+def _snapshots(records: list[r.Record]) -> set[str]:
+    ids: set[str] = set()
+    for record in records:
+        if isinstance(record, r.Checkpoint):
+            ids.add(record.snapshot)
+        elif isinstance(record, r.RewindBegin):
+            ids.update((record.source, record.target))
+    return ids - {""}
+
+
+def _files_at(whole: list[r.Record], at: int, then: State, now: State) -> _Files:
+    """As near to the record numbered `at` as the checkpoints allow."""
+    begun = len(then.past.spans)
+    if not then.past.open_span and (later := now.past.spans[begun:]):
+        first = next(each for each in whole if isinstance(each, r.Checkpoint) and each.seq > at)
+        return _Files(first.snapshot or later[0].before)  # nothing was changed in between
+    if not begun:
+        return _Files()
+    since = max(each.seq for each in whole if isinstance(each, r.Checkpoint) and each.seq <= at)
+    rewinds = (each for each in whole if isinstance(each, r.RewindBegin) and since < each.seq <= at)
+    return _Files(now.past.spans[begun - 1].after, [(b.source, b.target) for b in rewinds])
+
+
+async def _add_worktree(workspace: Workspace, store: Store, id: str, files: _Files) -> str:
+    """Returns the workspace's own folder in the new worktree."""
+    host = workspace.host
+    branch = f"wirecode/{id}"
+    tree = await host.realpath(f"{workspace.host_home}/worktrees/{id}")
+    await git.add_worktree(host, store.root, tree, branch)
+    try:
+        snapshot = (await store.snapshot()).id if files.snapshot is None else files.snapshot
+        await store.checkout(snapshot, tree, files.restores)
+        await store.share(store_folder(workspace, tree))
+    except BaseException:
+        await git.remove_worktree(host, store.root, tree, branch)
+        await store.forget()
+        raise
+    there = os.path.normpath(f"{tree}/{os.path.relpath(workspace.cwd, store.root)}")
+    return there if await host.stat(there) else tree

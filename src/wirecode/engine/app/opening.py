@@ -1,0 +1,175 @@
+"""Creating or restoring a session. No model or tool is called here."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wirecode.config import profiles
+from wirecode.core import records as r
+from wirecode.core.errors import WirecodeError
+from wirecode.core.logic import Features
+from wirecode.core.state import State
+from wirecode.core.views import Options
+from wirecode.engine.app import settings
+from wirecode.engine.feature import Feature
+from wirecode.engine.services.clock import Clock
+from wirecode.engine.services.library import Library, load_library
+from wirecode.engine.services.models import Models
+from wirecode.engine.services.targets import ToolTargets
+from wirecode.engine.services.workspace import Workspace, open_workspace
+from wirecode.engine.session.session import Session, Surroundings
+from wirecode.journal.writer import Journal
+from wirecode.llm import prices
+from wirecode.llm.messages import Usage
+from wirecode.llm.model import Model
+
+
+class Opener(Struct, kw_only=True):
+    """One client's attempt to open a session. It gathers the `notices` for that client's user."""
+
+    home: str
+    env: Mapping[str, str]
+    cwd: str
+    options: Options
+    features: Sequence[Feature]
+    logic: Features
+    clock: Clock
+    hosted: bool
+    only_judges: bool = False  # no model is needed, but the sandbox is
+    notices: list[str] = []
+
+    async def open(self, folder: str) -> Session:
+        """The session stored in `folder`, or a new one there."""
+        options = self.options
+        async with AsyncExitStack() as stack:
+            journal = _locked(folder, stack) if os.path.isdir(folder) else None
+            state = self._restore(journal) if journal else State()
+            ssh = options.ssh or state.setup.ssh
+            workspace = await open_workspace(self.home, self.env, self._folder(state, ssh), ssh)
+            stack.push_async_callback(workspace.close)
+            models = Models(workspace)
+            stack.push_async_callback(models.close)
+            library = await load_library(workspace, options.skills_dirs)
+            self.notices += [*workspace.warnings, *library.warnings]
+            profile = await self._profile(library, workspace, state)
+            model = await self._model(models, state, profile)
+            limits, lapsed = settings.limits(options, workspace.config, state, self.logic)
+            self.notices += lapsed
+            if model and limits.max_cost and prices.price(model, Usage(1, 1)) is None:
+                message = f"--max-cost needs a price for {model.alias}: set one in config.toml."
+                raise WirecodeError("NO_PRICE", message)
+            place = await settings.place(options, workspace, state)
+            spool = f"{os.path.realpath(folder)}/output"
+            confined = place.sandbox and (options.needs_model or self.only_judges)
+            targets = ToolTargets(workspace, spool, confined)
+            stack.push_async_callback(targets.close)
+            await targets.get(workspace.cwd, place.add_dirs)
+            # Only now, so that a mistake above leaves no empty session behind.
+            journal = journal or _locked(folder, stack)
+            around = Surroundings(
+                options=options,
+                workspace=workspace,
+                library=library,
+                profile=profile,
+                models=models,
+                targets=targets,
+                clock=self.clock,
+                features=self.features,
+                logic=self.logic,
+                resources=AsyncExitStack(),
+            )
+            session = Session(journal, state, around)
+            self._log_settings(session, model, limits, place)
+            around.resources.push_async_exit(stack.pop_all())
+        if options.needs_model:
+            self.notices += [warning for each in session.runtimes for warning in each.start()]
+        return session
+
+    def _restore(self, journal: Journal) -> State:
+        state = journal.restore(r.MAIN, self.logic)
+        journal.find_last_seq()
+        self.notices += journal.take_problems()
+        return state
+
+    def _folder(self, state: State, ssh: str) -> str:
+        """Where the session works on this machine."""
+        logged = state.setup.cwd
+        if not logged or ssh or self.options.cwd:
+            return self.cwd
+        # A rewind may be about to bring the folder back.
+        if os.path.isdir(logged) or (not self.options.needs_model and state.past.spans):
+            return logged
+        self.notices.append(f"This session's folder, {logged}, is gone; using {self.cwd}.")
+        return self.cwd
+
+    async def _profile(
+        self, library: Library, workspace: Workspace, state: State
+    ) -> profiles.Profile:
+        known = library.profiles
+        options = self.options
+        name = options.agent.lower() or state.setup.profile or "agent"
+        if options.agent_file or name.startswith("/"):
+            # Named by its path, so that it is found again when the session is resumed.
+            path = os.path.join(workspace.local_cwd, options.agent_file or name)
+            return replace(await profiles.load_file(workspace.local, path), name=path)
+        if name not in known and options.agent:
+            message = f'There is no agent "{name}" (agents: {", ".join(known)}).'
+            raise WirecodeError("INVALID", message)
+        if name not in known:
+            gone = f'The agent profile "{name}" is no longer defined; using the default.'
+            self.notices.append(gone)
+        return known.get(name, known["agent"])
+
+    async def _model(self, models: Models, state: State, profile: profiles.Profile) -> Model | None:
+        logged = state.setup.model
+        options = self.options
+        if not options.needs_model:
+            return None
+        if logged and not (options.model or options.base_url):
+            try:
+                return await models.restore(logged, options.effort)
+            except WirecodeError as error:
+                if error.code != "UNKNOWN_MODEL":
+                    raise
+            model = await models.resolve(effort=options.effort)
+            gone = f'The model "{logged.alias}" is no longer defined; using {model.alias}.'
+            self.notices.append(gone)
+            return model
+        if profile.model and not (options.model or logged):
+            return await models.resolve(profile.model, effort=options.effort)
+        name = options.model or (logged.alias if logged else "")
+        return await models.resolve(name, options.base_url, options.effort)
+
+    def _log_settings(
+        self, session: Session, model: Model | None, limits: r.Limits, place: settings.Place
+    ) -> None:
+        """Whatever this run has that the log does not say yet."""
+        state = session.log.main
+        workspace = session.around.workspace
+        runtimes = session.runtimes
+        if self.options.needs_model:
+            limits = replace(limits, screened=any(each.screens_input for each in runtimes))
+        records = session.main.settings(model=model, cwd=workspace.cwd, limits=limits)
+        records += settings.place_records(place, state)
+        if model and model.server and state.window not in (0, model.window):
+            records.append(r.WindowLearned(model.window))  # the server may run with another by now
+        records += settings.mode_records(self.options, workspace.config, state)
+        hosting = settings.hosting(self.options, workspace, runtimes) if self.hosted else None
+        if hosting != state.ledger.hosting and self.options.needs_model:
+            records.append(r.HostingUpdate(hosting))
+        new = not state.ledger.created
+        records += [record for each in runtimes for record in each.opening_records(new)]
+        session.main.driver.append(*records)
+        if session.main.driver.stalled:
+            session.main.driver.shut()
+            message = f"Cannot write the log in {session.log.folder}. Is the disk full?"
+            raise WirecodeError("DISK_FULL", message)
+
+
+def _locked(folder: str, stack: AsyncExitStack) -> Journal:
+    journal = Journal(folder)
+    stack.callback(journal.close)
+    return journal

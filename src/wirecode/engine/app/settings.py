@@ -1,0 +1,87 @@
+"""The settings of a session that is being opened: its options, over its log, over the config."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from wirecode.config.schema import Config
+from wirecode.core import agent
+from wirecode.core import records as r
+from wirecode.core.actions import Mode
+from wirecode.core.logic import Features
+from wirecode.core.state import State
+from wirecode.core.views import Options
+from wirecode.engine.feature import Runtime
+from wirecode.engine.services.workspace import Workspace
+
+LAPSED = "The budget of this session's last run no longer applies; give it again to keep it."
+
+
+class Place(Struct, frozen=True, kw_only=True):
+    ssh: str
+    add_dirs: tuple[str, ...]
+    sandbox: bool
+
+
+async def place(options: Options, workspace: Workspace, state: State) -> Place:
+    added = [await workspace.real_folder(path) for path in options.add_dirs]
+    return Place(
+        ssh=options.ssh or state.setup.ssh,
+        add_dirs=tuple(dict.fromkeys([*state.setup.add_dirs, *added])),
+        sandbox=options.sandbox or workspace.config.sandbox.enabled or state.setup.sandbox,
+    )
+
+
+def place_records(wanted: Place, state: State) -> list[r.Record]:
+    setup = state.setup
+    update = r.ConfigUpdate(
+        ssh=wanted.ssh if wanted.ssh != setup.ssh else None,
+        add_dirs=wanted.add_dirs if wanted.add_dirs != setup.add_dirs else None,
+        sandbox=wanted.sandbox if wanted.sandbox != setup.sandbox else None,
+    )
+    return [update] if update != r.ConfigUpdate() else []
+
+
+def limits(
+    options: Options, config: Config, state: State, features: Features
+) -> tuple[r.Limits, list[str]]:
+    """A run's limits hold until the work that was accepted under them is done. Also, any notice."""
+    logged = state.ledger.limits
+    if not options.needs_model:
+        return logged, []
+    queued = any(isinstance(item, r.TurnPrompt) for item in state.inbox.values())
+    kept = logged if queued or agent.unfinished(state, features) else r.Limits()
+    loop = config.loop_control
+    wanted = r.Limits(
+        max_steps=options.max_steps or kept.max_steps or loop.max_steps_per_turn,
+        max_cost=options.max_cost or kept.max_cost,
+        max_tokens=options.max_tokens or kept.max_tokens,
+        max_attempts=loop.max_attempts_per_step,
+        max_repeats=loop.repeat_limit,
+        reserve=loop.reserved_context_size,
+        trigger_ratio=loop.compaction_trigger_ratio,
+    )
+    lapsed = (logged.max_cost or logged.max_tokens) and not (wanted.max_cost or wanted.max_tokens)
+    return wanted, [LAPSED] if lapsed else []
+
+
+def mode_records(options: Options, config: Config, state: State) -> list[r.Record]:
+    logged = state.ledger.mode
+    headless = not options.approvals
+    if logged and not options.mode and (options.keep_mode or not (headless or logged.headless)):
+        return []
+    default: Mode = config.default_permission_mode or "manual"
+    # With nobody to ask, manual mode could do nothing at all.
+    mode = options.mode or ("yolo" if headless and default == "manual" else default)
+    if logged and (logged.mode, logged.headless) == (mode, headless):
+        return []
+    return [r.SetMode(mode, headless)]
+
+
+def hosting(options: Options, workspace: Workspace, runtimes: Sequence[Runtime]) -> r.Hosting:
+    return r.Hosting(
+        cwd=workspace.local_cwd,
+        keys=tuple(sorted(workspace.env.keys() - workspace.child_env.keys())),
+        skills_dirs=options.skills_dirs,
+        needs_client=any(runtime.needs_client for runtime in runtimes),
+    )

@@ -1,0 +1,70 @@
+"""Work on a stored session that needs no running one."""
+
+import os
+import shutil
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from msgspec import Struct
+
+from wirecode.core import undo
+from wirecode.core.errors import WirecodeError
+from wirecode.core.fold import replay
+from wirecode.core.logic import Features
+from wirecode.core.state import Setup
+from wirecode.engine.services.workspace import Workspace, open_workspace
+from wirecode.engine.undo import stores
+from wirecode.journal.reader import Log
+from wirecode.journal.writer import lock
+
+
+class Stored(Struct, frozen=True, kw_only=True):
+    """A session's folder, seen from one client's environment and folder."""
+
+    folder: str
+    home: str
+    env: Mapping[str, str]
+    cwd: str
+    features: Features
+
+    @property
+    def id(self) -> str:
+        return os.path.basename(self.folder)
+
+    @asynccontextmanager
+    async def workspace(self, setup: Setup) -> AsyncIterator[Workspace]:
+        local_cwd = self.cwd if setup.ssh else setup.cwd or self.cwd
+        workspace = await open_workspace(self.home, self.env, local_cwd, setup.ssh)
+        try:
+            yield workspace
+        finally:
+            await workspace.close()
+
+    async def diff(self, turns: int, now: int) -> str:
+        state = replay(Log(self.folder), self.features)
+        if not (spans := undo.latest_spans(state, self.features, turns)):
+            return ""
+        async with self.workspace(state.setup) as workspace:
+            store = await stores.open_store(workspace, self.id, state.setup.cwds)
+            return await stores.diff(store, state, spans, now)
+
+    async def delete(self) -> str:
+        """Of a session that nobody has open. Returns a warning if its checkpoints stay."""
+        held = lock(self.folder)
+        warning = ""
+        try:
+            try:
+                await self._forget_checkpoints()
+            except (WirecodeError, OSError) as error:
+                warning = f"Its checkpoints stay until newer ones need the room: {error}"
+            os.unlink(Log(self.folder).path)  # first, so that a crash leaves no half of a session
+            shutil.rmtree(self.folder)
+        finally:
+            os.close(held)
+        return warning
+
+    async def _forget_checkpoints(self) -> None:
+        state = replay(Log(self.folder))
+        if any(span.before for span in state.past.spans):
+            async with self.workspace(state.setup) as workspace:
+                await (await stores.open_store(workspace, self.id, state.setup.cwds)).forget()

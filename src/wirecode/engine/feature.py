@@ -1,0 +1,173 @@
+"""The feature interface: all that a feature may know of the engine.
+
+A feature is a pure `Logic` (see `core/logic.py`), tools, and a `Runtime` for what needs I/O.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct
+
+from wirecode.core import effects as e
+from wirecode.core import records as r
+from wirecode.core.actions import Use
+from wirecode.core.events import Notice
+from wirecode.core.items import Summary
+from wirecode.core.logic import Logic
+from wirecode.core.state import StateView
+from wirecode.core.views import CommandInfo, CommandResult, Options
+from wirecode.tools.entry import Offer as Offer
+from wirecode.tools.entry import Plain as Plain
+from wirecode.tools.entry import ToolEntry as ToolEntry
+
+if TYPE_CHECKING:  # a client that only decodes a feature's records loads none of this
+    from wirecode.engine.services.workspace import Workspace as Workspace
+    from wirecode.tools.base import Tool
+
+Handler = Callable[..., Any]
+T = TypeVar("T")
+
+
+class AgentRef(Struct, frozen=True):
+    id: str
+    state: StateView
+
+
+class Command(Struct, frozen=True):
+    """A slash command. It gets the rest of the line, and means the same in every client."""
+
+    info: CommandInfo
+    run: Callable[[str, r.Attendance], Awaitable[CommandResult]]  # and what its sender answers
+
+
+class SessionPorts(Struct, frozen=True, kw_only=True):
+    """What a runtime may ask of its session."""
+
+    id: str
+    workspace: Workspace
+    options: Options
+    main: StateView
+    emit: Callable[[r.Event], None]  # a transient event
+    append: Callable[[str, r.Record], None]  # to an agent's log or, once it is gone, to main's
+    log: Callable[..., Awaitable[None]]  # to main's, on disk; approvals are then judged anew
+    wake: Callable[[], Awaitable[None]]  # closes what a crash left open, so that turns can start
+    may_offer: Callable[[str], bool]  # whether the main agent's profile allows this tool
+    tools_changed: Callable[[], None]
+
+    def option(self, name: str, default: T) -> T:
+        """One of the fields that the contract adds to `options` for a feature."""
+        return getattr(self.options, name, default)
+
+    def notice(self, text: str) -> None:
+        self.emit(Notice(text))
+
+
+class AppPorts(Struct, frozen=True, kw_only=True):
+    """What a feature may ask of one client's connection, outside any session."""
+
+    home: str
+    env: Mapping[str, str]
+    workspace: Callable[[], AbstractAsyncContextManager[Workspace]]
+    on_close: Callable[[Callable[[], object]], None]
+
+
+class Runtime:
+    """A feature's life in one session. Override what the feature needs.
+
+    What must outlast the process belongs in its slice of the state, not here.
+    """
+
+    screens_input = False  # `check_input` may refuse
+    changes_files = False  # it may change files that no call has named
+    needs_client = False  # it depends on options that may not be stored
+
+    def __init__(self, session: SessionPorts) -> None:
+        self.session = session
+
+    # ---- The session
+
+    def opening_records(self, new: bool) -> Sequence[r.Record]:
+        """What the session's options amount to."""
+        return ()
+
+    def start(self) -> Sequence[str]:
+        """The session is open for turns. Returns warnings for the user."""
+        return ()
+
+    async def ready(self) -> None:
+        """Awaited before an agent's tools are chosen for a request."""
+
+    def observe(self, agent: AgentRef, record: r.Record) -> None:
+        """A record has just been logged. Replay never comes here."""
+
+    def summary(self) -> Summary | None:
+        return None
+
+    async def close(self) -> None:
+        """Turns have ended, but records can still be appended."""
+
+    # ---- What it adds
+
+    def tools(self, allowed: Callable[[str], bool]) -> Sequence[Tool]:
+        """Those that come and go. Call `tools_changed` when they do."""
+        return ()
+
+    def prompt_sections(self) -> Sequence[str]:
+        """For the system prompt. A change costs the provider's cache."""
+        return ()
+
+    def commands(self) -> Sequence[Command]:
+        return ()
+
+    def prompts(self) -> Sequence[CommandInfo]:
+        """The names that `expand` knows."""
+        return ()
+
+    async def expand(self, name: str, arguments: str) -> str | None:
+        """The text that a prompt of `/name arguments` brings in."""
+        return None
+
+    def methods(self) -> Mapping[str, Handler]:
+        """Session methods of the contract, by name.
+
+        One that the contract does not declare is checked against its own signature.
+        """
+        return {}
+
+    # ---- Steps around a turn
+
+    async def check_input(
+        self, agent: AgentRef, input: r.Input, steers: bool
+    ) -> e.Accepted | e.Blocked:
+        return e.Accepted()
+
+    async def before_request(self, agent: AgentRef) -> None:
+        pass
+
+    async def before_call(self, agent: AgentRef, call_id: str, use: Use) -> None:
+        """Raise `ToolError` to refuse the call. The rules are asked afterwards."""
+
+    async def after_call(self, agent: AgentRef, use: Use, result: r.CallResult) -> None:
+        pass
+
+    async def check_stop(self, agent: AgentRef, objected: frozenset[str]) -> e.Objected | None:
+        """`objected` holds the origins of the messages that were added in this turn."""
+        return None
+
+    async def before_subagent(self, agent: AgentRef, profile: str, prompt: str) -> None:
+        pass
+
+    async def after_subagent(self, agent: AgentRef, profile: str, answer: str) -> None:
+        pass
+
+
+class Feature(Struct, frozen=True, kw_only=True):
+    """One capability. The functions import what they need when they are called."""
+
+    logic: Logic[Any]
+    tools: tuple[ToolEntry, ...] = ()
+    runtime: Callable[[SessionPorts], Runtime | None] = lambda session: None  # None if idle
+    app_methods: Callable[[AppPorts], Mapping[str, Handler]] = lambda app: {}

@@ -1,0 +1,69 @@
+"""Hands each event to the clients that listen."""
+
+from collections.abc import Sequence
+
+from wirecode.core import events
+from wirecode.core import items as i
+from wirecode.core import records as r
+from wirecode.core.text import to_json
+from wirecode.engine.services.clients import Clients
+
+KEPT_OUTPUT = 16_000  # characters of a running command's output, for a client that joins
+
+
+class Feed:
+    """Never waits for a client. It keeps what has streamed until a record holds the whole of it."""
+
+    def __init__(self, clients: Clients) -> None:
+        self._clients = clients
+        self._text: dict[str, list[str]] = {}  # by agent
+        self._thinking: dict[str, list[str]] = {}
+        self._output: dict[tuple[str, str], str] = {}  # by agent and call
+
+    @property
+    def wants_items(self) -> bool:
+        return any(client.wants_items for client in self._clients)
+
+    def publish(self, record: r.Record, line: bytes, items: Sequence[i.AnyItem]) -> None:
+        match record:
+            case r.LoopEvent(r.CallResult(id)) | r.ShellEnded(id):
+                self._output.pop((record.agent, id), None)
+            case r.AppendMessage() | r.StepFailed():
+                self._text.pop(record.agent, None)
+                self._thinking.pop(record.agent, None)
+        updates = item_lines(items)
+        for client in self._clients:
+            client.send(line)
+            if client.wants_items:
+                for update in updates:
+                    client.send(update)
+
+    def emit(self, event: r.Event) -> None:
+        """Send a transient event."""
+        match event:
+            case events.AssistantDelta(text):
+                self._text.setdefault(event.agent, []).append(text)
+            case events.ThinkingDelta(text):
+                self._thinking.setdefault(event.agent, []).append(text)
+            case events.ToolProgress(id, text):
+                key = (event.agent, id)
+                self._output[key] = (self._output.get(key, "") + text)[-KEPT_OUTPUT:]
+        line = to_json(event)
+        for client in self._clients:
+            client.send(line)
+
+    def notice(self, text: str) -> None:
+        self.emit(events.Notice(text))
+
+    def fill(self, item: i.AnyItem) -> i.AnyItem:
+        """An unfinished item, with all that has streamed for it so far."""
+        if isinstance(item, i.Reply):
+            item.text = "".join(self._text.get(item.agent, ()))
+            item.thinking = "".join(self._thinking.get(item.agent, ()))
+        elif isinstance(item, i.Call | i.Shell):
+            item.output = self._output.get((item.agent, item.call_id), "")
+        return item
+
+
+def item_lines(items: Sequence[i.AnyItem]) -> list[bytes]:
+    return [to_json(events.ItemUpdate(item, agent=item.agent)) for item in items]

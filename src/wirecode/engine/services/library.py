@@ -1,0 +1,43 @@
+"""What the user and the project have written for agents: instructions, skills and profiles."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from wirecode.config import instructions, profiles, skills
+from wirecode.config.profiles import Profile
+from wirecode.config.skills import Skill
+from wirecode.core.errors import WirecodeError
+from wirecode.engine.services.workspace import Workspace
+
+
+class Library(Struct, frozen=True, kw_only=True):
+    instructions: str
+    skills: dict[str, Skill]
+    profiles: dict[str, Profile]
+    warnings: list[str]
+
+    def delegates(self, of: Profile) -> dict[str, Profile]:
+        """The profiles that an agent with this one may start."""
+        if of.subagents is None:
+            return {n: each for n, each in self.profiles.items() if n not in ("agent", "lean")}
+        return {n: each for n, each in self.profiles.items() if n in of.subagents}
+
+
+async def load_library(workspace: Workspace, skills_dirs: Sequence[str]) -> Library:
+    config = workspace.config
+    where = (workspace.local, workspace.host, workspace.home, workspace.project.root)
+    own_dirs = [os.path.join(workspace.local_cwd, path) for path in skills_dirs]
+    for path in own_dirs:
+        if not os.path.isdir(path):
+            raise WirecodeError("INVALID", f"--skills-dir: {path} is not a folder.")
+    text, about_text = await instructions.load_instructions(*where, workspace.cwd)
+    found_skills, about_skills = await skills.discover(*where, config.extra_skill_dirs, own_dirs)
+    found_profiles, about_profiles = await profiles.discover(*where, config.extra_agent_dirs)
+    return Library(
+        instructions=text,
+        skills=found_skills,
+        profiles=found_profiles,
+        warnings=[*about_text, *about_skills, *about_profiles],
+    )

@@ -1,0 +1,137 @@
+"""A session's models: their credentials, which no record holds, and the connections to them."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from wirecode.config import load, models, project
+from wirecode.core.errors import WirecodeError
+from wirecode.core.text import one_line
+from wirecode.engine.services.workspace import Workspace
+from wirecode.llm import prices
+from wirecode.llm.client import Client
+from wirecode.llm.errors import ProviderError
+from wirecode.llm.messages import Reply, Usage
+from wirecode.llm.model import Access, Model
+
+KEY_COMMAND_TIMEOUT_S = 60
+
+
+class Models:
+    """Finds the credentials of any model that a log names, and hides them from all output."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._config = workspace.config
+        self._env = workspace.env
+        self._local = workspace.local
+        self._hide = workspace.hide
+        self._access: dict[tuple[str, str], Access] = {}
+        self._client = Client(self._env, self._run_key_command)
+        self._prices: asyncio.Future[None] | None = None
+
+    def reload(self) -> None:
+        """Follow config.toml as it is now."""
+        own, _ = load.load(self._workspace.home, self._env)
+        self._config, _ = project.merge(own, self._workspace.project)
+
+    def _access_to(self, model: Model) -> Access:
+        if (model.alias, model.base_url) not in self._access:
+            self._keep(model, models.restore(self._config, self._env, model)[1])
+        return self._access[model.alias, model.base_url]
+
+    def _keep(self, model: Model, access: Access) -> None:
+        self._access[model.alias, model.base_url] = access
+        self._hide([access.api_key])
+
+    async def resolve(self, name: str = "", base_url: str = "", effort: str = "") -> Model:
+        find = partial(
+            models.resolve,
+            self._config,
+            self._env,
+            name or None,
+            base_url=base_url or None,
+            effort=effort or None,
+        )
+        try:
+            return await self._take(find)
+        except WirecodeError as error:
+            if error.code == "NO_MODEL" and (names := await self.running_locally()):
+                offer = f"pass -m with one that runs on this machine: {', '.join(names)}"
+                raise WirecodeError("NO_MODEL", f"no model is set up; {offer}") from None
+            raise
+
+    async def restore(self, logged: Model, effort: str = "") -> Model:
+        logged = replace(logged, effort=effort or logged.effort)
+        return await self._take(partial(models.restore, self._config, self._env, logged))
+
+    async def running_locally(self) -> list[str]:
+        from wirecode.llm import local
+
+        return await local.running(self._client, models.local_servers(self._config, self._env))
+
+    async def _take(self, find: Callable[..., tuple[Model, Access]]) -> Model:
+        """What `find` gives, or gives on hearing how a local server runs that model."""
+        model, access = find()
+        self._keep(model, access)
+        if not model.server:
+            return model
+        from wirecode.llm import local
+
+        try:
+            served = await local.probe(self._client, model, access)
+        except ProviderError as error:
+            raise WirecodeError(
+                f"PROVIDER_{error.kind.upper()}", f"{model.alias}: {error}"
+            ) from None
+        return find(served=served)[0]
+
+    async def generate(
+        self,
+        model: Model,
+        body: bytes,
+        on_delta: Callable[[str, str], None],
+        on_usage: Callable[[Usage], None],
+    ) -> Reply:
+        access = self._access_to(model)
+        try:
+            return await self._client.generate(model, access, body, on_delta, on_usage=on_usage)
+        except ProviderError as error:
+            if error.kind == "auth" and model.options.get("pinned_url") and not access.api_key:
+                error.args = (f"{error} (The key for --base-url goes in WIRECODE_API_KEY.)",)
+            raise
+
+    async def upload_video(self, model: Model, data: bytes, mime: str) -> str:
+        access = self._access_to(model)
+        try:
+            return await self._client.upload_video(model, access, data, mime)
+        except ProviderError as error:
+            raise WirecodeError(f"PROVIDER_{error.kind.upper()}", str(error)) from None
+
+    def load_prices(self, model: Model) -> asyncio.Future[None] | None:
+        """The price table is slow to load, so that happens while the first reply is awaited."""
+        if self._prices is None and prices.might_have_price(model):
+            self._prices = asyncio.ensure_future(asyncio.to_thread(prices.load))
+        return self._prices
+
+    async def _run_key_command(self, command: str) -> str:
+        local = self._local
+        try:
+            done = await local.run(
+                [local.shell, "-c", command], local.home, timeout=KEY_COMMAND_TIMEOUT_S
+            )
+        except TimeoutError:
+            raise ProviderError("auth", "api_key_command timed out.") from None
+        if done.code:
+            said = one_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+            raise ProviderError(
+                "auth", f"api_key_command exited with status {done.code}. {said}".strip()
+            )
+        key = done.stdout.decode(errors="replace").strip()
+        self._hide([key])
+        return key
+
+    async def close(self) -> None:
+        await self._client.close()

@@ -1,0 +1,106 @@
+"""A folder to work in, on this machine or another, and the configuration that applies there."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from wirecode.config import load, models, project
+from wirecode.config.schema import Config
+from wirecode.core.errors import WirecodeError
+from wirecode.host.base import Host
+from wirecode.host.local import LocalHost
+from wirecode.host.paths import expand_home
+from wirecode.llm.keys import is_secret
+from wirecode.permissions.patterns import read_pattern
+
+
+class Workspace(Struct, kw_only=True):
+    """Only `secrets` changes: a key is added before it is first used, and never leaves."""
+
+    home: str
+    env: Mapping[str, str]
+    child_env: dict[str, str]
+    local_cwd: str  # where hooks and MCP servers run
+    local: Host
+    host: Host
+    cwd: str
+    project: project.Project
+    config: Config
+    warnings: list[str]
+    secrets: list[str] = []
+
+    @property
+    def host_home(self) -> str:
+        """Our folder on the workspace's machine."""
+        return self.home if self.host is self.local else f"{self.host.home}/.wirecode"
+
+    def hide(self, keys: Iterable[str]) -> None:
+        known = {*self.secrets, *filter(is_secret, keys)}
+        self.secrets = sorted(known, key=len, reverse=True)
+
+    def redact(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, "[key removed]")
+        return text
+
+    async def real_folder(self, path: str) -> str:
+        path = expand_home(path, self.host.home)
+        real = await self.host.realpath(os.path.join(self.cwd, path))
+        stat = await self.host.stat(real)
+        if stat is None or stat.kind != "dir":
+            raise WirecodeError("INVALID", f"{path} is not a folder.")
+        return real
+
+    async def close(self) -> None:
+        for host in dict.fromkeys([self.host, self.local]):
+            await host.close()
+
+
+async def open_workspace(home: str, env: Mapping[str, str], cwd: str, ssh: str = "") -> Workspace:
+    config, warnings = load.load(home, env)
+    child_env = models.child_env(config, env)
+    local = LocalHost(child_env, backups=f"{home}/backups")
+    host: Host = local
+    remote_cwd = cwd
+    if ssh:
+        from wirecode.host.ssh import connect
+
+        try:
+            host, remote_cwd = await connect(ssh, child_env)
+        except OSError as error:
+            raise WirecodeError("SSH", str(error)) from None
+    try:
+        found = await project.load_project(host, remote_cwd, home)
+        config, ignored = project.merge(config, found)
+        _check_rules(config)
+    except BaseException:
+        await host.close()
+        raise
+    if found.needs_trust:
+        ignored.append(
+            f"The project configuration in {found.root} is not trusted, so it was not loaded. "
+            "Run `wirecode trust` to review it."
+        )
+    workspace = Workspace(
+        home=home,
+        env=env,
+        child_env=child_env,
+        local_cwd=cwd,
+        local=local,
+        host=host,
+        cwd=remote_cwd,
+        project=found,
+        config=config,
+        warnings=warnings + ignored,
+    )
+    workspace.hide(models.secrets(config, env))
+    return workspace
+
+
+def _check_rules(config: Config) -> None:
+    for rule in config.permission.rules:
+        try:
+            read_pattern(rule.pattern)
+        except ValueError as error:
+            raise WirecodeError("CONFIG", f"config.toml: rule {rule.pattern}: {error}") from None

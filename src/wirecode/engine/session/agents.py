@@ -1,0 +1,73 @@
+"""What concerns all the agents of a session that are loaded."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from wirecode.core import effects as e
+from wirecode.core import records as r
+from wirecode.core.state import Ask
+from wirecode.engine.agent.agent import Agent
+from wirecode.engine.feature import Runtime
+from wirecode.engine.services.driver import Lifecycle
+from wirecode.engine.services.log import SessionLog
+
+
+class Agents:
+    """Routes answers and records to the right agent, and tells the parts of each new record."""
+
+    def __init__(
+        self,
+        main: Agent,
+        subagents: Mapping[str, Agent],
+        *,
+        log: SessionLog,
+        runtimes: Sequence[Runtime],
+    ) -> None:
+        self._main = main
+        self._subagents = subagents
+        self._log = log
+        self._runtimes = runtimes
+        log.observers.append(self._observe)
+
+    def __iter__(self) -> Iterator[Agent]:
+        return iter([self._main, *self._subagents.values()])
+
+    def append(self, agent: str, record: r.Record) -> None:
+        self._named(agent).driver.append(record)
+
+    def asks(self) -> list[Ask]:
+        """What waits for an answer. An ask that a crash left does so once it is recovered."""
+        active = (agent for agent in self if agent.driver.lifecycle is Lifecycle.ACTIVE)
+        return [ask for agent in active for ask in agent.state.asks.values()]
+
+    def asked(self, id: str) -> Ask | None:
+        return self._asker(id).state.asks.get(id)
+
+    async def answer(self, record: r.ApprovalAnswered | r.QuestionAnswered) -> bool:
+        return bool(await self._asker(record.id).driver.submit(e.Answer(record)))
+
+    async def change_rules(self, *records: r.Record) -> None:
+        """Log something for the main agent after which a pending approval may be settled."""
+        await self._main.driver.log(*records)
+        await self.judge_again()
+        await self._log.sync()
+
+    async def judge_again(self) -> None:
+        for agent in self:
+            if agent.driver.lifecycle is Lifecycle.ACTIVE:  # the others do when they wake
+                await agent.judge_again()
+
+    def _named(self, id: str) -> Agent:
+        return self._subagents.get(id, self._main)
+
+    def _asker(self, ask_id: str) -> Agent:
+        return self._named(ask_id.partition("/")[0])
+
+    def _observe(self, record: r.Record) -> None:
+        agent = self._named(record.agent)
+        match record:
+            case r.LoopEvent(r.CallResult(id)):
+                agent.gate.finished(id)
+            case r.AgentFinished(id):
+                self._log.unload(id)
+        for runtime in self._runtimes:
+            runtime.observe(agent.ref, record)

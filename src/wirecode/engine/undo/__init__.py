@@ -1,0 +1,1 @@
+"""Checkpoints, and the rewinds that use them."""

@@ -1,0 +1,1 @@
+"""The effects of the work machine: subagents, background commands and the user's own."""

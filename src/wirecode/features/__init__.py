@@ -1,0 +1,1 @@
+"""Capabilities that plug into the kernel, one package each. `table` lists them."""

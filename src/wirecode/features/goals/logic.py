@@ -1,0 +1,167 @@
+"""The goal, what it has used, and when it brings another turn. It does not follow undo."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wirecode.core import records as r
+from wirecode.core.effects import DecisionInputs
+from wirecode.core.errors import WirecodeError
+from wirecode.core.history import reminder
+from wirecode.core.items import AnyItem, Notice, Shown
+from wirecode.core.logic import Logic, Records
+from wirecode.core.origins import OURS
+from wirecode.core.reminders import news
+from wirecode.core.state import State, Turn, walk
+
+LONGEST_OBJECTIVE = 4000
+ORIGIN = "goal"
+CONTINUE = reminder(
+    "The goal is still open. Take the next step, wait for background work with WaitFor, "
+    "or settle the goal with UpdateGoal."
+)
+
+
+class Goal(Struct, frozen=True, omit_defaults=True):
+    id: str
+    objective: str
+    status: Literal["active", "paused", "blocked", "complete"] = "active"
+    reason: str = ""
+    until: str = ""  # a command that must pass before the goal counts as complete
+    max_turns: int = 0
+    max_tokens: int = 0
+    max_ms: int = 0
+
+
+class GoalUpdate(r.Record, tag="goal.update"):
+    goal: Goal | None
+
+
+class Pursuit(Struct, frozen=True):
+    goal: Goal | None = None
+    turns: int = 0
+    tokens: int = 0
+    ms: int = 0
+    counted_to: int = 0  # the time up to which `ms` reaches
+
+    @property
+    def active(self) -> Goal | None:
+        return self.goal if self.goal and self.goal.status == "active" else None
+
+
+def create(seq: int, objective: str, until: str = "") -> Goal:
+    if not 0 < len(objective.strip()) <= LONGEST_OBJECTIVE:
+        message = f"A goal needs an objective of 1 to {LONGEST_OBJECTIVE:,} characters."
+        raise WirecodeError("INVALID", message)
+    return Goal(f"goal-{seq}", objective.strip(), until=until)
+
+
+class Goals(Logic[Pursuit]):
+    name = "goals"
+    initial = Pursuit()
+    records = (GoalUpdate,)
+    follows = (GoalUpdate, r.TurnStarted, r.UsageRecord, r.StepBegin, r.TurnEnded, r.Recovered)
+    origins = {ORIGIN: OURS}
+
+    def apply(self, own: Pursuit, record: r.Record, state: State) -> Pursuit:
+        if own.active:
+            own = _counted(own, record, state)
+        if not isinstance(record, GoalUpdate):
+            return own
+        is_new = record.goal and (own.goal is None or record.goal.id != own.goal.id)
+        return replace(Pursuit() if is_new else own, goal=record.goal, counted_to=record.time)
+
+    def wants_turns(self, state: State) -> bool:
+        return self.of(state).active is not None
+
+    def when_idle(self, state: State, inputs: DecisionInputs) -> Records:
+        own = self.of(state)
+        if own.active is None:
+            return ()
+        cause = state.ledger.last_turn
+        next_turn = r.TurnPrompt(f"goal-{state.seq}", CONTINUE.content, ORIGIN, cause=cause)
+        return _over_budget(own, own.active, own.turns) or [next_turn]
+
+    def before_step(self, state: State, turn: Turn, inputs: DecisionInputs) -> Records:
+        own = self.of(state)
+        if own.active is None:
+            return news(state, "goal", "", "No goal is active now.")
+        if blocked := _over_budget(own, own.active, turns=0):  # a turn that has begun may finish
+            return [*blocked, r.TurnStopping("completed")]
+        return news(state, "goal", own.active.id, _briefing(own.active))
+
+    def at_turn_end(self, state: State, end: r.TurnStopping) -> Records:
+        if (goal := self.of(state).active) is None:
+            return ()
+        if end.status == "completed":
+            idle = _idle_turns(state)
+            stuck = 0 < state.ledger.limits.max_repeats <= idle
+            return [_block(goal, f"the model called no tool in {idle} turns")] if stuck else []
+        if end.error and end.error.code in ("PROMPT_BLOCKED", "BUDGET"):
+            return [_block(goal, end.error.message)]
+        return self.on_cancel(state, end.error.message if end.error else end.reason)
+
+    def on_cancel(self, state: State, reason: str) -> Records:
+        goal = self.of(state).active
+        return [GoalUpdate(replace(goal, status="paused", reason=reason))] if goal else []
+
+    def on_fork(self, state: State) -> Records:
+        return [GoalUpdate(None)] if self.of(state).goal else []
+
+    def items(self, state: State, record: r.Record) -> Sequence[AnyItem]:
+        if not isinstance(record, GoalUpdate):
+            return ()
+        if (goal := record.goal) is None:
+            return [Notice("change", "Goal cancelled.")]
+        return [Notice("change", f"Goal {goal.status}: {goal.reason or goal.objective}")]
+
+    def shown(self, state: State) -> Shown:
+        goal = self.of(state).goal
+        return Shown(badge=f"goal {goal.status}" if goal and goal.status != "complete" else None)
+
+
+def _counted(own: Pursuit, record: r.Record, state: State) -> Pursuit:
+    """Time counts only while a turn runs, and not while the session lies crashed."""
+    running = state.turn is not None and not isinstance(record, r.Recovered)
+    ms = own.ms + max(0, record.time - own.counted_to) if running else own.ms
+    own = replace(own, ms=ms, counted_to=record.time)
+    if isinstance(record, r.TurnStarted):
+        return replace(own, turns=own.turns + 1)
+    if isinstance(record, r.UsageRecord):
+        return replace(own, tokens=own.tokens + record.usage.output)
+    return own
+
+
+def _briefing(goal: Goal) -> str:
+    check = f" It counts as complete only when `{goal.until}` passes." if goal.until else ""
+    return (
+        f"You are working towards a goal: {goal.objective}\nTurns continue until you call "
+        f"UpdateGoal with complete (you have verified it) or blocked (you need the user).{check}"
+    )
+
+
+def _block(goal: Goal, reason: str) -> r.Record:
+    return GoalUpdate(replace(goal, status="blocked", reason=reason))
+
+
+def _over_budget(own: Pursuit, goal: Goal, turns: int) -> list[r.Record]:
+    budgets = (
+        ("turn", goal.max_turns, turns),
+        ("token", goal.max_tokens, own.tokens),
+        ("time", goal.max_ms, own.ms),
+    )
+    used_up = [name for name, most, used in budgets if most and used >= most]
+    return [_block(goal, f"its {used_up[0]} budget is spent")] if used_up else []
+
+
+def _idle_turns(state: State) -> int:
+    """How often the model was told to go on since it last did anything, or was told anything."""
+    messages = (link.item for link in walk(state.branch.history))
+    idle = takewhile(lambda m: m.role != "tool" and m.origin not in ("user", "task"), messages)
+    return sum(message.origin == ORIGIN for message in idle)
+
+
+GOALS = Goals()

@@ -1,0 +1,126 @@
+"""A session's MCP servers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from wirecode.core.errors import WirecodeError
+from wirecode.core.events import Waiting
+from wirecode.core.views import CommandInfo, ServerState
+from wirecode.engine.feature import Handler, Runtime, SessionPorts
+from wirecode.llm.messages import Json
+
+if TYPE_CHECKING:
+    from wirecode.engine.feature import Workspace
+    from wirecode.features.mcp.hub import Hub
+    from wirecode.features.mcp.settings import Server
+    from wirecode.tools.base import Tool
+
+
+def configured(
+    workspace: Workspace, extra: Mapping[str, Json] = {}
+) -> tuple[dict[str, Server], list[str]]:
+    files = workspace.project.mcp_files
+    if not (files or extra or os.path.exists(f"{workspace.home}/mcp.json")):
+        return {}, []
+    from wirecode.features.mcp import settings
+
+    servers, warnings = settings.load(workspace.home, files, workspace.env)
+    try:
+        return servers | msgspec.convert(extra, dict[str, settings.Server]), warnings
+    except msgspec.ValidationError as error:
+        raise WirecodeError("MCP_CONFIG", f"mcp_servers: {error}") from None
+
+
+def make_hub(
+    workspace: Workspace,
+    servers: dict[str, Server],
+    *,
+    changed: Callable[[], None],
+    notice: Callable[[str], None],
+) -> Hub:
+    from wirecode.features.mcp.hub import Hub
+
+    return Hub(
+        servers,
+        home=workspace.home,
+        cwd=workspace.local_cwd,
+        env=workspace.env,
+        child_env=workspace.child_env,
+        config=workspace.config.mcp,
+        changed=changed,
+        notice=notice,
+    )
+
+
+class Servers(Runtime):
+    """Has a hub from the moment that a server is configured in a session that is open for turns."""
+
+    def __init__(self, session: SessionPorts) -> None:
+        super().__init__(session)
+        self._extra: dict[str, Json] = session.option("mcp_servers", {})
+        self._servers, self._warnings = configured(session.workspace, self._extra)
+        self._hub: Hub | None = None
+        self._waited = False
+        self.needs_client = bool(self._extra)  # their entries may hold keys
+
+    def start(self) -> Sequence[str]:
+        session = self.session
+        if self._servers:
+            self._hub = make_hub(
+                session.workspace,
+                self._servers,
+                changed=session.tools_changed,
+                notice=session.notice,
+            )
+            self._hub.start()
+            session.tools_changed()
+        return self._warnings
+
+    async def ready(self) -> None:
+        if self._hub and not self._waited:
+            self.session.emit(Waiting("MCP servers to list their tools"))
+            try:
+                await self._hub.ready()
+                self._waited = True
+            finally:
+                self.session.emit(Waiting(""))
+
+    def tools(self, allowed: Callable[[str], bool]) -> Sequence[Tool]:
+        return self._hub.tools(allowed) if self._hub else []
+
+    def prompts(self) -> Sequence[CommandInfo]:
+        return [
+            CommandInfo(f"{each.server}:{each.name}", each.description, prompts=True)
+            for each in (self._hub.prompts() if self._hub else [])
+        ]
+
+    async def expand(self, name: str, arguments: str) -> str | None:
+        if self._hub and ":" in name:
+            await self.ready()
+            for prompt in self._hub.prompts():
+                if name == f"{prompt.server}:{prompt.name}":
+                    return await self._hub.get_prompt(prompt.server, prompt.name, arguments)
+        return None
+
+    def methods(self) -> Mapping[str, Handler]:
+        return {"mcp_status": self.mcp_status}
+
+    async def mcp_status(self, *, reload: bool, restart: str) -> list[ServerState]:
+        if reload:
+            self._servers, self._warnings = configured(self.session.workspace, self._extra)
+            if self._hub:
+                await self._hub.sync(self._servers, restart)
+            else:
+                self.start()
+            for warning in self._warnings:
+                self.session.notice(warning)
+        return self._hub.statuses() if self._hub else []
+
+    async def close(self) -> None:
+        if self._hub:
+            await self._hub.close()

@@ -1,0 +1,26 @@
+"""The features that sessions run with, in the order in which they have their say."""
+
+from functools import cache
+from importlib import import_module
+
+from wirecode.core.logic import Features
+from wirecode.engine.feature import Feature
+
+NAMES = (
+    "hooks",
+    "repeats",
+    "todos",
+    "plan",
+    "goals",
+    "mcp",
+)
+
+
+def features() -> list[Feature]:
+    return [import_module(f"wirecode.features.{name}").FEATURE for name in NAMES]
+
+
+@cache
+def logic() -> Features:
+    """Their pure halves, for whoever reads a log without an engine."""
+    return Features(feature.logic for feature in features())

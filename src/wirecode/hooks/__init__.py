@@ -1,1 +1,0 @@
-"""The commands that a user has asked to run when something happens."""

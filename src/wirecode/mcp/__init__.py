@@ -1,1 +1,0 @@
-"""Tools, prompts and resources from Model Context Protocol servers."""

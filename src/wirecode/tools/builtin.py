@@ -1,0 +1,99 @@
+"""The built-in tools, a line each. Features bring their own lines."""
+
+from typing import Any
+
+from wirecode.tools.entry import Plain, ToolEntry
+
+
+def _entry(name: str, module: str, **facts: Any) -> ToolEntry:
+    return ToolEntry(name=name, module=f"wirecode.tools.{module}", **facts)
+
+
+BUILTIN = (
+    _entry("Read", "read", kind="read", headline="path", plain=Plain("Show a file.", ("path",))),
+    _entry(
+        "Write",
+        "write",
+        kind="edit",
+        headline="path",
+        plain=Plain("Create a file, or replace all of it.", ("path", "content")),
+    ),
+    _entry(
+        "Edit",
+        "edit",
+        kind="edit",
+        headline="path",
+        plain=Plain(
+            "Replace old_string, copied exactly from the file, with new_string.",
+            ("path", "old_string", "new_string"),
+        ),
+    ),
+    _entry(
+        "Grep",
+        "grep",
+        kind="search",
+        headline="pattern",
+        plain=Plain("Find a word in the project's files.", ("pattern",)),
+    ),
+    _entry("Glob", "glob", kind="search", headline="pattern"),
+    _entry(
+        "Bash",
+        "bash",
+        kind="execute",
+        headline="command",
+        plain=Plain("Run a shell command.", ("command",)),
+    ),
+    _entry(
+        "ReadMediaFile",
+        "read_media_file",
+        kind="read",
+        headline="path",
+        works=lambda offer: bool({"image_in", "video_in"} & {*offer.model.capabilities}),
+    ),
+    _entry("FetchURL", "fetch_url", kind="fetch", headline="url"),
+    _entry(
+        "WebSearch",
+        "web_search",
+        kind="fetch",
+        headline="query",
+        works=lambda offer: offer.config.services.moonshot_search is not None,
+    ),
+    _entry(
+        "Agent",
+        "agent",
+        headline="description",
+        works=lambda offer: offer.has_delegates and offer.depth < offer.config.subagent.max_depth,
+    ),
+    _entry(
+        "AskUserQuestion",
+        "ask_user_question",
+        main_only=True,
+        useful=lambda offer: "questions" in offer.attending,
+    ),
+    _entry(
+        "Skill",
+        "skill",
+        headline="skill",
+        works=lambda offer: offer.has_skills,
+        plain=Plain("Load a listed skill's instructions.", ("skill",)),
+    ),
+    _entry("TaskList", "task_list"),
+    _entry("TaskOutput", "task_output", headline="task_id"),
+    _entry("TaskStop", "task_stop", headline="task_id"),
+    _entry("WaitFor", "wait_for", headline="task_id"),
+    _entry(
+        "SearchHistory",
+        "search_history",
+        kind="search",
+        headline="query",
+        useful=lambda offer: offer.own.branch.summary is not None,
+    ),
+)
+# Tools that models know from other agents. Each comes with a tool above, whose rules bind it.
+UNLISTED = (
+    _entry("apply_patch", "apply_patch", kind="edit"),
+    _entry("MultiEdit", "multi_edit", kind="edit", headline="path"),
+    _entry("LS", "ls", kind="search", headline="path"),
+)
+BY_NAME = {entry.name: entry for entry in (*BUILTIN, *UNLISTED)}
+COMES_WITH = {"Edit": ("MultiEdit", "apply_patch"), "Glob": ("LS",)}

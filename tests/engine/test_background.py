@@ -14,6 +14,11 @@ def bash(command, **more):
     return Call("Bash", {"command": command, **more})
 
 
+async def outcome(session):
+    (summary,) = await session.summaries()
+    return summary.data
+
+
 def settle(status):
     return Call("UpdateGoal", {"status": status})
 
@@ -125,8 +130,8 @@ async def test_a_goal_keeps_turns_coming_and_input_steers_it(session, model):
     assert await session.prompt("and small") is None
     first.release()
     assert (await session.idle()).text == "all done"
-    pursued = (await session.status()).goal
-    assert (pursued.goal.status, pursued.turns) == ("complete", 3)
+    goal = await outcome(session)
+    assert (goal["status"], goal["turnsUsed"]) == ("complete", 3)
     assert model.requests[1].user_texts[-2:] == ["make it fast", "and small"]
 
 
@@ -146,8 +151,8 @@ async def test_a_spent_budget_blocks_the_goal(session, model, unit, value):
     model.script = lambda request: "still working on it"
     await session.start_goal("never done")
     await session.idle()
-    goal = (await session.status()).goal.goal
-    assert goal.status == "blocked" and "budget" in goal.reason
+    goal = await outcome(session)
+    assert goal["status"] == "blocked" and "budget" in goal["reason"]
 
 
 @pytest.mark.parametrize(
@@ -160,8 +165,8 @@ async def test_a_goal_that_goes_nowhere_stops(harness, configure, model, turn, s
     session = await harness.create_session()
     await session.start_goal("never done")
     await session.idle()
-    goal = (await session.status()).goal.goal
-    assert goal.status == status and reason in goal.reason
+    goal = await outcome(session)
+    assert goal["status"] == status and reason in goal["reason"]
 
 
 async def test_an_agent_that_could_never_settle_a_goal_is_not_given_one(harness):
@@ -176,13 +181,13 @@ async def test_a_check_that_passes_late_does_not_bring_back_a_cancelled_goal(ses
     await session.control_goal("cancel")
     (work / "go").touch()
     await session.idle()
-    assert (await session.status()).goal is None
+    assert await session.summaries() == []
 
 
 async def test_a_goal_pauses_on_errors_and_interrupts_and_can_resume(session, model):
     async def status():
         await session.idle()
-        return (await session.status()).goal.goal.status
+        return (await outcome(session))["status"]
 
     model.add(Fail(401, "no"))
     await session.start_goal("do it")
@@ -196,7 +201,7 @@ async def test_a_goal_pauses_on_errors_and_interrupts_and_can_resume(session, mo
     await session.control_goal("resume")
     assert await status() == "blocked"
     await session.control_goal("cancel")
-    assert (await session.status()).goal is None
+    assert await session.summaries() == []
 
 
 async def test_skills_are_listed_briefly_and_loaded_on_use(harness, model, work):

@@ -91,7 +91,7 @@ async def test_a_fork_of_a_running_goal_has_no_goal_and_no_tasks(session, fork, 
     copy = await fork()
 
     status = await copy.status()
-    assert (status.goal, status.pending, status.tasks[0].status) == (None, False, "cancelled")
+    assert (status.badges, status.pending, status.tasks[0].status) == ([], False, "cancelled")
     await turn("hello", on=copy)
     assert "stayed with the original" in "".join(model.requests[-1].user_texts)
     assert "when it was forked" in (await copy.rewind(2)).notes[0]

@@ -9,6 +9,7 @@ from tests.support import REPORT, logged, until
 from wirecode import Harness, WirecodeError
 from wirecode.core import records as r
 from wirecode.engine import session as session_scope
+from wirecode.features.hooks.logic import HookResult
 from wirecode.testing import Call, Fail
 
 ECHO = {"command": "echo hi"}
@@ -75,7 +76,7 @@ async def test_a_hook_blocks_calls_of_subagents_too_and_is_logged(harness, confi
     model.add(bash("touch a"), Call("Agent", {"prompt": "x"}), bash("touch b"), REPORT, "ok")
     await (await harness.create_session(mode="auto")).run("go")
     assert "no shells" in model.requests[1].results[0] and list(work.iterdir()) == []
-    verdicts = [(result.agent, result.verdict) for result in logged(home, r.HookResult)]
+    verdicts = [(result.agent, result.verdict) for result in logged(home, HookResult)]
     assert verdicts == [("main", "block"), ("agent-0", "block")]
 
 
@@ -112,7 +113,7 @@ async def test_a_hanging_guard_is_logged_and_blocks_only_if_told_to(
     model.add(bash("touch a"), "ok")
     await (await harness.create_session()).run("go")
     assert (work / "a").exists() != closed
-    assert "still running" in logged(home, r.HookResult)[0].message
+    assert "still running" in logged(home, HookResult)[0].message
 
 
 async def test_observers_do_not_hold_the_turn(harness, configure, model, work):

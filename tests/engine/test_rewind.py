@@ -64,7 +64,7 @@ async def test_undo_takes_back_a_command_the_todos_and_the_words(session, turn, 
 
     assert (done.turns, done.prompt, done.restored) == ((2,), "two", ("a", "b", "c"))
     assert texts(work) == {"a": "1\n", "b": "1\n"}
-    assert [item.title for item in (await session.status()).todos] == ["first"]
+    assert [item.title for item in (await session.status()).checklist] == ["first"]
     assert state(work / ".git") == repository
     await turn("three")
     assert model.requests[-1].user_texts == ["one", "three"]
@@ -224,7 +224,7 @@ async def test_running_work_is_stopped_first(session, model, work, home, tmp_pat
     order = [type(record) for record in logged(home, r.TaskEnded | r.TurnEnded | r.RewindBegin)]
     assert order == [r.TurnEnded, r.TaskEnded, r.RewindBegin]
     status = await session.status()
-    assert (status.busy, status.held, status.queue[0].input[0].text) == (False, True, "queued")
+    assert (status.busy, status.held, status.queue[0].text) == (False, True, "queued")
 
 
 async def test_a_rewind_that_a_crash_cut_short_is_finished(harness, turn, session, work, home):

@@ -416,7 +416,7 @@ async def test_state_outside_the_history_is_restored(harness, model):
     before = await session.status()
     await session.close()
     assert await (await harness.resume_session(session.id[:6])).status() == before
-    assert before.plan and before.todos[0].title == "test it"
+    assert before.plan and before.checklist[0].title == "test it"
 
 
 async def test_instructions_are_layered_into_the_system_prompt(harness, model, home, work):

@@ -10,6 +10,7 @@ from wirecode.core import records as r
 from wirecode.core.events import event_types
 from wirecode.core.fold import replay
 from wirecode.core.history import history
+from wirecode.features import table
 from wirecode.journal import reader
 from wirecode.journal.writer import Journal
 
@@ -31,13 +32,10 @@ def test_every_record_of_version_1_still_reads():
 async def test_a_version_1_session_goes_on(folder, harness, model):
     session = await harness.resume_session("stored")
     status = await session.status()
-    assert (status.title, status.plan, status.goal.goal.status) == (
-        "A stored session",
-        True,
-        "complete",
-    )
+    assert (status.title, status.plan) == ("A stored session", True)
+    assert "complete" in (await session.run_command("/goal status")).text
     assert [agent.id for agent in status.agents] == ["main", "agent-0"]
-    assert [todo.title for todo in status.todos] == ["Edit it"]
+    assert [todo.title for todo in status.checklist] == ["Edit it"]
     model.add("ok")
     await session.run("Again.")
     body = model.requests[0].body.decode()
@@ -48,18 +46,20 @@ async def test_a_version_1_session_goes_on(folder, harness, model):
 def test_old_records_migrate_a_version_at_a_time(folder, monkeypatch):
     def appending(mark):
         def migrate(record):
-            return record | {"title": record["title"] + mark} if "title" in record else record
+            if isinstance(record, r.SessionUpdate) and record.title:
+                record.title += mark
+            return record
 
-        return migrate
+        return lambda: migrate
 
     log = folder / "agents/main/wire.jsonl"
     before, messages = log.read_bytes(), history(replay(reader.Log(str(folder))))
     monkeypatch.setattr(reader, "VERSION", 3)
     monkeypatch.setattr(reader, "MIGRATIONS", {1: appending(" 2"), 2: appending(" 3")})
     journal = Journal(str(folder))
-    state = journal.restore()["main"]
+    state = journal.restore("main", table.logic())
     assert state.ledger.title == "A stored session 2 3" and history(state) == messages
-    journal.append("main", [r.SessionUpdate(title="new")])
+    journal.append("main", [r.SessionUpdate(title="new")], now=1)
     journal.close()
     assert log.read_bytes().startswith(
         before + b'{"type":"metadata","format":"wirecode","version":3}'
@@ -71,6 +71,10 @@ def test_the_manual_describes_every_event_and_field():
     page = (Path(__file__).parents[2] / "docs/log-format.md").read_text()
     rows = re.findall(r"^\| `([\w.]+)` \| `(\w+)` \|([^|]*)\|", page, re.MULTILINE)
     described = {tag: (name, tuple(re.findall(r"`(\w+)`", fields))) for tag, name, fields in rows}
-    kinds = {k.__struct_config__.tag: (k.__name__, k.__match_args__) for k in event_types()}
+    of_features = table.logic().record_types
+    kinds = {
+        kind.__struct_config__.tag: (kind.__name__, kind.__match_args__)
+        for kind in (*event_types(), *of_features)
+    }
     assert described.items() <= kinds.items()
-    assert {kind.__struct_config__.tag for kind in r.record_types()} <= described.keys()
+    assert {kind.__struct_config__.tag for kind in (*r.record_types(), *of_features)} <= described.keys()

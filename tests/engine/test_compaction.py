@@ -4,7 +4,7 @@ from tests.support import logged
 from wirecode import WirecodeError
 from wirecode.core import records as r
 from wirecode.core.compaction import threshold
-from wirecode.core.effects import Limits
+from wirecode.core.records import Limits
 from wirecode.testing import Call, Fail, Reply
 
 

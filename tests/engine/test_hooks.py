@@ -7,7 +7,6 @@ import pytest
 
 from tests.support import REPORT, logged, until
 from wirecode import Harness, WirecodeError
-from wirecode.core import records as r
 from wirecode.engine import session as session_scope
 from wirecode.features.hooks.logic import HookResult
 from wirecode.testing import Call, Fail

@@ -138,7 +138,8 @@ async def test_a_new_prompt_closes_the_interrupted_turn(rich, env, work, model):
     model.script = lambda request: "fine"
     async with Harness(cwd=work, env=env) as harness:
         await (await harness.resume_session()).run("NEW")
-    assert [end.status for end in logged(home, r.TurnEnded)] == ["cancelled"] + ["completed"] * 3
+    ends = sorted((end.agent, end.turn, end.status) for end in logged(home, r.TurnEnded))
+    assert [status for _, _, status in ends] == ["cancelled"] * 2 + ["completed"] * 3
     assert [end.status for end in logged(home, r.AgentFinished)] == ["cancelled"]
     assert model.requests[-1].user_texts[-2:] == ["SECOND", "NEW"]
     closed = model.requests[-1].results[-1]

@@ -10,7 +10,7 @@ import pytest
 from tests.support import REPORT, alive
 from wirecode.testing import Call
 
-PLAIN = str(Path(__file__).parents[1] / "mcp/plain_server.py")
+PLAIN = str(Path(__file__).parents[1] / "features/mcp/plain_server.py")
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from tests.support import KEY, alive, logged, session_folder, until
 from wirecode import Harness, WirecodeError
 from wirecode.core import records as r
 from wirecode.core.events import AssistantDelta, Notice, ToolProgress
+from wirecode.engine.services.clock import Clock
 from wirecode.testing import Call, Fail, Reply
 
 
@@ -275,8 +276,8 @@ async def test_each_request_extends_the_last_across_a_restart(harness, configure
 async def test_a_new_day_is_news_and_not_a_new_system_prompt(session, model, monkeypatch):
     model.add("one", "two")
     await session.run("first")
-    real = time.strftime
-    monkeypatch.setattr(time, "strftime", lambda form, *at: real(form, *at) if at else "2099-01-02")
+    noon = time.mktime((2099, 1, 2, 12, 0, 0, 0, 0, -1))
+    monkeypatch.setattr(Clock, "now", lambda clock: int(noon * 1000))
     await session.run("second")
     assert model.requests[1].system == model.requests[0].system
     assert "Today is 2099-01-02" in model.requests[1].user_texts[1]

@@ -77,4 +77,6 @@ def test_the_manual_describes_every_event_and_field():
         for kind in (*event_types(), *of_features)
     }
     assert described.items() <= kinds.items()
-    assert {kind.__struct_config__.tag for kind in (*r.record_types(), *of_features)} <= described.keys()
+    assert {
+        kind.__struct_config__.tag for kind in (*r.record_types(), *of_features)
+    } <= described.keys()

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import session_folder
 from wirecode.core import records as r
+from wirecode.core.logic import NO_FEATURES
 from wirecode.journal.files import store_blob
 from wirecode.journal.verify import verify
 from wirecode.journal.writer import Journal
@@ -26,7 +27,7 @@ async def folder(session, model, home):
         (b"tool.result", lambda line: b"", "has no result"),
         (b"tool.result", lambda line: line * 2, "belongs to no open call"),
         (b"turn.ended", lambda line: line[:-5], "last line is unfinished"),
-        (b'"system":', lambda line: b"", "cannot be rebuilt"),
+        (b'"cache_key":', lambda line: b"", "cannot be rebuilt"),
     ],
 )
 async def test_harm_to_a_log_is_named_and_left_as_it_is(folder, marker, harm, problem):
@@ -42,8 +43,8 @@ async def test_harm_to_a_log_is_named_and_left_as_it_is(folder, marker, harm, pr
 async def test_blobs_are_checked_against_their_names(folder):
     lost, changed = (store_blob(str(folder), data) for data in (b"one", b"two"))
     journal = Journal(str(folder))
-    journal.restore()
-    journal.append("main", [r.TurnPrompt("p", (Media("a/b", lost), Media("a/b", changed)))])
+    journal.restore("main", NO_FEATURES)
+    journal.append("main", [r.TurnPrompt("p", (Media("a/b", lost), Media("a/b", changed)))], now=1)
     journal.close()
     (folder / "blobs" / lost).unlink()
     (folder / "blobs" / changed).write_text("other")

@@ -46,7 +46,7 @@ def unfinished(agent: str, state: State) -> list[i.AnyItem]:
     for work in state.ledger.open_work.values():
         if work.kind == "agent":
             found.append(_subagent(work))
-        elif work.kind == "shell" and work.id not in state.ledger.inputs:
+        elif work.kind == "shell":
             found.append(_shell(work))
     for item in found:
         _stamp(item, agent, state.seq, item.time or state.time, _turn_id(state))
@@ -83,8 +83,6 @@ def _of_input(state: State, record: r.Record, features: Features) -> Items:
                 yield i.Aside(text_of(item.input), item.origin)
             elif id in state.inbox:  # an opening prompt is shown when its turn starts
                 yield _prompt(item)
-        case r.TurnSteer(id, parts, "shell"):
-            yield _shell_result(state.ledger.work.get(id), parts)
         case r.TurnStopping(status, error, reason) if turn:
             yield i.TurnEnd(status, error, reason, stopping=True, id=f"{turn.seq}.end")
         case r.TurnEnded(_, status, error, reason):
@@ -223,6 +221,11 @@ def _of_work(state: State, record: r.Record) -> Items:
             yield _subagent(new_subagent(state, record))
         case r.ShellStarted():
             yield _shell(new_command(state, record))
+        case r.ShellEnded(id, output) if work := state.ledger.open_work.get(id):
+            shell = _shell(work)
+            shell.state = "done" if work.status == "completed" else "failed"
+            shell.output = output
+            yield shell
         case r.AgentFinished(id, status, reason) if work := state.ledger.open_work.get(id):
             item = _subagent(work)
             item.state = status
@@ -266,12 +269,3 @@ def _shell(work: Work) -> i.Shell:
         state="running",
         began=work.time,
     )
-
-
-def _shell_result(work: Work | None, parts: tuple[Part, ...]) -> i.AnyItem:
-    if work is None:  # a version 1 log has only the words for the model
-        return i.Aside(text_of(parts), "shell")
-    item = _shell(work)
-    item.state = "done" if work.status == "completed" else "failed"
-    item.output = text_of(parts[1:-1])
-    return item

@@ -404,6 +404,7 @@ class ShellStarted(Record, tag="shell.started"):
 
 class ShellEnded(Record, tag="shell.ended"):
     id: str
+    output: str = ""  # as the user is shown it
 
 
 class WorkRunning(Record, tag="work.running"):

@@ -77,7 +77,7 @@ def last_records(
     status, reason = outcome or (work.status or "cancelled", work.reason)
     records: list[r.Record] = []
     if work.kind == "shell":
-        return [r.ShellEnded(work.id)]
+        return [r.ShellEnded(work.id, reported.report)]
     if work.kind == "agent":
         finished = r.AgentFinished(
             work.id, status, reason, report=reported.report, totals=reported.totals
@@ -105,9 +105,9 @@ def notice(work: Work, report: str) -> r.TurnSteer:
 
 
 def shell_note(work: Work, output: str) -> r.TurnSteer:
-    """What the model is told of a command of the user's. The output is a part of its own."""
-    parts = (Text(f"<user-shell>\n$ {work.description}\n"), Text(output), Text("\n</user-shell>"))
-    return r.TurnSteer(work.id, parts, origin="shell", wakes=False)
+    """What the model is told of a command of the user's."""
+    text = f"<user-shell>\n$ {work.description}\n{output}\n</user-shell>"
+    return r.TurnSteer(work.id, (Text(text),), origin="shell", wakes=False)
 
 
 def stop(state: State, id: str, reason: str) -> list[r.Record]:

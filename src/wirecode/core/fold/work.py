@@ -36,7 +36,8 @@ def apply(state: State, record: r.Record) -> None:
         case r.TaskEnded(id, status, reason) if work := open_work.get(id):
             _ended(work, status, reason)
             _done(state, work)
-        case r.ShellEnded(id) if work := open_work.get(id):
+        case r.ShellEnded(id, output) if work := open_work.get(id):
+            work.report = output
             _done(state, work)
 
 

@@ -7,7 +7,6 @@ from itertools import count
 from wirecode.core import events
 from wirecode.core import records as r
 from wirecode.core.state import Work
-from wirecode.core.work import shell_note
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.feed import Feed
 from wirecode.engine.services.log import SessionLog
@@ -32,7 +31,6 @@ class Commands:
         self._jobs: dict[str, Job] = {}  # also those that have ended, whose output is still read
         self._limits: dict[str, float | None] = {}
         self._unredacted: dict[str, str] = {}  # the user's commands, until they start
-        self._outputs: dict[str, asyncio.Future[str]] = {}  # for those who wait for one
 
     def job(self, id: str) -> Job | None:
         return self._jobs.get(id)
@@ -53,11 +51,10 @@ class Commands:
         id = f"shell-{os.urandom(4).hex()}"
         self._unredacted[id] = command
         self._limits[id] = SHELL_TIMEOUT_S
-        output = self._outputs[id] = asyncio.Future[str]()
         shown = self._workspace.redact(command)
         await self._drivers.main.log(r.ShellStarted(id, shown, f"{self._spool}/{id}.log"))
         await self._drivers.main.until(lambda: id not in self._log.main.ledger.open_work)
-        return output.result() if output.done() else ""
+        return self._log.main.ledger.work[id].report
 
     async def wait(self, work: Work) -> r.WorkEnded:
         if work.id in self._unredacted:
@@ -75,15 +72,13 @@ class Commands:
         job = self._jobs.get(work.id)
         return job.tail(NOTICE_CHARS) if job and work.status != "cancelled" else ""
 
-    async def end_for_user(self, work: Work) -> r.TurnSteer:
+    async def end_for_user(self, work: Work) -> str:
         await self._stop(work)
         job = self._jobs.pop(work.id, None)
         text = job.text() if job else await self.stored_output(work, NOTICE_CHARS)
         if work.status != "completed":
             text += f"\n[{work.reason[:1].upper()}{work.reason[1:]}.]"
-        if output := self._outputs.pop(work.id, None):
-            output.set_result(text)
-        return shell_note(work, text)
+        return text
 
     async def stored_output(self, work: Work, most: int) -> str:
         """The end of what a command printed, from its file."""

@@ -36,9 +36,11 @@ class WorkEffects:
                 return reported
             case _, "process":
                 await self._tell(work.owner, machine.notice(work, await self._commands.end(work)))
+                return e.Reported()
             case _:
-                await self._tell(work.owner, await self._commands.end_for_user(work))
-        return e.Reported()
+                output = await self._commands.end_for_user(work)
+                await self._tell(work.owner, machine.shell_note(work, output))
+                return e.Reported(output)
 
     async def _tell(self, owner: str, notice: r.TurnSteer) -> None:
         """The notice is logged before the work is done, so a crash in between loses nothing."""

@@ -7,7 +7,6 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from tests.support import REPORT
-from wirecode.journal import export
 from wirecode.journal.verify import verify
 from wirecode.testing import Call, Reply
 
@@ -30,22 +29,23 @@ async def folder(session, model, work):
 
 
 def tags(page):
-    found, parser = [], HTMLParser()
+    found = []
+    parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
     parser.feed(page)
     return found
 
 
-async def test_markdown_has_the_conversation_and_keeps_output_in_its_place(folder):
-    text = export.markdown(folder)
+async def test_markdown_has_the_conversation_and_keeps_output_in_its_place(folder, session):
+    text = (await session.export("markdown")).decode()
     assert all(part in text for part in ("Let me see.", "**Read page**", "**Done**", REPORT))
     assert not any(part in text for part in ("a mistake", "Regretted", "\x1b"))
     names = [tag for tag, _ in tags(MarkdownIt().render(text))]
     assert (names.count("h1"), "script" in names, "i" in names) == (2, False, False)
 
 
-async def test_the_page_loads_nothing_and_shows_markup_as_text(folder):
-    page = export.html(folder)
+async def test_the_page_loads_nothing_and_shows_markup_as_text(folder, session):
+    page = (await session.export("html")).decode()
     found = tags(page)
     assert not {"script", "b", "i"} & {tag for tag, _ in found}
     assert [a["src"][:26] for _, a in found if "src" in a] == ["data:image/png;base64,iVBO"]
@@ -55,6 +55,31 @@ async def test_the_page_loads_nothing_and_shows_markup_as_text(folder):
 
 
 async def test_the_zip_unpacks_to_a_whole_session(folder, session, tmp_path):
-    zipfile.ZipFile(io.BytesIO(export.archive(folder))).extractall(tmp_path)
+    zipfile.ZipFile(io.BytesIO(await session.export("zip"))).extractall(tmp_path)
     report = verify(str(tmp_path / session.id))
-    assert (report, report.problems, report.requests) == (verify(folder), [], 5)
+    assert report == verify(folder)
+    assert report.problems == []
+    assert report.requests == 5
+
+
+async def test_the_subagent_of_an_undone_turn_is_left_out_until_a_redo(session, model):
+    model.add("kept", Call("Agent", {"prompt": "help", "description": "aid"}), REPORT, "dropped")
+    await session.run("one")
+    await session.run("two")
+    await session.rewind()
+    text = (await session.export()).decode()
+    assert "kept" in text
+    assert not any(part in text for part in ("Subagent", REPORT, "dropped"))
+    await session.redo()
+    assert "# Subagent" in (await session.export()).decode()
+
+
+async def test_a_closed_session_exports_as_it_did_while_open(harness, session, model):
+    model.add("seen")
+    await session.shell("echo $((6 * 7))th")
+    await session.run("look")
+    exported = await session.export()
+    await session.close()
+    assert exported.count(b"42th") == 1
+    assert await harness.export_session(session.id[:6]) == exported
+    assert await harness.export_session() == exported

@@ -79,6 +79,8 @@ def _of_input(state: State, record: r.Record, features: Features) -> Items:
             if opening and features.origin(opening.origin).shown:
                 yield _prompt(opening)
         case r.Deliver(id) if item := state.inbox.get(id) or (turn and turn.opening):
+            if item.origin == "shell":  # it was shown when the command ended
+                return
             if not features.origin(item.origin).shown:
                 yield i.Aside(text_of(item.input), item.origin)
             elif id in state.inbox:  # an opening prompt is shown when its turn starts

@@ -9,6 +9,8 @@ from wirecode.core.actions import Mode
 from wirecode.core.items import Check
 from wirecode.llm.messages import Usage
 
+ExportFormat = Literal["markdown", "html", "zip"]
+
 
 class Options(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """How to open a session. Most fields are the command-line flag of the same name."""

@@ -9,14 +9,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from html import escape
 from pathlib import Path
+from typing import Literal
 
 from markdown_it import MarkdownIt
+from msgspec import Struct
 
-from wirecode.core.fold import replay
+from wirecode.core import items as i
+from wirecode.core.logic import Features
+from wirecode.core.records import MAIN
 from wirecode.core.text import one_line, printable
+from wirecode.core.transcript import Transcript
+from wirecode.core.views import ExportFormat
 from wirecode.journal import reader
 from wirecode.journal.files import load_blob
-from wirecode.journal.transcript import Entry, conversation
+from wirecode.llm.messages import Media
 
 _HEAD = """<!doctype html>
 <meta charset="utf-8">
@@ -44,29 +50,107 @@ td, th { border: 1px solid #8886; padding: .2rem .6rem; overflow-wrap: normal }
 _RENDERER = MarkdownIt("js-default").disable("image")  # this preset escapes HTML
 
 
-def _chapters(folder: str) -> Iterator[tuple[str, list[Entry]]]:
-    """The main conversation, then each subagent's."""
-    ledger = replay(reader.Log(folder)).ledger
-    yield one_line(ledger.title) or os.path.basename(folder), conversation(folder)
-    for id in reader.agents(folder):
-        if child := ledger.children.get(id):
-            yield one_line(f"Subagent {id}: {child.description}"), conversation(folder, id)
+def export(folder: str, format: ExportFormat, features: Features) -> bytes:
+    if format == "zip":
+        return _archive(folder)
+    chapters = _chapters(folder, features)
+    text = _html(folder, chapters) if format == "html" else _markdown(chapters)
+    return f"{printable(text)}\n".encode()
 
 
-def markdown(folder: str) -> str:
-    blocks = []
-    for title, entries in _chapters(folder):
-        blocks.append(f"# {_literal(title)}")
-        for entry in entries:
-            if entry.kind == "reply":
-                blocks += [f"## {entry.title}", entry.text]
-            else:
-                title = _literal(entry.title)
-                blocks.append(f"## {title}" if entry.kind == "prompt" else f"**{title}**")
-                blocks += [_fenced(entry.arguments, "json"), _fenced(entry.text)]
-                blocks.append(_fenced(entry.diff, "diff"))
-            blocks += [_literal(f"[{media.mime}]") for media in entry.media]
-    return printable("\n\n".join(filter(None, blocks))) + "\n"
+# ---- What is shown
+
+
+class _Block(Struct):
+    """An item, or a part of one, as both the Markdown and the page lay it out."""
+
+    kind: Literal["prompt", "reply", "call", "failed", "aside", "end"]
+    title: str
+    text: str = ""
+    media: tuple[Media, ...] = ()
+    arguments: str = ""  # of a call, whose `text` is its result
+    diff: str = ""
+
+
+class _Chapter(Struct):
+    title: str
+    blocks: list[_Block] = []
+
+
+def _chapters(folder: str, features: Features) -> list[_Chapter]:
+    """The main conversation, then each subagent's, without what was undone."""
+    transcript = Transcript(features, reader.merged(folder))
+    title = one_line(transcript.states[MAIN].ledger.title) or os.path.basename(folder)
+    chapters = {MAIN: _Chapter(title)}
+    for item in transcript.items():
+        if item.undone or item.agent not in chapters:
+            continue
+        if isinstance(item, i.Subagent):
+            title = one_line(f"Subagent {item.agent_id}: {item.description}")
+            chapters.setdefault(item.agent_id, _Chapter(title))
+        chapters[item.agent].blocks += _blocks(item)
+    return [chapter for agent, chapter in chapters.items() if chapter.blocks or agent == MAIN]
+
+
+def _blocks(item: i.AnyItem) -> Iterator[_Block]:
+    match item:
+        case i.Prompt(text, origin, attached, media):
+            yield _Block("prompt", origin.title(), text, media=media)
+            for attachment in attached:
+                yield _Block("aside", "Attached", attachment)
+        case i.Reply("done", text, thinking, media):
+            if thinking:
+                yield _Block("aside", "Thinking", thinking)
+            if text.strip() or media:
+                yield _Block("reply", "Assistant", text, media=media)
+        case i.Call(name=name, headline=headline, display=display):
+            block = _run(f"{name} {headline}", item)
+            block.arguments = item.arguments
+            block.media = item.media
+            if item.state == "done" and display and display.kind == "diff":
+                block.diff = display.body
+            yield block
+        case i.Shell(command=command):
+            yield _run(f"! {command}", item)
+        case i.Aside(text, origin) if text.strip():
+            yield _Block("aside", f"Notice ({origin})", text)
+        case i.Notice(text=text, title=title):
+            yield _Block("aside", one_line(title) or "Notice", text)
+        case i.Compaction("done", summary):
+            yield _Block("aside", "Summary of the above", summary)
+        case i.TurnEnd(status, error, reason):
+            title = f"Turn {item.turn} {status}"
+            why = one_line(error.message if error else reason)
+            yield _Block("end", f"{title}: {why}" if why else title)
+
+
+def _run(title: str, item: i.Call | i.Shell) -> _Block:
+    title = one_line(title, 120)
+    if item.state == "failed":
+        return _Block("failed", f"{title} (failed)", item.output)
+    return _Block("call", title, item.output)
+
+
+# ---- Markdown
+
+
+def _markdown(chapters: list[_Chapter]) -> str:
+    paragraphs = []
+    for chapter in chapters:
+        paragraphs.append(f"# {_literal(chapter.title)}")
+        for block in chapter.blocks:
+            paragraphs += _paragraphs(block)
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _paragraphs(block: _Block) -> Iterator[str]:
+    title = _literal(block.title)
+    yield f"## {title}" if block.kind in ("prompt", "reply") else f"**{title}**"
+    yield _fenced(block.arguments, "json")
+    yield block.text if block.kind == "reply" else _fenced(block.text)
+    yield _fenced(block.diff, "diff")
+    for media in block.media:
+        yield _literal(f"[{media.mime}]")
 
 
 def _literal(text: str) -> str:
@@ -74,47 +158,66 @@ def _literal(text: str) -> str:
 
 
 def _fenced(text: str, language: str = "") -> str:
+    if not text:
+        return ""
     fence = "`" + max(re.findall("``+", text), key=len, default="``")
-    return text and f"{fence}{language}\n{text.rstrip()}\n{fence}"
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def html(folder: str) -> str:
-    (title, entries), *children = _chapters(folder)
-    blocks = [_HEAD, f"<title>{escape(title)}</title><h1>{escape(title)}</h1>"]
-    blocks.append(f'<p class="about">Wirecode session {escape(os.path.basename(folder))}</p>')
-    blocks += [_element(folder, entry) for entry in entries]
-    for title, entries in children:
-        body = "\n".join(_element(folder, entry) for entry in entries)
-        blocks.append(f'<details class="agent"><summary>{escape(title)}</summary>{body}</details>')
-    return printable("\n".join(blocks)) + "\n"
+# ---- The page
 
 
-def _element(folder: str, entry: Entry) -> str:
-    images = ""
-    for media in entry.media:
-        data, mime = "", escape(media.mime)
-        with suppress(OSError):
-            if mime.startswith("image/"):
-                data = base64.b64encode(load_blob(folder, media.blob)).decode()
-        images += f'<img alt="[{mime}]" src="data:{mime};base64,{data}">'
-    match entry.kind:
+def _html(folder: str, chapters: list[_Chapter]) -> str:
+    main, *children = chapters
+    title = escape(main.title)
+    parts = [
+        _HEAD,
+        f"<title>{title}</title><h1>{title}</h1>",
+        f'<p class="about">Wirecode session {escape(os.path.basename(folder))}</p>',
+    ]
+    parts += [_element(folder, block) for block in main.blocks]
+    for child in children:
+        body = "\n".join(_element(folder, block) for block in child.blocks)
+        parts.append(_details("agent", child.title, body))
+    return "\n".join(parts)
+
+
+def _element(folder: str, block: _Block) -> str:
+    images = "".join(_image(folder, media) for media in block.media)
+    match block.kind:
         case "prompt":
-            return f'<p class="prompt">{escape(entry.text)}</p>{images}'
+            return f'<p class="prompt">{escape(block.text)}</p>{images}'
         case "reply":
-            return f"{_RENDERER.render(entry.text)}{images}"
+            return f"{_RENDERER.render(block.text)}{images}"
         case "end":
-            return f'<p class="end">{escape(entry.title)}</p>'
-    diff = re.sub(r"(?m)^\+.*", r"<ins>\g<0></ins>", escape(entry.diff))
+            return f'<p class="end">{escape(block.title)}</p>'
+    diff = re.sub(r"(?m)^\+.*", r"<ins>\g<0></ins>", escape(block.diff))
     diff = re.sub(r"(?m)^-.*", r"<del>\g<0></del>", diff)
-    texts = filter(None, (diff, escape(entry.arguments), escape(entry.text)))
-    body = "".join(f"<pre>{text}</pre>" for text in texts) + images
-    kind = "failed" if entry.failed else entry.kind
-    return f'<details class="{kind}"><summary>{escape(entry.title)}</summary>{body}</details>'
+    texts = (diff, escape(block.arguments), escape(block.text))
+    body = "".join(f"<pre>{text}</pre>" for text in texts if text)
+    return _details(block.kind, block.title, body + images)
 
 
-def archive(folder: str) -> bytes:
+def _details(kind: str, title: str, body: str) -> str:
+    return f'<details class="{kind}"><summary>{escape(title)}</summary>{body}</details>'
+
+
+def _image(folder: str, media: Media) -> str:
+    data = ""
+    mime = escape(media.mime)
+    if mime.startswith("image/"):
+        with suppress(OSError):
+            data = base64.b64encode(load_blob(folder, media.blob)).decode()
+    return f'<img alt="[{mime}]" src="data:{mime};base64,{data}">'
+
+
+# ---- The zip
+
+
+def _archive(folder: str) -> bytes:
     """The session's folder as it is stored, so it can be unpacked in another home."""
-    buffer, root = io.BytesIO(), Path(folder)
+    buffer = io.BytesIO()
+    root = Path(folder)
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped:
         for path in sorted(root.glob("*/**/*")):  # at the top are only the lock and a cache
             zipped.write(path, path.relative_to(root.parent))

@@ -55,6 +55,10 @@ class AppMethods(Remote):
         """Internal. A session's `diff`, whether it is closed or open, here or elsewhere."""
 
     @method()
+    async def export_session(self, id: str = "", format: views.ExportFormat = "markdown") -> bytes:
+        """Internal. A session's `export`, whether it is closed or open, here or elsewhere."""
+
+    @method()
     async def models(self) -> list[str]:
         """Internal. The names that `set_model` is known to accept."""
 
@@ -288,6 +292,10 @@ class SessionMethods(Remote):
     @method()
     async def diff(self, turns: Count = 0) -> str:
         """What the last `turns` prompts changed in the files; all of them for 0."""
+
+    @method()
+    async def export(self, format: views.ExportFormat = "markdown") -> bytes:
+        """Internal. The conversation without what was undone, in UTF-8; "zip" has the logs."""
 
     @method()
     async def files(self) -> list[str]:

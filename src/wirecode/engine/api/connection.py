@@ -11,6 +11,7 @@ from wirecode.core import records as r
 from wirecode.core import views
 from wirecode.core.errors import WirecodeError
 from wirecode.engine.api.app import AppApi
+from wirecode.engine.api.exports import StoredExportApi
 from wirecode.engine.api.served import handlers_of, served
 from wirecode.engine.api.table import session_handlers
 from wirecode.engine.app.app import App, Hold
@@ -36,6 +37,7 @@ class Connection:
         self._held: dict[str, _Held] = {}
         self._on_close: list[Callable[[], object]] = []
         self._handlers = handlers_of(self, AppApi(app, self._cwd, env, self._workspace), app)
+        self._handlers |= handlers_of(StoredExportApi(self._find, app.logic))
         self._asked_features = False
 
     def handler(self, session: str, method: str) -> Handler | None:
@@ -85,6 +87,9 @@ class Connection:
             callback()
         holds = [hold for held in self._held.values() for hold, _ in held.holds.values()]
         await asyncio.gather(*map(self._app.release, holds))
+
+    def _find(self, id: str) -> str:
+        return catalog.find(self._app.home, self._cwd, id, self._app.logic)
 
     def _holding(self, id: str) -> _Held:
         if id not in self._held or id not in self._app.sessions:

@@ -8,6 +8,7 @@ from wirecode.engine.api.commands.runner import CommandsApi
 from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.api.conversation import ConversationApi
 from wirecode.engine.api.events import EventsApi
+from wirecode.engine.api.exports import ExportApi
 from wirecode.engine.api.reports import ReportsApi
 from wirecode.engine.api.served import handlers_of
 from wirecode.engine.api.settings import SettingsApi
@@ -68,6 +69,7 @@ def session_handlers(
     )
     asks = AsksApi(session.agents, around.workspace.home)
     handlers: dict[str, Handler] = {}
+    handlers |= handlers_of(ExportApi(session.log.folder, around.logic))
     for runtime in session.runtimes:
         handlers |= runtime.methods()
     return handlers | handlers_of(

@@ -16,7 +16,10 @@ class Wire:
     """
 
     def __init__(self):
-        self.answers, self.requests, self.tasks = [], [], []
+        self.answers = []
+        self.requests = []
+        self.tasks = []
+        self.sockets = []
 
     async def start(self, tls=None):
         self.server = await asyncio.start_server(self.serve, "127.0.0.1", 0, ssl=tls)
@@ -32,6 +35,7 @@ class Wire:
 
     async def serve(self, reader, writer):
         self.tasks.append(asyncio.current_task())
+        self.sockets.append(writer.get_extra_info("socket"))
         try:
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).decode()

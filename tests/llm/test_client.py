@@ -178,10 +178,17 @@ async def test_an_expired_key_is_renewed_once_for_all_who_hold_it(ask, printed_k
             return "hello" if key in good else Fail(401, f"{key} has expired")
 
         model.script = script
-        await asyncio.gather(*(ask(model.url, api_key_command="print") for _ in range(4)))
+
+        async def ask_again_once_expired():
+            error = await failure(ask(model.url, api_key_command="print"))
+            assert (error.kind, error.retry_after) == ("transient", 0)
+            assert str(error) == "HTTP 401: Bearer [key] has expired"
+            return await ask(model.url, api_key_command="print")
+
+        await asyncio.gather(*(ask_again_once_expired() for _ in range(4)))
         assert printed_keys == ["third-key\n", "unused"]
         good.clear()
-        error = await failure(ask(model.url, api_key_command="print"))
+        error = await failure(ask_again_once_expired())
         assert (error.kind, str(error)) == ("auth", "HTTP 401: Bearer [key] has expired")
         assert printed_keys == ["unused"]
 
@@ -208,6 +215,8 @@ async def test_vertex_signs_in_with_the_named_account_and_renews_its_token(wire,
     with ScriptedModel(Fail(401, "expired"), "hello") as server:
         model = Model("m", "vertexai", "g", server.url, 1, options={"project": "p"})
         body = b'{"contents": [{"role": "user", "parts": [{"text": "hi"}]}]}'
+        expired = await failure(client.generate(model, Access(), body, lambda *_: None))
+        assert expired.kind == "transient"
         await client.generate(model, Access(), body, lambda *_: None)
         await client.close()
     assert [r.headers["authorization"] for r in server.requests] == ["Bearer old", "Bearer new"]

@@ -1,9 +1,13 @@
 import asyncio
+import socket
 import ssl
 
 import pytest
 import trustme
 
+from tests.support import logged
+from wirecode import Harness
+from wirecode.core.records import StepBegin, StepFailed
 from wirecode.llm import http
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.routes import proxy_for
@@ -11,14 +15,52 @@ from wirecode.llm.routes import proxy_for
 HELLO = b'data: {"choices": [{"delta": {"content": "hello"}, "finish_reason": "stop"}]}\n\n'
 
 
-async def test_a_connection_is_reused_and_a_stale_one_replaced(wire, ask):
+async def test_a_connection_is_reused_and_one_that_was_closed_meanwhile_is_not(wire, ask):
+    for _ in range(3):
+        wire.whole(HELLO)
+    await ask(wire.url)
+    await ask(wire.url)
+    assert len(wire.tasks) == 1
+    # The loop gets no turn between the close and the next request.
+    wire.sockets[0].shutdown(socket.SHUT_WR)
+    assert (await ask(wire.url)).message.text == "hello"
+    assert len(wire.tasks) == 2
+    assert len(wire.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "answered",
+    [b"", b"HTTP/1.1 2", b"HTTP/1.1 200 OK\r\ncontent-length: 900\r\n\r\ndata: {"],
+    ids=["not at all", "in part of the head", "in part of the body"],
+)
+async def test_a_request_that_the_server_dropped_is_not_sent_again(wire, ask, answered):
     wire.whole(HELLO)
+    wire.answers.append([answered, None])
     wire.whole(HELLO)
-    wire.answers.append([None])
+    await ask(wire.url)
+    with pytest.raises(ProviderError, match="closed before the reply ended") as caught:
+        await ask(wire.url)
+    assert caught.value.kind == "transient"
+    assert len(wire.requests) == 2
+
+
+@pytest.mark.parametrize("mishap", [[None], [b"HTTP/1.1 401 X\r\ncontent-length: 0\r\n\r\n"]])
+async def test_each_request_is_a_step_in_the_log(wire, env, home, work, mishap):
+    (home / "config.toml").write_text(
+        f'default_model = "m"\n[providers.p]\ntype = "openai"\nbase_url = "{wire.url}"\n'
+        'api_key_command = "echo printed-key"\n'
+        '[models.m]\nprovider = "p"\nmodel = "m"\nmax_context_size = 100000\n'
+    )
     wire.whole(HELLO)
-    for connections in 1, 1, 2:
-        assert (await ask(wire.url)).message.text == "hello"
-        assert len(wire.tasks) == connections
+    wire.answers.append(mishap)
+    wire.whole(HELLO)
+    async with Harness(cwd=work, env=env) as harness:
+        session = await harness.create_session()
+        await session.run("one")
+        assert await session.run("two") == "hello"
+    assert len(wire.requests) == 3
+    assert len(logged(home, StepBegin)) == 3
+    assert len(logged(home, StepFailed)) == 1
 
 
 async def test_early_hints_and_a_body_that_ends_with_its_connection(wire, ask):

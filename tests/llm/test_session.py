@@ -38,7 +38,7 @@ def test_reasoning_parallel_calls_and_media(wirecode, home, model, work, type, v
     assert [result[:12] for result in last.results] == ["a.png: image", "a.mp4: video"]
     assert b"image/png" in last.body and video in last.body
     assert any(value.endswith("printed-key") for value in last.headers.values())
-    assert [VIDEO in upload.body for upload in model.uploads] == [True] * (type == "kimi")
+    assert [VIDEO in upload.body for upload in model.uploads] == ([True] if type == "kimi" else [])
 
 
 @pytest.mark.parametrize(

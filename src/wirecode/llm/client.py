@@ -26,7 +26,13 @@ OnDelta = Callable[[Literal["text", "think", "call"], str], None]
 T = TypeVar("T")
 
 
+class _KeyExpired(ProviderError):
+    """The credential was refused, and the next attempt will fetch a new one."""
+
+
 class Client:
+    """Owns the connections and credentials. One call of `generate` is at most one request."""
+
     def __init__(
         self, env: Mapping[str, str], run_command: Callable[[str], Awaitable[str]]
     ) -> None:
@@ -81,7 +87,7 @@ class Client:
             await self._send(url, headers, access, body, answer.extend)
             return bytes(answer)
 
-        return await self._signed_in(model, access, attempt)
+        return await self._renewing(model, access, attempt)
 
     async def upload_video(self, model: Model, access: Access, data: bytes, mime: str) -> str:
         """Store a video with Kimi and return its `Media.url`. Others take video inline: ""."""
@@ -110,30 +116,41 @@ class Client:
             except (ValueError, KeyError, TypeError):
                 raise ProviderError("invalid", "The upload's answer has no file id") from None
 
-        return await self._signed_in(model, access, attempt)
+        return await self._renewing(model, access, attempt)
 
     async def close(self) -> None:
         self._http.close()
         await asyncio.sleep(0)  # sockets close on the loop's next pass
 
+    async def _renewing(
+        self, model: Model, access: Access, attempt: Callable[[Credential], Awaitable[T]]
+    ) -> T:
+        """For what is no step of a turn, and so has nobody else to try it again."""
+        try:
+            return await self._signed_in(model, access, attempt)
+        except _KeyExpired:
+            return await self._signed_in(model, access, attempt)
+
     async def _signed_in(
         self, model: Model, access: Access, attempt: Callable[[Credential], Awaitable[T]]
     ) -> T:
-        """Run `attempt`, and once more with a new credential if the first has expired."""
-        refused = None
+        """Run `attempt` once. A refusal is transient if the next credential may do better."""
         secrets = [access.api_key, *access.headers.values()]
         try:
-            while True:
-                credential = await self._credentials.get(model, access, refused)
-                secrets += [credential.key, credential.headers.get("authorization", "")]
-                try:
-                    return await attempt(credential)
-                except ProviderError as error:
-                    # Without a status the error came mid-stream, after deltas were shown.
-                    expired = error.kind == "auth" and error.status and credential.renewable
-                    if refused or not expired:
-                        raise
-                    refused = credential
+            credential = await self._credentials.get(model, access)
+            secrets += [credential.key, credential.headers.get("authorization", "")]
+            try:
+                result = await attempt(credential)
+            except ProviderError as error:
+                # Without a status the error came mid-stream, so the key had been accepted.
+                refused = error.kind == "auth" and error.status
+                if refused and self._credentials.discard(model, access, credential):
+                    raise _KeyExpired(
+                        "transient", str(error), status=error.status, retry_after=0
+                    ) from None
+                raise
+            credential.on_trial = False
+            return result
         except ProviderError as error:
             from wirecode.llm.failures import redact
 

@@ -8,35 +8,53 @@ from msgspec import Struct
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.model import Access, Model
 
+Source = tuple[str, str, str]  # the provider's type, its address and the command
 
-class Credential(Struct, frozen=True, eq=False):
+
+class Credential(Struct, eq=False):
     key: str = ""
     headers: dict[str, str] = {}
     renewable: bool = False
+    on_trial: bool = False  # it replaces a refused one, and has not been accepted yet
 
     def __repr__(self) -> str:
         return "Credential(...)"
 
 
 class Credentials:
+    """Keeps each fetched credential until it is refused. All who held it share one renewal."""
+
     def __init__(
         self, env: Mapping[str, str], run_command: Callable[[str], Awaitable[str]]
     ) -> None:
         self._env = env
         self._run_command = run_command
-        self._current: dict[tuple[str, str, str], Credential] = {}
+        self._current: dict[Source, Credential] = {}
+        self._expired: set[Source] = set()
         self._lock = asyncio.Lock()
 
-    async def get(self, model: Model, access: Access, refused: Credential | None) -> Credential:
-        """The credential to use. Calls that were all refused the same one share one renewal."""
+    async def get(self, model: Model, access: Access) -> Credential:
         given = access.api_key.strip() or "authorization" in map(str.lower, access.headers)
         if not access.api_key_command and (given or model.type != "vertexai"):
             return Credential(access.api_key.strip())
-        slot = (model.type, model.base_url, access.api_key_command)
+        source = _source(model, access)
         async with self._lock:
-            if self._current.get(slot) is refused:
-                self._current[slot] = await self._fetch(model, access.api_key_command)
-            return self._current[slot]
+            if source not in self._current:
+                fetched = await self._fetch(model, access.api_key_command)
+                fetched.on_trial = source in self._expired
+                self._expired.discard(source)
+                self._current[source] = fetched
+            return self._current[source]
+
+    def discard(self, model: Model, access: Access, refused: Credential) -> bool:
+        """Forget a credential that was refused, and say whether a new one is worth a try."""
+        has_expired = refused.renewable and not refused.on_trial
+        source = _source(model, access)
+        if self._current.get(source) is refused:
+            del self._current[source]
+            if has_expired:
+                self._expired.add(source)
+        return has_expired
 
     async def _fetch(self, model: Model, command: str) -> Credential:
         if not command:
@@ -50,8 +68,12 @@ class Credentials:
         if not key or "\n" in key:
             raise ProviderError("auth", "api_key_command must print the key and nothing else")
         if model.type == "vertexai":  # as from `gcloud auth print-access-token`
-            return Credential("", {"authorization": f"Bearer {key}"}, True)
-        return Credential(key, {}, True)
+            return Credential(headers={"authorization": f"Bearer {key}"}, renewable=True)
+        return Credential(key, renewable=True)
+
+
+def _source(model: Model, access: Access) -> Source:
+    return model.type, model.base_url, access.api_key_command
 
 
 def _google_token(env: Mapping[str, str]) -> Credential:
@@ -72,4 +94,4 @@ def _google_token(env: Mapping[str, str]) -> Credential:
         raise ProviderError("transient", f"Cannot reach Google to sign in: {error}") from None
     except (GoogleAuthError, OSError, ValueError) as error:
         raise ProviderError("auth", f"Cannot sign in to Google Cloud: {error}") from None
-    return Credential("", headers, True)
+    return Credential(headers=headers, renewable=True)

@@ -1,6 +1,7 @@
 """A streaming HTTP/1.1 client. General clients cost more to import than our whole start-up."""
 
 import asyncio
+import select
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -64,6 +65,19 @@ class Connection(asyncio.Protocol):
         self.transport.abort()
         self._changed.set()
 
+    def is_fresh(self) -> bool:
+        """Whether an idle connection can take another request, as far as this end can tell."""
+        idle_for = asyncio.get_running_loop().time() - self.idle_since
+        sock = self.transport.get_extra_info("socket")
+        if self.closed or not self.reusable or sock is None or idle_for > KEEP_ALIVE_S:
+            return False
+        if self.transport.is_closing():
+            return False
+        # Nothing was asked, so anything to read is a close that the loop has not seen yet.
+        poll = select.poll()
+        poll.register(sock, select.POLLIN)
+        return not poll.poll(0)
+
     async def _wait(self) -> None:
         if self.closed:
             raise self._fault or ConnectionError("the connection closed before the reply ended")
@@ -72,6 +86,9 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = transport  # type: ignore[assignment]
+
+    def eof_received(self) -> None:
+        self.reusable = False
 
     def connection_lost(self, exc: Exception | None) -> None:
         framed = "content-length" in self.headers or "transfer-encoding" in self.headers
@@ -108,6 +125,11 @@ class Connection(asyncio.Protocol):
 
 
 class Http:
+    """Keeps connections for reuse, and writes each request once.
+
+    A server that hangs up may have acted on the request, so only the caller may send it again.
+    """
+
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
         self._idle: dict[Origin, list[Connection]] = {}
@@ -125,29 +147,18 @@ class Http:
         # Proxies commonly allow tunnels to port 443 alone, so plain HTTP is handed over whole.
         relay = proxy if proxy and proxy.scheme == origin[0] == "http" else None
         head = _head(target, headers, body, relay)
-        body = body or b""
         idle = self._idle.setdefault(origin, [])
-        now = asyncio.get_running_loop().time
-        while idle and (idle[-1].closed or now() - idle[-1].idle_since > KEEP_ALIVE_S):
+        while idle and not idle[-1].is_fresh():
             idle.pop().close()
-        connection = idle.pop() if idle else None
+        connection = idle.pop() if idle else await self._connect(origin, proxy, relay)
         try:
-            if connection:
-                try:
-                    await connection.send(head, body)
-                except OSError:
-                    if connection.received:
-                        raise
-                    connection = None  # the server closed it just as we reused it
-            if not connection:
-                connection = await self._connect(origin, proxy, relay)
-                await connection.send(head, body)
+            await connection.send(head, body or b"")
             yield connection
         finally:
-            if connection and connection.reusable and not connection.closed:
-                connection.idle_since = now()
+            if connection.reusable and not connection.closed:
+                connection.idle_since = asyncio.get_running_loop().time()
                 idle.append(connection)
-            elif connection:
+            else:
                 connection.close()
 
     def close(self) -> None:

@@ -8,10 +8,15 @@ from pathlib import Path
 
 from wirecode.features import table
 from wirecode.journal import reader
+from wirecode.testing import Call
 
 COMMAND = str(Path(sys.executable).with_name("wirecode"))
 KEY = "sk-scripted-0123456789"
 REPORT = "This report is long enough that nobody asks for more. " * 5
+
+
+def bash(command, **more):
+    return Call("Bash", {"command": command, **more})
 
 
 async def until(condition, seconds=30):

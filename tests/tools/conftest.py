@@ -6,7 +6,7 @@ import pytest
 
 from wirecode.config.schema import Config
 from wirecode.core.fold import apply
-from wirecode.core.state import Ledger, State
+from wirecode.core.state import State, StateView
 from wirecode.host.local import LocalHost
 from wirecode.llm.messages import Media
 from wirecode.tools.base import Context
@@ -18,8 +18,13 @@ class Caller:
     """Calls tools as the engine does, and keeps what they hand to the session."""
 
     def __init__(self, host, work, spool):
-        self.live, self.jobs, self.blobs = [], [], {}
-        self.detached, self.printed = asyncio.Event(), asyncio.Event()
+        self.live = []
+        self.jobs = []
+        self.blobs = {}
+        self.detached = asyncio.Event()
+        self.printed = asyncio.Event()
+        self.state = State()
+        self.state.setup.tools = (load("WaitFor").spec,)
         self.context = Context(
             call_id="call",
             cwd=str(work),
@@ -28,7 +33,7 @@ class Caller:
             local=host,
             spool=str(spool),
             config=Config(),
-            state=State(Ledger(tools=(load("WaitFor").spec,))),
+            state=StateView(self.state),
             env={},
             progress=self.progress,
             hidden=lambda path: Path(path).name == ".env",
@@ -37,7 +42,9 @@ class Caller:
             ask=None,
             background=self.background,
             detach=self.detached.wait,
-            services=Services("main", attended=True, delegate=None, tasks=None, skills={}),
+            services=Services(
+                agent="main", attended=True, delegate=None, profiles=(), tasks=None, skills={}
+            ),
         )
 
     async def __call__(self, name, **arguments):
@@ -46,7 +53,7 @@ class Caller:
         self.action = await tool.resolve(args, self.context)
         self.output = await tool.run(args, self.context)
         for record in self.output.records:
-            apply(self.context.state, record)
+            apply(self.state, record)
         return self.output.text
 
     def progress(self, text):

@@ -19,7 +19,7 @@ def saved(image, kind="PNG", **options):
 
 def can_see(call, *capabilities):
     model = Model("m", "openai", "m", "", 1000, capabilities=capabilities)
-    call.context.state.ledger.model = model
+    call.state.setup.model = model
 
 
 def shown(call):

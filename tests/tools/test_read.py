@@ -94,7 +94,7 @@ async def test_what_cannot_be_read_is_refused_by_name(call, work):
 
 async def test_pages_fit_the_window_and_skip_nothing(call, work):
     (work / "a").write_text("".join(f"line {n}\n" for n in range(1, 3001)))
-    call.context.state.ledger.window = 16_000
+    call.state.setup.window = 16_000
     text = await call("Read", path="a", max_chars=500_000)
     *rows, note = text.split("\n")
     assert 7000 < len(text) < 8100
@@ -121,7 +121,7 @@ async def test_binary_content_after_a_long_text_start_is_noticed(call, work):
 async def test_an_image_points_only_to_a_tool_that_is_offered(call, work):
     Image.new("RGB", (1, 1)).save(work / "a.png")
     assert (await call("Read", path="a.png")).endswith("You have no way to look at it.]")
-    ledger = call.context.state.ledger
-    ledger.tools = (load("ReadMediaFile").spec,)
-    ledger.model = Model("m", "openai", "m", "", 100_000, capabilities=("image_in",))
+    setup = call.state.setup
+    setup.tools = (load("ReadMediaFile").spec,)
+    setup.model = Model("m", "openai", "m", "", 100_000, capabilities=("image_in",))
     assert (await call("Read", path="a.png")).endswith("ReadMediaFile shows it.]")

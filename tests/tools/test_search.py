@@ -136,7 +136,7 @@ async def test_a_match_far_along_a_line_is_shown(call, work):
 
 async def test_a_page_fits_the_window_and_the_next_one_names_its_file_again(call, work):
     (work / "many").write_text("".join(f"hay {n} {'.' * 50}\n" for n in range(200)))
-    call.context.state.ledger.window = 4096
+    call.state.setup.window = 4096
     first = await call("Grep", pattern="hay", **CONTENT)
     shown = first.count("hay")
     assert len(first) < 2100 and first.count("many") == 1 and f"offset={shown}." in first

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from wirecode.llm.messages import ToolSpec
-from wirecode.tools import table
+from wirecode.tools import builtin, table
 from wirecode.tools.base import Dialect, ToolError
 from wirecode.tools.slips import meant, understand
 
-TOOLS = {name: table.load(name) for name in table.BUILTIN}
+TOOLS = {entry.name: table.load(entry.name) for entry in builtin.BUILTIN}
 EDIT = {"path": "a", "old_string": "x", "new_string": "y"}
 PATCH = "*** Begin Patch\n*** Delete File: a\n*** End Patch"
 
@@ -41,7 +41,7 @@ def test_a_mangled_name_means_the_tool(written):
 
 
 def test_no_two_tools_share_an_alias():
-    for name in [*table.BUILTIN, *table.UNLISTED]:
+    for name in builtin.BY_NAME:
         assert {meant(alias, TOOLS) for alias in (name, *table.load(name).dialect().names)} == {
             name
         }
@@ -213,8 +213,8 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_any_arguments_give_a_call_or_an_error_for_the_model(value):
-    for name in [*table.BUILTIN, *table.UNLISTED]:
+    for name in builtin.BY_NAME:
         try:
-            assert read(name, value)[0] in table.BUILTIN | table.UNLISTED
+            assert read(name, value)[0] in builtin.BY_NAME
         except ToolError as error:
             assert "rguments" in str(error)

@@ -4,15 +4,12 @@ import sys
 
 import pytest
 
+from tests.support import bash
 from wirecode import Approval
 from wirecode.testing import Call
 
 NEXT = "until [ -e go ]; do sleep 0.01; done; rm go"
 DENY = '[[permission.rules]]\ndecision = "deny"\npattern = "{}"\n'
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 def background(command):

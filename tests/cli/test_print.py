@@ -272,7 +272,7 @@ def test_what_a_plain_run_may_import(model, home, env, work):
     )
     loaded = set(result.stderr.splitlines()[-1].split())
     packages = {name.partition(".")[0] for name in loaded}
-    assert result.stdout == "ok\n" and "wirecode.engine.driver" in loaded
+    assert result.stdout == "ok\n" and "wirecode.engine.services.driver" in loaded
     assert {name for name in packages - sys.stdlib_module_names if name[0] != "_"} <= MAY_IMPORT
     assert packages & NEVER_STANDARD == set()
     assert not loaded & {f"wirecode.{name}" for name in NEVER_OURS}

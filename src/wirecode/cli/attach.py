@@ -4,10 +4,9 @@ import argparse
 import os
 import sys
 
-from wirecode.cli.serve import running_server
 from wirecode.core.errors import WirecodeError
-from wirecode.journal import catalog
 from wirecode.rpc import unix
+from wirecode.sdk.background import running_server
 from wirecode.sdk.harness import Harness
 
 NOTHING = "No session was detached lately. Start one with `wirecode --detach`."
@@ -23,7 +22,8 @@ async def run(args: argparse.Namespace) -> int:
     here = Harness()
     # Checked first, so that a mistake does not leave a server behind.
     if args.id:
-        catalog.find(here.home, here.cwd, args.id)
+        async with here:
+            await here.find_session(args.id)
     elif not os.path.isdir(unix.folder_of(here.home)):
         raise WirecodeError("NO_SESSION", NOTHING)
     from wirecode.tui.launch import launch

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from wirecode.cli.printers import TextPrinter
 from wirecode.cli.terminal import say, show
-from wirecode.core import records as r
 from wirecode.core.actions import Display
+from wirecode.core.items import AnyItem, Call
 from wirecode.demo import project, script
 from wirecode.sdk.harness import Harness
 from wirecode.testing import ScriptedModel
@@ -34,7 +34,8 @@ async def run(args: argparse.Namespace) -> int:
     prefix = "wirecode-demo-"
     scratch = nullcontext(mkdtemp("", prefix)) if args.keep else TemporaryDirectory("", prefix)
     with scratch as root, ScriptedModel() as model:
-        home, work = Path(root, ".wirecode"), Path(root, "bills")
+        home = Path(root, ".wirecode")
+        work = Path(root, "bills")
         home.mkdir(0o700)
         (home / "config.toml").write_text(CONFIG.format(url=model.url))
         project.create(work)
@@ -60,12 +61,15 @@ async def _play(harness: Harness) -> None:
 
 
 async def _print(harness: Harness) -> None:
-    def show_work(event: r.Event) -> None:
-        match event:
-            case r.LoopEvent(r.CallResult(display=Display("diff", _, diff))):
-                say(diff.rstrip())
+    printer = TextPrinter()
+
+    def print_with_diffs(item: AnyItem) -> None:
+        printer.item(item)
+        if isinstance(item, Call) and item.state == "done":
+            match item.display:
+                case Display("diff", _, diff):
+                    say(diff.rstrip())
 
     show(f"{BANNER}\n\n> {script.PROMPT}\n")
-    session = await harness.create_session(on_event=TextPrinter().hear)
-    session.on_event(show_work)
+    session = await harness.create_session(on_event=printer.event, on_item=print_with_diffs)
     await session.run(script.PROMPT)

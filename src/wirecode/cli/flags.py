@@ -93,6 +93,6 @@ def output_format(args: argparse.Namespace) -> str:
 
 def session_options(args: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, as options for the SDK."""
-    from wirecode.core.views import Options
+    from wirecode.rpc.views import Options
 
     return {k: v for k, v in vars(args).items() if v and k in Options.__struct_fields__}

@@ -1,92 +1,115 @@
-"""A run with nobody watching: open a session, give it work, print events, pick the exit code."""
+"""A run with nobody watching: open a session, give it work, print it, and pick the exit code."""
 
 import asyncio
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from wirecode.cli.printers import PRINTERS
+from wirecode.cli.printers import PRINTERS, Printer
 from wirecode.cli.terminal import say
-from wirecode.core import records as r
 from wirecode.core.events import Notice
+from wirecode.core.items import AnyItem, Summary, TurnEnd
+from wirecode.core.records import MAIN, Event, Failure
+from wirecode.core.views import CommandResult
 from wirecode.sdk.harness import Harness
 from wirecode.sdk.session import Session
 
-Job = Callable[[Session], Awaitable[None]]
+Job = Callable[[Session], Awaitable[CommandResult | None]]
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-GOAL_CODES = {"blocked": 3, "paused": 6}
 FULL_DISK_PATIENCE_S = 15
 
 
-class _Outcome:
-    """Follows the events for what decides the exit code."""
+class _Run:
+    """Hands this run's events and items to a printer, and keeps what decides the exit code.
 
-    def __init__(self) -> None:
-        self.ended: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        self.failure: r.Failure | None = None
-        self.cancelled = self.had_goal = False
-        self._full: asyncio.TimerHandle | None = None
+    What earlier runs left unfinished is neither printed nor counted until it changes.
+    """
 
-    def end(self, code: int) -> None:
-        if not self.ended.done():
-            self.ended.set_result(code)
+    def __init__(self, printer: Printer) -> None:
+        self.interrupted: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self.failure: Failure | None = None
+        self._printer = printer
+        self._cancelled = False
+        self._since: int | None = None  # known once the session is open
+        self._giving_up: asyncio.TimerHandle | None = None
 
-    def hear(self, event: r.Event) -> None:
+    def interrupt(self, code: int) -> None:
+        if not self.interrupted.done():
+            self.interrupted.set_result(code)
+
+    async def perform(
+        self, harness: Harness, id: str | None, options: dict[str, Any], job: Job
+    ) -> int:
+        options = options | {"on_event": self._on_event, "on_item": self._on_item}
+        if id is None:
+            session = await harness.create_session(**options)
+        else:
+            session = await harness.resume_session(id, **options)
+        self._since = session.seq
+        self._printer.begin(session.id, since=session.seq, detached=harness.connected)
+        for notice in session.notices:
+            say(f"warning: {notice}")
+        if result := await job(session):
+            self._printer.command(result)
+        await session.idle()
+        summaries = await session.summaries()
+        for summary in summaries:
+            self._printer.summary(summary)
+        return self._exit_code(summaries)
+
+    def _exit_code(self, summaries: list[Summary]) -> int:
+        provider_failed = self.failure and self.failure.code.startswith("PROVIDER")
+        if summaries and not provider_failed:
+            return max(summary.exit_code for summary in summaries)
+        return 1 if self.failure or self._cancelled else 0
+
+    def _on_event(self, event: Event) -> None:
         match event:
-            case r.TurnEnded(status=status, error=error, agent=r.MAIN):
-                self.failure, self.cancelled = error or self.failure, status == "cancelled"
-            case r.GoalUpdate(goal) if goal and goal.status != "paused":
-                self.had_goal = True
-            case r.TurnPrompt(origin="goal"):
-                self.had_goal = True
-            case Notice(code="DISK_FULL") if not self._full:
-                self._full = self.ended.get_loop().call_later(FULL_DISK_PATIENCE_S, self._give_up)
-            case Notice(code="DISK_OK") if self._full:
-                self._full.cancel()
-                self._full = None
+            case Notice(code="DISK_FULL") if not self._giving_up:
+                loop = asyncio.get_running_loop()
+                self._giving_up = loop.call_later(FULL_DISK_PATIENCE_S, self._give_up)
+            case Notice(code="DISK_OK") if self._giving_up:
+                self._giving_up.cancel()
+                self._giving_up = None
+        with self._printing():
+            self._printer.event(event)
+
+    def _on_item(self, item: AnyItem) -> None:
+        if self._since is None or item.updated <= self._since:
+            return
+        if isinstance(item, TurnEnd) and item.agent == MAIN and not item.stopping:
+            self.failure = item.error or self.failure
+            self._cancelled = item.status == "cancelled"
+        with self._printing():
+            self._printer.item(item)
+
+    @contextmanager
+    def _printing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:  # nobody reads our output any more
+            self.interrupt(128 + signal.SIGPIPE)
 
     def _give_up(self) -> None:
         say("error: the log still cannot be written. Make room, then run `wirecode recover`.")
-        self.end(1)
+        self.interrupt(1)
 
 
 async def run_headless(
-    harness: Harness, id: str | None, options: dict[str, Any], format: str, job: Job
+    harness: Harness, id: str | None, options: dict[str, Any], *, format: str, job: Job
 ) -> int:
     """`id` is None for a new session, and "" for this folder's latest."""
-    outcome, printer = _Outcome(), PRINTERS[format]()
+    printer = PRINTERS[format]()
+    run = _Run(printer)
     for number in SIGNALS:
-        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # as by nohup
-            asyncio.get_running_loop().add_signal_handler(number, outcome.end, 128 + number)
-
-    def hear(event: r.Event) -> None:
-        outcome.hear(event)
-        try:
-            printer.hear(event)
-        except OSError:  # nobody reads our output any more
-            outcome.end(128 + signal.SIGPIPE)
-
-    async def work() -> int:
-        if id is None:
-            session = await harness.create_session(on_event=hear, **options)
-        else:
-            session = await harness.resume_session(id, on_event=hear, **options)
-        printer.begin(session.id, harness.connected)
-        for notice in session.notices:
-            say(f"warning: {notice}")
-        await job(session)
-        await session.idle()
-        code = int(outcome.failure is not None or outcome.cancelled)
-        if outcome.had_goal and (pursued := (await session.status()).goal):
-            printer.goal(pursued)
-            if not (outcome.failure and outcome.failure.code.startswith("PROVIDER")):
-                code = GOAL_CODES.get(pursued.goal.status, 0)
-        return code
-
+        under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
+        if not under_nohup:
+            asyncio.get_running_loop().add_signal_handler(number, run.interrupt, 128 + number)
     async with harness:
-        working = asyncio.create_task(work())
-        await asyncio.wait([working, outcome.ended], return_when=asyncio.FIRST_COMPLETED)
-        code = working.result() if working.done() else outcome.ended.result()
+        working = asyncio.create_task(run.perform(harness, id, options, job))
+        await asyncio.wait([working, run.interrupted], return_when=asyncio.FIRST_COMPLETED)
+        code = working.result() if working.done() else run.interrupted.result()
         working.cancel()
-    printer.end(code, outcome.failure)
+    printer.end(code, run.failure)
     return code

@@ -6,7 +6,7 @@ import msgspec
 
 from wirecode.cli import flags
 from wirecode.cli.terminal import show
-from wirecode.core.views import Options
+from wirecode.rpc.views import Options
 from wirecode.sdk.harness import Harness
 
 
@@ -22,7 +22,7 @@ async def run(args: argparse.Namespace) -> int:
     options = msgspec.convert(flags.session_options(args), Options)
     async with Harness() as harness:
         verdict = await harness.check_permission(args.tool, args.argument, options=options)
-    reason = f": {verdict.reason}" * bool(verdict.reason)
+    reason = f": {verdict.reason}" if verdict.reason else ""
     show(f"{verdict.decision}{reason} ({verdict.mode} mode)")
     if verdict.decision == "ask" and verdict.flag:
         show(f"With -p there is nobody to ask; {verdict.flag} would let it run.")

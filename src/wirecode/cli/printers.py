@@ -2,150 +2,285 @@
 
 import sys
 
+import msgspec
+
 from wirecode import __version__
 from wirecode.cli.terminal import say, show
-from wirecode.core import records as r
-from wirecode.core.actions import headline
-from wirecode.core.events import Notice
-from wirecode.core.text import counted, one_line, to_json
-from wirecode.core.views import GoalInfo
-from wirecode.llm.messages import Json, Message, Usage, text_of
+from wirecode.core import codec, events, items
+from wirecode.core.records import MAIN, Event, Failure
+from wirecode.core.text import one_line, to_json
+from wirecode.core.totals import spending
+from wirecode.core.views import CommandResult
 
 
 class Printer:
-    """What every format says on stderr."""
+    """What every format says on stderr, and the moments at which a format has more to say.
 
-    session = ""
-    way_back = ""  # the command that goes on with it
+    Each call that begins during the run is announced once, and before its end is.
+    """
 
-    def begin(self, session: str, detached: bool) -> None:
+    def __init__(self) -> None:
+        self.session = ""
+        self._opener = ""  # the command that goes on with a session
+        self._since = 0
+        self._announced: set[str] = set()  # of the calls that are still open
+
+    @property
+    def way_back(self) -> str:
+        return f"{self._opener} {self.session}"
+
+    def begin(self, session: str, *, since: int, detached: bool) -> None:
+        """`since` is the `seq` of the last record from before this run."""
         self.session = session
-        self.way_back = f"wirecode {'attach' if detached else '-S'} {session}"
+        self._since = since
+        self._opener = "wirecode attach" if detached else "wirecode -S"
 
-    def hear(self, event: r.Event) -> None:
-        match event:
-            case Notice(text, code) if code != "DISCONNECTED":  # that one is raised as well
-                say(f"warning: {text}")
-            case r.HookResult(hook, command, "failed", message):
-                say(f"warning: the {hook} hook `{one_line(command, 60)}` failed: {message}")
-            case r.TurnEnded(error=r.Failure(code, message), agent=r.MAIN):
-                say(f"error: {message} ({code})")
+    def event(self, event: Event) -> None:
+        if isinstance(event, events.Notice) and event.code != "DISCONNECTED":  # that one is raised
+            say(f"warning: {event.text}")
 
-    def goal(self, pursued: GoalInfo) -> None:
+    def item(self, item: items.AnyItem) -> None:
+        match item:
+            case items.Call():
+                self._follow(item)
+            case items.Notice(level="warning", text=text):
+                say(f"warning: {text[:1].lower()}{text[1:]}")
+            case items.TurnEnd(error=Failure() as error, stopping=False) if item.agent == MAIN:
+                say(f"error: {error.message} ({error.code})")
+
+    def _follow(self, call: items.Call) -> None:
+        if self._is_ours(call) and call.id not in self._announced:
+            self._announced.add(call.id)
+            self.call_made(call)
+        if call.state in ("done", "failed"):
+            self._announced.discard(call.id)
+            self.call_ended(call)
+
+    def _is_ours(self, item: items.Item) -> bool:
+        return item.seq > self._since
+
+    def call_made(self, call: items.Call) -> None:
         pass
 
-    def end(self, code: int, failure: r.Failure | None) -> None:
+    def call_ended(self, call: items.Call) -> None:
+        pass
+
+    def command(self, result: CommandResult) -> None:
+        self.session = result.session or self.session
+
+    def summary(self, summary: items.Summary) -> None:
+        pass
+
+    def end(self, code: int, failure: Failure | None) -> None:
         pass
 
 
 class TextPrinter(Printer):
-    """Each turn's answer on stdout, and what led to it on stderr."""
+    """Each turn's answer on stdout once the turn has ended, and what led to it on stderr."""
 
-    def __init__(self) -> None:
-        self._answer = ""
-        self._names: dict[tuple[str, str], str] = {}
+    _answer = ""
 
-    def hear(self, event: r.Event) -> None:
-        who = "" if event.agent == r.MAIN else f"[{event.agent}] "
-        match event:
-            case r.AppendMessage(Message("assistant") as message):
-                if not who:
-                    self._answer = "" if message.calls else message.text
-                if message.calls and message.text.strip():
-                    say(f"{who}{message.text.strip()}")
-                for call in message.calls:
-                    self._names[event.agent, call.id] = call.name
-                    say(f"{who}• {call.name} {one_line(headline(call), 160)}".rstrip())
-            case r.LoopEvent(r.CallResult(id, content, is_error=True)):
-                lines = text_of(content).strip().splitlines() or [""]
-                name = self._names.get((event.agent, id), "A call from before")
-                # A command's status is its last line, and any other cause is the first.
-                cause = lines[-1] if lines[-1].startswith("[") else lines[0]
-                say(f"{who}  ✗ {name}: {one_line(cause, 400)}")
-            case r.StepFailed(error, attempt, most, delay_ms) if most:
-                wait = f"{delay_ms / 1000:.1f} s"
-                say(f"{who}{error.message} (attempt {attempt + 1} of {most} in {wait})")
-            case r.CompactionComplete(tokens_before=before, tokens_after=after):
+    def item(self, item: items.AnyItem) -> None:
+        who = _who(item)
+        match item:
+            case items.Reply(state="done"):
+                if item.agent == MAIN:
+                    self._answer = "" if item.calls else item.text
+                if item.calls and item.text.strip():
+                    say(f"{who}{item.text.strip()}")
+            case items.Retry():
+                attempt = f"attempt {item.attempt + 1} of {item.max_attempts}"
+                say(f"{who}{item.error.message} ({attempt} in {item.delay_ms / 1000:.1f} s)")
+            case items.Compaction(state="done", tokens_before=before, tokens_after=after):
                 say(f"{who}Compacted the history from {before:,} to {after:,} tokens.")
-            case r.TurnEnded(agent=r.MAIN) if self._answer:
-                answer, self._answer = self._answer, ""
+            case items.TurnEnd(stopping=False) if item.agent == MAIN and self._answer:
+                answer = self._answer
+                self._answer = ""
                 show(answer.removesuffix("\n"))
-        super().hear(event)
+        super().item(item)
 
-    def goal(self, pursued: GoalInfo) -> None:
-        goal = pursued.goal
-        reason = f": {goal.reason}" * bool(goal.reason)
-        say(f"The goal is {goal.status} after {counted(pursued.turns, 'turn')}{reason}")
+    def call_made(self, call: items.Call) -> None:
+        say(f"{_who(call)}• {call.name} {one_line(call.headline, 160)}".rstrip())
 
-    def end(self, code: int, failure: r.Failure | None) -> None:
+    def call_ended(self, call: items.Call) -> None:
+        if call.state == "failed":
+            lines = call.output.strip().splitlines() or [""]
+            name = call.name if self._is_ours(call) else "A call from before"
+            # A command's status is its last line, and any other cause is the first.
+            cause = lines[-1] if lines[-1].startswith("[") else lines[0]
+            say(f"{_who(call)}  ✗ {name}: {one_line(cause, 400)}")
+
+    def command(self, result: CommandResult) -> None:
+        super().command(result)
+        if text := _as_text(result):
+            show(text)
+
+    def summary(self, summary: items.Summary) -> None:
+        say(summary.text)
+
+    def end(self, code: int, failure: Failure | None) -> None:
         if self.session:
             say(f"To go on: {self.way_back}")
 
 
 class StreamJsonPrinter(Printer):
-    """The lines that scripts written for Kimi Code expect."""
+    """The lines that scripts written for Kimi Code expect, of the main agent alone.
 
-    def begin(self, session: str, detached: bool) -> None:
-        super().begin(session, detached)
+    A reply and its calls share a line, so the reply and any results wait for its last call.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._reply: items.Reply | None = None
+        self._calls: list[items.Call] = []
+        self._results: list[items.Call] = []
+
+    def begin(self, session: str, *, since: int, detached: bool) -> None:
+        super().begin(session, since=since, detached=detached)
         _line({"role": "meta", "type": "system.version", "version": __version__})
 
-    def hear(self, event: r.Event) -> None:
-        super().hear(event)
-        if event.agent != r.MAIN:
+    def item(self, item: items.AnyItem) -> None:
+        super().item(item)
+        if item.agent != MAIN:
             return
-        match event:
-            case r.AppendMessage(Message("assistant") as message):
-                calls = [
-                    {"type": "function", "id": call.id}
-                    | {"function": {"name": call.name, "arguments": call.arguments}}
-                    for call in message.calls
-                ]
-                line = {"role": "assistant", "content": message.text, "tool_calls": calls}
-                _line({key: value for key, value in line.items() if value})
-            case r.HookResult("UserPromptSubmit", _, "allow" | "block", message) if message:
-                _line({"role": "assistant", "content": f"UserPromptSubmit hook\n\n{message}"})
-            case r.LoopEvent(r.CallResult(id, content)):
-                _line({"role": "tool", "tool_call_id": id, "content": text_of(content)})
-            case r.StepFailed(error, attempt, most, delay_ms) if most:
-                retry: Json = {"role": "meta", "type": "turn.step.retrying"}
-                retry |= {"failed_attempt": attempt, "next_attempt": attempt + 1}
-                retry |= {"max_attempts": most, "delay_ms": delay_ms, "error_name": error.code}
-                _line(retry | {"error_message": error.message, "status_code": error.status})
+        match item:
+            case items.Reply(state="done"):
+                self._reply = item
+            case items.Notice(level="message"):
+                _line({"role": "assistant", "content": f"{item.title}\n\n{item.text}"})
+            case items.Retry():
+                _line(_retrying(item))
+        self._flush()
 
-    def goal(self, pursued: GoalInfo) -> None:
-        goal = pursued.goal
-        summary: Json = {"type": "goal.summary", "goalId": goal.id, "status": goal.status}
-        summary |= {"reason": goal.reason, "turnsUsed": pursued.turns}
-        _line(summary | {"tokensUsed": pursued.tokens, "wallClockMs": pursued.ms})
+    def call_made(self, call: items.Call) -> None:
+        if call.agent == MAIN:
+            self._calls.append(call)
 
-    def end(self, code: int, failure: r.Failure | None) -> None:
+    def call_ended(self, call: items.Call) -> None:
+        if call.agent == MAIN:
+            self._results.append(call)
+
+    def _flush(self) -> None:
+        if self._reply:
+            if len(self._calls) < self._reply.calls:
+                return
+            _line(_assistant(self._reply, self._calls))
+            self._reply = None
+            self._calls = []
+        for call in self._results:
+            _line({"role": "tool", "tool_call_id": call.call_id, "content": call.output})
+        self._results = []
+
+    def command(self, result: CommandResult) -> None:
+        super().command(result)
+        if text := _as_text(result):
+            line = {"role": "meta", "type": "command.result", "content": text}
+            _line(line | msgspec.to_builtins(result))
+
+    def summary(self, summary: items.Summary) -> None:
+        _line(summary.data)
+
+    def end(self, code: int, failure: Failure | None) -> None:
         if self.session and code != 1:
-            command = self.way_back
-            hint = {"role": "meta", "type": "session.resume_hint", "session_id": self.session}
-            _line(hint | {"command": command, "content": f"To go on: {command}"})
+            hint = {
+                "role": "meta",
+                "type": "session.resume_hint",
+                "session_id": self.session,
+                "command": self.way_back,
+                "content": f"To go on: {self.way_back}",
+            }
+            _line(hint)
 
 
 class EventsPrinter(Printer):
-    """Every event of every agent, then one `result` line."""
+    """Every event of every agent, then one `result` line with the run's usage and last words."""
 
-    _usage = Usage()
+    _usage = spending([]).usage
     _answer = ""
 
-    def hear(self, event: r.Event) -> None:
-        super().hear(event)
-        if isinstance(event, r.UsageRecord):
-            self._usage += event.usage
-        elif isinstance(event, r.AppendMessage) and event.finish and event.agent == r.MAIN:
-            self._answer = event.message.text
-        _line(event)
+    def event(self, event: Event) -> None:
+        super().event(event)
+        _write(codec.encode(event))
 
-    def end(self, code: int, failure: r.Failure | None) -> None:
-        result = {"type": "result", "session_id": self.session, "exit_code": code}
-        _line(result | {"text": self._answer, "usage": self._usage, "error": failure})
+    def item(self, item: items.AnyItem) -> None:
+        super().item(item)
+        if isinstance(item, items.Spent):
+            self._usage += item.usage
+        elif isinstance(item, items.Reply) and item.finish and item.agent == MAIN:
+            self._answer = item.text
+
+    def command(self, result: CommandResult) -> None:
+        super().command(result)
+        if text := _as_text(result):
+            self._answer = text
+            _line({"type": "command.result"} | msgspec.to_builtins(result))
+
+    def end(self, code: int, failure: Failure | None) -> None:
+        result = {
+            "type": "result",
+            "session_id": self.session,
+            "exit_code": code,
+            "text": self._answer,
+            "usage": self._usage,
+            "error": failure,
+        }
+        _line(result)
+
+
+def _who(item: items.Item) -> str:
+    return "" if item.agent == MAIN else f"[{item.agent}] "
+
+
+def _as_text(result: CommandResult) -> str:
+    choices = [
+        (each.command, f"{each.label} (current)" if each.current else each.label, each.detail)
+        for each in result.choices
+    ]
+    parts = [result.title, _table(result.rows), result.text, result.diff, _table(choices)]
+    return "\n".join(part.rstrip("\n") for part in parts if part)
+
+
+def _table(rows: list[tuple[str, str]] | list[tuple[str, str, str]]) -> str:
+    width = max((len(row[0]) for row in rows), default=0)
+    return "\n".join("  ".join([name.ljust(width), *rest]).rstrip() for name, *rest in rows)
+
+
+def _assistant(reply: items.Reply, calls: list[items.Call]) -> dict[str, object]:
+    line: dict[str, object] = {"role": "assistant"}
+    if reply.text:
+        line["content"] = reply.text
+    if calls:
+        line["tool_calls"] = [
+            {
+                "type": "function",
+                "id": call.call_id,
+                "function": {"name": call.name, "arguments": call.arguments},
+            }
+            for call in calls
+        ]
+    return line
+
+
+def _retrying(retry: items.Retry) -> dict[str, object]:
+    return {
+        "role": "meta",
+        "type": "turn.step.retrying",
+        "failed_attempt": retry.attempt,
+        "next_attempt": retry.attempt + 1,
+        "max_attempts": retry.max_attempts,
+        "delay_ms": retry.delay_ms,
+        "error_name": retry.error.code,
+        "error_message": retry.error.message,
+        "status_code": retry.error.status,
+    }
 
 
 def _line(value: object) -> None:
-    sys.stdout.buffer.write(to_json(value) + b"\n")
+    _write(to_json(value))
+
+
+def _write(line: bytes) -> None:
+    sys.stdout.buffer.write(line + b"\n")
     sys.stdout.buffer.flush()
 
 

@@ -22,4 +22,5 @@ async def run(args: argparse.Namespace) -> int:
             say("Nothing to recover: this session has no unfinished turn or queue.")
 
     options = flags.session_options(args) | {"keep_mode": True}
-    return await run_headless(Harness(), args.id, options, flags.output_format(args), job)
+    format = flags.output_format(args)
+    return await run_headless(Harness(), args.id, options, format=format, job=job)

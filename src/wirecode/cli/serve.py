@@ -5,24 +5,16 @@ import asyncio
 import fcntl
 import json
 import os
-import re
 import resource
 import signal
-import subprocess
-import sys
-from contextlib import suppress
 
 from wirecode.cli.terminal import say, show
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted, one_line
-from wirecode.journal.files import make_folder
 from wirecode.rpc import unix
 from wirecode.sdk.harness import Harness
 
-START_TIMEOUT_S = 60
 OPEN_FILES = 10_240  # a session holds several, and macOS allows 256 unless asked
-# What Python needs to run us. Sessions get their client's environment, never this one.
-INHERITED = r"HOME|LANG|LC_[A-Z]+|TZ|TMPDIR|PYTHONUSERBASE|LD_LIBRARY_PATH"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -70,42 +62,10 @@ async def _serve(home: str, background: bool) -> None:
     try:
         async with server.listening():
             say(f"Serving {unix.folder_of(home)}/socket")
-            if not background:  # which has no environment to lend
+            if not background:  # that one was started without the user's keys
                 async for outcome in server.restore(dict(os.environ)):
                     say(outcome)
             await server.stopping.wait()
     except WirecodeError:
         if not background:  # losing the race to another server is no failure
             raise
-
-
-async def running_server() -> Harness:
-    """A harness to enter, on a server that is started first if none is running."""
-    harness, started = Harness.connect(), None
-    log = f"{unix.folder_of(harness.home)}/log"
-    with suppress(TimeoutError):
-        async with asyncio.timeout(START_TIMEOUT_S):
-            while not (started and started.poll()):
-                with suppress(WirecodeError):
-                    await (await unix.connect(harness.home)).close()
-                    return harness
-                # One that found the lock taken may have met a server on its way out.
-                if started is None or started.returncode == 0:
-                    started = _start(harness.home, log)
-                await asyncio.sleep(0.01)
-    raise WirecodeError("NO_SERVER", f"The server did not start. See {log}.")
-
-
-def _start(home: str, log: str) -> subprocess.Popen[bytes]:
-    env = {name: value for name, value in os.environ.items() if re.fullmatch(INHERITED, name)}
-    env |= {"WIRECODE_HOME": home, "PATH": os.defpath}
-    make_folder(os.path.dirname(log))
-    with open(log, "ab") as output:
-        return subprocess.Popen(
-            [sys.executable, "-E", "-P", "-m", "wirecode", "serve", "--background"],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            env=env,
-            start_new_session=True,
-        )

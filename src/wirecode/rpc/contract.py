@@ -59,6 +59,10 @@ class AppMethods(Remote):
         """Internal. A session's `export`, whether it is closed or open, here or elsewhere."""
 
     @method()
+    async def find_session(self, id: str = "") -> str:
+        """Internal. The whole id of the session that begins so, or of this folder's latest."""
+
+    @method()
     async def models(self) -> list[str]:
         """Internal. The names that `set_model` is known to accept."""
 

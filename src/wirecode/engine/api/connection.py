@@ -13,6 +13,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.engine.api.app import AppApi
 from wirecode.engine.api.exports import StoredExportApi
 from wirecode.engine.api.served import handlers_of, served
+from wirecode.engine.api.stored import StoredApi
 from wirecode.engine.api.table import session_handlers
 from wirecode.engine.app.app import App, Hold
 from wirecode.engine.feature import AppPorts, Handler
@@ -38,6 +39,7 @@ class Connection:
         self._on_close: list[Callable[[], object]] = []
         self._handlers = handlers_of(self, AppApi(app, self._cwd, env, self._workspace), app)
         self._handlers |= handlers_of(StoredExportApi(self._find, app.logic))
+        self._handlers |= handlers_of(StoredApi(self._find, app.logic))
         self._asked_features = False
 
     def handler(self, session: str, method: str) -> Handler | None:

@@ -56,7 +56,7 @@ class _Handler(BaseHTTPRequestHandler):
         calls = [(f"call_{next(model.ids)}", c.name, json.dumps(c.arguments)) for c in wanted]
         finish = "tool_calls" if calls else "completed"
         tokens = 1000  # a true count would make codex compact, whatever window it is given
-        answer = streams.Answer("instant", "", text, "", calls, finish, tokens, 1)
+        answer = streams.WireReply("instant", "", text, "", calls, finish, tokens, 1)
         if self.path.endswith("/responses"):
             events = [event for event in streams.responses(answer) if event]
             events[-1]["response"]["usage"]["total_tokens"] = answer.input + answer.output

@@ -13,7 +13,7 @@ from wirecode.config.schema import Mcp
 from wirecode.core.errors import WirecodeError
 from wirecode.features.mcp.hub import Hub
 from wirecode.features.mcp.oauth import login
-from wirecode.features.mcp.settings import OAuth, Server
+from wirecode.features.mcp.settings import McpServer, OAuth
 from wirecode.tools.base import ToolError
 
 LOGINS = 3  # before the user gives up
@@ -44,7 +44,7 @@ async def main(url, home):
     given = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
     if os.environ["MCP_CONFORMANCE_SCENARIO"] == "auth/basic-cimd":
         given["client_id"] = "https://conformance-test.local/client-metadata.json"
-    server = Server(
+    server = McpServer(
         url=url, oauth=OAuth(given.get("client_id", ""), given.get("client_secret", ""))
     )
     hub = Hub(

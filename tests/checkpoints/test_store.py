@@ -10,7 +10,7 @@ import pytest
 
 from tests.host.sshd import sshd  # noqa: F401
 from wirecode.checkpoints.store import Store
-from wirecode.config.schema import Checkpoints
+from wirecode.config.schema import CheckpointsConfig
 from wirecode.core.errors import WirecodeError
 from wirecode.host.local import LocalHost
 from wirecode.host.ssh import connect
@@ -26,7 +26,7 @@ async def host(env):
 @pytest.fixture
 def open_store(host, work, tmp_path):
     def open_store(session="one", root=work, **limits):
-        return Store(host, str(root), str(tmp_path / "store"), session, Checkpoints(**limits))
+        return Store(host, str(root), str(tmp_path / "store"), session, CheckpointsConfig(**limits))
 
     return open_store
 
@@ -255,7 +255,9 @@ async def test_the_users_git_settings_do_not_reach_the_store(env, work, tmp_path
     write(tmp_path, {"home/.gitconfig": '[core]\nautocrlf = true\n[filter "x"]\nclean = rev\n'})
     write(work, {".gitattributes": "* filter=x\n", "a": "ab\r\n", "ours/log": "0"})
     host = LocalHost(env | {"GIT_DIR": "/missing", "GIT_OBJECT_DIRECTORY": "/missing"})
-    store = Store(host, str(work), str(work / "store"), "one", Checkpoints(), [str(work / "ours")])
+    store = Store(
+        host, str(work), str(work / "store"), "one", CheckpointsConfig(), [str(work / "ours")]
+    )
     before = await take(store)
     write(work, {"a": "changed", "ours/log": "1"})
     assert (await undo(store, (before, await take(store)))).restore == ("a",)
@@ -277,7 +279,7 @@ async def test_a_folder_that_is_too_large_covers_edited_files_only(open_store, w
 
 async def test_without_git_the_note_says_so(env, work, tmp_path):
     host = LocalHost(env | {"PATH": str(work)})
-    store = Store(host, str(work), str(tmp_path / "store"), "one", Checkpoints())
+    store = Store(host, str(work), str(tmp_path / "store"), "one", CheckpointsConfig())
     snapshot = await store.snapshot()
     assert (snapshot.id, snapshot.note) == ("", "Undo cannot restore files: git is not installed")
     assert await store.extend("", [str(work / "a")]) == ""
@@ -360,7 +362,7 @@ async def test_a_fork_gets_the_files_of_its_turn(store, work, git, tmp_path):
 
 async def test_a_workspace_on_an_ssh_host_is_undone(request, env, work, tmp_path):
     host, root = await connect(request.getfixturevalue("sshd").target(work), env)
-    store = Store(host, root, str(tmp_path / "store"), "one", Checkpoints())
+    store = Store(host, root, str(tmp_path / "store"), "one", CheckpointsConfig())
     dice, states, ids = random.Random(0), [], []
     for _ in range(2):
         for _ in range(30):

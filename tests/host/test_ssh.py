@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.host.commands import LINGER, alive, shell, until
 from tests.host.sshd import new_key, sshd  # noqa: F401
 from wirecode.host.ssh import connect
-from wirecode.host.ssh_process import Stream
+from wirecode.host.ssh_process import MarkedStream
 
 # ruff: noqa: F811
 
@@ -139,7 +139,7 @@ async def test_cancelled_calls_use_up_no_sessions(sshd, env, work):
 
 @given(st.binary(max_size=30), st.integers(1, 9))
 def test_output_is_found_between_its_marks_however_it_is_cut(output, step):
-    stream = Stream(b"\xfftoken")
+    stream = MarkedStream(b"\xfftoken")
     sent = b"motd\xff" + b"\xfftoken\n" + output + b"\xff\xfftoken3\nlate"
     for at in range(0, len(sent), step):
         stream.feed(sent[at : at + step])

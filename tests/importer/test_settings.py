@@ -6,8 +6,8 @@ from tests.importer import kimi as k
 from wirecode.config.load import load
 from wirecode.config.schema import Hook, Rule
 from wirecode.core.errors import WirecodeError
-from wirecode.importer.run import import_kimi
 from wirecode.features.mcp import settings as mcp
+from wirecode.importer.run import import_kimi
 
 CONFIG = """\
 default_model = "k2.5"
@@ -79,7 +79,7 @@ def test_everything_comes_over_once(tmp_path, saved_as):
     assert config.providers["moon"].custom_headers == {"X-Team": "a"}
     assert config.permission.rules == [Rule("deny", "Read(privé/**)")]
     assert config.hooks == [Hook("Stop", "echo 'terminé'")]
-    server = mcp.Server(command="/my tools/db", env={"A": "later"})
+    server = mcp.McpServer(command="/my tools/db", env={"A": "later"})
     assert mcp.load(str(home), [], {"A": "later"}) == ({"café": server}, [])
     for name in [*FILES][2:]:
         assert (home / name).read_text("utf-8-sig") == FILES[name]

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from wirecode.llm.client import Client
+from wirecode.llm.client import ModelClient
 from wirecode.llm.encoder import Encoder
 from wirecode.llm.messages import Message, Text
 from wirecode.llm.model import Access, Model
@@ -92,7 +92,7 @@ async def client(env, printed_keys):
         await asyncio.sleep(0.01)
         return printed_keys.pop(0)
 
-    client = Client(env, run_command)
+    client = ModelClient(env, run_command)
     yield client
     await client.close()
 

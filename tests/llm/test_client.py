@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from wirecode.llm.client import Client
+from wirecode.llm.client import ModelClient
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.model import Access, Model
 from wirecode.testing import Call, Fail, Reply, ScriptedModel
@@ -211,7 +211,7 @@ async def test_vertex_signs_in_with_the_named_account_and_renews_its_token(wire,
     (path := tmp_path / "account.json").write_text(json.dumps(account))
     for token in "old", "new":
         wire.whole({"access_token": token, "expires_in": 3600})
-    client = Client({"GOOGLE_APPLICATION_CREDENTIALS": str(path)}, None)
+    client = ModelClient({"GOOGLE_APPLICATION_CREDENTIALS": str(path)}, None)
     with ScriptedModel(Fail(401, "expired"), "hello") as server:
         model = Model("m", "vertexai", "g", server.url, 1, options={"project": "p"})
         body = b'{"contents": [{"role": "user", "parts": [{"text": "hi"}]}]}'

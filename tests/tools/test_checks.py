@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from wirecode.config.load import parse
-from wirecode.config.schema import Check
+from wirecode.config.schema import CheckConfig
 from wirecode.core.errors import WirecodeError
 from wirecode.testing import Call
 from wirecode.tools.base import ToolError
@@ -19,7 +19,7 @@ def check(call, work):
     (work / "a.txt").write_text("one\nbad\nthree\n")
 
     def configure(command, **more):
-        call.context.config.checks = [Check("*.txt", command, **more)]
+        call.context.config.checks = [CheckConfig("*.txt", command, **more)]
 
     return configure
 
@@ -41,7 +41,9 @@ async def test_only_what_is_new_is_reported_although_lines_move(call, check, wor
 
 async def test_a_real_linter_with_excerpts_and_totals(call, work):
     ruff = Path(sys.executable).with_name("ruff")
-    call.context.config.checks = [Check("*.py", f"{ruff} check --isolated --select F {{file}}")]
+    call.context.config.checks = [
+        CheckConfig("*.py", f"{ruff} check --isolated --select F {{file}}")
+    ]
     (work / "a.py").write_text("import os\nx = 1\n")
     found = await notes(call, "x = 1", "x = y", "a.py")
     assert found[1:] == ["a.py:2:5: F821 Undefined name `y`"]

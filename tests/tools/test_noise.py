@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from wirecode.tools.noise import Excerpt, Screen, tidy
+from wirecode.tools.noise import Excerpt, VirtualScreen, tidy
 
 KEY = "sk-very-secret"
 BYTES = random.Random(1).randbytes(9000)
@@ -33,7 +33,7 @@ DRAWINGS = [
 @pytest.mark.parametrize(("drawn", "left"), DRAWINGS)
 def test_only_what_a_terminal_would_leave_is_kept_however_it_arrives(drawn, left):
     assert tidy(drawn, 30_000, str) == (left, False)
-    screen = Screen()
+    screen = VirtualScreen()
     assert "".join(map(screen.feed, drawn)) + screen.showing() == left
 
 
@@ -41,7 +41,7 @@ def test_plain_text_passes_unchanged_in_pieces_of_any_size():
     chance = random.Random(2)
     text = "".join("x" * chance.choice([0, 5, 80, 3000]) + "\n" for _ in range(900))
     for size in (7, 1000, 200_000):
-        screen = Screen()
+        screen = VirtualScreen()
         final = [screen.feed(text[at : at + size]) for at in range(0, len(text), size)]
         assert "".join(final) + screen.showing() == text
 
@@ -86,7 +86,7 @@ def test_neither_an_escape_nor_a_cut_disguises_a_key():
 
 @pytest.mark.parametrize("piece", ["x" * 60_000, "y\n" * 30_000, ("z" * 600 + "\x1b[H") * 99])
 def test_memory_stays_flat(piece):
-    screen, excerpt = Screen(), Excerpt(3000)
+    screen, excerpt = VirtualScreen(), Excerpt(3000)
     tracemalloc.start()
     try:
         for _ in range(10_000_000 // len(piece)):

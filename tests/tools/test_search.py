@@ -121,7 +121,7 @@ async def test_mistakes_are_named(call):
 
 async def test_a_slow_search_returns_what_it_has(monkeypatch):
     async def rows():
-        yield search.Row("first")
+        yield search.SearchRow("first")
         await asyncio.Event().wait()
 
     monkeypatch.setattr(search, "TIMEOUT_S", 0.01)

@@ -14,8 +14,8 @@ from contextlib import suppress
 
 import msgspec
 
-from wirecode.checkpoints.git import OLDEST_GIT, Shell, feed, quote
-from wirecode.checkpoints.picture import Changes, Notes, Picture
+from wirecode.checkpoints.git import OLDEST_GIT, GitShell, feed, quote
+from wirecode.checkpoints.manifest import Changes, Manifest, SnapshotMeta
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean
 
@@ -45,7 +45,7 @@ def refs_of(folder: str, session: str) -> str:
 
 
 class Archive:
-    def __init__(self, shell: Shell, folder: str, session: str, limit: int) -> None:
+    def __init__(self, shell: GitShell, folder: str, session: str, limit: int) -> None:
         self.shell, self.folder, self.limit = shell, folder, limit
         self._refs = refs_of(folder, session)
         self._packs_in_bulk = False
@@ -97,7 +97,7 @@ class Archive:
         await self._run('rm -f "$GIT_INDEX_FILE"; find "$GIT_DIR/objects" -type f -size 0 -delete')
 
     async def save_files(
-        self, notes: Notes, root: str, files: list[str], indexed: set[str], scratch: str
+        self, meta: SnapshotMeta, root: str, files: list[str], indexed: set[str], scratch: str
     ) -> str:
         """A snapshot of `files`, after `borrow_index` found `indexed`."""
         # Many new files go straight into one pack, which is faster and smaller than a file each.
@@ -111,18 +111,18 @@ class Archive:
             + "".join(feed(new[at : at + PACK_FILES], add) for at in range(0, len(new), PACK_FILES))
             + 'files=$(git write-tree); mv -f "$GIT_INDEX_FILE" "$GIT_DIR/index" || :\n'
         )
-        return await self._save(script, notes)
+        return await self._save(script, meta)
 
-    async def save(self, notes: Notes, like: str = "") -> str:
-        """A snapshot with these notes, and with the files of `like` if there is one."""
+    async def save(self, meta: SnapshotMeta, like: str = "") -> str:
+        """A snapshot with this `meta`, and with the files of `like` if there is one."""
         files = f"git rev-parse {like}:files" if like else "git mktree </dev/null"
-        return await self._save(f"{self.using(self.scratch())}files=$({files})\n", notes)
+        return await self._save(f"{self.using(self.scratch())}files=$({files})\n", meta)
 
-    async def _save(self, script: str, notes: Notes) -> str:
+    async def _save(self, script: str, meta: SnapshotMeta) -> str:
         # The standard library's JSON, unlike msgspec's, can spell names that are not UTF-8.
-        plain = msgspec.structs.asdict(notes) | {"unseen": sorted(notes.unseen)}
+        plain = msgspec.structs.asdict(meta) | {"unseen": sorted(meta.unseen)}
         text = json.dumps(plain, sort_keys=True, separators=(",", ":"))
-        blobs = {entry.blob for entry in notes.extra.values()} - {""}
+        blobs = {entry.blob for entry in meta.extra.values()} - {""}
         lines = quote(*(f"100644 blob {blob}\t{blob}" for blob in blobs))
         script += f"""
         notes=$(printf %s {quote(text)} | git hash-object -w --stdin)
@@ -149,16 +149,16 @@ class Archive:
             pass
         raise WirecodeError("CHECKPOINT_GONE", f"checkpoint {id[:12]} is no longer stored")
 
-    async def notes(self, id: str) -> Notes:
+    async def meta(self, id: str) -> SnapshotMeta:
         return msgspec.convert(
-            json.loads(await self._read(id, f"git cat-file blob {id}:notes")), Notes
+            json.loads(await self._read(id, f"git cat-file blob {id}:notes")), SnapshotMeta
         )
 
-    async def picture(self, id: str) -> Picture:
-        return Picture(await self.notes(id), await self._read(id, f"git ls-tree -rz {id}:files"))
+    async def manifest(self, id: str) -> Manifest:
+        return Manifest(await self.meta(id), await self._read(id, f"git ls-tree -rz {id}:files"))
 
     async def differing(self, one: str, other: str) -> list[str]:
-        """The files that git's trees of two snapshots disagree on. Cheaper than their pictures."""
+        """The files that git's trees of two snapshots disagree on. Cheaper than their manifests."""
         names = await self._run(f"git diff-tree -r -z --name-only {one}:files {other}:files")
         return names.split("\0")[:-1]
 

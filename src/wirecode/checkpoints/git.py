@@ -56,7 +56,7 @@ def readable(patch: str) -> str:
     return re.sub(encoded, "Binary files differ\n", patch)
 
 
-class Shell:
+class GitShell:
     """Runs a script, in one round trip, in which `git` is the safe call."""
 
     def __init__(self, host: Host, git: str) -> None:
@@ -64,7 +64,7 @@ class Shell:
         self._git = git
 
     @classmethod
-    async def open(cls, host: Host) -> "Shell":
+    async def open(cls, host: Host) -> "GitShell":
         if git := await host.which("git"):
             return cls(host, git)
         raise WirecodeError("GIT_MISSING", "git is not installed")
@@ -84,7 +84,7 @@ class Shell:
 
 
 async def _run(host: Host, cwd: str, script: str, timeout: float | None = None) -> str:
-    shell = await Shell.open(host)
+    shell = await GitShell.open(host)
     return await shell.run(_NO_FILTERS + script, cwd, timeout)
 
 
@@ -151,7 +151,7 @@ async def list_files(host: Host, cwd: str) -> list[str]:
       git ls-files -z -co --exclude-standard ||
       find . -type d \\( -name '.?*' -o -name node_modules \\) -prune -o ! -type d -print0
     }} | tr '\\n\\0' '\\0\\n' | head -n {MAX_LISTED}"""
-    shell = Shell(host, await host.which("git") or "false")
+    shell = GitShell(host, await host.which("git") or "false")
     try:
         output = await shell.run(script, cwd, LIST_SECONDS)
     except (WirecodeError, TimeoutError):

@@ -8,19 +8,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wirecode.checkpoints.archive import Archive
-from wirecode.checkpoints.git import Shell, quote
-from wirecode.checkpoints.picture import (
+from wirecode.checkpoints.git import GitShell, quote
+from wirecode.checkpoints.manifest import (
     Changes,
-    Entry,
-    Notes,
+    PathState,
+    SnapshotMeta,
     chain,
     compare,
     feasible,
     leaves,
     with_parents,
 )
-from wirecode.checkpoints.workspace import MB, TooLarge, Workspace
-from wirecode.config.schema import Checkpoints
+from wirecode.checkpoints.workspace import MB, LiveFiles, TooLarge
+from wirecode.config.schema import CheckpointsConfig
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean, one_line
 from wirecode.host.base import Host
@@ -36,7 +36,7 @@ class Snapshot(Struct, frozen=True):
     note: str = ""  # one line on what is not covered
 
 
-class Plan(Struct, frozen=True):
+class RestorePlan(Struct, frozen=True):
     source: str
     target: str
     restore: tuple[str, ...] = ()
@@ -51,26 +51,26 @@ class Store:
         root: str,
         folder: str,
         session_id: str,
-        limits: Checkpoints,
+        limits: CheckpointsConfig,
         exclude: Sequence[str] = (),
     ) -> None:
         self._host, self.root, self._folder = host, root, folder
         self._session, self._limits, self._exclude = session_id, limits, exclude
-        self._workspace: Workspace | None = None
+        self._workspace: LiveFiles | None = None
         self._too_large = ""
-        self._latest = "", Notes()
+        self._latest = "", SnapshotMeta()
 
     def for_session(self, session_id: str) -> "Store":
         return Store(self._host, self.root, self._folder, session_id, self._limits, self._exclude)
 
-    async def _open(self) -> Workspace:
+    async def _open(self) -> LiveFiles:
         if self._workspace is None:
             paths = self.root, self._folder, *self._exclude
             root, folder, *exclude = await asyncio.gather(*map(self._host.realpath, paths))
-            shell = await Shell.open(self._host)
+            shell = await GitShell.open(self._host)
             archive = Archive(shell, folder, self._session, self._limits.max_store_mb * MB)
             self._exclude = folder, *exclude
-            self._workspace = Workspace(archive, root, *await archive.create())
+            self._workspace = LiveFiles(archive, root, *await archive.create())
         return self._workspace
 
     async def snapshot(self, also: Sequence[str] = ()) -> Snapshot:
@@ -78,8 +78,8 @@ class Store:
         try:
             workspace = await self._open()
             if not await self._host.stat(workspace.root):  # deleted, which can be undone too
-                notes = await self._cover(Notes(unseen=frozenset()), also)
-                return Snapshot(await workspace.archive.save(notes))
+                meta = await self._cover(SnapshotMeta(unseen=frozenset()), also)
+                return Snapshot(await workspace.archive.save(meta))
             if not (reason := self._too_large):
                 try:
                     return await self._snapshot_all(workspace, also)
@@ -89,24 +89,24 @@ class Store:
                     reason = self._too_large = f"listing this folder takes over {SCAN_SECONDS} s"
                 except WirecodeError as error:
                     reason = error.message
-            notes = await self._cover(Notes(), also)
-            self._latest = await workspace.archive.save(notes), notes
+            meta = await self._cover(SnapshotMeta(), also)
+            self._latest = await workspace.archive.save(meta), meta
         except WirecodeError as error:
             return Snapshot("", f"Undo cannot restore files: {error}")
         return Snapshot(self._latest[0], f"Undo covers only files from Edit and Write: {reason}")
 
     async def _snapshot_all(
-        self, workspace: Workspace, also: Sequence[str], *, retry: bool = True
+        self, workspace: LiveFiles, also: Sequence[str], *, retry: bool = True
     ) -> Snapshot:
         archive = workspace.archive
         scratch = archive.scratch()
         scan = workspace.scan(set(map(workspace.name, self._exclude)), self._limits)
         try:
-            indexed, (files, notes, left_out) = await asyncio.gather(
+            indexed, (files, meta, left_out) = await asyncio.gather(
                 archive.borrow_index(scratch), asyncio.wait_for(scan, SCAN_SECONDS)
             )
-            notes = await self._cover(notes, also)
-            id = await archive.save_files(notes, workspace.root, files, indexed, scratch)
+            meta = await self._cover(meta, also)
+            id = await archive.save_files(meta, workspace.root, files, indexed, scratch)
         except (TooLarge, TimeoutError, WirecodeError) as error:
             await archive.shell.run(f"rm -f {quote(scratch)} {quote(scratch)}.*")
             if not (retry and isinstance(error, WirecodeError)):
@@ -114,63 +114,65 @@ class Store:
             # A file changed its kind under our hands, or the index names a lost object.
             await archive.drop_index()
             return await self._snapshot_all(workspace, also, retry=False)
-        self._latest = id, notes
-        if not (names := _shown(name for name in left_out if name not in notes.extra)):
+        self._latest = id, meta
+        if not (names := _shown(name for name in left_out if name not in meta.extra)):
             return Snapshot(id)
         more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
         listed = ", ".join(one_line(name, 80) for name in names[:3]) + more
         limit = self._limits.max_file_mb
         return Snapshot(id, f"Undo does not cover {listed} (unreadable, or over {limit} MB)")
 
-    async def _cover(self, notes: Notes, paths: Sequence[str]) -> Notes:
-        """`notes`, with the present state of the paths and parents that it lacks."""
+    async def _cover(self, meta: SnapshotMeta, paths: Sequence[str]) -> SnapshotMeta:
+        """`meta`, with the present state of the paths and parents that it lacks."""
         workspace = await self._open()
         real = await asyncio.gather(*map(self._host.realpath, paths))
-        names = with_parents(name for name in map(workspace.name, real) if not notes.covers(name))
+        names = with_parents(name for name in map(workspace.name, real) if not meta.covers(name))
         if not names:
-            return notes
+            return meta
         now, _ = await workspace.look(names, keep=True)
-        extra = {name: entry for name, entry in now.items() if entry and not notes.covers(name)}
-        return replace(notes, extra=notes.extra | extra)
+        extra = {name: entry for name, entry in now.items() if entry and not meta.covers(name)}
+        return replace(meta, extra=meta.extra | extra)
 
     async def extend(self, id: str, paths: Sequence[str]) -> str:
         """Snapshot `id`, plus the present state of those of `paths` that it does not cover."""
         if not id:
             return id
         archive = (await self._open()).archive
-        notes = self._latest[1] if self._latest[0] == id else await archive.notes(id)
-        if (wider := await self._cover(notes, paths)) != notes:
+        meta = self._latest[1] if self._latest[0] == id else await archive.meta(id)
+        if (wider := await self._cover(meta, paths)) != meta:
             id = await archive.save(wider, like=id)
         self._latest = id, wider
         return id
 
-    async def excuse_others(self, before: str, now: str, own: Iterable[str]) -> str:
+    async def leave_out_other_paths(self, before: str, now: str, own: Iterable[str]) -> str:
         """`before`, moved up to `now` in all but the absolute paths `own`."""
         workspace = await self._open()
         ours = with_parents(_folded(workspace.name(path)) for path in own)
         if ours.issuperset(map(_folded, await workspace.archive.differing(before, now))):
             return before
         changes, _ = await self._compare(before, now)
-        return await self._excuse(before, changes, [n for n in changes if _folded(n) not in ours])
+        return await self._leave_out(
+            before, changes, [n for n in changes if _folded(n) not in ours]
+        )
 
-    async def excuse_recent(self, before: str, now: str, minutes: int) -> str:
+    async def leave_out_recent_writes(self, before: str, now: str, minutes: int) -> str:
         """`before`, moved up to `now` in what was written in the last `minutes`."""
         changes, _ = await self._compare(before, now)
         recent = await (await self._open()).recent(changes, minutes)
-        return await self._excuse(before, changes, recent)
+        return await self._leave_out(before, changes, recent)
 
-    async def _excuse(self, before: str, changes: Changes, names: Iterable[str]) -> str:
+    async def _leave_out(self, before: str, changes: Changes, names: Iterable[str]) -> str:
         """A change that both of a turn's snapshots hold is none of the turn's, so it stays."""
         archive = (await self._open()).archive
-        notes = await archive.notes(before)
-        extra = notes.extra | {name: changes[name][1] for name in names}
-        return await archive.save(replace(notes, extra=extra), like=before)
+        meta = await archive.meta(before)
+        extra = meta.extra | {name: changes[name][1] for name in names}
+        return await archive.save(replace(meta, extra=extra), like=before)
 
     async def _compare(self, before: str, after: str) -> tuple[Changes, set[str]]:
         if before == after or not (before and after):
             return {}, set()
         archive = (await self._open()).archive
-        return compare(await archive.picture(before), await archive.picture(after))
+        return compare(await archive.manifest(before), await archive.manifest(after))
 
     async def _chain(self, spans: Sequence[Pair]) -> tuple[Changes, set[str]]:
         undo: Changes = {}
@@ -181,12 +183,12 @@ class Store:
             broken |= doubtful
         return {name: (old, new) for name, (old, new) in undo.items() if old != new}, broken
 
-    async def plan(self, spans: Sequence[Pair]) -> Plan:
+    async def plan(self, spans: Sequence[Pair]) -> RestorePlan:
         """What undoing turns would do now, given their snapshots, oldest first."""
         undo, broken = await self._chain(spans)
         wanted = {name: pair for name, pair in undo.items() if name not in broken}
         if not wanted:
-            return Plan("", "", skipped=_shown(leaves(broken)))
+            return RestorePlan("", "", skipped=_shown(leaves(broken)))
         workspace = await self._open()
         safe, now = await _check(workspace, wanted)
         skipped = _shown(_named(undo, broken) - safe.keys())
@@ -195,24 +197,26 @@ class Store:
             name: (now[name] or old, new) for name, (old, new) in safe.items() if now[name] != new
         }
         source, target = [
-            await workspace.archive.save(Notes(extra={name: safe[name][side] for name in safe}))
+            await workspace.archive.save(
+                SnapshotMeta(extra={name: safe[name][side] for name in safe})
+            )
             for side in (0, 1)
         ]
         diff = await workspace.archive.diff(safe, PREVIEW_BYTES)
-        return Plan(source, target, _shown(_named(safe)), skipped, diff)
+        return RestorePlan(source, target, _shown(_named(safe)), skipped, diff)
 
-    async def preview(self, source: str, target: str) -> Plan:
+    async def preview(self, source: str, target: str) -> RestorePlan:
         """What `apply` would do now."""
         return await self._restore(source, target, write=False)
 
-    async def apply(self, source: str, target: str) -> Plan:
+    async def apply(self, source: str, target: str) -> RestorePlan:
         """Make each path that is as in `source` as in `target`. A repeat finishes a broken run."""
         return await self._restore(source, target, write=True)
 
-    async def _restore(self, source: str, target: str, *, write: bool) -> Plan:
+    async def _restore(self, source: str, target: str, *, write: bool) -> RestorePlan:
         changes, doubtful = await self._compare(source, target)
         if not changes:
-            return Plan(source, target, skipped=_shown(leaves(doubtful)))
+            return RestorePlan(source, target, skipped=_shown(leaves(doubtful)))
         workspace = await self._open()
         safe, _ = await _check(workspace, changes)
         # This fails if any content is missing, so it comes before the first write.
@@ -220,7 +224,9 @@ class Store:
         if write:
             safe = await _write(workspace, changes)
         named = _named(changes, doubtful)
-        return Plan(source, target, _shown(named & safe.keys()), _shown(named - safe.keys()), diff)
+        return RestorePlan(
+            source, target, _shown(named & safe.keys()), _shown(named - safe.keys()), diff
+        )
 
     async def diff(self, *spans: Pair) -> str:
         """One patch for what these turns changed, oldest first."""
@@ -230,13 +236,13 @@ class Store:
 
     async def checkout(self, id: str, destination: str, then: Sequence[Pair] = ()) -> None:
         """Make the files of a fresh worktree those of a snapshot, `then` repeat these changes."""
-        wanted = await (await self._open()).archive.picture(id) if id else None
-        if wanted is None or "" in wanted.notes.unseen:
+        wanted = await (await self._open()).archive.manifest(id) if id else None
+        if wanted is None or "" in wanted.meta.unseen:
             raise WirecodeError("CHECKOUT_FAILED", "No checkpoint holds all of that turn's files.")
         other = Store(self._host, destination, self._folder, self._session, self._limits)
         workspace = await other._open()
         present = await other.snapshot(
-            [workspace.absolute(n) for n in wanted.notes.extra if n[0] != "/"]
+            [workspace.absolute(n) for n in wanted.meta.extra if n[0] != "/"]
         )
         if "" in other._latest[1].unseen:
             raise WirecodeError("CHECKOUT_FAILED", f"{destination}: {present.note}")
@@ -259,7 +265,9 @@ class Store:
             await (await self._open()).archive.forget()
 
 
-async def _check(workspace: Workspace, changes: Changes) -> tuple[Changes, dict[str, Entry | None]]:
+async def _check(
+    workspace: LiveFiles, changes: Changes
+) -> tuple[Changes, dict[str, PathState | None]]:
     now, locked = await workspace.look(with_parents(changes))
     going = [
         name
@@ -270,7 +278,7 @@ async def _check(workspace: Workspace, changes: Changes) -> tuple[Changes, dict[
     return feasible(changes, now, contents, locked), now
 
 
-async def _write(workspace: Workspace, changes: Changes) -> Changes:
+async def _write(workspace: LiveFiles, changes: Changes) -> Changes:
     """Make the changes that are safe; those that hold afterwards."""
     await workspace.sweep(changes)
     # Where letter case is ignored, the old name of a renamed file is free only on a second pass.

@@ -9,17 +9,17 @@ from stat import S_IFDIR, S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from wirecode.checkpoints.archive import Archive
 from wirecode.checkpoints.git import feed, quote
-from wirecode.checkpoints.picture import (
+from wirecode.checkpoints.manifest import (
     ABSENT,
     LINK,
     Changes,
-    Entry,
-    Notes,
+    PathState,
+    SnapshotMeta,
     leaves,
     parents,
     usual_mode,
 )
-from wirecode.config.schema import Checkpoints
+from wirecode.config.schema import CheckpointsConfig
 
 MB = 1 << 20
 STAGE = ".wirecode-restoring"
@@ -31,7 +31,7 @@ class TooLarge(Exception):
     pass
 
 
-class Workspace:
+class LiveFiles:
     def __init__(self, archive: Archive, root: str, user: int, umask: int) -> None:
         self.archive, self.root, self.user, self.umask = archive, root, user, umask
         self.shell = archive.shell
@@ -98,8 +98,8 @@ class Workspace:
         }
 
     async def scan(
-        self, exclude: set[str], limits: Checkpoints
-    ) -> tuple[list[str], Notes, list[str]]:
+        self, exclude: set[str], limits: CheckpointsConfig
+    ) -> tuple[list[str], SnapshotMeta, list[str]]:
         """The files to store, notes on the rest, and the files that are too big or unreadable."""
         # The folders of the last scan are read at once; only new ones cost a round trip a level.
         listings, rules = await asyncio.gather(
@@ -148,11 +148,11 @@ class Workspace:
                 )
             level = below
         self._folders, self._repositories = folders or [""], repositories
-        return files, Notes(self.umask, modes, frozenset(unseen)), left_out
+        return files, SnapshotMeta(self.umask, modes, frozenset(unseen)), left_out
 
     async def look(
         self, names: Collection[str], *, keep: bool = False
-    ) -> tuple[dict[str, Entry | None], set[str]]:
+    ) -> tuple[dict[str, PathState | None], set[str]]:
         """What is at each path now, None if we cannot tell, and the folders we may not write in.
 
         `names` must include their parents. With `keep` the content is stored.
@@ -160,7 +160,7 @@ class Workspace:
         paths = {self.absolute(name): name for name in (*names, "")}
         rows = await self._rows(feed(paths, f"xargs -0 {self._stat} || :"))
         found = {paths[path]: (int(mode, 16), 0, int(owner)) for mode, _, owner, path in rows}
-        now: dict[str, Entry | None] = {}
+        now: dict[str, PathState | None] = {}
         files = {}
         for name in sorted(names):
             above = [found[parent] for parent in parents(name) if parent in found]
@@ -171,7 +171,7 @@ class Workspace:
             elif name not in found:
                 now[name] = ABSENT
             elif S_ISDIR(mode := found[name][0]):
-                now[name] = Entry(mode)
+                now[name] = PathState(mode)
             else:
                 now[name] = None
                 if _storable(posixpath.basename(name), mode) and self._may(found[name], 0o4):
@@ -182,7 +182,7 @@ class Workspace:
             for line in (await self.shell.run(script)).split("\0")[:-1]:
                 name = files[line[50:]]
                 mode = found[name][0]
-                now[name] = Entry(LINK if S_ISLNK(mode) else mode, line[7:47])
+                now[name] = PathState(LINK if S_ISLNK(mode) else mode, line[7:47])
         return now, {name for name, status in found.items() if not self._may(status, 0o2)}
 
     async def recent(self, names: Iterable[str], minutes: int) -> set[str]:

@@ -10,7 +10,7 @@ import msgspec
 from wirecode.config.files import MAX_BYTES, decode, line, mistake
 from wirecode.config.schema import (
     HOOK_EVENTS,
-    Check,
+    CheckConfig,
     Config,
     Hook,
     ModelEntry,
@@ -188,7 +188,7 @@ def _hook(hook: Hook, path: str) -> Hook:
     raise mistake(path, f'hooks: "{hook.event}" is not an event (events: {known})')
 
 
-def _check(check: Check, path: str) -> Check:
+def _check(check: CheckConfig, path: str) -> CheckConfig:
     """A glob that can never match would leave the check idle without a word."""
     glob = check.glob.strip()
     if not glob or not check.command.strip():

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wirecode.config.files import line, mistake
 from wirecode.config.load import convert, load
-from wirecode.config.schema import Config, ModelEntry, Provider, Thinking
+from wirecode.config.schema import Config, ModelEntry, Provider, ThinkingConfig
 from wirecode.core.errors import WirecodeError
 from wirecode.llm.keys import is_secret
 from wirecode.llm.model import Access, Model
@@ -221,7 +221,7 @@ def _from_variables(entry: ModelEntry, env: Env, variables: Mapping[str, str]) -
     return entry
 
 
-def _effort(asked: str | None, entry: ModelEntry, thinking: Thinking, thinks: bool) -> str:
+def _effort(asked: str | None, entry: ModelEntry, thinking: ThinkingConfig, thinks: bool) -> str:
     if asked is not None:
         return asked.strip().lower()
     if not thinks:  # such a model may refuse a request that names an effort
@@ -229,7 +229,7 @@ def _effort(asked: str | None, entry: ModelEntry, thinking: Thinking, thinks: bo
     return (thinking.effort or entry.default_effort).lower() if thinking.enabled else "off"
 
 
-def _options(entry: ModelEntry, thinking: Thinking, kind: str, env: Env) -> dict[str, object]:
+def _options(entry: ModelEntry, thinking: ThinkingConfig, kind: str, env: Env) -> dict[str, object]:
     options = {key: getattr(entry, key) for key in _OPTIONS}
     if str(thinking.keep).lower() in _OFF:
         options["thinking_keep"] = False

@@ -59,7 +59,7 @@ class ModelEntry(Struct):
     small: bool | None = None
 
 
-class Thinking(Struct):
+class ThinkingConfig(Struct):
     enabled: bool = True
     effort: str = ""
     keep: str | int | bool = "all"
@@ -84,13 +84,13 @@ class Hook(Struct, frozen=True):
     fail_closed: bool = False
 
 
-class Check(Struct, frozen=True):
+class CheckConfig(Struct, frozen=True):
     glob: Annotated[str, Meta(min_length=1)]
     command: Annotated[str, Meta(min_length=1)]  # `{file}` stands for the file that changed
     timeout: Annotated[float, Meta(gt=0, le=600)] = 30
 
 
-class Sandbox(Struct):
+class SandboxConfig(Struct):
     enabled: bool = False
     network: bool = False
 
@@ -103,14 +103,14 @@ class LoopControl(Struct):
     repeat_limit: Count = 8  # identical steps that stop a turn; 0 turns the check off
 
 
-class Subagent(Struct):
+class SubagentConfig(Struct):
     max_concurrent: Positive = 16
     max_depth: Count = 1
     max_total: Count = 256  # in one session
     timeout_ms: Count = 7_200_000  # 0 is no limit
 
 
-class Background(Struct):
+class BackgroundConfig(Struct):
     max_running_tasks: Positive = 32
     bash_auto_background_on_timeout: bool = True
     bash_task_timeout_s: Count = 600
@@ -142,11 +142,11 @@ class Service(Struct):
     custom_headers: dict[str, str] = {}
 
 
-class Services(Struct):
+class ServicesConfig(Struct):
     moonshot_search: Service | None = None
 
 
-class Checkpoints(Struct):
+class CheckpointsConfig(Struct):
     enabled: bool = True
     max_files: Count = 200_000
     max_file_mb: Count = 50
@@ -161,17 +161,17 @@ class Config(Struct):
     extra_agent_dirs: list[str] = []
     providers: dict[str, Provider] = {}
     models: dict[str, ModelEntry] = {}
-    thinking: Thinking = field(default_factory=Thinking)
+    thinking: ThinkingConfig = field(default_factory=ThinkingConfig)
     loop_control: LoopControl = field(default_factory=LoopControl)
     permission: Permission = field(default_factory=Permission)
     hooks: list[Hook] = []
-    checks: list[Check] = []
-    sandbox: Sandbox = field(default_factory=Sandbox)
-    subagent: Subagent = field(default_factory=Subagent)
-    background: Background = field(default_factory=Background)
+    checks: list[CheckConfig] = []
+    sandbox: SandboxConfig = field(default_factory=SandboxConfig)
+    subagent: SubagentConfig = field(default_factory=SubagentConfig)
+    background: BackgroundConfig = field(default_factory=BackgroundConfig)
     mcp: Mcp = field(default_factory=Mcp)
     tools: Tools = field(default_factory=Tools)
     read: Read = field(default_factory=Read)
     image: Image = field(default_factory=Image)
-    services: Services = field(default_factory=Services)
-    checkpoints: Checkpoints = field(default_factory=Checkpoints)
+    services: ServicesConfig = field(default_factory=ServicesConfig)
+    checkpoints: CheckpointsConfig = field(default_factory=CheckpointsConfig)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from wirecode.host import files
 from wirecode.host.base import Completed, Host, Process, Stat
-from wirecode.host.processes import ENLIST, NO_INPUT, Group, Output, Terminal, Watcher
+from wirecode.host.processes import ENLIST, NO_INPUT, Group, OutputPipe, Terminal, Watcher
 from wirecode.host.shell import in_pieces
 
 SMALL = 256 * 1024  # up to here a read costs less than the trip to a thread
@@ -75,7 +75,7 @@ class LocalHost(Host):
             self._login = self._login or asyncio.create_task(self._add_login_path())
             await asyncio.shield(self._login)
         _require_folder(cwd)
-        output = Terminal() if terminal else Output()
+        output = Terminal() if terminal else OutputPipe()
         attach = output.attach if isinstance(output, Terminal) else NO_INPUT
         script, pieces = in_pieces(command)
         name = os.path.basename(self.shell)
@@ -97,7 +97,7 @@ class LocalHost(Host):
             raise files.failure(errno.ENOENT, argv[0])
         script = ENLIST + ("" if stdin else NO_INPUT) + 'exec "$@"'
         argv = ["/bin/sh", "-c", script, "sh", cwd, program, *argv[1:]]
-        group = self._start(argv, {**self._env, **(env or {})}, [Output(), Output()], stdin)
+        group = self._start(argv, {**self._env, **(env or {})}, [OutputPipe(), OutputPipe()], stdin)
         try:
             async with asyncio.timeout(timeout):
                 out, err = await asyncio.gather(*(output.read_all() for output in group.outputs))
@@ -110,7 +110,7 @@ class LocalHost(Host):
         await self._watcher.close()
 
     def _start(
-        self, argv: list[str], env: Mapping[str, str], outputs: list[Output], stdin: bytes
+        self, argv: list[str], env: Mapping[str, str], outputs: list[OutputPipe], stdin: bytes
     ) -> Group:
         outlet, inlet = os.pipe()
         try:

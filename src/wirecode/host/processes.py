@@ -34,7 +34,7 @@ for g in $groups; do kill -KILL -$g; done
 """
 
 
-class Output:
+class OutputPipe:
     """Our end of a command's pipe. Reading only on demand makes a fast writer wait."""
 
     def __init__(self, ends: tuple[int, int] | None = None) -> None:
@@ -93,7 +93,7 @@ class Output:
             self.close()
 
 
-class Terminal(Output):
+class Terminal(OutputPipe):
     """Our end of a command's terminal."""
 
     def __init__(self) -> None:
@@ -123,7 +123,7 @@ class Group(Process):
     """A command and its children. It is signalled only while the watcher lists it."""
 
     def __init__(
-        self, leader: subprocess.Popen[bytes], outputs: list[Output], watcher: "Watcher"
+        self, leader: subprocess.Popen[bytes], outputs: list[OutputPipe], watcher: "Watcher"
     ) -> None:
         self.pid = leader.pid
         self._leader = leader
@@ -204,7 +204,7 @@ class Watcher:
         self._lifeline = -1
 
     def start(
-        self, argv: list[str], env: Mapping[str, str], stdin: int, outputs: list[Output]
+        self, argv: list[str], env: Mapping[str, str], stdin: int, outputs: list[OutputPipe]
     ) -> Group:
         """`argv` is a shell whose script begins with ENLIST: it waits for a line on `stdin`.
 

@@ -15,7 +15,7 @@ from wirecode.host.local import UNATTENDED, login_path
 from wirecode.host.paths import expand_home
 from wirecode.host.shell import TERMINAL_COLUMNS, TERMINAL_ROWS, shell_argv
 from wirecode.host.ssh_login import ADDRESS, login
-from wirecode.host.ssh_process import WHICH, Remote, dropped
+from wirecode.host.ssh_process import WHICH, RemoteProcess, dropped
 from wirecode.host.ssh_terminal import RemoteTerminal
 
 CHANNELS = 8  # with SFTP's, within the ten sessions that sshd allows a connection by default
@@ -43,12 +43,12 @@ async def connect(target: str, env: Mapping[str, str]) -> tuple[Host, str]:
     return host, folder
 
 
-class Link:
+class SshConnection:
     """One connection and the commands on it."""
 
     def __init__(self, connection: asyncssh.SSHClientConnection) -> None:
         self.connection = connection
-        self.commands: list[Remote] = []
+        self.commands: list[RemoteProcess] = []
         self.room = CHANNELS
         self.sftp: asyncssh.SFTPClient | None = None
 
@@ -62,7 +62,7 @@ class SshHost(Host):
         self._address = address
         self._local_env = env
         self._env = {**UNATTENDED, "SHLVL": "1"}  # or bash reads .bashrc for each command
-        self._links: list[Link] = []
+        self._links: list[SshConnection] = []
         self._opening = asyncio.Lock()
         self._runs = asyncio.Semaphore(CHANNELS)
 
@@ -127,7 +127,7 @@ class SshHost(Host):
             await self._open(session, await session.stage(self, argv, cwd, self._env))
             await session.guard(self)
             return session
-        process = await self._open(Remote(streamed=True), SHELL)
+        process = await self._open(RemoteProcess(streamed=True), SHELL)
         await process.start(argv, cwd, self._env, b"")
         return process
 
@@ -141,7 +141,7 @@ class SshHost(Host):
         timeout: float | None = None,
     ) -> Completed:
         async with self._runs, asyncio.timeout(timeout):
-            process = await self._open(Remote(streamed=False), SHELL)
+            process = await self._open(RemoteProcess(streamed=False), SHELL)
             await process.start(argv, cwd, {**self._env, **(env or {})}, stdin)
             try:
                 code = await process.wait()
@@ -158,16 +158,16 @@ class SshHost(Host):
             link.connection.close()
             await link.connection.wait_closed()
 
-    async def _link(self, *, for_command: bool) -> Link:
+    async def _link(self, *, for_command: bool) -> SshConnection:
         """A live connection; long commands that fill one get another rather than starve us."""
         self._links = [link for link in self._links if not link.connection.is_closed()]
         for link in self._links:
             if link.has_room() or not for_command:
                 return link
-        self._links.append(Link(await login(self._address, self._local_env)))
+        self._links.append(SshConnection(await login(self._address, self._local_env)))
         return self._links[-1]
 
-    async def _open(self, process: Remote, command: str) -> Remote:
+    async def _open(self, process: RemoteProcess, command: str) -> RemoteProcess:
         # A channel that is abandoned half open would take up one of the server's sessions for good.
         opening = asyncio.create_task(self._open_channel(process, command))
         try:
@@ -176,7 +176,7 @@ class SshHost(Host):
             opening.add_done_callback(_hang_up)
             raise
 
-    async def _open_channel(self, process: Remote, command: str) -> Remote:
+    async def _open_channel(self, process: RemoteProcess, command: str) -> RemoteProcess:
         async with self._opening:
             while True:
                 link = await self._link(for_command=True)
@@ -219,7 +219,7 @@ class SshHost(Host):
             raise OSError(errno.EIO, f"SFTP failed: {error}", path) from None
 
 
-def _hang_up(opening: asyncio.Task[Remote]) -> None:
+def _hang_up(opening: asyncio.Task[RemoteProcess]) -> None:
     if not opening.cancelled() and not opening.exception():
         opening.result().hang_up()
 

@@ -66,7 +66,7 @@ def _expand(path: str, env: Mapping[str, str]) -> str:
 
 
 def _config(env: Mapping[str, str], user: str | None, host: str, port: str | None) -> Any:
-    class Config(SSHClientConfig):
+    class SshConfig(SSHClientConfig):
         """Takes the home folder and variables from `env`, where asyncssh asks the process."""
 
         def _include(self, option: str, args: list[str]) -> None:
@@ -103,7 +103,7 @@ def _config(env: Mapping[str, str], user: str | None, host: str, port: str | Non
 
     paths = list(filter(os.path.isfile, [_expand("~/.ssh/config", env)]))
     given = (user or (), host, int(port) if port else ())
-    return Config.load(None, paths, False, False, True, _local_user(env), *given)
+    return SshConfig.load(None, paths, False, False, True, _local_user(env), *given)
 
 
 def _succeeds(command: str, env: Mapping[str, str]) -> bool:

@@ -82,7 +82,7 @@ def no_room() -> OSError:
     return OSError(errno.ENOSPC, "The SSH host's temporary folder is full or cannot be written")
 
 
-class Stream:
+class MarkedStream:
     """What comes between a stream's two marks, and the word that each mark carries."""
 
     def __init__(self, mark: bytes) -> None:
@@ -109,11 +109,11 @@ class Stream:
         self._held = b""
 
 
-class Remote(Process, asyncssh.SSHClientSession[bytes]):
+class RemoteProcess(Process, asyncssh.SSHClientSession[bytes]):
     def __init__(self, *, streamed: bool) -> None:
         """A streamed command has one output, and waits when nobody reads it."""
         self._token = os.urandom(8).hex()
-        self.out, self.err = (Stream(b"\xff" + self._token.encode()) for _ in range(2))
+        self.out, self.err = (MarkedStream(b"\xff" + self._token.encode()) for _ in range(2))
         self.closed = False
         self._streamed = streamed
         self._stopping = False

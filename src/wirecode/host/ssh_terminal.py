@@ -10,7 +10,7 @@ from contextlib import suppress
 from wirecode.host import files
 from wirecode.host.base import Host, Process
 from wirecode.host.shell import no_terminal
-from wirecode.host.ssh_process import Remote, dropped, no_room
+from wirecode.host.ssh_process import RemoteProcess, dropped, no_room
 
 # A terminal would echo the script and cut its long lines, so it travels in a private file.
 STAGE = 'file=$(mktemp /tmp/wirecode-XXXXXXXX) && cat >"$file" && printf %s "$file"'
@@ -23,7 +23,7 @@ while :; do sleep 86400 & wait; done
 """
 
 
-class RemoteTerminal(Remote):
+class RemoteTerminal(RemoteProcess):
     """The channel's input is the keyboard, and the channel's end is the command's."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from wirecode.llm import protocol
 from wirecode.llm.messages import Json, Media, Message, Part, Text, Think, ToolCall, ToolSpec, Usage
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import Base64
-from wirecode.llm.stream import Decoder, Draft, count
+from wirecode.llm.stream import OpenPart, ReplyDecoder, count
 
 _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "on": 8192, "high": 16_384}
 
@@ -91,7 +91,7 @@ def _block(model: Model, part: Part, base64: Base64) -> Json | None:
     return opaque
 
 
-class Stream(Decoder):
+class Stream(ReplyDecoder):
     FINISHES = {
         "end_turn": "completed",
         "stop_sequence": "completed",
@@ -104,7 +104,7 @@ class Stream(Decoder):
 
     def __init__(self, options: Json) -> None:
         super().__init__(options)
-        self._blocks: dict[int, Draft] = {}
+        self._blocks: dict[int, OpenPart] = {}
         self._counts: Json = {}
 
     def event(self, event: Json) -> None:
@@ -124,7 +124,7 @@ class Stream(Decoder):
             case "message_stop":
                 self.ended = True
 
-    def _delta(self, draft: Draft, delta: Json) -> None:
+    def _delta(self, draft: OpenPart, delta: Json) -> None:
         if piece := delta.get("text") or delta.get("thinking") or delta.get("partial_json"):
             draft.pieces.append(piece)
         elif delta.get("signature"):
@@ -141,16 +141,16 @@ class Stream(Decoder):
             self.usage = Usage(whole, count(counts, "output_tokens"), read, written)
 
 
-def _draft(block: Json) -> Draft:
+def _draft(block: Json) -> OpenPart:
     match block["type"]:
         case "text":
-            return Draft("text", pieces=[block.get("text") or ""])
+            return OpenPart("text", pieces=[block.get("text") or ""])
         case "thinking":
             signed = {"signature": block.get("signature") or ""}
-            return Draft("think", opaque=signed, pieces=[block.get("thinking") or ""])
+            return OpenPart("think", opaque=signed, pieces=[block.get("thinking") or ""])
         case "redacted_thinking":
-            return Draft("think", opaque={"data": block["data"]})
+            return OpenPart("think", opaque={"data": block["data"]})
         case "tool_use":
             given = [json.dumps(block["input"])] if block.get("input") else []
-            return Draft("call", block.get("id") or "", block["name"], pieces=given)
-    return Draft("block", opaque=block)
+            return OpenPart("call", block.get("id") or "", block["name"], pieces=given)
+    return OpenPart("block", opaque=block)

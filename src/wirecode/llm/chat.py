@@ -11,7 +11,7 @@ from wirecode.llm.messages import Json, Media, Message, Part, Text, Think, ToolC
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import Base64, data_url
 from wirecode.llm.routes import host_of, is_loopback
-from wirecode.llm.stream import Decoder, Draft, count
+from wirecode.llm.stream import OpenPart, ReplyDecoder, count
 
 
 def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
@@ -129,7 +129,7 @@ def _assistant(model: Model, parts: list[Part]) -> Json:
     return item
 
 
-class Stream(Decoder):
+class Stream(ReplyDecoder):
     FINISHES = {
         "stop": "completed",
         "tool_calls": "tool_calls",
@@ -142,10 +142,10 @@ class Stream(Decoder):
     def __init__(self, options: Json) -> None:
         super().__init__(options)
         self._keys = (str(options.get("reasoning_key", "")), "reasoning_content", "reasoning")
-        self._text: Draft | None = None
-        self._think: Draft | None = None
-        self._at: dict[object, Draft] = {}  # the call that each index now stands for
-        self._named: dict[tuple[object, str], Draft] = {}  # by index and id
+        self._text: OpenPart | None = None
+        self._think: OpenPart | None = None
+        self._at: dict[object, OpenPart] = {}  # the call that each index now stands for
+        self._named: dict[tuple[object, str], OpenPart] = {}  # by index and id
 
     def event(self, event: Json) -> None:
         usage = event.get("usage")
@@ -184,7 +184,7 @@ class Stream(Decoder):
             for thought in part.get("thinking") or ():
                 self._reason(thought.get("text", ""))["key"] = "content"
             if part.get("text"):
-                self._text = self._text or self.start(Draft("text"))
+                self._text = self._text or self.start(OpenPart("text"))
                 self._text.pieces.append(part["text"])
         self.refusal += delta.get("refusal") or ""
         for fragment in delta.get("tool_calls") or ():
@@ -193,7 +193,7 @@ class Stream(Decoder):
             self._fragment({"function": delta["function_call"]})
 
     def _reason(self, text: str) -> Json:
-        self._think = self._think or self.start(Draft("think"))
+        self._think = self._think or self.start(OpenPart("think"))
         self._think.pieces.append(text)
         return self._think.opaque
 
@@ -210,7 +210,7 @@ class Stream(Decoder):
             # With neither index nor id to tell calls apart, a name after a whole object does.
             or (name and (piece.startswith("{") or name != call.name) and call.closed)
         ):
-            call = self.start(Draft("call"))
+            call = self.start(OpenPart("call"))
         call.id, call.name = call.id or id, call.name or name
         call.pieces.append(piece)
         self._at[index] = self._at[None] = call

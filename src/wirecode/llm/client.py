@@ -30,7 +30,7 @@ class _KeyExpired(ProviderError):
     """The credential was refused, and the next attempt will fetch a new one."""
 
 
-class Client:
+class ModelClient:
     """Owns the connections and credentials. One call of `generate` is at most one request."""
 
     def __init__(

@@ -11,7 +11,7 @@ from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import Json, Media, Message, Part, Text, Think, ToolCall, ToolSpec, Usage
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import Base64
-from wirecode.llm.stream import Decoder, Draft, Kind, count
+from wirecode.llm.stream import Kind, OpenPart, ReplyDecoder, count
 
 # Gemini demands a signature on each step's first call; this stands in on another model's calls.
 _UNSIGNED = "skip_thought_signature_validator"
@@ -113,7 +113,7 @@ def _part(part: Part, base64: Base64) -> Json:
     return opaque
 
 
-class Stream(Decoder):
+class Stream(ReplyDecoder):
     def __init__(self, options: Json) -> None:
         super().__init__(options)
         self.FINISHES = dict.fromkeys(_FILTERS.split(), "filtered")
@@ -137,13 +137,15 @@ class Stream(Decoder):
         if call := part.get("functionCall"):
             id = call.get("id") or ""
             pieces = [json.dumps(call.get("args") or {}, ensure_ascii=False)]
-            self.start(Draft("call", id, call["name"], signed | ({"id": id} if id else {}), pieces))
+            self.start(
+                OpenPart("call", id, call["name"], signed | ({"id": id} if id else {}), pieces)
+            )
         elif "text" not in part and part.keys() - {"thought", "thoughtSignature"}:
-            self.start(Draft("block", opaque=part))
+            self.start(OpenPart("block", opaque=part))
         elif part.get("text") or signed:
             kind: Kind = "think" if part.get("thought") else "text"
             last = self.drafts[-1] if self.drafts else None
             # A signature goes back on the very part that carried it.
             if not last or last.kind != kind or last.opaque or signed:
-                last = self.start(Draft(kind, opaque=signed))
+                last = self.start(OpenPart(kind, opaque=signed))
             last.pieces.append(part.get("text") or "")

@@ -21,7 +21,7 @@ KEEP_ALIVE_S = 60
 Origin = tuple[str, str, int]
 
 
-class Connection(asyncio.Protocol):
+class HttpConnection(asyncio.Protocol):
     """One socket, and the response that is arriving on it."""
 
     transport: asyncio.Transport
@@ -132,14 +132,14 @@ class Http:
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
-        self._idle: dict[Origin, list[Connection]] = {}
+        self._idle: dict[Origin, list[HttpConnection]] = {}
         self._tls: ssl.SSLContext | None = None
         self._tls_lock = asyncio.Lock()
 
     @asynccontextmanager
     async def post(
         self, url: str, headers: Mapping[str, str], body: bytes | None
-    ) -> AsyncIterator[Connection]:
+    ) -> AsyncIterator[HttpConnection]:
         """The response, once its headers are in; with no `body`, to a GET. Redirects are
         never followed, so that a key goes to one host only. Network faults raise OSError."""
         target, origin = _split(url)
@@ -168,20 +168,20 @@ class Http:
 
     async def _connect(
         self, origin: Origin, proxy: SplitResult | None, relay: SplitResult | None
-    ) -> Connection:
+    ) -> HttpConnection:
         scheme, host, port = origin
         tls = await self._tls_context() if scheme == "https" else None
         connect = asyncio.get_running_loop().create_connection
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT_S):
                 if relay:
-                    opened = connect(Connection, relay.hostname or "", relay.port or 0)
+                    opened = connect(HttpConnection, relay.hostname or "", relay.port or 0)
                 elif proxy:
                     sock, name = await routes.tunnel(proxy, host, port), host if tls else None
-                    opened = connect(Connection, sock=sock, ssl=tls, server_hostname=name)
+                    opened = connect(HttpConnection, sock=sock, ssl=tls, server_hostname=name)
                 else:
                     race = 0.25 if tls else None  # so that a broken IPv6 route does not stall us
-                    opened = connect(Connection, host, port, ssl=tls, happy_eyeballs_delay=race)
+                    opened = connect(HttpConnection, host, port, ssl=tls, happy_eyeballs_delay=race)
                 return (await opened)[1]
         except TimeoutError:
             raise ConnectionError(f"no connection within {CONNECT_TIMEOUT_S} s") from None

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct, field
 
-from wirecode.llm.client import Client
+from wirecode.llm.client import ModelClient
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.model import Access, Model
 
@@ -50,10 +50,10 @@ class Served(Struct, frozen=True, kw_only=True):
         return "constrained" if tiny or not self.takes_tools else "auto"
 
 
-class _Server:
+class _LocalServer:
     """One server's own routes, which lie beside `/v1`. No question outlasts its timeout."""
 
-    def __init__(self, client: Client, model: Model, access: Access, timeout: float) -> None:
+    def __init__(self, client: ModelClient, model: Model, access: Access, timeout: float) -> None:
         self.model = model
         self.root = model.base_url.partition("?")[0].rstrip("/").removesuffix("/v1")
         self._client = client
@@ -111,18 +111,18 @@ class _Server:
         return ProviderError("invalid", problem)
 
 
-async def probe(client: Client, model: Model, access: Access) -> Served:
+async def probe(client: ModelClient, model: Model, access: Access) -> Served:
     """Ask how `model` is served, or raise ProviderError if it is not."""
-    server = _Server(client, model, access, ASK_TIMEOUT_S)
+    server = _LocalServer(client, model, access, ASK_TIMEOUT_S)
     return await (_ollama(server) if model.server == "ollama" else _llamacpp(server))
 
 
-async def running(client: Client, servers: Mapping[str, tuple[Model, Access]]) -> list[str]:
+async def running(client: ModelClient, servers: Mapping[str, tuple[Model, Access]]) -> list[str]:
     """`provider/model` for each model of those `servers`, by provider, that answer at once."""
 
     async def names(provider: str) -> list[str]:
         try:
-            found = await _Server(client, *servers[provider], LIST_TIMEOUT_S).names()
+            found = await _LocalServer(client, *servers[provider], LIST_TIMEOUT_S).names()
         except ProviderError:
             return []
         return [f"{provider}/{name}" for name in found]
@@ -173,7 +173,7 @@ class _OllamaShown(Struct):
         return self.number("general.parameter_count") or rounded
 
 
-async def _ollama(server: _Server) -> Served:
+async def _ollama(server: _LocalServer) -> Served:
     name = server.model.name
     shown = await server.ask("/api/show", _OllamaShown, {"model": name})
     ours = {"vision": "image_in", "thinking": "thinking"}
@@ -234,7 +234,7 @@ class _LlamaProps(Struct):
     chat_template_caps: dict[str, Any] = {}
 
 
-async def _llamacpp(server: _Server) -> Served:
+async def _llamacpp(server: _LocalServer) -> Served:
     name = server.model.name
     props = await server.ask("/props", _LlamaProps, loads=True)
     if props.role == "router":  # it has several models, and loads the one that is named

@@ -11,7 +11,7 @@ import msgspec
 from wirecode.llm.messages import Json, Media, Message, ToolCall, ToolSpec
 from wirecode.llm.model import Model
 from wirecode.llm.routes import host_of
-from wirecode.llm.stream import Decoder, whole
+from wirecode.llm.stream import ReplyDecoder, whole
 
 Base64 = Callable[[Media], str]
 
@@ -29,7 +29,7 @@ class Adapter(Protocol):
     """A module that spells requests and reads replies in one protocol."""
 
     @property
-    def Stream(self) -> type[Decoder]: ...
+    def Stream(self) -> type[ReplyDecoder]: ...
 
     def endpoint(self, model: Model, key: str) -> tuple[str, dict[str, str]]:
         """The URL to call, and the headers that the protocol needs."""

@@ -6,7 +6,7 @@ from wirecode.llm import protocol
 from wirecode.llm.messages import Json, Media, Message, Part, Text, Think, ToolCall, ToolSpec, Usage
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import Base64, data_url
-from wirecode.llm.stream import Decoder, Draft, Kind, count, failure
+from wirecode.llm.stream import Kind, OpenPart, ReplyDecoder, count, failure
 
 
 def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
@@ -84,7 +84,7 @@ _KINDS: dict[str, Kind] = {"message": "text", "reasoning": "think", "function_ca
 _KEPT = ("id", "phase", "summary", "encrypted_content")
 
 
-class Stream(Decoder):
+class Stream(ReplyDecoder):
     FINISHES = {
         "completed": "completed",
         "max_output_tokens": "truncated",
@@ -93,7 +93,7 @@ class Stream(Decoder):
 
     def __init__(self, options: Json) -> None:
         super().__init__(options)
-        self._items: dict[object, Draft] = {}
+        self._items: dict[object, OpenPart] = {}
 
     def event(self, event: Json) -> None:
         match event.get("type"):
@@ -112,13 +112,13 @@ class Stream(Decoder):
             case "response.completed" | "response.incomplete" | "response.failed":
                 self._end(event["type"].removeprefix("response."), event["response"])
 
-    def _draft(self, event: Json, kind: str) -> Draft:
+    def _draft(self, event: Json, kind: str) -> OpenPart:
         # Gateways change ids midway, but llama.cpp sends no index.
         key = event.get("output_index")
         if key is None:
             key = event.get("item_id") or event["item"].get("id") or event["item"].get("call_id")
         if key not in self._items:
-            self._items[key] = self.start(Draft(_KINDS.get(kind, "block")))
+            self._items[key] = self.start(OpenPart(_KINDS.get(kind, "block")))
         return self._items[key]
 
     def _done(self, event: Json) -> None:

@@ -38,7 +38,7 @@ def count(usage: Json | None, key: str) -> int:
     return int((usage or {}).get(key) or 0)
 
 
-class Draft(msgspec.Struct):
+class OpenPart(msgspec.Struct):
     """One part of the reply while it streams."""
 
     kind: Kind
@@ -67,14 +67,14 @@ class Draft(msgspec.Struct):
         return (Text if self.kind == "text" else Think)(text, opaque=opaque)
 
 
-class Decoder:
+class ReplyDecoder:
     """Turns the bytes of one response, however they are split, into deltas and then a reply."""
 
     FINISHES: dict[str, Finish]
 
     def __init__(self, options: Json) -> None:
         self.options = options
-        self.drafts: list[Draft] = []
+        self.drafts: list[OpenPart] = []
         self.usage: Usage | None = None
         self.raw_finish = ""
         self.refusal = ""
@@ -86,7 +86,7 @@ class Decoder:
     def event(self, event: Json) -> None:
         raise NotImplementedError
 
-    def start(self, draft: Draft) -> Draft:
+    def start(self, draft: OpenPart) -> OpenPart:
         if len(self.drafts) == MAX_PARTS:
             raise ProviderError("invalid", f"The reply has more than {MAX_PARTS} parts")
         self.drafts.append(draft)

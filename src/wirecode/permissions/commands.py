@@ -9,9 +9,9 @@ from wirecode.core.text import one_line
 from wirecode.host.base import Stat
 from wirecode.host.paths import expand_home
 from wirecode.permissions import programs
-from wirecode.permissions.options import Options
+from wirecode.permissions.options import ParsedOptions
 from wirecode.permissions.patterns import alternatives, escape, exact, fits, is_literal, unescape
-from wirecode.permissions.programs import Use
+from wirecode.permissions.programs import ProgramUse
 from wirecode.permissions.rules import Concern, Level, Rules, Touch, objection
 from wirecode.permissions.shell import SHELLS, Part, Redirect, Script, is_system
 from wirecode.permissions.words import MAX_PATH, UNKNOWN, Word
@@ -31,7 +31,7 @@ _NO_PREFIX = re.compile(
 )
 
 
-class Command:
+class CommandReview:
     """One command line under review."""
 
     def __init__(self, text: str, cwd: str, rules: Rules, *, confined: bool, guard: bool) -> None:
@@ -71,7 +71,9 @@ class Command:
 
     async def _redirect(self, redirect: Redirect) -> None:
         for target in await self._expand(redirect.target):
-            placed = await self._touch("redirect" if redirect.writes else "read", target, Use())
+            placed = await self._touch(
+                "redirect" if redirect.writes else "read", target, ProgramUse()
+            )
             if not placed or (redirect.writes and target != "/dev/null"):
                 self.effect = self.effect or f"the command redirects to {redirect.target.raw}"
             if not placed and not self.confined:
@@ -81,7 +83,7 @@ class Command:
     async def _part(self, part: Part) -> None:
         words = part.forms[-1]
         args = [arg for word in words[1:] for arg in await self._expand(word)]
-        use = Use(read_only=True) if part.inline else programs.use(part.name, args)
+        use = ProgramUse(read_only=True) if part.inline else programs.use(part.name, args)
         placed = [await self._touch(touch, path, use) for touch, path in dict.fromkeys(use.paths)]
         inner_reads = (
             use.read_only
@@ -131,7 +133,7 @@ class Command:
             [p for p in self.allowing if p.matches(*outer) and (vouched or program in p.argument)]
         )
 
-    async def _danger(self, part: Part, args: list[str], use: Use) -> str:
+    async def _danger(self, part: Part, args: list[str], use: ProgramUse) -> str:
         if part.name in SHELLS and self.script.doubt:
             names = {step.name for step in self.script.steps if isinstance(step, Part)}
             return "runs what it downloads" if names & {"curl", "wget"} else ""
@@ -162,7 +164,7 @@ class Command:
             return [path]
         return [f"{base}/{path}" for base in (self._absolute(folder) if folder else self.folders)]
 
-    async def _touch(self, touch: Touch, path: str, use: Use) -> bool:
+    async def _touch(self, touch: Touch, path: str, use: ProgramUse) -> bool:
         """Judge one path. False if it is not known where the path leads."""
         if _STREAM.fullmatch(path):
             return touch != "redirect" or path == "/dev/null"  # the others may reopen a file
@@ -180,7 +182,7 @@ class Command:
                 await self._walk(real, use)
         return bool(places) and not self.lost
 
-    async def _walk(self, top: str, use: Use) -> None:
+    async def _walk(self, top: str, use: ProgramUse) -> None:
         """Judge the files inside a folder that is searched, moved or removed whole."""
         writes = use.deep == "write"
         if writes and not self.rules.restricting:
@@ -236,7 +238,7 @@ class Command:
             return await self.host.listdir(folder)
         return {}
 
-    async def _git_runs_programs(self, use: Use) -> bool:
+    async def _git_runs_programs(self, use: ProgramUse) -> bool:
         """Whether the repository's own config names a program that reading it may start."""
         argv = ["git", "config", "--show-scope", "--name-only", "--list"]
         for folder in set(self._absolute(".", use.folder)) - self._inert_repositories:
@@ -263,7 +265,9 @@ def _spellings(words: list[Word]) -> list[str]:
     """As typed; without quotes; and without the program's folder or git's leading options."""
     program, *args = [word.text for word in words] or [""]
     name = program.rpartition("/")[2]
-    rest = Options(args, programs.GIT_OPTIONS, leading=True).operands if name == "git" else args
+    rest = (
+        ParsedOptions(args, programs.GIT_OPTIONS, leading=True).operands if name == "git" else args
+    )
     return [_typed(words), " ".join([program, *args]), " ".join([name, *rest])]
 
 

@@ -15,7 +15,7 @@ def _table(spec: str) -> dict[str, bool]:
     return table
 
 
-class Options:
+class ParsedOptions:
     def __init__(self, args: Sequence[str], spec: str = "", *, leading: bool = False) -> None:
         """With `leading`, options end at the first operand."""
         table = _table(spec)

@@ -77,9 +77,9 @@ class Policy:
         concerns = self._call(action, rules) + self._limits(action)
         effect = f"{action.tool} may change things" if action.writes or action.external else ""
         if action.command:
-            from wirecode.permissions.commands import Command  # loads tree-sitter
+            from wirecode.permissions.commands import CommandReview  # loads tree-sitter
 
-            command = Command(
+            command = CommandReview(
                 action.command,
                 action.cwd or self._places.cwd,
                 rules,

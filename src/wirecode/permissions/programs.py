@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from wirecode.permissions.options import Options
+from wirecode.permissions.options import ParsedOptions
 from wirecode.permissions.rules import Touch
 
 _GREP = (
@@ -119,7 +119,7 @@ _MACHINE = re.compile(
 )
 
 
-class Use(Struct):
+class ProgramUse(Struct):
     """What one run of a program visibly does."""
 
     paths: list[tuple[Touch, str]] = []
@@ -130,7 +130,7 @@ class Use(Struct):
     folder: str = ""  # where it works, if not in the current folder
 
 
-def use(name: str, args: list[str]) -> Use:
+def use(name: str, args: list[str]) -> ProgramUse:
     if name == "git":
         found = _git(args)
     elif name == "find":
@@ -138,7 +138,7 @@ def use(name: str, args: list[str]) -> Use:
     elif name in _READERS:
         found = _reader(name, args)
     else:
-        found = Use()
+        found = ProgramUse()
     if not found.read_only:
         found.paths += [("write", path) for path in _written(name, args)]
         if name in ("rm", "mv"):
@@ -148,12 +148,12 @@ def use(name: str, args: list[str]) -> Use:
     return found
 
 
-def _reader(name: str, args: list[str]) -> Use:
+def _reader(name: str, args: list[str]) -> ProgramUse:
     touch, spec = _READERS[name]
-    options = Options(args, spec, leading=name == "printf")
+    options = ParsedOptions(args, spec, leading=name == "printf")
     operands = options.operands
     fitting = re.fullmatch(_OPERANDS.get(name, ".*"), "\n".join(operands), re.S)
-    found = Use(read_only=name == "echo" or (options.listed and bool(fitting)))
+    found = ProgramUse(read_only=name == "echo" or (options.listed and bool(fitting)))
     if name == "sed":
         found.read_only &= "\n" not in "".join(operands[:1])
         operands = operands[1:]
@@ -171,7 +171,7 @@ def _reader(name: str, args: list[str]) -> Use:
     return found
 
 
-def _searched(name: str, options: Options) -> tuple[list[str], list[str]]:
+def _searched(name: str, options: ParsedOptions) -> tuple[list[str], list[str]]:
     """The file names that a search keeps to, and those that it skips."""
     if name == "rg":
         names = [glob for glob in options.values("-g --glob") if glob[:1] != "!"]
@@ -183,23 +183,23 @@ def _searched(name: str, options: Options) -> tuple[list[str], list[str]]:
     return names if filters[:1] == ["--include"] else [], skips
 
 
-def _find(args: list[str]) -> Use:
+def _find(args: list[str]) -> ProgramUse:
     count = next((n for n, arg in enumerate(args) if arg.startswith(("-", "!", "("))), len(args))
     rest = iter(args[count:])
     plain = all(
         next(rest, "") if _FIND_TESTS.fullmatch(arg) else _FIND_WORDS.fullmatch(arg) for arg in rest
     )
     touch: Touch = "write" if "-delete" in args else "list"
-    return Use([(touch, path) for path in args[:count] or ["."]], plain)
+    return ProgramUse([(touch, path) for path in args[:count] or ["."]], plain)
 
 
-def _git(args: list[str]) -> Use:
-    before = Options(args, GIT_OPTIONS, leading=True)
+def _git(args: list[str]) -> ProgramUse:
+    before = ParsedOptions(args, GIT_OPTIONS, leading=True)
     verb, *rest = before.operands or [""]
-    options = Options(rest, _GIT_READERS.get(verb, ""))
-    found = Use([("list", ".")], folder=(before.values("-C") or [""])[-1])
+    options = ParsedOptions(rest, _GIT_READERS.get(verb, ""))
+    found = ProgramUse([("list", ".")], folder=(before.values("-C") or [""])[-1])
     if verb not in _GIT_READERS or not (before.listed and options.listed):
-        return Use(folder=found.folder)
+        return ProgramUse(folder=found.folder)
     if verb == "stash":
         found.read_only = rest == ["list"]
     elif verb in ("branch", "tag", "remote"):
@@ -220,14 +220,14 @@ def _written(name: str, args: list[str]) -> list[str]:
         return [arg[3:] for arg in args if arg.startswith("of=")]
     if name in _OUTPUTS:
         letter, long = _OUTPUTS[name].replace("=", "").split()
-        return Options(args, _OUTPUTS[name]).values(f"-{letter} {long}")
+        return ParsedOptions(args, _OUTPUTS[name]).values(f"-{letter} {long}")
     if name in ("sed", "perl"):
-        options = Options(args, "ef= --expression=")
+        options = ParsedOptions(args, "ef= --expression=")
         scripts = 0 if options.has("-e -f --expression") else 1
         return [arg for arg in options.operands if arg][scripts:] * options.has("-i --in-place")
     if name not in _WRITERS:
         return []
-    options = Options(args, _WRITERS[name])
+    options = ParsedOptions(args, _WRITERS[name])
     paths = options.operands
     if name not in ("cp", "mv", "ln", "install") or not paths:
         return paths
@@ -240,9 +240,9 @@ def _written(name: str, args: list[str]) -> list[str]:
 def danger(name: str, args: list[str], *, names_file: bool) -> str:
     """Why this needs a person's eye even in yolo mode. `names_file`: an argument is a path."""
     if name == "git":
-        verb, *rest = Options(args, GIT_OPTIONS, leading=True).operands or [""]
+        verb, *rest = ParsedOptions(args, GIT_OPTIONS, leading=True).operands or [""]
         return _git_danger(verb, rest, names_file)
-    if name == "rm" and Options(args).has("-r -R --recursive"):
+    if name == "rm" and ParsedOptions(args).has("-r -R --recursive"):
         return "deletes whole folders"
     if name == "find" and "-delete" in args:
         return "deletes whatever it finds"
@@ -256,7 +256,7 @@ def danger(name: str, args: list[str], *, names_file: bool) -> str:
 
 
 def _git_danger(verb: str, args: list[str], names_file: bool) -> str:
-    options = Options(args, "b=" if verb == "checkout" else "e= --exclude=")
+    options = ParsedOptions(args, "b=" if verb == "checkout" else "e= --exclude=")
     operands = options.operands
     match verb:
         case "config":

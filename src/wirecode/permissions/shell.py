@@ -9,7 +9,7 @@ import tree_sitter_bash
 from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
-from wirecode.permissions.options import Options
+from wirecode.permissions.options import ParsedOptions
 from wirecode.permissions.patterns import escape, is_literal
 from wirecode.permissions.words import UNKNOWN, Word, glob_of, source_of, spread
 
@@ -246,7 +246,7 @@ class Script:
                     break
                 self._run(_filled(words[at : next(ends, None)], "{}"), depth + 1)
         elif part.name in SHELLS or part.name in ("eval", "trap"):
-            options = Options(args, "ceuxv o=", leading=True)
+            options = ParsedOptions(args, "ceuxv o=", leading=True)
             code = " ".join(options.operands if part.name == "eval" else options.operands[:1])
             if part.name in SHELLS and not options.has("-c"):
                 piped = options.has("-s") or code in ("", "-") or code.startswith(("/dev/", "+"))
@@ -268,7 +268,7 @@ class Script:
         if name not in _WRAPPERS:
             return None
         spec, harmless = _WRAPPERS[name]
-        options = Options([word.text for word in words[1:]], spec, leading=True)
+        options = ParsedOptions([word.text for word in words[1:]], spec, leading=True)
         start = len(words) - len(options.operands) + (name == "timeout")
         if start >= len(words) or (name == "command" and options.has("-v -V")):
             return None

@@ -69,7 +69,7 @@ class ScriptedModel:
         except Exception as error:
             return Fail(400, f"The script raised {error!r}")
 
-    def _answer(self, reply: Reply, request: Request, name: str, signed: str) -> streams.Answer:
+    def _answer(self, reply: Reply, request: Request, name: str, signed: str) -> streams.WireReply:
         calls = [
             (
                 f"call_{next(self._ids)}" if call.id is None else call.id,
@@ -82,7 +82,7 @@ class ScriptedModel:
         usage = {"input": len(request.body) // 4, "output": written // 4 + 1}
         usage |= msgspec.to_builtins(reply.usage or {})
         finish = reply.finish or ("tool_calls" if calls else "completed")
-        return streams.Answer(name, signed, reply.text, reply.thinking, calls, finish, **usage)
+        return streams.WireReply(name, signed, reply.text, reply.thinking, calls, finish, **usage)
 
 
 class _Server(ThreadingHTTPServer):
@@ -144,7 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
             reading = strict.Reading(request, strict.signature(route, name))
             check(request.json, reading)
             reading.settled()
-        except (strict.Refused, LookupError, TypeError, AttributeError, ValueError) as error:
+        except (strict.InvalidRequest, LookupError, TypeError, AttributeError, ValueError) as error:
             model.refused.append(why := f"{type(error).__name__}: {error}")
             return self._fail(Fail(400, why))
         finally:

@@ -11,7 +11,7 @@ from wirecode.testing.script import Json
 Events = Iterator[Json | None]
 
 
-class Answer(Struct):
+class WireReply(Struct):
     model: str
     signature: str
     text: str
@@ -35,7 +35,7 @@ def _halves(text: str) -> tuple[str, str]:
     return text[: len(text) // 2], text[len(text) // 2 :]
 
 
-def chat(answer: Answer) -> Events:
+def chat(answer: WireReply) -> Events:
     head = {"id": "chat", "object": "chat.completion.chunk", "created": 0, "model": answer.model}
 
     def chunk(finish: str | None = None, **delta: object) -> Json:
@@ -61,7 +61,7 @@ def chat(answer: Answer) -> Events:
     yield {**head, "choices": [], "usage": usage}
 
 
-def responses(answer: Answer) -> Events:
+def responses(answer: WireReply) -> Events:
     done: list[Json] = []
 
     def event(name: str, **fields: object) -> Json:
@@ -108,7 +108,7 @@ def responses(answer: Answer) -> Events:
         yield event("incomplete", response=end)
 
 
-def anthropic(answer: Answer) -> Events:
+def anthropic(answer: WireReply) -> Events:
     usage = {
         "input_tokens": answer.input - answer.cache_read - answer.cache_write,
         "cache_read_input_tokens": answer.cache_read,
@@ -148,7 +148,7 @@ def anthropic(answer: Answer) -> Events:
     yield {"type": "message_stop"}
 
 
-def google(answer: Answer) -> Events:
+def google(answer: WireReply) -> Events:
     def chunk(*parts: Json, **fields: str) -> Json:
         return {"candidates": [{"content": {"role": "model", "parts": parts}, **fields}]}
 

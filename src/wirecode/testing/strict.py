@@ -9,7 +9,7 @@ from wirecode.testing.script import Json, Request
 FOREIGN_CALL = "skip_thought_signature_validator"
 
 
-class Refused(Exception):
+class InvalidRequest(Exception):
     pass
 
 
@@ -20,7 +20,7 @@ def signature(protocol: str, model: str) -> str:
 
 def need(holds: Any, rule: str) -> None:
     if not holds:
-        raise Refused(rule)
+        raise InvalidRequest(rule)
 
 
 class Reading:

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from msgspec import Struct
 
 from wirecode.config.project import find_root
-from wirecode.config.schema import Check
+from wirecode.config.schema import CheckConfig
 from wirecode.core.text import counted, one_line
 from wirecode.host.paths import within
 from wirecode.tools import findings, search, textfile
@@ -24,16 +24,16 @@ KEPT_BASELINES = 16
 _FILE = re.compile(r"""(["']?)(?<!\$)\{file\}\1""")
 
 
-class Run(Struct, frozen=True):
+class CheckRun(Struct, frozen=True):
     """One command line, and the changes that call for it."""
 
-    check: Check
+    check: CheckConfig
     root: str
     script: str
     changes: list[Change]
 
 
-class Result(Struct, frozen=True):
+class CheckOutcome(Struct, frozen=True):
     code: int
     lines: list[str]
 
@@ -43,7 +43,7 @@ class CannotRun(Exception):
 
 
 # A run's result is the baseline of the next change to the same files, within one turn.
-_baselines: dict[tuple[object, ...], Result] = {}
+_baselines: dict[tuple[object, ...], CheckOutcome] = {}
 # One change at a time in a project, or each would be blamed for the other's faults.
 _locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
@@ -75,19 +75,19 @@ async def around(
         return notes + [await _verdict(run, before, context) for run, before in ready]
 
 
-def _runs(checks: Sequence[Check], root: str, changes: Sequence[Change]) -> list[Run]:
+def _runs(checks: Sequence[CheckConfig], root: str, changes: Sequence[Change]) -> list[CheckRun]:
     runs = []
     for check in checks:
         matches = search.matcher(check.glob.removeprefix(root), root)
         mine = [each for each in changes if within(each.path, root) and matches(each.path)]
         if _FILE.search(check.command):
-            runs += [Run(check, root, _script(check, root, each), [each]) for each in mine]
+            runs += [CheckRun(check, root, _script(check, root, each), [each]) for each in mine]
         elif mine:
-            runs.append(Run(check, root, check.command, mine))
+            runs.append(CheckRun(check, root, check.command, mine))
     return runs
 
 
-def _script(check: Check, root: str, change: Change) -> str:
+def _script(check: CheckConfig, root: str, change: Change) -> str:
     """The name travels in a variable, so no quoting around `{file}` can make it code."""
     name = change.path.removeprefix(root).lstrip("/")
     if not name[0].isalnum():  # it could pass for an option
@@ -96,21 +96,21 @@ def _script(check: Check, root: str, change: Change) -> str:
     return f"export WIRECODE_FILE={shlex.quote(name)}; {command}"
 
 
-def _key(run: Run, contents: list[bytes], context: Context) -> tuple[object, ...]:
+def _key(run: CheckRun, contents: list[bytes], context: Context) -> tuple[object, ...]:
     paths = [change.path for change in run.changes]
     turn = (context.spool, context.state.turns)
     return (turn, run.root, run.script, *paths, *map(textfile.digest, contents))
 
 
-async def _baseline(run: Run, context: Context) -> Result:
+async def _baseline(run: CheckRun, context: Context) -> CheckOutcome:
     if run.changes[0].old is None and _FILE.search(run.check.command):
-        return Result(0, [])
+        return CheckOutcome(0, [])
     key = _key(run, [change.old or b"" for change in run.changes], context)
     known = _baselines.pop(key, None)
     return known or await _execute(run, context)
 
 
-async def _verdict(run: Run, before: Result, context: Context) -> str | None:
+async def _verdict(run: CheckRun, before: CheckOutcome, context: Context) -> str | None:
     try:
         after = await _execute(run, context)
     except CannotRun as reason:
@@ -135,7 +135,7 @@ async def _verdict(run: Run, before: Result, context: Context) -> str | None:
     return None
 
 
-async def _execute(run: Run, context: Context) -> Result:
+async def _execute(run: CheckRun, context: Context) -> CheckOutcome:
     output = bytearray()
     try:
         process = await context.host.spawn(run.script, run.root)
@@ -157,14 +157,14 @@ async def _execute(run: Run, context: Context) -> Result:
         raise CannotRun(one_line(text) or f"it exited with {code}")
     if code < 0:
         raise CannotRun(f"signal {-code} ended it")
-    return Result(code, await asyncio.to_thread(findings.parse, text))
+    return CheckOutcome(code, await asyncio.to_thread(findings.parse, text))
 
 
-def _name(run: Run) -> str:
+def _name(run: CheckRun) -> str:
     return f"The check `{one_line(run.check.command, 100)}`"
 
 
-def _failure(run: Run, reason: CannotRun) -> str:
+def _failure(run: CheckRun, reason: CannotRun) -> str:
     return f"{_name(run)} could not run, so this change is unchecked: {reason}"
 
 

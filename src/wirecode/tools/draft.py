@@ -24,7 +24,7 @@ class File(Struct, kw_only=True):
     source: "File | None" = None  # the file that is moved here
 
 
-class Draft:
+class EditDraft:
     """Holds what each file was and is to become. Only `commit` touches the disk."""
 
     def __init__(self, context: Context) -> None:
@@ -112,7 +112,7 @@ class Draft:
 
 
 async def as_edit(
-    drafting: Callable[[], Awaitable[Draft]],
+    drafting: Callable[[], Awaitable[EditDraft]],
     names: Sequence[str],
     uses: Sequence[Use],
     unchecked: Display,

@@ -24,7 +24,7 @@ class Args(Struct):
     encoding: str = "utf-8"
 
 
-class Plan(Struct):
+class EditPlan(Struct):
     old: bytes
     new: bytes
     note: str
@@ -53,7 +53,7 @@ async def run(args: Args, context: Context) -> Output:
     )
 
 
-async def _plan(args: Args, context: Context, path: str) -> Plan:
+async def _plan(args: Args, context: Context, path: str) -> EditPlan:
     if not args.old_string:
         raise ToolError("old_string is empty. To create a file or append to one, use Write.")
     if args.old_string == args.new_string:
@@ -62,11 +62,11 @@ async def _plan(args: Args, context: Context, path: str) -> Plan:
     if old is None:
         raise ToolError(f"{await paths.missing(context, args.path)} To create a file, use Write.")
 
-    def plan() -> Plan:
+    def plan() -> EditPlan:
         before = textfile.decode(old, args.encoding)
         after, note = replace(before, args.old_string, args.new_string, args.replace_all, path)
         new = textfile.encode(after, args.encoding)
-        return Plan(old=old, new=new, note=note, display=diff(args.path, before, after))
+        return EditPlan(old=old, new=new, note=note, display=diff(args.path, before, after))
 
     return await asyncio.to_thread(plan)
 

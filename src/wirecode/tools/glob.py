@@ -44,7 +44,7 @@ async def run(args: Args, context: Context) -> Output:
     wanted = await asyncio.to_thread(search.matcher, pattern, root)
     files = await search.files(host, root, args.include_ignored)
 
-    async def rows() -> AsyncGenerator[search.Row]:
+    async def rows() -> AsyncGenerator[search.SearchRow]:
         folders: dict[str, list[str]] = {}
         async with aclosing(files):
             async for path in files:
@@ -57,7 +57,7 @@ async def run(args: Args, context: Context) -> Output:
                 stats = ((entries.get(posixpath.basename(path)), path) for path in found)
                 dated += [(-stat.mtime, path) for stat, path in stats if stat]
         for _, path in sorted(dated):
-            yield search.Row(search.shown(path, context))
+            yield search.SearchRow(search.shown(path, context))
 
     room = context.room(search.MAX_CHARS)
     output = await search.page(rows(), args.offset, args.head_limit, "file", room)

@@ -93,7 +93,9 @@ async def _target(args: Args, context: Context) -> tuple[str, str]:
     return args.path, args.glob
 
 
-async def _rows(args: Args, context: Context, root: str, named: bool) -> AsyncGenerator[search.Row]:
+async def _rows(
+    args: Args, context: Context, root: str, named: bool
+) -> AsyncGenerator[search.SearchRow]:
     """`named` is for one file that the call names, which the gate has already judged."""
     host = context.host_of(root)
     matches = await asyncio.to_thread(search.matcher, args.glob, root) if args.glob else None
@@ -111,14 +113,14 @@ async def _rows(args: Args, context: Context, root: str, named: bool) -> AsyncGe
         async for hit in hits:
             path, found, rest = hit.removesuffix("\r").partition("\0")
             if not found and named:
-                yield search.Row(hit)  # "binary file matches"
+                yield search.SearchRow(hit)  # "binary file matches"
             elif found and wanted(path):
                 path = search.shown(path, context)
                 if args.output_mode == "content":
                     line = _line(rest, args.numbered, width, context.redact)
-                    yield search.Row(line, None if named else path)
+                    yield search.SearchRow(line, None if named else path)
                 else:
-                    yield search.Row(
+                    yield search.SearchRow(
                         f"{path}:{rest}" if args.output_mode == "count_matches" else path
                     )
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from wirecode.host.base import Process
-from wirecode.tools.noise import Excerpt, Screen, without_escapes
+from wirecode.tools.noise import Excerpt, VirtualScreen, without_escapes
 from wirecode.tools.spool import Spool
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Job:
         self._read_at = Mark()
         self._process = process
         self._redact = redact
-        self._screen = Screen()
+        self._screen = VirtualScreen()
         self._held = ""  # an unfinished line: the next read may complete a key in it
         self._now = Mark()
         self._recent: deque[str] = deque()

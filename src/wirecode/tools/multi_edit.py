@@ -10,7 +10,7 @@ from wirecode.core.actions import Action, Display, Use
 from wirecode.tools import textfile
 from wirecode.tools.base import Context, Dialect, Output, ToolError
 from wirecode.tools.dialects import NEW, OLD, PATH, REMARKS
-from wirecode.tools.draft import Draft, as_edit
+from wirecode.tools.draft import EditDraft, as_edit
 from wirecode.tools.edit import replace
 
 DESCRIPTION = "Make several edits in order, all of them or none."
@@ -60,8 +60,8 @@ def _with_paths(args: Args) -> list[Edit]:
     return [structs.replace(edit, path=edit.path or args.path) for edit in args.edits]
 
 
-async def _draft(edits: list[Edit], context: Context) -> Draft:
-    files = Draft(context)
+async def _draft(edits: list[Edit], context: Context) -> EditDraft:
+    files = EditDraft(context)
     for number, edit in enumerate(edits, 1):
         try:
             file = await files.open(edit.path)

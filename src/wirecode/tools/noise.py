@@ -1,7 +1,7 @@
 """Output without what would only fill the model's window. Pure, and flat in memory.
 
-`tidy` does it all for a finished text. A stream goes through a `Screen`, has its keys removed,
-and then enters an `Excerpt`: in that order, neither an escape nor a cut can disguise a key.
+`tidy` does it all for a finished text. A stream goes through a `VirtualScreen`, has its keys
+removed, and then enters an `Excerpt`: in that order, no escape or cut can disguise a key.
 """
 
 import copy
@@ -33,7 +33,7 @@ _JSON = re.compile(r'\s*(?:\[\s*[]["{\d-]|\{\s*").*[]}],?\s*', re.S)
 
 def tidy(text: str, room: int, redact: Callable[[str], str]) -> tuple[str, bool]:
     """`text` in about `room` characters, and whether anything but drawing was left out."""
-    screen = Screen()
+    screen = VirtualScreen()
     excerpt = Excerpt(room)
     excerpt.add(redact(screen.feed(redact(text)) + screen.showing()))
     return excerpt.text()
@@ -44,7 +44,7 @@ def without_escapes(text: str) -> str:
     return _CONTROL.sub(lambda control: "\r" if control[0] == "\r" else "", text)
 
 
-class Screen:
+class VirtualScreen:
     """Text as a terminal would leave it: no escapes, and of each line only the last frame.
 
     All that `feed` has returned, followed by `showing`, is the text so far. Only `showing` can

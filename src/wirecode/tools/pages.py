@@ -14,7 +14,7 @@ BLOB_CHARS_SHOWN = 24
 _BLOB = r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}+"
 
 
-class Page(Struct):
+class LinePage(Struct):
     rows: list[str] = []
     spans: list[Span] = []  # what the rows show of the text
     next: Position | None = None  # where to read on
@@ -40,12 +40,12 @@ async def survey(chunks: AsyncIterator[str]) -> tuple[int, bool]:
 
 async def page(
     chunks: AsyncIterator[str], start: Position, count: int, budget: int, line_chars: int | None
-) -> Page:
+) -> LinePage:
     """Up to `count` lines (0 is any number) in `budget` characters.
 
     With `line_chars`, long lines and base64 are shortened so that they do not crowd out the rest.
     """
-    result = Page()
+    result = LinePage()
     number, column = start
     async with aclosing(_lines(chunks, number - 1, column)) as lines:
         async for line, length in lines:

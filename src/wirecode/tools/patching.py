@@ -8,7 +8,7 @@ from wirecode.core.actions import Use
 from wirecode.host.paths import expand_home
 from wirecode.tools import hunks, textfile
 from wirecode.tools.base import Context, ToolError
-from wirecode.tools.draft import Draft, File
+from wirecode.tools.draft import EditDraft, File
 from wirecode.tools.patch import Section
 
 
@@ -24,8 +24,8 @@ def uses(section: Section) -> Iterator[Use]:
         yield Use("Edit", arguments, also=("apply_patch",))
 
 
-async def draft(sections: Sequence[Section], context: Context) -> Draft:
-    files = Draft(context)
+async def draft(sections: Sequence[Section], context: Context) -> EditDraft:
+    files = EditDraft(context)
     for section in sections:
         try:
             await _apply(section, files, context)
@@ -34,7 +34,7 @@ async def draft(sections: Sequence[Section], context: Context) -> Draft:
     return files
 
 
-async def _apply(section: Section, files: Draft, context: Context) -> None:
+async def _apply(section: Section, files: EditDraft, context: Context) -> None:
     file = await files.open(section.path)
     if section.kind == "add":
         _refuse_blind(file, context)

@@ -103,7 +103,7 @@ def _budget(args: Args, context: Context) -> int:
 
 async def _page(
     chunks: Chunks, size: int, args: Args, context: Context
-) -> tuple[pages.Page, list[str]]:
+) -> tuple[pages.LinePage, list[str]]:
     """The lines that were asked for, and what the model should know about them."""
     first = max(args.line_offset, 1)
     length = f"{size:,} bytes"

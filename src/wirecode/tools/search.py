@@ -26,7 +26,7 @@ NO_MATCHES = "[No matches.]"
 IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore", ".rgignore")  # the last one wins
 
 
-class Row(Struct, frozen=True):
+class SearchRow(Struct, frozen=True):
     text: str
     heading: str | None = None  # shown once above the rows that share it
 
@@ -167,7 +167,9 @@ def shown(path: str, context: Context) -> str:
     return path.removeprefix(f"{context.cwd}/")
 
 
-async def page(rows: AsyncGenerator[Row], offset: int, limit: int, noun: str, room: int) -> Output:
+async def page(
+    rows: AsyncGenerator[SearchRow], offset: int, limit: int, noun: str, room: int
+) -> Output:
     """The rows from `offset` on, in about `room` characters. A full page stops the search."""
     lines: list[str] = []
     heading = note = None

@@ -44,7 +44,7 @@ _QUOTED = rf"""(?s:'''.*?'''|\"\"\".*?\"\"\")|{_JSON_STRING}|'[^'\n]*'"""
 _TEMPLATE_TAG = r"(?<!\$)\{\{-?\s*[\w.$/#]|\{%|<%"
 
 
-class Fault(Struct, frozen=True):
+class SyntaxFault(Struct, frozen=True):
     line: int
     message: str
 
@@ -99,31 +99,31 @@ def _is_template(text: str) -> bool:
     return re.search(_TEMPLATE_TAG, re.sub(_QUOTED, '""', text)) is not None
 
 
-async def _fault(language: str, text: str, host: Host) -> Fault | None:
+async def _fault(language: str, text: str, host: Host) -> SyntaxFault | None:
     if language == "shell":
         return await _shell(text, host)
     return await asyncio.to_thread(_PARSERS[language], text)
 
 
-def _python(text: str) -> Fault | None:
+def _python(text: str) -> SyntaxFault | None:
     warnings.filterwarnings("ignore", module="<changed file>")  # they would reach the terminal
     try:
         # Compiling, unlike parsing, notices a `return` that has slipped out of its function.
         compile(text, "<changed file>", "exec", dont_inherit=True)
     except SyntaxError as error:
-        return Fault(error.lineno or 1, error.msg)
+        return SyntaxFault(error.lineno or 1, error.msg)
     return None
 
 
-def _json(text: str) -> Fault | None:
+def _json(text: str) -> SyntaxFault | None:
     try:
         json.loads(text)
     except json.JSONDecodeError as error:
-        return Fault(error.lineno, error.msg)
+        return SyntaxFault(error.lineno, error.msg)
     return None
 
 
-def _json_with_comments(text: str) -> Fault | None:
+def _json_with_comments(text: str) -> SyntaxFault | None:
     for extra in (r"//.*|/\*(?s:.*?)(?:\*/|\Z)", r",(?=\s*[\]}])"):
         text = re.sub(
             f"({_JSON_STRING})|{extra}", lambda match: match[1] or "\n" * match[0].count("\n"), text
@@ -131,7 +131,7 @@ def _json_with_comments(text: str) -> Fault | None:
     return _json(text) if text.strip() else None
 
 
-def _toml(text: str) -> Fault | None:
+def _toml(text: str) -> SyntaxFault | None:
     import tomllib
 
     try:
@@ -139,11 +139,11 @@ def _toml(text: str) -> Fault | None:
     except tomllib.TOMLDecodeError as error:
         message, _, place = str(error).rpartition(" (at ")
         line = re.match(r"line (\d+)", place)
-        return Fault(int(line[1]) if line else text.count("\n") + 1, message)
+        return SyntaxFault(int(line[1]) if line else text.count("\n") + 1, message)
     return None
 
 
-def _yaml(text: str) -> Fault | None:
+def _yaml(text: str) -> SyntaxFault | None:
     import yaml
 
     try:
@@ -152,13 +152,13 @@ def _yaml(text: str) -> Fault | None:
             pass
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        return Fault(line, f"{error.problem} {error.context or ''}".strip())
+        return SyntaxFault(line, f"{error.problem} {error.context or ''}".strip())
     except yaml.YAMLError as error:
-        return Fault(1, str(error).partition("\n")[0])
+        return SyntaxFault(1, str(error).partition("\n")[0])
     return None
 
 
-async def _shell(text: str, host: Host) -> Fault | None:
+async def _shell(text: str, host: Host) -> SyntaxFault | None:
     if posixpath.basename(host.shell) != "bash":  # plain sh would reject what bash accepts
         return None
     done = await host.run(
@@ -169,10 +169,10 @@ async def _shell(text: str, host: Host) -> Fault | None:
         timeout=SHELL_TIMEOUT_S,
     )
     found = re.search(r"line (\d+): (.*)", done.stderr.decode(errors="replace"))
-    return Fault(int(found[1]), found[2]) if found else None
+    return SyntaxFault(int(found[1]), found[2]) if found else None
 
 
-_PARSERS: dict[str, Callable[[str], Fault | None]] = {
+_PARSERS: dict[str, Callable[[str], SyntaxFault | None]] = {
     "Python": _python,
     "JSON": _json,
     "JSON with comments": _json_with_comments,

@@ -17,15 +17,15 @@ class Args(Struct):
     query: str
 
 
-class Result(Struct):
+class SearchHit(Struct):
     url: str
     title: str | None = None
     date: str | None = None
     snippet: str | None = None
 
 
-class Answer(Struct):
-    search_results: list[Result]
+class SearchResponse(Struct):
+    search_results: list[SearchHit]
 
 
 async def resolve(args: Args, context: Context) -> Action:
@@ -48,7 +48,7 @@ async def run(args: Args, context: Context) -> Output:
         said = one_line(context.redact(body.decode(errors="replace")), 500)
         raise ToolError(f"The search service answered HTTP {response.status_code}: {said}")
     try:
-        results = msgspec.json.decode(body, type=Answer).search_results[:RESULTS]
+        results = msgspec.json.decode(body, type=SearchResponse).search_results[:RESULTS]
     except (msgspec.DecodeError, UnicodeError) as error:
         raise ToolError(f"The search service's answer is not a list of results: {error}") from None
     entries = (

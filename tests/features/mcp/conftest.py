@@ -10,10 +10,10 @@ import pytest
 import uvicorn
 
 from wirecode.config.schema import Mcp
+from wirecode.features.mcp.hub import Hub
+from wirecode.features.mcp.settings import McpServer
 from wirecode.host.local import LocalHost
 from wirecode.llm.messages import Media
-from wirecode.features.mcp.hub import Hub
-from wirecode.features.mcp.settings import Server
 from wirecode.tools.base import ToolError
 
 
@@ -40,7 +40,7 @@ class Plain:
         self.log, self.hold = Path(f"{path}.log"), Path(f"{path}.hold")
         self.log.touch()
         script = str(Path(__file__).with_name("plain_server.py"))
-        self.server = Server(command=sys.executable, args=("-S", script, str(path)), **entry)
+        self.server = McpServer(command=sys.executable, args=("-S", script, str(path)), **entry)
 
     def seen(self, method):
         entries = map(json.loads, self.log.read_text().split("\n")[:-1])

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from wirecode.features.mcp import hub
-from wirecode.features.mcp.settings import Server
+from wirecode.features.mcp.settings import McpServer
 from wirecode.tools.base import ToolError
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
@@ -62,15 +62,15 @@ async def test_each_state_comes_with_its_reason(connect, plain):
     slow = plain(startup_timeout_ms=100)
     slow.hold.touch()
     session = await connect(
-        missing=Server(command="no-such-program"),
-        dies=Server(
+        missing=McpServer(command="no-such-program"),
+        dies=McpServer(
             command="sh",
             args=("-c", "echo bad $API_KEY >&2; exit 2"),
             env={"API_KEY": "hunter2222"},
         ),
         slow=slow.server,
-        off=Server(command="x", enabled=False),
-        tokenless=Server(url="http://127.0.0.1/mcp", bearer_token_env_var="TOKEN"),
+        off=McpServer(command="x", enabled=False),
+        tokenless=McpServer(url="http://127.0.0.1/mcp", bearer_token_env_var="TOKEN"),
         fine=plain().server,
     )
     missing, dies, timed_out, off, tokenless, fine = session.hub.statuses()

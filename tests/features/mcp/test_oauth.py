@@ -17,7 +17,7 @@ from starlette.responses import JSONResponse, RedirectResponse
 from tests.support import COMMAND
 from wirecode.core.errors import WirecodeError
 from wirecode.features.mcp.oauth import login, logout
-from wirecode.features.mcp.settings import OAuth, Server
+from wirecode.features.mcp.settings import McpServer, OAuth
 from wirecode.tools.base import ToolError
 
 
@@ -100,7 +100,7 @@ class Authority:
 async def authority(serve):
     authority = Authority()
     authority.url = await serve(authority)
-    authority.server = Server(url=f"{authority.url}/mcp")
+    authority.server = McpServer(url=f"{authority.url}/mcp")
     return authority
 
 
@@ -152,7 +152,7 @@ async def test_from_needs_auth_through_the_browser_to_logout(connect, authority,
 
 
 async def test_an_sse_server_can_need_a_login_too(connect, authority):
-    session = await connect(v=Server(url=authority.server.url, transport="sse"))
+    session = await connect(v=McpServer(url=authority.server.url, transport="sse"))
     assert session.status.state == "needs-auth"
 
 
@@ -172,7 +172,7 @@ async def test_a_client_id_stands_in_for_dynamic_registration(connect, authority
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     authority.clients["mine"] = [f"http://localhost:{port}/callback"]
-    server = Server(url=authority.server.url, oauth=OAuth(client_id="mine", callback_port=port))
+    server = McpServer(url=authority.server.url, oauth=OAuth(client_id="mine", callback_port=port))
     await log_in(server)
     authority.access.clear()
     assert (await connect(v=server)).status.state == "connected"
@@ -182,7 +182,7 @@ async def test_a_failed_login_says_why(authority, log_in):
     with pytest.raises(WirecodeError, match="paste the whole address"):
         await log_in(paste="abc123")
     with pytest.raises(WirecodeError, match="stdio server has no login"):
-        await log_in(Server(command="x"))
+        await log_in(McpServer(command="x"))
     authority.denies = True
     with pytest.raises(WirecodeError, match="access_denied"):
         await log_in()

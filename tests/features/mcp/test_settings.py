@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from wirecode.core.errors import WirecodeError
-from wirecode.features.mcp.settings import Server, add, load, parse_server, remove
+from wirecode.features.mcp.settings import McpServer, add, load, parse_server, remove
 
 
 def document(**servers):
@@ -35,13 +35,13 @@ def test_a_later_file_wins_and_other_tools_spellings_are_read(home, file):
     servers, warnings = load(home, [("/project/.mcp.json", project)], {"K": "key", "BASE": ""})
     assert warnings == []
     assert servers == {
-        "a": Server(transport="http", url="https://a.test/mcp", headers={"K": "key"}),
-        "b": Server(command="b"),
-        "c": Server(transport="sse", url="https://c.test", tool_timeout_ms=5),
-        "d": Server(command="d", cwd="/project/tools", env={"PORT": "80", "DEBUG": "true"}),
-        "e": Server(command="${UNSET}", enabled=False),
+        "a": McpServer(transport="http", url="https://a.test/mcp", headers={"K": "key"}),
+        "b": McpServer(command="b"),
+        "c": McpServer(transport="sse", url="https://c.test", tool_timeout_ms=5),
+        "d": McpServer(command="d", cwd="/project/tools", env={"PORT": "80", "DEBUG": "true"}),
+        "e": McpServer(command="${UNSET}", enabled=False),
     }
-    assert msgspec.json.decode(msgspec.json.encode(servers), type=dict[str, Server]) == servers
+    assert msgspec.json.decode(msgspec.json.encode(servers), type=dict[str, McpServer]) == servers
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_editing_keeps_what_the_user_wrote_and_makes_the_file_private(home, file
     }
     assert file.stat().st_mode & 0o777 == 0o600
     with pytest.raises(WirecodeError, match="exists already"):
-        add(home, "theirs", Server(command="y"))
+        add(home, "theirs", McpServer(command="y"))
     with pytest.raises(WirecodeError, match="it has: theirs, new"):
         remove(home, "gone")
 
@@ -88,13 +88,13 @@ def test_editing_keeps_what_the_user_wrote_and_makes_the_file_private(home, file
 def test_a_file_that_does_not_parse_is_never_rewritten(home, file):
     file.write_text('{"mcpServers": {"half')
     with pytest.raises(WirecodeError, match="cannot be read"):
-        add(home, "new", Server(command="x"))
+        add(home, "new", McpServer(command="x"))
     assert file.read_text() == '{"mcpServers": {"half'
 
 
 def test_servers_added_at_the_same_time_are_all_kept(home):
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: add(home, str(n), Server(command="x")), range(16)))
+        list(pool.map(lambda n: add(home, str(n), McpServer(command="x")), range(16)))
     assert len(load(home, [], {})[0]) == 16
 
 

@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field
 from starlette.responses import JSONResponse
 
 from wirecode.core.errors import WirecodeError
-from wirecode.features.mcp.catalog import Prompt
-from wirecode.features.mcp.settings import Server
+from wirecode.features.mcp.catalog import McpPrompt
+from wirecode.features.mcp.settings import McpServer
 from wirecode.tools.base import ToolError
 
 
@@ -60,11 +60,11 @@ def kind(request):
 
 async def test_tools_resources_prompts_and_questions(connect, serve, kind):
     if kind == "stdio":
-        server = Server(command=sys.executable, args=(__file__,))
+        server = McpServer(command=sys.executable, args=(__file__,))
     elif kind == "http":
-        server = Server(url=await serve(notes().streamable_http_app()) + "/mcp")
+        server = McpServer(url=await serve(notes().streamable_http_app()) + "/mcp")
     else:
-        server = Server(url=await serve(notes().sse_app()) + "/sse", transport="sse")
+        server = McpServer(url=await serve(notes().sse_app()) + "/sse", transport="sse")
     session = await connect(s=server)
     assert (session.status.state, session.status.transport) == ("connected", kind)
     assert (await session.call("mcp__s__add", a=2, b=3)).text == "5"
@@ -73,7 +73,7 @@ async def test_tools_resources_prompts_and_questions(connect, serve, kind):
     session.answers = [["Ada"]]
     assert (await session.call("mcp__s__greet")).text == "Hello, Ada"
 
-    assert session.hub.prompts() == [Prompt("s", "review", "Review a file", ("path", "focus"))]
+    assert session.hub.prompts() == [McpPrompt("s", "review", "Review a file", ("path", "focus"))]
     for words, expected in [
         ("a.py", "<a.py> for <bugs>"),
         ('"my a.py" what\'s slow', "<my a.py> for <what's slow>"),
@@ -85,7 +85,7 @@ async def test_tools_resources_prompts_and_questions(connect, serve, kind):
 
 
 async def test_a_server_of_the_newest_revision_announces_a_new_tool(connect, serve, until):
-    session = await connect(s=Server(url=await serve(notes().streamable_http_app()) + "/mcp"))
+    session = await connect(s=McpServer(url=await serve(notes().streamable_http_app()) + "/mcp"))
     await session.call("mcp__s__grow")
     await until(lambda: "mcp__s__late" in session.changes[-1])
     assert (await session.call("mcp__s__late")).text == "new"
@@ -99,7 +99,7 @@ async def test_an_sse_server_that_refuses_one_message_is_reconnected(connect, se
             scope, receive, send
         )
 
-    session = await connect(s=Server(url=await serve(flaky) + "/sse", transport="sse"))
+    session = await connect(s=McpServer(url=await serve(flaky) + "/sse", transport="sse"))
     refusals.append(JSONResponse({}, 502))
     with pytest.raises(ToolError, match="HTTP 502; the call may have run"):
         await session.call("mcp__s__add", a=1, b=1)
@@ -119,10 +119,10 @@ async def test_a_token_is_sent_and_never_shown(connect, serve):
 
     url = await serve(guarded) + "/mcp"
     session = await connect(
-        right=Server(url=url, bearer_token_env_var="TOKEN"),
-        wrong=Server(url=url, headers={"Authorization": "Bearer wrong-token"}),
-        old=Server(url=f"{url}?key=wrong-key", transport="sse", headers={"Authorization": "x"}),
-        split=Server(url=url, headers={"Key": "wrong\nkey"}),
+        right=McpServer(url=url, bearer_token_env_var="TOKEN"),
+        wrong=McpServer(url=url, headers={"Authorization": "Bearer wrong-token"}),
+        old=McpServer(url=f"{url}?key=wrong-key", transport="sse", headers={"Authorization": "x"}),
+        split=McpServer(url=url, headers={"Key": "wrong\nkey"}),
         user_env={"TOKEN": "right-token\n"},
     )
     assert [status.reason for status in session.hub.statuses()] == [
@@ -144,9 +144,9 @@ async def test_the_sessions_proxy_and_ca_are_used(connect, serve, tmp_path):
     ca.cert_pem.write_to_path(tmp_path / "ca.pem")
     ca.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "own.pem")
     secure = await serve(notes().streamable_http_app(), ssl_certfile=tmp_path / "own.pem")
-    local = Server(url=secure.replace("http", "https") + "/mcp")
+    local = McpServer(url=secure.replace("http", "https") + "/mcp")
     env = {"ALL_PROXY": await serve(proxy, lifespan="off"), "SSL_CERT_FILE": f"{tmp_path}/ca.pem"}
-    session = await connect(local=local, far=Server(url="http://far.invalid/mcp"), user_env=env)
+    session = await connect(local=local, far=McpServer(url="http://far.invalid/mcp"), user_env=env)
     assert [status.state for status in session.hub.statuses()] == ["connected", "failed"]
     assert set(hosts) == {b"far.invalid"}
     assert "cannot connect" in (await connect(local=local)).status.reason
@@ -174,14 +174,14 @@ def everything(env, kind, until):
 
     async def start():
         if kind == "stdio":
-            return Server(command=program, env=variables)
+            return McpServer(command=program, env=variables)
         stop()
         argv = [program, "sse" if kind == "sse" else "streamableHttp"]
         quiet = dict.fromkeys(["stdout", "stderr"], subprocess.DEVNULL)
         processes.append(subprocess.Popen(argv, env=env | variables, **quiet))
         await until(listening)
         path = "sse" if kind == "sse" else "mcp"
-        return Server(url=f"http://127.0.0.1:{port}/{path}", transport=kind)
+        return McpServer(url=f"http://127.0.0.1:{port}/{path}", transport=kind)
 
     start.stop = stop
     yield start

@@ -11,7 +11,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.engine.services.workspace import Workspace
 from wirecode.llm import prices
-from wirecode.llm.client import Client
+from wirecode.llm.client import ModelClient
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import Reply, Usage
 from wirecode.llm.model import Access, Model
@@ -29,7 +29,7 @@ class Models:
         self._local = workspace.local
         self._hide = workspace.hide
         self._access: dict[tuple[str, str], Access] = {}
-        self._client = Client(self._env, self._run_key_command)
+        self._client = ModelClient(self._env, self._run_key_command)
         self._prices: asyncio.Future[None] | None = None
 
     def reload(self) -> None:

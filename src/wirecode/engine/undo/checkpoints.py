@@ -126,7 +126,7 @@ class Checkpoints:
             store = await self._store()
             if away := minutes_away(span.silent_since, self._clock.now()):
                 now = await store.snapshot(sorted(span.covered))
-                wider.snapshot = await store.excuse_recent(span.before, now.id, away)
+                wider.snapshot = await store.leave_out_recent_writes(span.before, now.id, away)
             if paths:
                 wider.snapshot = await store.extend(wider.snapshot, paths)
         except (WirecodeError, OSError) as error:

@@ -18,7 +18,7 @@ from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.undo import stores
 
 if TYPE_CHECKING:
-    from wirecode.checkpoints.store import Plan, Store
+    from wirecode.checkpoints.store import RestorePlan, Store
 
 BACKGROUND = "Whatever changed while a command ran in the background counts as its turn's."
 
@@ -101,7 +101,7 @@ class Rewinds:
         """Where the latest checkpoints are, even if the session has left that folder since."""
         return await stores.open_store(self._workspace, self._id, self._state.setup.cwds)
 
-    async def _plan_undo(self, result: Rewound) -> Plan | None:
+    async def _plan_undo(self, result: Rewound) -> RestorePlan | None:
         if not self._workspace.config.checkpoints.enabled:
             _note(result, "Checkpoints are turned off, so files may stay as they are.")
         if not (spans := undo.spans_of(self._state, result.turns)):
@@ -127,7 +127,7 @@ class Rewinds:
         return plan
 
     async def _carry_out(
-        self, record: r.Rewind, plan: Plan | None, result: Rewound, dry_run: bool
+        self, record: r.Rewind, plan: RestorePlan | None, result: Rewound, dry_run: bool
     ) -> Rewound:
         if plan:
             result.restored = plan.restore
@@ -152,7 +152,7 @@ class Rewinds:
         await self._log.sync()
         return result
 
-    async def _restore(self, begin: r.RewindBegin) -> Plan:
+    async def _restore(self, begin: r.RewindBegin) -> RestorePlan:
         await self._log.sync()
         try:
             done = await (await self._store()).apply(begin.source, begin.target)
@@ -170,7 +170,7 @@ class Rewinds:
         return done
 
 
-async def _unless_gone(planning: Awaitable[Plan], result: Rewound) -> Plan | None:
+async def _unless_gone(planning: Awaitable[RestorePlan], result: Rewound) -> RestorePlan | None:
     try:
         return await planning
     except WirecodeError as error:

@@ -72,9 +72,9 @@ async def ends_now(store: Store, span: Span, minutes_away: int, crashed: bool) -
     try:
         taken = await store.snapshot(sorted(span.covered))
         if taken.id and span.named_only:
-            before = await store.excuse_others(before, taken.id, span.covered)
+            before = await store.leave_out_other_paths(before, taken.id, span.covered)
         if minutes_away:
-            before = await store.excuse_recent(before, taken.id, minutes_away)
+            before = await store.leave_out_recent_writes(before, taken.id, minutes_away)
     except (WirecodeError, OSError) as error:
         return Ends(span.before, "", f"A checkpoint failed: {error}")
     return Ends(before, taken.id, taken.note or (CRASHED if crashed else ""))

@@ -15,7 +15,7 @@ MAX_DESCRIPTION = 8000
 _PROPERTY = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
-class Offer(Struct, frozen=True):
+class McpTool(Struct, frozen=True):
     """One tool."""
 
     name: str
@@ -26,7 +26,7 @@ class Offer(Struct, frozen=True):
     method: str = "tools/call"
 
 
-class Prompt(Struct, frozen=True):
+class McpPrompt(Struct, frozen=True):
     server: str
     name: str
     description: str
@@ -34,15 +34,15 @@ class Prompt(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
-    tools: tuple[Offer, ...] = ()
-    prompts: tuple[Prompt, ...] = ()
+    tools: tuple[McpTool, ...] = ()
+    prompts: tuple[McpPrompt, ...] = ()
 
 
 _NOTHING = {"type": "object", "properties": {}}
 _URI = {"type": "object", "properties": {"uri": {"type": "string"}}, "required": ["uri"]}
 RESOURCE_TOOLS = (
-    Offer("list_resources", "List resources.", _NOTHING, _NOTHING, True, "resources/list"),
-    Offer("read_resource", "Read a resource by its URI.", _URI, _URI, True, "resources/read"),
+    McpTool("list_resources", "List resources.", _NOTHING, _NOTHING, True, "resources/list"),
+    McpTool("read_resource", "Read a resource by its URI.", _URI, _URI, True, "resources/read"),
 )
 
 
@@ -80,7 +80,7 @@ def problems(schema: Json, value: object) -> str:
     )
 
 
-def offer(tool: Json) -> Offer:
+def offer(tool: Json) -> McpTool:
     """An entry of `tools/list`. Raises ValueError if it is of no use."""
     name, schema, hints = tool.get("name"), tool.get("inputSchema") or {}, tool.get("annotations")
     if not (name and isinstance(name, str) and isinstance(schema, dict)):
@@ -88,7 +88,7 @@ def offer(tool: Json) -> Offer:
     validator(schema)
     description = str(tool.get("description") or tool.get("title") or name)[:MAX_DESCRIPTION]
     read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
-    return Offer(name, description, schema, _parameters(schema), read_only)
+    return McpTool(name, description, schema, _parameters(schema), read_only)
 
 
 def _parameters(schema: Json) -> Json | None:

@@ -22,10 +22,10 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from wirecode import __version__
 from wirecode.core.text import clean
 from wirecode.features.mcp import catalog, oauth
-from wirecode.features.mcp.catalog import Listing, Prompt
-from wirecode.features.mcp.errors import Failure
+from wirecode.features.mcp.catalog import Listing, McpPrompt
+from wirecode.features.mcp.errors import McpFailure
 from wirecode.features.mcp.process import MAX_MESSAGE, Child
-from wirecode.features.mcp.settings import Server
+from wirecode.features.mcp.settings import McpServer
 from wirecode.llm.messages import Json
 from wirecode.tools.transport import http_client
 
@@ -37,8 +37,8 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
-class Connection:
-    def __init__(self, name: str, server: Server, home: str, env: Mapping[str, str]) -> None:
+class McpConnection:
+    def __init__(self, name: str, server: McpServer, home: str, env: Mapping[str, str]) -> None:
         self._name, self._server, self._home, self._env = name, server, home, env
         self._stale = asyncio.Event()
         self.lost: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -85,7 +85,9 @@ class Connection:
         prompts = []
         for prompt in await _pages(client.list_prompts, "prompts") if offered.prompts else ():
             names = tuple(argument["name"] for argument in prompt.get("arguments", ()))
-            prompts.append(Prompt(self._name, prompt["name"], prompt.get("description", ""), names))
+            prompts.append(
+                McpPrompt(self._name, prompt["name"], prompt.get("description", ""), names)
+            )
         return Listing(tuple(offers[name] for name in sorted(offers)), tuple(prompts))
 
     async def changed(self) -> None:
@@ -117,7 +119,7 @@ class Connection:
                 return _json(await self._client.get_prompt(name, arguments))
         return _json(await self._client.call_tool(name, arguments, None, report))  # type: ignore[arg-type]
 
-    async def explain(self, error: BaseException) -> Failure:
+    async def explain(self, error: BaseException) -> McpFailure:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, ConnectionClosedError):
@@ -126,19 +128,19 @@ class Connection:
         match error:
             case AuthorizationRequiredError():
                 await oauth.remember(self._home, error)
-                return Failure(oauth.advice(self._name), needs_auth=True, unsent=True)
+                return McpFailure(oauth.advice(self._name), needs_auth=True, unsent=True)
             case SessionNotFoundError():
-                return Failure("it has forgotten the session", lost=True, unsent=True)
+                return McpFailure("it has forgotten the session", lost=True, unsent=True)
             case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
                 unsent = error.request.method == "POST"  # a GET resumes a call that has begun
-                return Failure(f"cannot connect: {error}", lost=True, unsent=unsent)
+                return McpFailure(f"cannot connect: {error}", lost=True, unsent=unsent)
             case httpx2.HTTPStatusError():  # its own message holds the URL
-                return Failure(f"HTTP {error.response.status_code}")
+                return McpFailure(f"HTTP {error.response.status_code}")
             case ConnectionClosedError():  # over streamable HTTP, only this request's stream
-                return Failure("the connection closed", lost=self._server.kind != "http")
+                return McpFailure("the connection closed", lost=self._server.kind != "http")
             case MCPError():
-                return Failure(f"{self._refusal}{error.message}", answered=True)
-        return Failure(str(error) or type(error).__name__)
+                return McpFailure(f"{self._refusal}{error.message}", answered=True)
+        return McpFailure(str(error) or type(error).__name__)
 
     async def _resources(self, pages: int = MAX_PAGES) -> list[Json]:
         client = self._client

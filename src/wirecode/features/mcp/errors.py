@@ -1,7 +1,7 @@
 """Why a server could not be reached, or did not do what it was asked."""
 
 
-class Failure(Exception):
+class McpFailure(Exception):
     def __init__(
         self,
         reason: str,

@@ -13,10 +13,10 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.core.views import ServerState
 from wirecode.features.mcp import results, tools
-from wirecode.features.mcp.catalog import Offer, Prompt, full_name
-from wirecode.features.mcp.errors import Failure
-from wirecode.features.mcp.link import Link, Setting
-from wirecode.features.mcp.settings import Server
+from wirecode.features.mcp.catalog import McpPrompt, McpTool, full_name
+from wirecode.features.mcp.errors import McpFailure
+from wirecode.features.mcp.link import McpLink, Setting
+from wirecode.features.mcp.settings import McpServer
 from wirecode.llm.messages import Json
 from wirecode.tools.base import Context, Output, Tool, ToolError
 
@@ -28,7 +28,7 @@ MAX_DIRECT_TOOLS, MAX_DIRECT_BYTES = 64, 40_000
 class Hub:
     def __init__(
         self,
-        servers: dict[str, Server],
+        servers: dict[str, McpServer],
         *,
         home: str,
         cwd: str,
@@ -40,7 +40,9 @@ class Hub:
     ) -> None:
         self._setting = Setting(home, cwd, env, child_env, config, self._update, notice)
         self._changed = changed
-        self._links = {name: Link(name, server, self._setting) for name, server in servers.items()}
+        self._links = {
+            name: McpLink(name, server, self._setting) for name, server in servers.items()
+        }
         self._offers = self._collect()
         self._deadline: float | None = None
 
@@ -58,13 +60,13 @@ class Hub:
     async def settled(self) -> None:
         await _settle(self._links.values())
 
-    async def sync(self, servers: dict[str, Server], restart: str = "") -> None:
+    async def sync(self, servers: dict[str, McpServer], restart: str = "") -> None:
         """Follow a changed list, and try again those that failed or needed a login."""
         old = self._links
         kept = {
             n: link for n, link in old.items() if servers.get(n) == link.server and n != restart
         }
-        self._links = {n: kept.get(n) or Link(n, s, self._setting) for n, s in servers.items()}
+        self._links = {n: kept.get(n) or McpLink(n, s, self._setting) for n, s in servers.items()}
         self._update()
         await asyncio.gather(*(link.close() for name, link in old.items() if name not in kept))
         for link in self._links.values():
@@ -98,7 +100,7 @@ class Hub:
         listed = [tool for group in direct.values() for tool in group]
         return listed + (tools.deferred(found, sorted(hidden)) if found else [])
 
-    def prompts(self) -> list[Prompt]:
+    def prompts(self) -> list[McpPrompt]:
         listings = [link.listing for link in self._links.values() if link.listing]
         return [prompt for listing in listings for prompt in listing.prompts]
 
@@ -109,26 +111,26 @@ class Hub:
         try:
             values = _bind(prompt.arguments, arguments)
             result = await self._links[server].request("prompts/get", name, values)
-        except Failure as error:
+        except McpFailure as error:
             usage = " ".join([name, *map(str.upper, prompt.arguments)])
             message = f"MCP server {server}: {one_line(str(error), 400)} (usage: {usage})"
             raise WirecodeError("MCP_PROMPT", message) from None
         return "\n\n".join(results.text_of(message["content"]) for message in result["messages"])
 
-    async def _run(self, server: str, offer: Offer, arguments: Json, context: Context) -> Output:
+    async def _run(self, server: str, offer: McpTool, arguments: Json, context: Context) -> Output:
         if not (link := self._links.get(server)):
             raise ToolError(f"MCP server {server} has been removed.")
         try:
             result = await link.request(
                 offer.method, offer.name, arguments, context.progress, context.ask
             )
-        except Failure as error:
+        except McpFailure as error:
             result = {"isError": True, "content": [{"text": f"MCP server {server}: {error}"}]}
         return await results.output(result, context, link.hide)
 
-    def _collect(self) -> dict[str, tuple[str, bool | None, Offer]]:
+    def _collect(self) -> dict[str, tuple[str, bool | None, McpTool]]:
         """Each tool's server, whether that is deferred, and the tool, by our name for it."""
-        offers: dict[str, tuple[str, bool | None, Offer]] = {}
+        offers: dict[str, tuple[str, bool | None, McpTool]] = {}
         for name, link in sorted(self._links.items()):
             server = link.server
             only = server.enabled_tools
@@ -145,7 +147,7 @@ class Hub:
             self._changed()
 
 
-async def _settle(links: Iterable[Link]) -> None:
+async def _settle(links: Iterable[McpLink]) -> None:
     for link in list(links):
         if link.state == "pending":
             link.start()
@@ -163,7 +165,7 @@ def _bind(names: tuple[str, ...], text: str) -> Json:
             loose.append(word)
     free = [name for name in names if name not in values]
     if loose and not free:
-        raise Failure("too many arguments")
+        raise McpFailure("too many arguments")
     for name in free[: len(loose)]:
         words = loose if name == free[-1] else [loose.pop(0)]
         values[name] = words[0].strip('"') if len(words) == 1 else " ".join(words)

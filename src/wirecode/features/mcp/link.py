@@ -19,14 +19,14 @@ from wirecode.config.schema import Mcp
 from wirecode.core.text import one_line, printable
 from wirecode.features.mcp.catalog import Listing
 from wirecode.features.mcp.elicit import Ask, fill
-from wirecode.features.mcp.errors import Failure
+from wirecode.features.mcp.errors import McpFailure
 from wirecode.features.mcp.process import GRACE, run_child
-from wirecode.features.mcp.settings import Server
+from wirecode.features.mcp.settings import McpServer
 from wirecode.host import files
 from wirecode.llm.messages import Json
 
 if TYPE_CHECKING:
-    from wirecode.features.mcp.client import Connection
+    from wirecode.features.mcp.client import McpConnection
 
 Progress = Callable[[str], None]
 State = Literal["pending", "connected", "needs-auth", "failed", "disabled"]
@@ -55,8 +55,8 @@ class _Call(Struct, eq=False):
     forms: set[asyncio.Task[Json]] = set()
 
 
-class Link:
-    def __init__(self, name: str, server: Server, setting: Setting) -> None:
+class McpLink:
+    def __init__(self, name: str, server: McpServer, setting: Setting) -> None:
         self.name, self.server, self._setting = name, server, setting
         self.state: State = "pending" if server.enabled else "disabled"
         self.reason = "" if server.enabled else "turned off in its mcp.json"
@@ -65,7 +65,7 @@ class Link:
         self._stderr = b""
         self._wanted = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
-        self._connection: Connection | None = None
+        self._connection: McpConnection | None = None
         self._calls: list[_Call] = []
         self._told: set[str] = set()
         self._patience = (server.tool_timeout_ms or setting.config.tool_timeout_ms) / 1000
@@ -82,7 +82,7 @@ class Link:
         return printable(self.hide(self._stderr.decode(errors="replace")))
 
     @property
-    def _live(self) -> Connection | None:
+    def _live(self) -> McpConnection | None:
         return self._connection if self._connection and not self._connection.lost.done() else None
 
     def start(self, *, now: bool = True) -> None:
@@ -117,7 +117,7 @@ class Link:
             self.start()
             await self.settled.wait()
             if not (connection := self._live):
-                raise Failure(self.reason or "the connection closed")
+                raise McpFailure(self.reason or "the connection closed")
             try:
                 send = partial(connection.request, method, name, arguments)
                 return await self._timed(send, progress, ask)
@@ -131,7 +131,9 @@ class Link:
             if last or not (failure.lost and failure.unsent):
                 break
         known = failure.unsent or failure.answered
-        raise Failure(reason if known else f"{reason}; the call may have run, and was not repeated")
+        raise McpFailure(
+            reason if known else f"{reason}; the call may have run, and was not repeated"
+        )
 
     async def _timed(
         self, send: Callable[[Progress], Awaitable[Json]], progress: Progress, ask: Ask | None
@@ -147,7 +149,7 @@ class Link:
                 self._wind([call])
                 return await send(report)
         except TimeoutError:
-            raise Failure(f"no answer in {self._patience:g} s (toolTimeoutMs)") from None
+            raise McpFailure(f"no answer in {self._patience:g} s (toolTimeoutMs)") from None
         finally:
             self._calls.remove(call)
             for form in call.forms:
@@ -203,9 +205,9 @@ class Link:
                     running = run_child(server, setting.cwd, setting.child_env, self._log)
                     child = await stack.enter_async_context(running)
                 await _load_sdk()
-                from wirecode.features.mcp.client import Connection
+                from wirecode.features.mcp.client import McpConnection
 
-                connection = Connection(self.name, server, setting.home, setting.env)
+                connection = McpConnection(self.name, server, setting.home, setting.env)
                 async with startup, connection.open(child, self._elicit):
                     self._learn(await connection.listing(self._tell))
                     startup.reschedule(None)
@@ -220,7 +222,7 @@ class Link:
                     finally:
                         self._connection = None
         except Exception as error:
-            failure = await connection.explain(error) if connection else Failure(str(error))
+            failure = await connection.explain(error) if connection else McpFailure(str(error))
             reason = str(failure)
             if startup.expired():
                 reason = f"no answer in {seconds:g} s (startupTimeoutMs)"

@@ -52,7 +52,7 @@ class ServerSettings:
     async def add(self, name: str, words: list[str], *, fields: dict[str, Any]) -> None:
         try:
             entry = msgspec.to_builtins(settings.parse_server(words)) | fields
-            server = msgspec.convert(entry, settings.Server)
+            server = msgspec.convert(entry, settings.McpServer)
         except msgspec.ValidationError as error:
             raise WirecodeError("MCP_CONFIG", f"{name}: {error}") from None
         settings.add(self._app.home, name, server)
@@ -93,7 +93,7 @@ class ServerSettings:
 
         await oauth.logout(self._app.home, name, await self._server(name), self._app.env)
 
-    async def _server(self, name: str) -> settings.Server:
+    async def _server(self, name: str) -> settings.McpServer:
         async with self._app.workspace() as workspace:
             found, _ = configured(workspace)
         if name not in found:

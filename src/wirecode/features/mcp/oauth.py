@@ -12,7 +12,7 @@ from mcp.client import oauth as sdk
 from wirecode.config.models import desktop_env
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line, printable
-from wirecode.features.mcp.settings import OAuth, Server
+from wirecode.features.mcp.settings import McpServer, OAuth
 from wirecode.host import browser
 from wirecode.llm.errors import ProviderError
 from wirecode.tools.transport import http_client
@@ -24,7 +24,7 @@ _DONE = b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nYou can return to W
 async def login(
     home: str,
     name: str,
-    server: Server,
+    server: McpServer,
     env: Mapping[str, str],
     *,
     show_url: Callable[[str], None],
@@ -80,14 +80,14 @@ async def login(
 
 
 async def logout(
-    home: str, name: str, server: Server, env: Mapping[str, str] | None = None
+    home: str, name: str, server: McpServer, env: Mapping[str, str] | None = None
 ) -> None:
     """Forget the tokens, and ask for them to be revoked; `env` has the proxies for that."""
     with _explained(name, server, env or {}):
         await user_auth(home, server, env or {}).delete_tokens()
 
 
-def user_auth(home: str, server: Server, env: Mapping[str, str]) -> sdk.UserAuth:
+def user_auth(home: str, server: McpServer, env: Mapping[str, str]) -> sdk.UserAuth:
     """Sends the stored token, if there is one, and never starts a login."""
     options = server.oauth or OAuth()
     settings = sdk.ServerSettings(
@@ -139,7 +139,7 @@ def _challenge_key(url: str) -> sdk.StoreKey:
 
 
 @contextmanager
-def _explained(name: str, server: Server, env: Mapping[str, str]) -> Iterator[None]:
+def _explained(name: str, server: McpServer, env: Mapping[str, str]) -> Iterator[None]:
     try:
         if server.kind == "stdio":
             raise ValueError("a stdio server has no login; give it keys in `env`")

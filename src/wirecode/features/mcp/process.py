@@ -5,9 +5,9 @@ import os
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 
-from wirecode.features.mcp.settings import Server
+from wirecode.features.mcp.settings import McpServer
 from wirecode.host.paths import expand_home
-from wirecode.host.processes import ENLIST, Group, Output, Watcher
+from wirecode.host.processes import ENLIST, Group, OutputPipe, Watcher
 
 MAX_MESSAGE = 64 << 20
 GOODBYE, GRACE = 0.1, 0.3  # seconds to leave after stdin closes, and then after SIGTERM
@@ -49,7 +49,7 @@ class Child:
 
 @asynccontextmanager
 async def run_child(
-    server: Server, cwd: str, env: Mapping[str, str], log: Callable[[bytes], None]
+    server: McpServer, cwd: str, env: Mapping[str, str], log: Callable[[bytes], None]
 ) -> AsyncIterator[Child]:
     home = env.get("HOME", "~")
     folder = os.path.join(cwd, expand_home(server.cwd, home))
@@ -59,7 +59,7 @@ async def run_child(
     with open(outlet, "rb", 0), open(inlet, "wb", 0) as pipe:
         stdin, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, pipe)
         try:
-            outputs = [Output(), Output()]
+            outputs = [OutputPipe(), OutputPipe()]
             group = watcher.start([*argv, *server.args], {**env, **server.env}, outlet, outputs)
             stdin.write(b"\n")  # what ENLIST waits for
             child = Child(group, stdin, log)

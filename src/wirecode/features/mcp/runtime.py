@@ -17,13 +17,13 @@ from wirecode.llm.messages import Json
 if TYPE_CHECKING:
     from wirecode.engine.feature import Workspace
     from wirecode.features.mcp.hub import Hub
-    from wirecode.features.mcp.settings import Server
+    from wirecode.features.mcp.settings import McpServer
     from wirecode.tools.base import Tool
 
 
 def configured(
     workspace: Workspace, extra: Mapping[str, Json] = {}
-) -> tuple[dict[str, Server], list[str]]:
+) -> tuple[dict[str, McpServer], list[str]]:
     files = workspace.project.mcp_files
     if not (files or extra or os.path.exists(f"{workspace.home}/mcp.json")):
         return {}, []
@@ -31,14 +31,14 @@ def configured(
 
     servers, warnings = settings.load(workspace.home, files, workspace.env)
     try:
-        return servers | msgspec.convert(extra, dict[str, settings.Server]), warnings
+        return servers | msgspec.convert(extra, dict[str, settings.McpServer]), warnings
     except msgspec.ValidationError as error:
         raise WirecodeError("MCP_CONFIG", f"mcp_servers: {error}") from None
 
 
 def make_hub(
     workspace: Workspace,
-    servers: dict[str, Server],
+    servers: dict[str, McpServer],
     *,
     changed: Callable[[], None],
     notice: Callable[[str], None],

@@ -30,7 +30,7 @@ class OAuth(Struct, frozen=True, omit_defaults=True, rename="camel"):
     scopes: tuple[str, ...] | None = None
 
 
-class Server(Struct, frozen=True, omit_defaults=True, rename="camel", kw_only=True):
+class McpServer(Struct, frozen=True, omit_defaults=True, rename="camel", kw_only=True):
     transport: Literal["", "stdio", "http", "sse"] = ""  # see `kind`
     command: str = ""
     args: tuple[str, ...] = ()
@@ -68,9 +68,9 @@ class Server(Struct, frozen=True, omit_defaults=True, rename="camel", kw_only=Tr
 
 def load(
     home: str, project_files: Sequence[tuple[str, bytes]], env: Mapping[str, str]
-) -> tuple[dict[str, Server], list[str]]:
+) -> tuple[dict[str, McpServer], list[str]]:
     """The user's servers, then the project's, where a later name wins; and warnings."""
-    servers: dict[str, Server] = {}
+    servers: dict[str, McpServer] = {}
     warnings = []
     for path, content in [(os.path.join(home, "mcp.json"), None), *project_files]:
         try:
@@ -88,20 +88,20 @@ def load(
     return servers, warnings
 
 
-def parse_server(words: Sequence[str]) -> Server:
+def parse_server(words: Sequence[str]) -> McpServer:
     """The server meant by `URL` or `COMMAND ARGS...`."""
     first, *rest = (words[1:] if words and words[0] == "--" else words) or [""]
     if not first or first.startswith("-"):
         raise WirecodeError("MCP_CONFIG", "give the server's URL, or its command and arguments")
     if not _URL.match(first):
-        return Server(command=first, args=tuple(rest))
+        return McpServer(command=first, args=tuple(rest))
     if rest:
         raise WirecodeError("MCP_CONFIG", "nothing may follow a server's URL")
     is_sse = first.partition("?")[0].rstrip("/").endswith("/sse")
-    return Server(url=first, transport="sse" if is_sse else "")
+    return McpServer(url=first, transport="sse" if is_sse else "")
 
 
-def add(home: str, name: str, server: Server) -> None:
+def add(home: str, name: str, server: McpServer) -> None:
     if not name.strip() or not name.isprintable():
         raise WirecodeError("MCP_CONFIG", f"{name!r} cannot be a server's name")
     with editing(home) as entries:
@@ -137,7 +137,7 @@ def read_document(path: str, content: bytes | None = None) -> dict[str, Any]:
     raise WirecodeError("MCP_CONFIG", f'{path} must look like {{"mcpServers": {{"NAME": {{}}}}}}')
 
 
-def _server(entry: object, path: str, env: Mapping[str, str]) -> Server:
+def _server(entry: object, path: str, env: Mapping[str, str]) -> McpServer:
     written = msgspec.convert(entry, dict[str, Any])
     fields = {key: value for key, value in written.items() if value is not None}
     # Other tools write `type`, several spellings of http, and `disabled`.
@@ -150,7 +150,7 @@ def _server(entry: object, path: str, env: Mapping[str, str]) -> Server:
         fields["env"] = {k: json.dumps(v) if isinstance(v, int | float) else v for k, v in pairs}
     if fields.get("enabled") is not False:
         fields = _expand(fields, env)
-    server = msgspec.convert(fields, Server, strict=False)
+    server = msgspec.convert(fields, McpServer, strict=False)
     if server.cwd and server.cwd[0] != "~" and os.path.basename(path) == ".mcp.json":
         return msgspec.structs.replace(server, cwd=os.path.join(os.path.dirname(path), server.cwd))
     return server

@@ -7,7 +7,7 @@ from functools import partial
 
 from wirecode.core.actions import Action, Display, Use
 from wirecode.core.text import clip, one_line
-from wirecode.features.mcp.catalog import Offer, problems
+from wirecode.features.mcp.catalog import McpTool, problems
 from wirecode.llm.messages import Json, ToolSpec
 from wirecode.tools.base import Context, Dialect, Output, Tool, ToolError
 
@@ -24,7 +24,7 @@ _CALL_FIELDS = {
 _CALL = {"type": "object", "properties": _CALL_FIELDS, "required": ["name"]}
 
 
-def direct(name: str, offer: Offer, run: Run) -> Tool:
+def direct(name: str, offer: McpTool, run: Run) -> Tool:
     async def resolve(arguments: Json, context: Context) -> Action:
         preview = Display(body=clip(json.dumps(arguments, indent=2, ensure_ascii=False), 20_000))
         return Action(

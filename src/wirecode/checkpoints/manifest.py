@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 
-class Entry(NamedTuple):
+class PathState(NamedTuple):
     mode: int  # kind and permissions
     blob: str = ""
 
@@ -23,9 +23,9 @@ class Entry(NamedTuple):
         return f"{mode} {self.blob}\t{path}"
 
 
-ABSENT = Entry(0)
+ABSENT = PathState(0)
 LINK = S_IFLNK | 0o777
-Changes = dict[str, tuple[Entry, Entry]]
+Changes = dict[str, tuple[PathState, PathState]]
 
 
 def parents(path: str) -> Iterator[str]:
@@ -45,13 +45,13 @@ def usual_mode(mode: int, umask: int) -> int:
     return LINK if S_ISLNK(mode) else S_IFDIR | 0o777 & ~umask
 
 
-class Notes(Struct):
+class SnapshotMeta(Struct):
     """All that a snapshot holds besides git's tree of the workspace. Stored as JSON."""
 
     umask: int = 0
     modes: dict[str, int] = {}  # unusual modes, and folders that no covered path implies
     unseen: frozenset[str] = frozenset([""])  # not covered, with all below; "" is the workspace
-    extra: dict[str, Entry] = {}  # covered on request
+    extra: dict[str, PathState] = {}  # covered on request
 
     def covers(self, path: str) -> bool:
         return path in self.extra or (
@@ -59,32 +59,32 @@ class Notes(Struct):
         )
 
 
-class Picture:
-    def __init__(self, notes: Notes, listing: str) -> None:
+class Manifest:
+    def __init__(self, meta: SnapshotMeta, listing: str) -> None:
         """`listing` is the output of `git ls-tree -r -z`."""
-        self.notes = notes
-        self.entries: dict[str, Entry] = {}
+        self.meta = meta
+        self.entries: dict[str, PathState] = {}
         for line in listing.split("\0")[:-1]:
             path = line[53:]
-            mode = notes.modes.get(path) or usual_mode(int(line[:6], 8), notes.umask)
-            self.entries[path] = Entry(mode, line[12:52])
+            mode = meta.modes.get(path) or usual_mode(int(line[:6], 8), meta.umask)
+            self.entries[path] = PathState(mode, line[12:52])
         folders = {path.rpartition("/")[0] for path in self.entries}
-        folders.update(path for path, mode in notes.modes.items() if S_ISDIR(mode))
+        folders.update(path for path, mode in meta.modes.items() if S_ISDIR(mode))
         for path in with_parents(folders) - {""}:
-            self.entries[path] = Entry(notes.modes.get(path) or usual_mode(S_IFDIR, notes.umask))
-        self.entries.update(notes.extra)
+            self.entries[path] = PathState(meta.modes.get(path) or usual_mode(S_IFDIR, meta.umask))
+        self.entries.update(meta.extra)
 
-    def get(self, path: str) -> Entry | None:
+    def get(self, path: str) -> PathState | None:
         """None where the snapshot cannot tell, which is never to be taken for absence."""
-        return self.entries.get(path) or (ABSENT if self.notes.covers(path) else None)
+        return self.entries.get(path) or (ABSENT if self.meta.covers(path) else None)
 
 
-def compare(before: Picture, after: Picture) -> tuple[Changes, set[str]]:
+def compare(before: Manifest, after: Manifest) -> tuple[Changes, set[str]]:
     """What changed, and the paths that may have but that only one side covers."""
     changes: Changes = {}
     doubtful = set()
     paths = {path for path, _ in before.entries.items() ^ after.entries.items()}
-    for path in (paths | before.notes.unseen) - {""}:
+    for path in (paths | before.meta.unseen) - {""}:
         old, new = before.get(path), after.get(path)
         if old and new:
             if old != new:
@@ -105,7 +105,7 @@ def chain(undo: Changes, broken: set[str], turn: Changes) -> None:
 
 def feasible(
     changes: Changes,
-    now: Mapping[str, Entry | None],
+    now: Mapping[str, PathState | None],
     contents: Mapping[str, Iterable[str]],
     locked: set[str],
 ) -> Changes:

@@ -71,7 +71,7 @@ class AppPorts(Struct, frozen=True, kw_only=True):
     home: str
     env: Mapping[str, str]
     workspace: Callable[[], AbstractAsyncContextManager[Workspace]]
-    on_close: Callable[[Callable[[], object]], None]
+    on_close: Callable[[Callable[[], object]], object]
 
 
 class Runtime:

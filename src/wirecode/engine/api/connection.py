@@ -37,7 +37,8 @@ class Connection:
         self._env = env
         self._held: dict[str, _Held] = {}
         self._on_close: list[Callable[[], object]] = []
-        self._handlers = handlers_of(self, AppApi(app, self._cwd, env, self._workspace), app)
+        self._app_api = AppApi(app, self._cwd, env, self._workspace)
+        self._handlers = handlers_of(self, self._app_api, app)
         self._handlers |= handlers_of(StoredExportApi(self._find, app.logic))
         self._handlers |= handlers_of(StoredApi(self._find, app.logic))
         self._asked_features = False
@@ -70,7 +71,9 @@ class Connection:
         hold = await self._app.open(folder, self._env, cwd, options)
         session = hold.session
         if session.id not in self._held:
-            handlers = session_handlers(session, lambda: self._attendance(session.id))
+            handlers = session_handlers(
+                session, lambda: self._attendance(session.id), app=self._app_api, cwd=cwd
+            )
             self._held[session.id] = _Held(handlers)
         self._held[session.id].holds[hold.number] = (hold, options.attendance)
         return views.Opened(session.id, session.log.seq, hold.notices, hold=hold.number)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from wirecode.core import records as r
+from wirecode.engine.api.app import AppApi
 from wirecode.engine.api.asks import AsksApi
 from wirecode.engine.api.commands.runner import CommandsApi
 from wirecode.engine.api.commands.scope import CommandScope
@@ -19,9 +20,9 @@ from wirecode.engine.session.session import Session
 
 
 def session_handlers(
-    session: Session, attendance: Callable[[], r.Attendance]
+    session: Session, attendance: Callable[[], r.Attendance], app: AppApi, cwd: str
 ) -> dict[str, Handler]:
-    """`attendance` is what that client has offered to answer."""
+    """`attendance` is what that client has offered to answer, and `cwd` is where it works."""
     around = session.around
     conversation = ConversationApi(
         driver=session.main.driver,
@@ -61,15 +62,24 @@ def session_handlers(
         user_tools=session.user_tools,
         buffers=session.buffers,
     )
+    exports = ExportApi(session.log.folder, around.logic)
     scope = CommandScope(
-        conversation=conversation, reports=reports, settings=settings, undo=undo, work=work
+        cwd=cwd,
+        now=around.clock.now,
+        app=app,
+        conversation=conversation,
+        exports=exports,
+        reports=reports,
+        settings=settings,
+        undo=undo,
+        work=work,
     )
     commands = CommandsApi(
         scope, library=around.library, runtimes=session.runtimes, attendance=attendance
     )
     asks = AsksApi(session.agents, around.workspace.home)
     handlers: dict[str, Handler] = {}
-    handlers |= handlers_of(ExportApi(session.log.folder, around.logic))
+    handlers |= handlers_of(exports)
     for runtime in session.runtimes:
         handlers |= runtime.methods()
     return handlers | handlers_of(

@@ -1,9 +1,20 @@
 """MCP: the tools and prompts of outside servers. With none configured, no client is loaded."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from wirecode.core.logic import Logic
-from wirecode.engine.feature import AppPorts, Feature, Handler, Runtime, SessionPorts
+from wirecode.core.records import Attendance
+from wirecode.core.views import CommandInfo, CommandResult
+from wirecode.engine.feature import AppPorts, Command, Feature, Handler, Runtime, SessionPorts
+
+if TYPE_CHECKING:
+    from wirecode.features.mcp.runtime import States
+
+SHOW = CommandInfo("mcp", "the state of each MCP server", words=("reload",))
+CONFIGURE = CommandInfo(
+    "mcp-config", "manage MCP servers", words=("add", "remove", "list", "login", "logout")
+)
 
 
 class _Stateless(Logic[None]):
@@ -11,10 +22,24 @@ class _Stateless(Logic[None]):
     initial = None
 
 
+def _commands(session: SessionPorts, states: "States") -> list[Command]:
+    async def show(word: str, attendance: Attendance) -> CommandResult:
+        from wirecode.features.mcp import commands
+
+        return await commands.show(states, word)
+
+    async def configure(text: str, attendance: Attendance) -> CommandResult:
+        from wirecode.features.mcp import commands
+
+        return await commands.configure(session, states, text)
+
+    return [Command(SHOW, show), Command(CONFIGURE, configure)]
+
+
 def _runtime(session: SessionPorts) -> Runtime:
     from wirecode.features.mcp.runtime import Servers
 
-    return Servers(session)
+    return Servers(session, _commands)
 
 
 def _app_methods(app: AppPorts) -> Mapping[str, Handler]:

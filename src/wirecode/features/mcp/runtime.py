@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -11,7 +11,7 @@ import msgspec
 from wirecode.core.errors import WirecodeError
 from wirecode.core.events import Waiting
 from wirecode.core.views import CommandInfo, ServerState
-from wirecode.engine.feature import Handler, Runtime, SessionPorts
+from wirecode.engine.feature import Command, Handler, Runtime, SessionPorts
 from wirecode.llm.messages import Json
 
 if TYPE_CHECKING:
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from wirecode.features.mcp.hub import Hub
     from wirecode.features.mcp.settings import McpServer
     from wirecode.tools.base import Tool
+
+# Follows mcp.json if told to, reconnects the server that is named, and says how all stand.
+States = Callable[[bool, str], Awaitable[list[ServerState]]]
 
 
 def configured(
@@ -60,8 +63,11 @@ def make_hub(
 class Servers(Runtime):
     """Has a hub from the moment that a server is configured in a session that is open for turns."""
 
-    def __init__(self, session: SessionPorts) -> None:
+    def __init__(
+        self, session: SessionPorts, commands: Callable[[SessionPorts, States], list[Command]]
+    ) -> None:
         super().__init__(session)
+        self._commands = commands(session, self.mcp_status)
         self._extra: dict[str, Json] = session.option("mcp_servers", {})
         self._servers, self._warnings = configured(session.workspace, self._extra)
         self._hub: Hub | None = None
@@ -93,6 +99,9 @@ class Servers(Runtime):
     def tools(self, allowed: Callable[[str], bool]) -> Sequence[Tool]:
         return self._hub.tools(allowed) if self._hub else []
 
+    def commands(self) -> Sequence[Command]:
+        return self._commands
+
     def prompts(self) -> Sequence[CommandInfo]:
         return [
             CommandInfo(f"{each.server}:{each.name}", each.description, prompts=True)
@@ -110,7 +119,7 @@ class Servers(Runtime):
     def methods(self) -> Mapping[str, Handler]:
         return {"mcp_status": self.mcp_status}
 
-    async def mcp_status(self, *, reload: bool, restart: str) -> list[ServerState]:
+    async def mcp_status(self, reload: bool, restart: str) -> list[ServerState]:
         if reload:
             self._servers, self._warnings = configured(self.session.workspace, self._extra)
             if self._hub:

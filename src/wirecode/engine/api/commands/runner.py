@@ -1,14 +1,19 @@
 """Finds the command that a line names, and runs it."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from wirecode.core import records as r
+from wirecode.core.errors import WirecodeError
+from wirecode.core.text import one_line
 from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.engine.api.commands.scope import CommandScope
-from wirecode.engine.api.commands.table import kernel_commands
+from wirecode.engine.api.commands.table import HELP, TERMINAL_ONLY, kernel_commands
 from wirecode.engine.api.served import served
 from wirecode.engine.feature import Command, Runtime
 from wirecode.engine.services.library import Library
+
+LIKENESS = 0.8  # from which a word counts as a mistyped command
 
 
 class CommandsApi:
@@ -43,8 +48,27 @@ class CommandsApi:
         for command in self._commands():
             if name == command.info.name or name in command.info.aliases:
                 return await command.run("".join(rest).strip(), self._attendance())
+        if name in TERMINAL_ONLY:
+            raise WirecodeError("USAGE", f"/{name} works only in the terminal UI.")
+        _refuse_typo(name, await self.commands())
         return None
 
     def _commands(self) -> list[Command]:
         of_features = [command for runtime in self._runtimes for command in runtime.commands()]
-        return kernel_commands(self._scope) + of_features
+        return [Command(HELP, self._help), *kernel_commands(self._scope), *of_features]
+
+    async def _help(self, argument: str, attendance: r.Attendance) -> CommandResult:
+        rows = [(f"/{each.name}", one_line(each.description)) for each in await self.commands()]
+        return CommandResult(title="Commands", rows=rows)
+
+
+def _refuse_typo(word: str, known: list[CommandInfo]) -> None:
+    """Keep `/modle` from the model. A word that is like no command, such as `/tmp`, may pass."""
+    names = [name.lower() for each in known for name in (each.name, *each.aliases)]
+    if word in names or not re.fullmatch(r"[\w-]{1,100}", word):
+        return
+    from difflib import get_close_matches
+
+    if near := get_close_matches(word, [*names, *TERMINAL_ONLY], n=1, cutoff=LIKENESS):
+        hint = "To send it as it is, put a space in front."
+        raise WirecodeError("USAGE", f"There is no /{word}; did you mean /{near[0]}? {hint}")

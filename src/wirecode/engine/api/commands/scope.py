@@ -1,8 +1,12 @@
 """What a kernel command can do: the same as the client that sent it."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
+from wirecode.engine.api.app import AppApi
 from wirecode.engine.api.conversation import ConversationApi
+from wirecode.engine.api.exports import ExportApi
 from wirecode.engine.api.reports import ReportsApi
 from wirecode.engine.api.settings import SettingsApi
 from wirecode.engine.api.undo import UndoApi
@@ -10,7 +14,11 @@ from wirecode.engine.api.work import WorkApi
 
 
 class CommandScope(Struct, frozen=True, kw_only=True):
+    cwd: str  # the client's, on this machine
+    now: Callable[[], int]
+    app: AppApi
     conversation: ConversationApi
+    exports: ExportApi
     reports: ReportsApi
     settings: SettingsApi
     undo: UndoApi

@@ -7,10 +7,44 @@ from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.feature import Command
 
+EFFORTS = ("off", "low", "medium", "high", "xhigh", "max")
+
+HELP = CommandInfo("help", "list the commands")
+
 # Each names a function `(scope, argument)` in a module of this package, imported on first use.
 COMMANDS = {
+    "settings.model": CommandInfo("model", "switch the model", aliases=("provider", "login")),
+    "settings.effort": CommandInfo(
+        "effort", "set how hard the model thinks", aliases=("thinking",), words=EFFORTS
+    ),
+    "settings.title": CommandInfo("title", "name this session", aliases=("rename",)),
+    "undo.undo": CommandInfo("undo", "take back turns, with their changes to files"),
+    "undo.redo": CommandInfo("redo", "take back the last undo"),
+    "copies.fork": CommandInfo("fork", "go on in a copy of this session"),
     "conversation.compact": CommandInfo("compact", "summarise the history; say what to keep"),
+    "reports.usage": CommandInfo("usage", "tokens, cache hits and cost, by agent"),
+    "reports.context": CommandInfo("context", "what fills the model's window"),
+    "reports.status": CommandInfo(
+        "status", "this session's settings and where it is stored", aliases=("version",)
+    ),
+    "settings.permission": CommandInfo(
+        "permission", "choose when to ask", words=("manual", "yolo", "auto")
+    ),
+    "settings.yolo": CommandInfo(
+        "yolo", "ask only for risky calls, or stop doing so", aliases=("yes",)
+    ),
+    "settings.auto": CommandInfo("auto", "never ask; deny rules still hold"),
+    "tasks.tasks": CommandInfo("tasks", "read or stop background tasks"),
+    "undo.diff": CommandInfo("diff", "what this session, or its last N turns, changed"),
+    "conversation.init": CommandInfo("init", "write an AGENTS.md for this project"),
+    "copies.export": CommandInfo(
+        "export", "write the session to a .md or .html file", aliases=("export-md",)
+    ),
+    "settings.add_dir": CommandInfo("add-dir", "widen the workspace by a folder"),
 }
+
+# The terminal UI does these itself. From any other client, they must not reach the model.
+TERMINAL_ONLY = ("new", "clear", "sessions", "resume", "copy", "exit", "quit", "q")
 
 
 def kernel_commands(scope: CommandScope) -> list[Command]:

@@ -1,0 +1,82 @@
+"""Commands that change how the session runs.
+
+A result's `data["options"]` holds what a session that the client starts next should take over.
+"""
+
+from typing import cast
+
+from wirecode.core.actions import Mode
+from wirecode.core.errors import WirecodeError
+from wirecode.core.text import switch
+from wirecode.core.views import Choice, CommandResult
+from wirecode.engine.api.commands.scope import CommandScope
+from wirecode.engine.api.commands.table import EFFORTS
+
+MODES = {
+    "manual": "ask before writes and commands",
+    "yolo": "ask only for risky calls",
+    "auto": "never ask; deny rules still hold",
+}
+
+
+def _menu(title: str, command: str, details: dict[str, str], current: str) -> CommandResult:
+    choices = [
+        Choice(name, f"/{command} {name}", detail=detail, current=name == current)
+        for name, detail in details.items()
+    ]
+    return CommandResult(title=title, choices=choices)
+
+
+async def model(scope: CommandScope, name: str) -> CommandResult:
+    if not name:
+        current = scope.reports.kernel_status().model
+        return _menu("Which model?", "model", dict.fromkeys(await scope.app.models(), ""), current)
+    alias = await scope.settings.set_model(name, effort="")
+    options = {"model": name, "base_url": ""}
+    return CommandResult(text=f"The model is now {alias}.", data={"options": options})
+
+
+async def effort(scope: CommandScope, word: str) -> CommandResult:
+    if not word:
+        current = scope.reports.kernel_status().effort
+        levels = dict.fromkeys(EFFORTS, "")
+        return _menu("How hard should the model think?", "effort", levels, current)
+    if (level := word.lower()) not in EFFORTS:
+        raise WirecodeError("USAGE", f"The levels are {', '.join(EFFORTS)}.")
+    await scope.settings.set_model("", effort=level)
+    return CommandResult(text=f"The effort is now {level}.", data={"options": {"effort": level}})
+
+
+async def permission(scope: CommandScope, word: str) -> CommandResult:
+    if not word:
+        current = scope.reports.kernel_status().mode
+        return _menu("When should Wirecode ask?", "permission", MODES, current)
+    if (mode := word.lower()) not in MODES:
+        raise WirecodeError("USAGE", "The modes are manual, yolo and auto.")
+    await scope.settings.set_mode(cast(Mode, mode))
+    return CommandResult(text=f"The mode is now {mode}: {MODES[mode]}.")
+
+
+async def yolo(scope: CommandScope, word: str) -> CommandResult:
+    on = switch(word, scope.reports.kernel_status().mode == "yolo")
+    return await permission(scope, "yolo" if on else "manual")
+
+
+async def auto(scope: CommandScope, word: str) -> CommandResult:
+    on = switch(word or "on", current=False)
+    return await permission(scope, "auto" if on else "manual")
+
+
+async def title(scope: CommandScope, text: str) -> CommandResult:
+    if not text:
+        current = scope.reports.kernel_status().title
+        state = f'The title is "{current}".' if current else "There is no title yet."
+        return CommandResult(text=f"{state} /title TEXT sets it.")
+    await scope.settings.set_title(text)
+    return CommandResult(text=f"The title is now {scope.reports.kernel_status().title}.")
+
+
+async def add_dir(scope: CommandScope, text: str) -> CommandResult:
+    if not (path := text.strip("\"'")):
+        raise WirecodeError("USAGE", "Name the folder: /add-dir DIR.")
+    return CommandResult(text=f"The workspace now includes {await scope.settings.add_dir(path)}.")

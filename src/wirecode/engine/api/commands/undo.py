@@ -1,0 +1,76 @@
+"""Commands that show and take back what turns did."""
+
+import asyncio
+import re
+
+from wirecode.checkpoints.git import readable
+from wirecode.core.errors import WirecodeError
+from wirecode.core.figures import dotted, span
+from wirecode.core.text import counted, one_line
+from wirecode.core.views import Choice, CommandResult, Rewound
+from wirecode.engine.api.commands.scope import CommandScope
+
+MOST_NAMED = 20  # of the restored files
+
+
+async def diff(scope: CommandScope, text: str) -> CommandResult:
+    if changes := readable(await scope.undo.diff(_turns(text or "0"))):
+        return CommandResult(diff=changes)
+    return CommandResult(text="No finished turn has changed a file.")
+
+
+async def undo(scope: CommandScope, text: str) -> CommandResult:
+    """`/undo N` takes back both the conversation and the files, unless one of them is named."""
+    if not text:
+        return await _points(scope)
+    number, *words = text.lower().split()
+    turns = _turns(number)
+    if words not in ([], ["files"], ["conversation"]):
+        raise WirecodeError("USAGE", "Use /undo N, /undo N files or /undo N conversation.")
+    files = "conversation" not in words
+    conversation = "files" not in words
+    going_back = scope.undo.rewind(turns, files=files, conversation=conversation, dry_run=False)
+    change = await asyncio.shield(going_back)  # a client that gives up must not cut it in half
+    return _report(scope, "Undid" if conversation else "Undid the files of", change)
+
+
+async def redo(scope: CommandScope, text: str) -> CommandResult:
+    if text:
+        raise WirecodeError("USAGE", "/redo takes back one undo at a time, and has no argument.")
+    return _report(scope, "Redid", await asyncio.shield(scope.undo.redo(dry_run=False)))
+
+
+def _turns(text: str) -> int:
+    if not re.fullmatch(r"\d{1,9}", text):
+        raise WirecodeError("USAGE", f'"{one_line(text, 40)}" is not a number of turns.')
+    return int(text)
+
+
+async def _points(scope: CommandScope) -> CommandResult:
+    choices = []
+    for number, point in enumerate(await scope.undo.rewind_points(), 1):
+        age = f"{span((scope.now() - point.time) / 1000)} ago"
+        detail = dotted(age, "changed files" if point.changed_files else None)
+        choices.append(Choice(one_line(point.prompt, 300), f"/undo {number}", detail))
+    if not choices:
+        raise WirecodeError("NOTHING_TO_UNDO", "There is nothing to undo.")
+    return CommandResult(title="Go back to before…", choices=choices)
+
+
+def _report(scope: CommandScope, did: str, change: Rewound) -> CommandResult:
+    """`data` has the lines of the text by their kind, and the prompt that was taken back."""
+    root = f"{scope.reports.kernel_status().cwd}/"
+
+    def names(paths: tuple[str, ...]) -> str:
+        return ", ".join(path.removeprefix(root) for path in paths)
+
+    notes = []
+    if restored := change.restored:
+        notes.append(f"Restored {counted(len(restored), 'file')}: {names(restored[:MOST_NAMED])}")
+    warnings = list(change.notes)
+    if change.skipped:
+        warnings.insert(0, f"Left alone, because they changed since: {names(change.skipped)}")
+    return CommandResult(
+        text="\n".join([f"{did} {counted(len(change.turns), 'turn')}.", *notes, *warnings]),
+        data={"notes": notes, "warnings": warnings, "prompt": change.prompt},
+    )

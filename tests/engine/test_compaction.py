@@ -81,7 +81,7 @@ async def test_one_result_larger_than_the_window_is_never_sent(harness, configur
     model.add(Call("Read", {"path": "big.txt"}))
     assert await (await harness.create_session()).run("go") == "finished"
     assert not logged(home, r.StepFailed)
-    assert "left out" in model.requests[-1].results[0]
+    assert "The file has 20000 lines" in model.requests[-1].results[0]
 
 
 async def test_when_every_summary_request_overflows_no_model_is_needed(harness, configure, model):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import REPORT, logged, until
 from wirecode import Harness, WirecodeError
-from wirecode.engine import session as session_scope
+from wirecode.features.hooks import runtime
 from wirecode.features.hooks.logic import HookResult
 from wirecode.testing import Call, Fail
 
@@ -48,7 +48,7 @@ def bash(command, **more):
 
 
 async def test_every_event_fires_with_its_fields(configure, env, work, model, monkeypatch):
-    monkeypatch.setattr(session_scope, "HEARTBEAT_S", 0.2)
+    monkeypatch.setattr(runtime, "HEARTBEAT_S", 0.2)
     configure("".join(hook(event, f"cat > $(mktemp ../{event}.XXXXXX)") for event in CONTRACT))
     first = model.hold(Call("Bash", ECHO, id="c1"))
     model.add(bash("false"), bash("mkdir x"), Call("Agent", {"prompt": "help"}), REPORT)
@@ -62,6 +62,8 @@ async def test_every_event_fires_with_its_fields(configure, env, work, model, mo
         await session.compact()
         await session.prompt("third")
         first.release()
+        await session.idle()  # the refusal holds the queue
+        await session.resume_queue()
         await until(lambda: last.reached.is_set() and any(work.parent.glob("SessionHeartbeat.*")))
         await session.cancel("enough")
     for event, fields in CONTRACT.items():

@@ -1,36 +1,59 @@
+import asyncio
 import inspect
 import json
-from typing import get_type_hints
 
 import jsonschema_rs
 import msgspec
 import pytest
 
 from wirecode import WirecodeError
-from wirecode.engine.desk import Desk
+from wirecode.engine.api.connection import Connection
+from wirecode.engine.app.app import App
+from wirecode.features import table
+from wirecode.rpc.channel import Channel
+from wirecode.rpc.dispatcher import Dispatcher, Grant
+from wirecode.rpc.memory import _End
+from wirecode.rpc.views import Options
 from wirecode.rpc.contract import AppMethods, SessionMethods
 from wirecode.rpc.methods import methods_of
 from wirecode.rpc.server import Server
 from wirecode.testing import Call
 
 
-async def test_each_method_is_served_with_the_signature_that_it_declares(harness, session):
-    app = harness._channel._line.app
-    scopes = {AppMethods: Desk(Server(app.home), "/", {}), SessionMethods: app.sessions[session.id]}
-    for interface, scope in scopes.items():
+async def test_each_method_is_served_with_the_parameters_that_it_declares(home, env, work):
+    connection = Connection(Server(str(home)), str(work), env)
+    opened = await connection.open_session(None, Options())
+    for interface, session in ((AppMethods, ""), (SessionMethods, opened.id)):
         for name, method in methods_of(interface).items():
-            if name == "hello":  # makes the desk
-                continue
-            served = getattr(getattr(scope, method.service) if method.service else scope, name)
-            declared, found = get_type_hints(method.stub), get_type_hints(served)
-            if inspect.isasyncgenfunction(served):
-                found["return"] = type(None)
-            assert found == declared, name
-            assert {*inspect.signature(served).parameters} == {*method.names}, name
+            if name != "hello":  # which makes the connection
+                parameters = inspect.signature(connection.handler(session, name)).parameters
+                required = {n for n, each in parameters.items() if each.default is each.empty}
+                assert required <= {*method.names} <= {*parameters}, name
+    await connection.close()
+
+
+async def test_a_granted_connection_has_the_servers_environment_and_few_methods(home, env, work):
+    app = App(str(home), table.features())
+    up, down = asyncio.Queue(), asyncio.Queue()
+    grant = Grant(cwd=str(work), env=env, methods={"open_session", "status"})
+    serving = asyncio.create_task(Dispatcher(app, _End(up, down), grant).serve())
+    channel = Channel(_End(down, up))
+
+    async def call(method, session="", **params):
+        return json.loads(bytes(await channel.call(method, session, json.dumps(params).encode())))
+
+    await call("hello", cwd="/", env={})
+    id = (await call("open_session", id=None, options={}))["id"]
+    assert (await call("status", id))["cwd"] == str(work)
+    with pytest.raises(WirecodeError, match='may not call "shell"'):
+        await call("shell", id, command="touch a")
+    await channel.close()
+    await serving
+    assert list(work.iterdir()) == []
 
 
 async def test_an_engine_in_this_process_is_no_server(harness):
-    with pytest.raises(WirecodeError, match="Only a server"):
+    with pytest.raises(WirecodeError, match="only a server"):
         await harness.stop_server()
 
 

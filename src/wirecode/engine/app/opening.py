@@ -64,7 +64,8 @@ class Opener(Struct, kw_only=True):
             place = await settings.place(options, workspace, state)
             spool = f"{os.path.realpath(folder)}/output"
             confined = place.sandbox and (options.needs_model or self.only_judges)
-            targets = ToolTargets(workspace, spool, confined)
+            family = state.setup.cache_key or os.path.basename(folder)
+            targets = ToolTargets(workspace, spool=spool, sandbox=confined, family=family)
             stack.push_async_callback(targets.close)
             await targets.get(workspace.cwd, place.add_dirs)
             # Only now, so that a mistake above leaves no empty session behind.

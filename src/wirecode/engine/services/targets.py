@@ -26,7 +26,9 @@ class ToolTargets:
     The first sandbox lasts as long as the session, and the later ones share its /tmp.
     """
 
-    def __init__(self, workspace: Workspace, spool: str, sandbox: bool) -> None:
+    def __init__(self, workspace: Workspace, *, spool: str, sandbox: bool, family: str) -> None:
+        """`family` is the same for a session and its forks, which share a scratch folder."""
+        self._family = family
         self.spool = spool
         self._workspace = workspace
         self._sandbox = sandbox
@@ -62,7 +64,7 @@ class ToolTargets:
         if self._sandbox:
             frozen = project.frozen_paths(tree or workspace.project.root, cwd)
             host = await self._confine(roots, frozen, network)
-        folder = await scratch.locate(workspace.host, self.spool)
+        folder = await scratch.locate(workspace.host, f"{workspace.home}/{self._family}")
         policy = Policy(
             workspace.config.permission,
             workspace.host,

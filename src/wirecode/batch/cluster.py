@@ -5,19 +5,17 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, cast
 
 import ray
 
 from wirecode.batch.results import Budget, Result
 from wirecode.batch.worker import Order, Run, work
-from wirecode.config.load import home_of
 from wirecode.core.errors import WirecodeError
 from wirecode.core.records import Failure
 from wirecode.core.text import one_line
-from wirecode.journal import catalog
-from wirecode.journal.files import make_folder, write_private
+from wirecode.sdk.harness import Harness
+from wirecode.sdk.storage import PrivateFolder, session_files
 
 RETRIES = 3
 
@@ -31,27 +29,24 @@ def _on_worker(order: Order, budget: Any) -> tuple[Result, dict[str, bytes]]:
     result = asyncio.run(work(order, os.environ, exhausted))
     if not result.session_id:
         return result, {}
-    home = home_of(os.environ)
-    paths = Path(catalog.find(home, "", result.session_id)).rglob("*")
-    kept = (path for path in paths if path.is_file() and path.name != "lock")
-    return result, {str(path.relative_to(home)): path.read_bytes() for path in kept}
+    return result, session_files(Harness().home, result.session_id)
 
 
 def _store(home: str, files: dict[str, bytes]) -> None:
+    folder = PrivateFolder(home)
     for name, data in files.items():
-        make_folder(os.path.dirname(path := f"{home}/{name}"))
-        write_private(path, data)
+        folder.write(name, data)
 
 
 @contextmanager
-def connect(address: str, home: str, budget: tuple[Any, ...] | None) -> Iterator[Run]:
+def connect(address: str, home: str, budget: dict[str, Any] | None) -> Iterator[Run]:
     """`budget` is the arguments of a `Budget`, which then lives on the cluster."""
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise WirecodeError("RAY", f"No Ray cluster at {address}: {one_line(str(error))}") from None
     remote: Any = ray.remote
-    shared = budget and remote(num_cpus=0)(Budget).remote(*budget)
+    shared = budget and remote(num_cpus=0)(Budget).remote(**budget)
     on_worker = remote(max_retries=RETRIES)(_on_worker)
 
     async def run(order: Order) -> Result:

@@ -5,7 +5,6 @@ import fcntl
 import hashlib
 import math
 import os
-import shutil
 from typing import BinaryIO, Literal
 
 import msgspec
@@ -14,14 +13,22 @@ from wirecode.batch.tasks import Task
 from wirecode.core.errors import WirecodeError
 from wirecode.core.records import Failure
 from wirecode.core.text import to_json
-from wirecode.journal.files import make_folder, sync_paths, write_private
-from wirecode.llm.messages import Usage
+from wirecode.sdk.storage import PrivateFolder, keep_name
 
 
 class Check(msgspec.Struct):
     passed: bool
     exit_code: int | None  # None after a timeout
     output: str
+
+
+class Tokens(msgspec.Struct, frozen=True):
+    """`input` includes both cache counts."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
 
 
 class Result(msgspec.Struct):
@@ -31,7 +38,7 @@ class Result(msgspec.Struct):
     answer: str = ""
     patch: str = ""
     check: Check | None = None
-    usage: Usage = msgspec.field(default_factory=Usage)
+    usage: Tokens = msgspec.field(default_factory=Tokens)
     cost: float | None = None
     session_id: str | None = None
     cwd: str | None = None
@@ -42,10 +49,14 @@ class Result(msgspec.Struct):
 
 
 class Budget:
-    """What all tasks may spend together. A limit of None is no limit."""
+    """What all tasks may still spend together, with each task's latest report counted once.
+
+    A limit of None is no limit.
+    """
 
     def __init__(self, tokens: int | None, cost: float | None, earlier: list[Result]) -> None:
-        self._tokens, self._cost = tokens or math.inf, cost or math.inf
+        self._tokens = tokens or math.inf
+        self._cost = cost or math.inf
         self._counted: dict[str | int, Result] = {}
         for result in earlier:
             self.exhausted(result)
@@ -68,6 +79,8 @@ class Ticket(msgspec.Struct):
 
 
 class Results:
+    """Only one batch writes the file. A task keeps its ticket until its line is on disk."""
+
     def __init__(self, file: BinaryIO, home: str) -> None:
         """`file` is open for reading and appending, and stays locked until it is closed."""
         try:
@@ -75,13 +88,15 @@ class Results:
         except BlockingIOError:
             raise WirecodeError("BATCH_LOCKED", f"Another batch is writing {file.name}.") from None
         self._file = file
-        self._folder = f"{home}/batches/tickets/{_digest(os.path.realpath(file.name))}"
+        name = _digest(os.path.realpath(file.name))
+        # Tickets are named by their task's content, so that a task that was edited starts over.
+        self._tickets = PrivateFolder(f"{home}/batches/tickets/{name}")
         self.finished: dict[str, Result] = {}
         file.seek(0)
         for number, line in enumerate(file, 1):
             self._read(number, line)
         file.flush()
-        sync_paths([os.path.dirname(os.path.realpath(file.name))])
+        keep_name(file.name)
 
     def _read(self, number: int, line: bytes) -> None:
         whole = line.endswith(b"\n")
@@ -99,14 +114,12 @@ class Results:
                 self._file.write(b"\n")
 
     def forget_tickets(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._tickets.clear()
 
     def ticket(self, task: Task) -> Ticket:
-        try:
-            with open(self._path(task), "rb") as file:
-                return msgspec.json.decode(file.read(), type=Ticket)
-        except FileNotFoundError:
-            return Ticket(os.urandom(8).hex())
+        if held := self._tickets.read(_digest(task)):
+            return msgspec.json.decode(held, type=Ticket)
+        return Ticket(os.urandom(8).hex())
 
     def standing(self, task: Task) -> Result:
         """The task's result without its long texts, or else what it has spent so far."""
@@ -114,24 +127,19 @@ class Results:
         return known or Result(task.id, "unfinished")
 
     def hold(self, task: Task, ticket: Ticket) -> None:
-        make_folder(self._folder)
-        write_private(self._path(task), to_json(ticket))
+        self._tickets.write(_digest(task), to_json(ticket))
 
     def append(self, task: Task, result: Result) -> None:
         self._file.write(to_json(result) + b"\n")
         self._file.flush()
         os.fsync(self._file.fileno())
-        os.unlink(self._path(task))
+        self._tickets.remove(_digest(task))
         self._keep(result)
 
     def _keep(self, result: Result) -> None:
         check = result.check and msgspec.structs.replace(result.check, output="")
         brief = msgspec.structs.replace(result, answer="", patch="", check=check)
         self.finished[str(result.id)] = brief
-
-    def _path(self, task: Task) -> str:
-        # By content, so that a task that was edited starts over.
-        return f"{self._folder}/{_digest(task)}"
 
 
 def _digest(value: object) -> str:

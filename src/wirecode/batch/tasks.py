@@ -30,7 +30,8 @@ def read_tasks(path: str, cwd: str, vet: Callable[[Task], None]) -> list[Task]:
     if len(text) > LARGEST_FILE or not 0 < len(lines) <= MOST_TASKS:
         limits = f"1 to {MOST_TASKS:,} tasks in at most {LARGEST_FILE:,} characters"
         raise WirecodeError("INVALID", f"{path} must hold {limits}.")
-    tasks, seen = [], dict[str, int]()
+    tasks = []
+    seen: dict[str, int] = {}  # the line of each id
     for number, line in lines:
         try:
             task = _parse(line, cwd)

@@ -2,19 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from wirecode.batch.bench import Bench
-from wirecode.batch.results import Result
+from wirecode.batch.checkout import TaskCheckout
+from wirecode.batch.results import Result, Tokens
 from wirecode.batch.tasks import Task
 from wirecode.core import records as r
 from wirecode.core import views
 from wirecode.core.errors import WirecodeError
-from wirecode.core.text import to_json
-from wirecode.journal.files import make_folder, write_private
 from wirecode.sdk.harness import Harness
 from wirecode.sdk.session import Session
 
@@ -38,46 +35,30 @@ Run = Callable[[Order], Awaitable[Result]]
 Exhausted = Callable[[Result], Awaitable[bool]]  # asks the batch's `Budget`
 
 
-class Progress(msgspec.Struct):
-    session: str
-    base: str  # the commit that the patch starts from, in a checkout
-    patch: str | None = None  # kept because a check may change files
-
-
 async def work(order: Order, env: Mapping[str, str], exhausted: Exhausted) -> Result:
     result = Result(order.task.id, "unfinished", OVER_BUDGET)
     try:
         if not await exhausted(result):
-            async with Bench(env) as bench, Harness(cwd="/", env=env) as harness:
-                await _attempt(order, bench, harness, exhausted, result)
+            async with Harness(cwd="/", env=env) as harness:
+                await _attempt(order, harness, exhausted, result)
     except (WirecodeError, OSError) as error:
         result.error = r.Failure(getattr(error, "code", "IO"), str(error))
         result.status = "failed" if result.error.code in LASTING else "unfinished"
     return result
 
 
-async def _attempt(
-    order: Order, bench: Bench, harness: Harness, exhausted: Exhausted, result: Result
-) -> None:
-    task, path = order.task, Path(harness.home, "batches/progress", order.ticket)
-    cwd = task.cwd or f"{harness.home}/batches/checkouts/{order.ticket}"
-    options: dict[str, Any] = order.options | {"cwd": cwd}
-    if task.model:
-        options["model"] = task.model
-    if path.exists() and Path(cwd).exists():  # a clone may have been cleared away since
-        progress = msgspec.json.decode(path.read_bytes(), type=Progress)
-        session = await harness.resume_session(progress.session, **options)
-    else:
-        make_folder(str(path.parent))
-        base = await bench.check_out(task.repo, task.ref or "", cwd) if task.repo else ""
-        session = await harness.create_session(**options)
-        await session.set_title(f"Batch task {task.id}")
-        write_private(str(path), to_json(progress := Progress(session.id, base)))
-    result.session_id, result.cwd = session.id, cwd
+async def _attempt(order: Order, harness: Harness, exhausted: Exhausted, result: Result) -> None:
+    """Fills in `result` as it goes, so that a failure keeps what is known by then."""
+    task = order.task
+    checkout = TaskCheckout(harness, task, order.ticket)
+    session = await checkout.open(order.options)
+    result.session_id = session.id
+    result.cwd = checkout.cwd
 
     async def over_budget() -> bool:
         status = await session.status()
-        result.usage, result.cost = status.usage, status.cost
+        result.usage = msgspec.convert(status.usage, Tokens, from_attributes=True)
+        result.cost = status.cost
         return await exhausted(result)
 
     await session.recover()
@@ -88,14 +69,12 @@ async def _attempt(
     if not _is_final(end):
         result.error = end.error or OVER_BUDGET
         return
-    if progress.patch is None:
-        patch = await (bench.diff(cwd, progress.base) if progress.base else session.diff())
-        progress.patch = bench.redact(patch)
-        write_private(str(path), to_json(progress))
-    if task.check:
-        result.check = await bench.check(task.check, await session.status(), order.check_timeout)
+    patch = await checkout.patch(session)
+    result.check = await checkout.check(session, order.check_timeout)
     result.status = "completed" if end.status == "completed" else "failed"
-    result.error, result.answer, result.patch = end.error, end.text, progress.patch
+    result.error = end.error
+    result.answer = end.text
+    result.patch = patch
 
 
 def _is_final(end: views.Result) -> bool:

@@ -16,10 +16,12 @@ from wirecode.batch.tasks import Task, lanes, read_tasks
 from wirecode.batch.worker import Order, Run, work
 from wirecode.cli import flags
 from wirecode.cli.terminal import say, show
-from wirecode.config import load, models
-from wirecode.config.schema import Config
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
+from wirecode.sdk.harness import Harness
+from wirecode.sdk.preflight import ModelCheck
+
+ALIGNMENTS = "<<>><"  # of the summary's columns
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,8 +44,9 @@ async def run(args: argparse.Namespace) -> int:
         raise WirecodeError("USAGE", "-j and --check-timeout must be at least 1.")
     if args.ray and not find_spec("ray"):
         raise WirecodeError("USAGE", "--ray needs Ray: install wirecode[ray].")
-    home = load.home_of(os.environ)
-    tasks = read_tasks(args.tasks, os.getcwd(), partial(_vet, args, load.load(home, os.environ)[0]))
+    home = Harness().home
+    models = ModelCheck(home, os.environ, args.base_url)
+    tasks = read_tasks(args.tasks, os.getcwd(), partial(_vet, args, models))
     fresh = not os.path.exists(args.out)
     if not (fresh or os.path.isfile(args.out)):
         raise WirecodeError("USAGE", f"--out must be a file, to be read again; {args.out} is not.")
@@ -60,7 +63,7 @@ async def run(args: argparse.Namespace) -> int:
     return int(not all(map(_succeeded, standing)))
 
 
-def _vet(args: argparse.Namespace, config: Config, task: Task) -> None:
+def _vet(args: argparse.Namespace, models: ModelCheck, task: Task) -> None:
     if args.ray:
         return  # workers have their own folders and models
     if task.cwd and not os.path.isdir(task.cwd):
@@ -68,18 +71,18 @@ def _vet(args: argparse.Namespace, config: Config, task: Task) -> None:
     if task.repo and os.path.isabs(task.repo) and not os.path.exists(task.repo):
         raise ValueError(f"repo {task.repo} does not exist")
     if model := task.model or args.model:
-        models.resolve(config, os.environ, model, base_url=args.base_url)
+        models.require(model)
 
 
 def _workers(
     args: argparse.Namespace, home: str, earlier: list[Result]
 ) -> AbstractContextManager[Run]:
-    limits = args.max_tokens, args.max_cost
+    settings = {"tokens": args.max_tokens, "cost": args.max_cost, "earlier": earlier}
     if args.ray:
         from wirecode.batch.cluster import connect
 
-        return connect(args.ray, home, (*limits, earlier) if any(limits) else None)
-    budget = Budget(*limits, earlier)
+        return connect(args.ray, home, settings if args.max_tokens or args.max_cost else None)
+    budget = Budget(**settings)
 
     async def exhausted(result: Result) -> bool:
         return budget.exhausted(result)
@@ -104,7 +107,8 @@ async def _run_all(
         for lane in waiting:
             for task in lane:
                 results.hold(task, ticket := results.ticket(task))
-                result = await perform(Order(task, ticket.name, options, args.check_timeout))
+                order = Order(task, ticket.name, options, check_timeout=args.check_timeout)
+                result = await perform(order)
                 cause = f" ({result.error.message})" if result.error else ""
                 say(one_line(f"{task.id}: {_outcome(result)}{cause}", 500))
                 if result.status == "unfinished":
@@ -113,7 +117,7 @@ async def _run_all(
                 results.append(task, result)
                 bar.advance(counter)
 
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
     hidden = not sys.stderr.isatty()
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden) as bar:
         counter = bar.add_task("Tasks", total=len(tasks))
@@ -149,6 +153,7 @@ def _summarise(standing: list[Result]) -> None:
     rows.append(("Total", succeeded, *amounts(standing), ""))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        show("  ".join(map(format, row, map("{}{}".format, "<<>><", widths))).rstrip())
+        cells = zip(row, ALIGNMENTS, widths, strict=True)
+        show("  ".join(f"{text:{side}{width}}" for text, side, width in cells).rstrip())
     if left := sum(result.status == "unfinished" for result in standing):
         say(f"Unfinished tasks: {left}. Run the command again to go on with them.")

@@ -5,8 +5,8 @@ import os
 import sys
 
 from wirecode.cli.terminal import show
-from wirecode.config.load import home_of
 from wirecode.importer.run import default_source, import_kimi
+from wirecode.sdk.harness import Harness
 
 BAR = 30
 
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     source = os.path.expanduser(args.source or default_source(os.environ))
-    report = import_kimi(source, home_of(os.environ), dry_run=args.dry_run, progress=_progress)
+    report = import_kimi(source, Harness().home, dry_run=args.dry_run, progress=_progress)
     show("\n".join(report.lines()))
     return 1 if report.failures else 0
 

@@ -63,7 +63,9 @@ async def _add(harness: Harness, args: argparse.Namespace) -> None:
         words[1:] = later.parse_args(words[1:], args).address
     fields = {"env": _pairs(args.env, "="), "headers": _pairs(args.header, ":")}
     given = {k: v for k, v in (fields | {"transport": args.transport}).items() if v}
-    await harness.mcp_add(args.name, words[words[:1] == ["--"] :], fields=given)
+    if words[:1] == ["--"]:
+        del words[0]
+    await harness.mcp_add(args.name, words, fields=given)
 
 
 def _pairs(items: list[str], separator: str) -> dict[str, str]:
@@ -91,7 +93,8 @@ async def _login(harness: Harness, name: str, open_browser: bool) -> None:
     if url := await harness.mcp_login(name, open_browser=open_browser):
         show(f"Open this address to log in:\n{url}")
         show("If the browser is on another machine, paste the address that it ends at here.")
-    loop, pasted = asyncio.get_running_loop(), list[object]()
+    loop = asyncio.get_running_loop()
+    pasted: list[object] = []  # keeps these calls alive; the last call reports how they went
 
     def read() -> None:
         if not (line := sys.stdin.readline()):

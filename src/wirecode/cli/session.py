@@ -2,33 +2,30 @@
 
 import argparse
 import os
-import re
 import sys
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from itertools import islice
 
 import msgspec
 
-from wirecode.checkpoints.git import readable
 from wirecode.cli.flags import count
 from wirecode.cli.rewind import rewind
 from wirecode.cli.terminal import confirm, say, show
-from wirecode.core import records as r
+from wirecode.core import items
 from wirecode.core.errors import WirecodeError
-from wirecode.core.fold import replay
+from wirecode.core.records import MAIN
 from wirecode.core.text import counted, one_line, to_json
-from wirecode.core.views import SessionInfo
-from wirecode.journal import catalog, reader, transcript
+from wirecode.core.views import ExportFormat
 from wirecode.sdk.harness import Harness
 
 Args = argparse.Namespace
 Action = Callable[[Harness, Args], Awaitable[int | None]]
-SUFFIXES = {".html": "html", ".htm": "html", ".zip": "zip"}
+EXPORT_FORMATS: dict[str, ExportFormat] = {"html": "html", "htm": "html", "zip": "zip"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(cwd=".")
     actions = parser.add_subparsers(required=True, metavar="ACTION")
 
     def action(name: str, function: Action, summary: str) -> Callable[..., object]:
@@ -44,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         if name in ("delete", "rewind", "redo"):
             sub.add_argument("-y", "--yes", action="store_true", help="do not ask first")
         if name in ("show", "request"):
-            sub.add_argument("--agent", default=r.MAIN, metavar="ID", help="a subagent's")
+            sub.add_argument("--agent", default=MAIN, metavar="ID", help="a subagent's")
         return sub.add_argument
 
     add = action("list", _list, "list sessions, the latest first")
@@ -73,20 +70,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(args: Args) -> int:
-    return await args.function(Harness(), args) or 0
-
-
-def _find(harness: Harness, args: Args) -> str:
-    folder = catalog.find(harness.home, harness.cwd, args.id)
-    if "agent" in args and args.agent not in (known := reader.agents(folder)):
-        message = f'There is no agent "{args.agent}" (agents: {", ".join(known)}).'
-        raise WirecodeError("INVALID", message)
-    return folder
-
-
-def _sessions(harness: Harness, args: Args, limit: int | None = None) -> list[SessionInfo]:
-    cwd = None if args.all else os.path.realpath(args.cwd)
-    return list(islice(catalog.sessions(harness.home, cwd), limit and min(limit, sys.maxsize)))
+    async with Harness(cwd=args.cwd) as harness:
+        return await args.function(harness, args) or 0
 
 
 def _emit(data: bytes) -> None:
@@ -97,149 +82,142 @@ def _emit(data: bytes) -> None:
         sys.stdout.buffer.write(data)
 
 
+def _limit(args: Args) -> int | None:
+    return None if args.limit is None else min(args.limit, sys.maxsize)
+
+
 async def _list(harness: Harness, args: Args) -> None:
-    found = _sessions(harness, args, args.limit)
+    found = await harness.list_sessions(everywhere=args.all, limit=_limit(args))
     if args.json:
         fixed = {"archived": False, "metadata": {}}
-        return _emit(to_json([msgspec.to_builtins(info) | fixed for info in found]) + b"\n")
+        _emit(to_json([msgspec.to_builtins(info) | fixed for info in found]) + b"\n")
+        return
     for info in found:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.updated_at / 1000))
         status = "unfinished" if info.pending else info.last_turn_reason or ""
-        where = f"  ({info.work_dir})" * args.all
+        where = f"  ({info.work_dir})" if args.all else ""
         show(f"{info.id}  {when}  {status:<10}  {info.title}{where}")
     if not found and args.limit != 0:
         say("There are no sessions." if args.all else "No sessions here; --all lists the rest.")
-    return None
 
 
 async def _show(harness: Harness, args: Args) -> None:
-    folder = _find(harness, args)
-    ledgers = {agent: replay(reader.Log(folder, agent)).ledger for agent in reader.agents(folder)}
-    ledger, every = ledgers[r.MAIN], ledgers.values()
-    tokens = sum(each.usage.input + each.usage.output for each in every)
-    cost = sum(each.cost or 0 for each in every)
-    facts = {
-        "session": os.path.basename(folder),
-        "title": ledger.title,
-        "source": ledger.source,
-        "folder": ledger.ssh or ledger.cwd,
-        "model": ledger.model.alias if ledger.model else "",
-        "spent": f"{tokens:,} tokens" + f", ${cost:.4f}" * bool(cost),
-        "subagents": ", ".join(ledger.children),
+    facts = await harness.describe_session(args.id)
+    conversation = await harness.session_items(facts.id, agent=args.agent)
+    tokens = f"{facts.usage.input + facts.usage.output:,} tokens"
+    rows = {
+        "session": facts.id,
+        "title": facts.title,
+        "source": facts.source,
+        "folder": facts.ssh or facts.cwd,
+        "model": facts.model,
+        "spent": f"{tokens}, ${facts.cost:.4f}" if facts.cost else tokens,
+        "subagents": ", ".join(facts.subagents),
     }
-    show("\n".join(f"{name:<11}{value}" for name, value in facts.items() if value) + "\n")
-    for entry in transcript.conversation(folder, args.agent):
-        if entry.kind == "prompt":
-            show("> " + entry.text.strip().replace("\n", "\n> "))
-        elif entry.kind == "reply":
-            show(entry.text.strip())
-        elif entry.kind == "call":
-            show(f"  • {entry.title}")
-        elif entry.kind == "end":
-            show(f"── {entry.title} (seq {entry.seq})\n")
+    show("\n".join(f"{name:<11}{value}" for name, value in rows.items() if value) + "\n")
+    for item in conversation:
+        if not item.undone and (text := _as_text(item)):
+            show(text)
+
+
+def _as_text(item: items.AnyItem) -> str | None:
+    match item:
+        case items.Prompt():
+            return "> " + item.text.strip().replace("\n", "\n> ")
+        case items.Reply():
+            return item.text.strip()
+        case items.Call():
+            title = one_line(f"{item.name} {item.headline}", 120)
+            return f"  • {title} (failed)" if item.state == "failed" else f"  • {title}"
+        case items.TurnEnd(stopping=False):
+            title = f"Turn {item.turn} {item.status}"
+            if why := one_line(item.error.message if item.error else item.reason):
+                title = f"{title}: {why}"
+            return f"── {title} (seq {item.updated})\n"
+    return None
 
 
 async def _search(harness: Harness, args: Args) -> int:
     if not args.text.strip():
         raise WirecodeError("USAGE", "The text to search for is empty.")
-    pattern, hits = re.compile(re.escape(args.text), re.IGNORECASE), 0
-    for info in _sessions(harness, args):
-        try:
-            agents = reader.agents(info.session_dir)
-            entries = [e for agent in agents for e in transcript.entries(info.session_dir, agent)]
-        except WirecodeError as error:
-            say(f"warning: {error}")
-            continue
-        for entry in entries:
-            title = entry.title if entry.kind in ("call", "end") else ""
-            if match := pattern.search(f"{entry.text}\n{title}\n{entry.arguments}"):
-                if hits == args.limit:
-                    return 0
-                hits += 1
-                around = one_line(match.string[max(match.start() - 50, 0) : match.end() + 70])
-                show(f"{info.id}  seq {entry.seq}  {entry.title.partition(' ')[0]}: {around}")
+    limit = _limit(args)
+    # Even with no line to print, one hit decides the exit code.
+    hits, warnings = await harness.search_sessions(
+        args.text, everywhere=args.all, limit=1 if limit == 0 else limit
+    )
+    for warning in warnings:
+        say(f"warning: {warning}")
+    for hit in hits[:limit]:
+        show(f"{hit.session}  seq {hit.seq}  {hit.label}: {hit.excerpt}")
     if not hits:
         say("Nothing matches.")
     return 0 if hits else 1
 
 
 async def _diff(harness: Harness, args: Args) -> None:
-    async with harness:
-        diff = await harness.diff_session(args.id, turns=args.turns)
-    if diff:
+    from wirecode.checkpoints.git import readable
+
+    if diff := await harness.diff_session(args.id, turns=args.turns):
         _emit((readable(diff) if sys.stdout.isatty() else diff).encode())
     else:
         say("No change to a file is on record.")
 
 
 async def _export(harness: Harness, args: Args) -> None:
-    from wirecode.journal import export
-
-    folder, path = _find(harness, args), args.output
-    kind = args.format or SUFFIXES.get(os.path.splitext(path)[1].lower())
-    if kind == "zip":
-        data, path = export.archive(folder), path or f"{os.path.basename(folder)}.zip"
-    else:
-        data = (export.html if kind == "html" else export.markdown)(folder).encode()
-    if path in ("", "-"):
-        return _emit(data)
+    id = await harness.find_session(args.id)
+    named = args.format or os.path.splitext(args.output)[1].lower().removeprefix(".")
+    format = EXPORT_FORMATS.get(named, "markdown")
+    data = await harness.export_session(id, format)
+    path = args.output or (f"{id}.zip" if format == "zip" else "-")
+    if path == "-":
+        if format == "zip" and sys.stdout.isatty():
+            raise WirecodeError("USAGE", "A zip cannot go to a terminal; name a file with -o.")
+        _emit(data)
+        return
     with open(path, "wb", opener=partial(os.open, mode=0o600)) as file:
         file.write(data)
-    return say(f"Wrote {path}.")
+    say(f"Wrote {path}.")
 
 
 async def _verify(harness: Harness, args: Args) -> int:
-    from wirecode.journal.verify import verify
-
-    report = verify(_find(harness, args))
+    report = await harness.verify_session(args.id)
     for warning in report.warnings:
         say(f"warning: {warning}")
-    records, requests = counted(report.records, "record"), counted(report.requests, "request")
-    fine = f"OK: {records}; {requests} rebuilt exactly."
-    show("\n".join(report.problems) or fine)
-    return int(bool(report.problems))
+    if report.problems:
+        show("\n".join(report.problems))
+        return 1
+    records = counted(report.records, "record")
+    show(f"OK: {records}; {counted(report.requests, 'request')} rebuilt exactly.")
+    return 0
 
 
 async def _request(harness: Harness, args: Args) -> None:
-    from wirecode.journal.requests import digest, rebuild
-
-    folder = _find(harness, args)
-    records = list(reader.Log(folder, args.agent))
-    steps = sum(isinstance(record, r.StepBegin) for record in records)
-    step = steps if args.step is None else args.step
-    if not 0 < step <= steps:
-        message = f"There is no step {step}: the log has {counted(steps, 'request')}."
-        raise WirecodeError("INVALID", message)
-    request = next(rebuild(folder, records, step))
+    request = await harness.session_request(args.id, agent=args.agent, step=args.step)
     _emit(request.body + b"\n")
-    if not request.logged:
+    if request.logged_digest is None:
         say("warning: no digest was logged for this step, so the body cannot be checked.")
-    elif request.differs:
+    elif request.logged_digest != request.digest:
         say(
-            f"warning: this differs from what was sent (digest {digest(request.body)}, logged "
-            f"{request.logged}): this version encodes differently, or the log was changed."
+            f"warning: this differs from what was sent (digest {request.digest}, logged "
+            f"{request.logged_digest}): this version encodes differently, or the log was changed."
         )
 
 
 async def _delete(harness: Harness, args: Args) -> int:
-    id = args.id and os.path.basename(_find(harness, args))
+    id = args.id and await harness.find_session(args.id)  # no id must not mean the latest
     # Naming the session is the consent; a terminal gets one more chance.
     if id and not args.yes and sys.stdin.isatty() and not confirm(f"Delete {id} for good?"):
         return 1
-    async with harness:
-        if warning := await harness.delete_session(id):
-            say(f"warning: {warning}")
+    if warning := await harness.delete_session(id):
+        say(f"warning: {warning}")
     show(f"Deleted {id}.")
     return 0
 
 
 async def _fork(harness: Harness, args: Args) -> None:
-    async with harness:
-        id = await harness.fork_session(
-            args.id, at=args.at, model=args.model, worktree=args.worktree
-        )
+    id = await harness.fork_session(args.id, at=args.at, model=args.model, worktree=args.worktree)
     show(id)
     if args.worktree:
-        cwd = replay(reader.Log(catalog.find(harness.home, harness.cwd, id))).ledger.cwd
+        cwd = (await harness.describe_session(id)).cwd
         say(f"Its files are in {cwd}, on the branch wirecode/{id}.")
     say(f"To go on there: wirecode -S {id}")

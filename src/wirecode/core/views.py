@@ -62,6 +62,54 @@ class SessionInfo(Struct, rename="camel"):
     hosted: bool = False  # it last ran in a server
 
 
+class SessionFacts(Struct, kw_only=True):
+    """What only the whole of a stored session's logs can tell."""
+
+    id: str
+    title: str
+    source: str  # what it was forked or imported from
+    cwd: str
+    ssh: str
+    model: str
+    usage: Usage  # of all its agents
+    cost: float | None
+    subagents: list[str]
+
+
+class SearchHit(Struct, kw_only=True):
+    session: str
+    seq: int
+    label: str  # who or what said it
+    excerpt: str
+
+
+class Verification(Struct, kw_only=True):
+    records: int
+    requests: int  # rebuilt, and equal to their logged digest
+    problems: list[str]
+    warnings: list[str]
+
+
+class RebuiltRequest(Struct):
+    body: bytes
+    digest: str
+    logged_digest: str | None  # of what was sent; a request that failed may have none
+
+
+class CheckOutcome(Struct):
+    exit_code: int | None  # None after a timeout
+    output: str
+
+
+Level = Literal["ok", "warning", "problem"]  # only a problem stops Wirecode from working
+
+
+class Finding(Struct):
+    check: str
+    level: Level
+    text: str
+
+
 class AgentUsage(Struct):
     id: str
     profile: str

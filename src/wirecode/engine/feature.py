@@ -5,7 +5,7 @@ A feature is a pure `Logic` (see `core/logic.py`), tools, and a `Runtime` for wh
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,7 +18,7 @@ from wirecode.core.events import Notice
 from wirecode.core.items import Summary
 from wirecode.core.logic import Logic
 from wirecode.core.state import StateView
-from wirecode.core.views import CommandInfo, CommandResult, Options
+from wirecode.core.views import CommandInfo, CommandResult, Level, Options
 from wirecode.tools.entry import Offer as Offer
 from wirecode.tools.entry import Plain as Plain
 from wirecode.tools.entry import ToolEntry as ToolEntry
@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # a client that only decodes a feature's records loads none o
     from wirecode.tools.base import Tool
 
 Handler = Callable[..., Any]
+Findings = AsyncIterator[tuple[Level, str]]
 T = TypeVar("T")
 
 
@@ -171,3 +172,4 @@ class Feature(Struct, frozen=True, kw_only=True):
     tools: tuple[ToolEntry, ...] = ()
     runtime: Callable[[SessionPorts], Runtime | None] = lambda session: None  # None if idle
     app_methods: Callable[[AppPorts], Mapping[str, Handler]] = lambda app: {}
+    examine: Callable[[Workspace], Findings] | None = None  # its lines in `wirecode doctor`

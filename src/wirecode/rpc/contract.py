@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from wirecode.core import views
 from wirecode.core.actions import Mode
-from wirecode.core.items import Page, Summary
+from wirecode.core.items import AnyItem, Page, Summary
 from wirecode.core.records import Scope
 from wirecode.llm.messages import ToolSpec
 from wirecode.rpc.frames import ServerStatus
@@ -61,6 +61,38 @@ class AppMethods(Remote):
     @method()
     async def find_session(self, id: str = "") -> str:
         """Internal. The whole id of the session that begins so, or of this folder's latest."""
+
+    @method()
+    async def describe_session(self, id: str = "") -> views.SessionFacts:
+        """Internal. A stored session's settings, and what it has spent."""
+
+    @method()
+    async def session_items(self, id: str = "", *, agent: str = "main") -> list[AnyItem]:
+        """Internal. All items of one agent of a stored session, the undone ones too."""
+
+    @method(only_waits=True)
+    async def search_sessions(
+        self, text: str, *, everywhere: bool = False, limit: Count | None = None
+    ) -> tuple[list[views.SearchHit], list[str]]:
+        """Internal. Find plain text in stored sessions; return the hits, and warnings."""
+
+    @method()
+    async def verify_session(self, id: str = "") -> views.Verification:
+        """Internal. Check a stored session's logs and blobs."""
+
+    @method()
+    async def session_request(
+        self, id: str = "", *, agent: str = "main", step: Count | None = None
+    ) -> views.RebuiltRequest:
+        """Internal. The body of an agent's Nth or last request, rebuilt from its log."""
+
+    @method(only_waits=True)
+    async def examine(self) -> list[views.Finding]:
+        """Internal. Check the configuration, keys and programs that sessions here would use."""
+
+    @method(only_waits=True)
+    async def check_out(self, name: str, *, repo: str, ref: str = "") -> str:
+        """Internal. Clone afresh into the home's `batches/checkouts/NAME`; return the commit."""
 
     @method()
     async def models(self) -> list[str]:
@@ -300,6 +332,14 @@ class SessionMethods(Remote):
     @method()
     async def export(self, format: views.ExportFormat = "markdown") -> bytes:
         """Internal. The conversation without what was undone, in UTF-8; "zip" has the logs."""
+
+    @method(only_waits=True)
+    async def patch(self, base: str | None = None) -> str:
+        """Internal. The changes since this commit, or else the session's `diff`, without keys."""
+
+    @method(only_waits=True)
+    async def run_check(self, command: str, timeout: float) -> views.CheckOutcome:
+        """Internal. Run a command where the session's own run, sandbox included, unlogged."""
 
     @method()
     async def files(self) -> list[str]:

@@ -11,6 +11,8 @@ from wirecode.core import records as r
 from wirecode.core import views
 from wirecode.core.errors import WirecodeError
 from wirecode.engine.api.app import AppApi
+from wirecode.engine.api.checkouts import CloneApi
+from wirecode.engine.api.doctor import DoctorApi
 from wirecode.engine.api.exports import StoredExportApi
 from wirecode.engine.api.served import handlers_of, served
 from wirecode.engine.api.stored import StoredApi
@@ -40,7 +42,11 @@ class Connection:
         self._app_api = AppApi(app, self._cwd, env, self._workspace)
         self._handlers = handlers_of(self, self._app_api, app)
         self._handlers |= handlers_of(StoredExportApi(self._find, app.logic))
-        self._handlers |= handlers_of(StoredApi(self._find, app.logic))
+        self._handlers |= handlers_of(
+            StoredApi(home=app.home, cwd=self._cwd, find_folder=self._find, features=app.logic),
+            DoctorApi(app, self._cwd, env),
+            CloneApi(self._workspace),
+        )
         self._asked_features = False
 
     def handler(self, session: str, method: str) -> Handler | None:

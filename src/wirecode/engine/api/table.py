@@ -5,6 +5,7 @@ from collections.abc import Callable
 from wirecode.core import records as r
 from wirecode.engine.api.app import AppApi
 from wirecode.engine.api.asks import AsksApi
+from wirecode.engine.api.checkouts import OutcomeApi
 from wirecode.engine.api.commands.runner import CommandsApi
 from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.api.conversation import ConversationApi
@@ -78,7 +79,13 @@ def session_handlers(
         scope, library=around.library, runtimes=session.runtimes, attendance=attendance
     )
     asks = AsksApi(session.agents, around.workspace.home)
-    handlers: dict[str, Handler] = {}
+    outcome = OutcomeApi(
+        workspace=around.workspace,
+        spool=around.targets.spool,
+        target=session.main.target,
+        diff=session.rewinds.diff,
+    )
+    handlers = handlers_of(outcome)
     handlers |= handlers_of(exports)
     for runtime in session.runtimes:
         handlers |= runtime.methods()

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING
 from wirecode.core.logic import Logic
 from wirecode.core.records import Attendance
 from wirecode.core.views import CommandInfo, CommandResult
-from wirecode.engine.feature import AppPorts, Command, Feature, Handler, Runtime, SessionPorts
+from wirecode.engine.feature import (
+    AppPorts,
+    Command,
+    Feature,
+    Findings,
+    Handler,
+    Runtime,
+    SessionPorts,
+)
+
+if TYPE_CHECKING:
+    from wirecode.engine.feature import Workspace
 
 if TYPE_CHECKING:
     from wirecode.features.mcp.runtime import States
@@ -48,4 +59,10 @@ def _app_methods(app: AppPorts) -> Mapping[str, Handler]:
     return ServerSettings(app).methods()
 
 
-FEATURE = Feature(logic=_Stateless(), runtime=_runtime, app_methods=_app_methods)
+def _examine(workspace: "Workspace") -> Findings:
+    from wirecode.features.mcp.doctor import examine
+
+    return examine(workspace)
+
+
+FEATURE = Feature(logic=_Stateless(), runtime=_runtime, app_methods=_app_methods, examine=_examine)

@@ -13,7 +13,8 @@ from wirecode.testing import Call, Reply
 
 @pytest.fixture
 def acpx(home, env, work):
-    program, node = shutil.which("acpx"), shutil.which("node")
+    program = shutil.which("acpx")
+    node = shutil.which("node")
     if not (program and node):
         pytest.skip("needs acpx and Node 24")
     env = env | {"PATH": f"{os.path.dirname(node)}:{env['PATH']}"}

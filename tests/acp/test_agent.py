@@ -14,9 +14,9 @@ import pytest
 from acp import schema as s
 from PIL import Image
 
-from tests.support import until
-from wirecode.acp import thread
+from tests.support import logged, until
 from wirecode.acp.agent import Agent
+from wirecode.events import TurnPrompt
 from wirecode.testing import Call, Fail, Reply
 
 EDIT = Call("Edit", {"path": "a.txt", "old_string": "one", "new_string": "ONE"})
@@ -25,7 +25,9 @@ READ = Call("Read", {"path": "a.txt"})
 
 class Editor:
     def __init__(self):
-        self.updates, self.asked, self.touched = [], [], []
+        self.updates = []
+        self.asked = []
+        self.touched = []
         self.buffers = {}  # it refuses other files
         self.choice = "Allow"
 
@@ -66,7 +68,7 @@ def options():
 
 @pytest.fixture
 async def editor(harness, work, options, monkeypatch):
-    monkeypatch.setattr(thread, "GREETING_DELAY_S", 0)
+    monkeypatch.setattr("wirecode.acp.session.GREETING_DELAY_S", 0)
     (work / "a.txt").write_text("one\ntwo\n")
     ends = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
     serving = asyncio.create_task(acp.run_agent(Agent(harness, options), *ends[0][::-1]))
@@ -90,7 +92,8 @@ async def test_a_turn_streams_text_reasoning_calls_diffs_and_the_plan(editor, mo
     assert editor.text("agent_message_chunk") == "Editing. Done."
     assert editor.text("agent_thought_chunk") == "Hm."
     assert editor.got("user_message_chunk") == []
-    call, path = editor.got("tool_call")[0], str(work / "a.txt")
+    call = editor.got("tool_call")[0]
+    path = str(work / "a.txt")
     assert (call.title, call.kind, call.locations[0].path) == ("Edit a.txt", "edit", path)
     progress = [u for u in editor.got("tool_call_update") if u.tool_call_id == call.tool_call_id]
     assert [update.status for update in progress] == ["in_progress", "completed"]
@@ -98,7 +101,57 @@ async def test_a_turn_streams_text_reasoning_calls_diffs_and_the_plan(editor, mo
         assert (diff.path, diff.old_text, diff.new_text) == (path, "one\ntwo\n", "ONE\ntwo\n")
     assert [(e.content, e.status) for e in editor.got("plan")[0].entries] == [("edit", "completed")]
     assert editor.got("usage_update")[-1].size == 200_000
-    assert editor.got("available_commands_update")[0].available_commands[0].name == "compact"
+    commands = editor.got("available_commands_update")[0].available_commands
+    assert {"compact", "plan", "goal"} <= {command.name for command in commands}
+
+
+async def test_a_patch_shows_each_of_its_files(editor, model, work):
+    (work / "b.sql").write_text("-- old\n")  # its hunk looks like a header
+    patch = (
+        "*** Begin Patch\n*** Update File: b.sql\n@@\n--- old\n+++ new\n"
+        "*** Update File: a.txt\n@@\n-one\n+ONE\n*** Add File: c.txt\n+c\n*** End Patch\n"
+    )
+    model.add(Call("apply_patch", {"input": patch}), "Done.")
+    await editor.say("go")
+    for shown in (editor.asked[0].content[1:], editor.got("tool_call_update")[-1].content):
+        assert {each.path: (each.old_text, each.new_text) for each in shown} == {
+            str(work / "b.sql"): ("-- old\n", "++ new\n"),
+            str(work / "a.txt"): ("one\ntwo\n", "ONE\ntwo\n"),
+            str(work / "c.txt"): (None, "c\n"),
+        }
+
+
+async def test_commands_run_in_the_engine_and_have_their_own_outcome(editor, model):
+    model.add(Reply("no", finish="filtered"), "a summary", "a path")
+    assert await editor.say("one") == "refusal"
+    assert await editor.say("/plan on") == "end_turn"
+    assert "Plan mode is on." in editor.text("agent_message_chunk")
+    assert editor.got("current_mode_update")[-1].current_mode_id == "plan"
+    assert await editor.say("/goal status") == "end_turn"
+    assert len(model.requests) == 1
+    assert await editor.say("/compact") == "end_turn"
+    assert "Compacted the history" in editor.text("agent_message_chunk")
+    assert "a summary" not in editor.text("agent_message_chunk")
+    assert await editor.say(" /plan is what?") == "end_turn"
+    assert len(model.requests) == 3
+
+
+async def test_each_of_two_prompts_stops_for_its_own_reason(editor, model, home):
+    first = model.hold(Reply("no", finish="filtered"))
+    model.add("yes")
+    prompts = [asyncio.create_task(editor.say("one"))]
+    await until(lambda: model.requests)
+    prompts.append(asyncio.create_task(editor.say("two")))
+    await until(lambda: len(logged(home, TurnPrompt)) == 2)
+    first.release()
+    assert await asyncio.gather(*prompts) == ["refusal", "end_turn"]
+
+
+async def test_an_undo_takes_the_plan_back(editor, model):
+    model.add(Call("TodoList", {"todos": [{"title": "edit", "status": "pending"}]}), "Done.")
+    await editor.say("go")
+    assert await editor.say("/undo 1") == "end_turn"
+    assert editor.got("plan")[-1].entries == []
 
 
 @pytest.mark.parametrize(("choice", "asks"), [("Reject", 2), ("Allow", 2), ("this session", 1)])
@@ -195,7 +248,10 @@ async def test_a_prompt_carries_links_selections_and_images(editor, model, work)
 
 async def test_the_editors_mcp_servers_are_offered(editor, model, work, tmp_path):
     (tmp_path / "server.json").write_text("{}")
-    args = [str(Path(__file__).parents[1] / "mcp/plain_server.py"), str(tmp_path / "server.json")]
+    args = [
+        str(Path(__file__).parents[1] / "features/mcp/plain_server.py"),
+        str(tmp_path / "server.json"),
+    ]
     server = s.McpServerStdio(name="ide", command=sys.executable, args=args, env=[])
     editor.id = (await editor.agent.new_session(cwd=str(work), mcp_servers=[server])).session_id
     answer = {"content": [{"type": "text", "text": "from the editor"}]}

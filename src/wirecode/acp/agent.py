@@ -10,7 +10,7 @@ import acp
 from acp import schema as s
 
 from wirecode import __version__
-from wirecode.acp.thread import Thread
+from wirecode.acp.session import AcpSession
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
 
@@ -34,9 +34,12 @@ def explained(handler: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
 
 
 class Agent:
+    """Holds the sessions that its one editor has open, each once."""
+
     def __init__(self, harness: Harness, options: dict[str, Any]) -> None:
-        self._harness, self._options = harness, options
-        self._threads: dict[str, Thread] = {}
+        self._harness = harness
+        self._options = options
+        self._sessions: dict[str, AcpSession] = {}
         self._files = s.FileSystemCapabilities()
 
     def on_connect(self, editor: acp.Client) -> None:
@@ -61,27 +64,27 @@ class Agent:
 
     @explained
     async def new_session(self, cwd: str, mcp_servers: list[Any], **_: Any) -> s.NewSessionResponse:
-        thread = await self._open(None, cwd, mcp_servers)
-        return s.NewSessionResponse(session_id=thread.session.id, **await thread.settings())
+        opened = await self._open(None, cwd, mcp_servers)
+        return s.NewSessionResponse(session_id=opened.session.id, **await opened.settings())
 
     @explained
     async def load_session(
         self, session_id: str, cwd: str, mcp_servers: list[Any], **_: Any
     ) -> s.LoadSessionResponse:
         await self.close_session(session_id)
-        thread = await self._open(session_id, cwd, mcp_servers)
-        return s.LoadSessionResponse(**await thread.settings())
+        opened = await self._open(session_id, cwd, mcp_servers)
+        return s.LoadSessionResponse(**await opened.settings())
 
-    async def _open(self, id: str | None, cwd: str, servers: list[Any]) -> Thread:
+    async def _open(self, id: str | None, cwd: str, servers: list[Any]) -> AcpSession:
         entries = {server.name: _mcp_entry(server) for server in servers or ()}
-        thread = Thread(self._harness, self._editor, self._files, cwd)
-        await thread.open(id, self._options | {"cwd": cwd, "mcp_servers": entries})
-        self._threads[thread.session.id] = thread
-        return thread
+        opened = AcpSession(self._harness, self._editor, self._files, cwd)
+        await opened.open(id, self._options | {"cwd": cwd, "mcp_servers": entries})
+        self._sessions[opened.session.id] = opened
+        return opened
 
     async def close_session(self, session_id: str, **_: Any) -> None:
-        if thread := self._threads.pop(session_id, None):
-            await thread.close()
+        if opened := self._sessions.pop(session_id, None):
+            await opened.close()
 
     @explained
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> s.ListSessionsResponse:
@@ -99,15 +102,15 @@ class Agent:
 
     @explained
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> s.PromptResponse:
-        return s.PromptResponse(stop_reason=await self._thread(session_id).prompt(prompt))
+        return s.PromptResponse(stop_reason=await self._session(session_id).prompt(prompt))
 
     @explained
     async def cancel(self, session_id: str, **_: Any) -> None:
-        await self._thread(session_id).cancel()
+        await self._session(session_id).cancel()
 
     @explained
     async def set_session_mode(self, session_id: str, mode_id: Any, **_: Any) -> None:
-        session = self._thread(session_id).session
+        session = self._session(session_id).session
         if mode_id != "plan":
             await session.set_mode(mode_id)
         await session.set_plan(mode_id == "plan")
@@ -119,16 +122,16 @@ class Agent:
         if config_id == "mode":
             await self.set_session_mode(session_id, value)
         elif config_id == "model":
-            await self._thread(session_id).session.set_model(str(value))
+            await self._session(session_id).session.set_model(str(value))
         else:
             raise WirecodeError("INVALID", f'There is no option "{config_id}" (mode, model).')
-        options = (await self._thread(session_id).settings())["config_options"]
+        options = (await self._session(session_id).settings())["config_options"]
         return s.SetSessionConfigOptionResponse(config_options=options)
 
-    def _thread(self, id: str) -> Thread:
-        if id not in self._threads:
+    def _session(self, id: str) -> AcpSession:
+        if id not in self._sessions:
             raise WirecodeError("NO_SESSION", f'Session "{id}" is not open; load it first.')
-        return self._threads[id]
+        return self._sessions[id]
 
 
 def _mcp_entry(server: Any) -> dict[str, Any]:

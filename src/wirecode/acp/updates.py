@@ -1,155 +1,125 @@
-"""Our events, told as the protocol's session updates."""
+"""Items, and what streams into them, as the protocol's session updates."""
 
-import math
+import json
 import os
-import re
 from contextlib import suppress
 from typing import Any
 
 from acp import schema as s
+from msgspec import Struct
 
-from wirecode.core import records as r
-from wirecode.core.actions import Display, headline
+from wirecode.acp import content
+from wirecode.core import items as i
 from wirecode.core.events import AssistantDelta, Notice, ThinkingDelta, ToolProgress
+from wirecode.core.records import MAIN, Event
 from wirecode.core.text import clip, one_line
-from wirecode.llm.messages import Message, Think, ToolCall, text_of
 
 SHOWN_CHARS = 4000  # of a tool's output
-KINDS = {
-    **dict.fromkeys(("Read", "ReadMediaFile"), "read"),
-    **dict.fromkeys(("Write", "Edit"), "edit"),
-    **dict.fromkeys(("Grep", "Glob"), "search"),
-    **dict.fromkeys(("FetchURL", "WebSearch"), "fetch"),
-    **dict.fromkeys(("EnterPlanMode", "ExitPlanMode"), "switch_mode"),
-    "Bash": "execute",
-}
-PLAN_STATUS: dict[str, Any] = {"done": "completed"}
 
 
-class Narrator:
+class _OpenCall(Struct):
+    fields: dict[str, Any]  # as it was announced
+    running: bool = False
+    output: str = ""
+
+
+class UpdateMapper:
+    """Updates only add, where items replace. So this keeps what the editor has been told of the
+    reply and the calls in progress, and tells nothing twice.
+    """
+
     def __init__(self, cwd: str) -> None:
         self.live = False  # from then on, the editor shows its user's prompts by itself
-        self.calls: dict[tuple[str, str], dict[str, Any]] = {}  # open ones, by agent and id
         self._cwd = cwd
-        self._prompts: dict[str, str] = {}
-        self._output: dict[tuple[str, str], str] = {}  # of those that run
-        self._said = self._thought = ""  # streamed so far, of the reply in progress
+        self._calls: dict[str, _OpenCall] = {}  # by the editor's id for them
+        self._said = 0  # characters of the reply in progress
+        self._thought = 0
 
-    def tell(self, event: r.Event) -> list[Any]:
+    def updates(self, news: i.AnyItem | Event) -> list[Any]:
         """Subagents show their tool calls, and nothing else."""
-        match event:
-            case r.AppendMessage(Message("assistant") as message):
-                calls = [self._announce(event.agent, call) for call in message.calls]
-                return [*(self._rest(message) if event.agent == r.MAIN else ()), *calls]
-            case r.LoopEvent(r.CallStarted(id)):
-                return self._progress(event.agent, id, status="in_progress")
-            case ToolProgress(id, more):
-                key = event.agent, id
-                self._output[key] = (self._output.get(key, "") + more)[-SHOWN_CHARS:]
-                return self._progress(event.agent, id, content=[_code(self._output[key])])
-            case r.LoopEvent(r.CallResult(id, parts, failed, display)):
-                content = self.content(display) or [_code(clip(text_of(parts), SHOWN_CHARS))]
-                status = "failed" if failed else "completed"
-                told = self._progress(event.agent, id, status=status, content=content)
-                self.calls.pop((event.agent, id), None)
-                self._output.pop((event.agent, id), None)
-                return told
-        return self._tell_main(event) if event.agent == r.MAIN else []
+        match news:
+            case i.Call():
+                return self._call(news)
+            case ToolProgress(call_id, more) if call := self._calls.get(_id(news.agent, call_id)):
+                call.output = (call.output + more)[-SHOWN_CHARS:]
+                return [_progress(call, content=[content.code(call.output)])]
+        return self._of_main(news) if news.agent == MAIN else []
 
-    def _tell_main(self, event: r.Event) -> list[Any]:
-        match event:
-            case r.StepBegin():
-                self._said = self._thought = ""
-            case AssistantDelta(more):
-                self._said += more
-                return [s.AgentMessageChunk(content=_block(more))]
-            case ThinkingDelta(more):
-                self._thought += more
-                return [s.AgentThoughtChunk(content=_block(more))]
-            case r.TurnPrompt(id, parts, "user") | r.TurnSteer(id, parts, "user") if not self.live:
-                self._prompts[id] = text_of(parts[:1])  # without what was attached
-            case r.Deliver(id) if id in self._prompts:
-                return [s.UserMessageChunk(content=_block(self._prompts.pop(id)))]
-            case r.TodosUpdate(todos):
-                states = [(todo.title, PLAN_STATUS.get(todo.status, todo.status)) for todo in todos]
-                entries = [s.PlanEntry(content=t, priority="medium", status=n) for t, n in states]
-                return [s.AgentPlanUpdate(entries=entries)]
-            case r.StepFailed(error, attempt, most) if most and self.live:
-                return [note(f"{error.message} Attempt {attempt + 1} of {most}.")]
-            case r.CompactionComplete(tokens_before=before, tokens_after=after):
-                return [note(f"Compacted the history from {before:,} to {after:,} tokens.")]
-            case Notice(words):
-                return [note(words)]
+    def about_call(self, agent: str, call_id: str, shown: list[Any]) -> s.ToolCallUpdate:
+        """An open call, for a permission request."""
+        return s.ToolCallUpdate(**self._calls[_id(agent, call_id)].fields, content=shown)
+
+    def _of_main(self, news: i.AnyItem | Event) -> list[Any]:
+        match news:
+            case AssistantDelta(text):
+                return self._say(text)
+            case ThinkingDelta(text):
+                return self._think(text)
+            case i.Reply():
+                return self._reply(news)
+            case i.Prompt(text) if not self.live:
+                return [s.UserMessageChunk(content=s.TextContentBlock(text=text))]
+            case i.Retry(error, attempt, max_attempts) if self.live:
+                return [content.note(f"{error.message} Attempt {attempt + 1} of {max_attempts}.")]
+            case i.Compaction("done", tokens_before=before, tokens_after=after):
+                return [content.note(f"Compacted the history from {before:,} to {after:,} tokens.")]
+            case i.Notice(text=text, title=title):
+                return [content.note(f"{title}: {text}" if title else text)]
+            case Notice(text):
+                return [content.note(text)]
         return []
 
-    def _rest(self, message: Message) -> list[Any]:
-        """What of a reply was not streamed: all of it, when a session is loaded."""
-        thought = "".join(part.text for part in message.content if isinstance(part, Think))
-        rest = (
-            s.AgentThoughtChunk(content=_block(thought[len(self._thought) :])),
-            s.AgentMessageChunk(content=_block(message.text[len(self._said) :])),
-        )
-        return [chunk for chunk in rest if chunk.content != _block("")]
+    def _reply(self, reply: i.Reply) -> list[Any]:
+        """What of it was not streamed: all of it, when a session is loaded."""
+        rest = [*self._think(reply.thinking[self._thought :]), *self._say(reply.text[self._said :])]
+        if reply.state != "streaming":
+            self._said = 0
+            self._thought = 0
+        return rest
 
-    def _announce(self, agent: str, call: ToolCall) -> s.ToolCallStart:
-        title = f"{call.name} {one_line(headline(call))}".strip()
-        fields: dict[str, Any] = {"tool_call_id": f"{agent}/{call.id}", "title": title}
-        fields["kind"] = KINDS.get(call.name, "other")
-        with suppress(ValueError):
-            fields["raw_input"] = arguments = call.parse()
-            if isinstance(path := arguments.get("path"), str):
+    def _say(self, text: str) -> list[Any]:
+        self._said += len(text)
+        return [content.message(text)] if text else []
+
+    def _think(self, text: str) -> list[Any]:
+        self._thought += len(text)
+        return [s.AgentThoughtChunk(content=s.TextContentBlock(text=text))] if text else []
+
+    def _call(self, item: i.Call) -> list[Any]:
+        id = _id(item.agent, item.call_id)
+        updates: list[Any] = []
+        if id not in self._calls:
+            self._calls[id] = _OpenCall(self._describe(id, item))
+            updates.append(s.ToolCallStart(**self._calls[id].fields, status="pending"))
+        call = self._calls[id]
+        if item.state == "running" and not call.running:
+            call.running = True
+            updates.append(_progress(call, status="in_progress"))
+        elif item.state in ("done", "failed"):
+            del self._calls[id]
+            shown = content.displayed(item.display, self._cwd)
+            shown = shown or [content.code(clip(item.output, SHOWN_CHARS))]
+            status = "failed" if item.state == "failed" else "completed"
+            updates.append(_progress(call, status=status, content=shown))
+        return updates
+
+    def _describe(self, id: str, item: i.Call) -> dict[str, Any]:
+        fields: dict[str, Any] = {
+            "tool_call_id": id,
+            "title": f"{item.name} {one_line(item.headline)}".strip(),
+            "kind": item.tool_kind,
+        }
+        with suppress(ValueError, RecursionError):
+            fields["raw_input"] = json.loads(item.arguments)
+        match fields:
+            case {"raw_input": {"path": str(path)}}:
                 fields["locations"] = [s.ToolCallLocation(path=os.path.join(self._cwd, path))]
-        self.calls[agent, call.id] = fields
-        return s.ToolCallStart(**fields, status="pending")
-
-    def _progress(self, agent: str, id: str, **fields: Any) -> list[Any]:
-        update = s.ToolCallProgress(tool_call_id=f"{agent}/{id}", **fields)
-        return [update] if (agent, id) in self.calls else []
-
-    def content(self, display: Display | None) -> list[Any]:
-        """The protocol wants a diff as the text before and after, so each hunk is one."""
-        if not (display and display.body):
-            return []
-        if display.kind != "diff":
-            return [text(display.body) if display.kind == "markdown" else _code(display.body)]
-        head, *hunks = re.split(r"^@@ .*\n", display.body, flags=re.MULTILINE)
-        path = os.path.join(self._cwd, head.partition("\n")[0].removeprefix("--- "))
-        return [
-            s.FileEditToolCallContent(
-                path=path, old_text=_side(hunk, "-") or None, new_text=_side(hunk, "+")
-            )
-            for hunk in hunks
-        ]
+        return fields
 
 
-def surviving(past: list[r.Event]) -> list[r.Event]:
-    """The events that no rewind has taken back."""
-    kept, before = [], math.inf
-    for event in reversed(past):
-        if event.seq < before and isinstance(event, r.Rewind) and event.to:
-            before = event.to
-        elif event.seq < before or isinstance(event, (r.TurnPrompt, r.TurnSteer)):
-            kept.append(event)  # input that waited through a rewind is still delivered
-    return kept[::-1]
+def _id(agent: str, call_id: str) -> str:
+    return f"{agent}/{call_id}"
 
 
-def note(words: str) -> s.AgentMessageChunk:
-    return s.AgentMessageChunk(content=_block(f"\n\n> {one_line(words, 1000)}\n\n"))
-
-
-def text(words: str) -> s.ContentToolCallContent:
-    return s.ContentToolCallContent(content=_block(words))
-
-
-def _code(words: str) -> s.ContentToolCallContent:
-    """Editors read text as Markdown, so output goes in a fence that it cannot close."""
-    fence = "`" * (max(map(len, re.findall("`+", words + " ``"))) + 1)
-    return text(f"{fence}\n{words}\n{fence}")
-
-
-def _side(hunk: str, sign: str) -> str:
-    return "".join(re.findall(rf"^[ {sign}](.*\n)", hunk, re.MULTILINE))
-
-
-def _block(words: str) -> s.TextContentBlock:
-    return s.TextContentBlock(text=words)
+def _progress(call: _OpenCall, **fields: Any) -> s.ToolCallProgress:
+    return s.ToolCallProgress(tool_call_id=call.fields["tool_call_id"], **fields)

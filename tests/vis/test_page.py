@@ -31,7 +31,8 @@ async def page(env):
 
 
 async def test_travelling_through_a_session(story, serve, page, home, wirecode):
-    records, panel = logged(home), page.locator("#panel")
+    records = logged(home)
+    panel = page.locator("#panel")
     await page.goto(serve())
     await expect(page.locator("nav a")).to_contain_text("first prompt")
     await expect(panel).to_contain_text("the last answer")

@@ -1,38 +1,56 @@
+import json
+import shutil
+from pathlib import Path
+
 from tests.support import logged, session_folder
 from wirecode.core import records as r
 from wirecode.core.fold import apply
 from wirecode.core.state import State
+from wirecode.core.text import to_json
+from wirecode.features.table import logic
+from wirecode.journal import reader
+from wirecode.sdk.recording import Recordings
 from wirecode.testing import Call
-from wirecode.vis.recording import Recording
+from wirecode.vis.views import VIEWS, Query, Views
+
+
+def opened(home):
+    return Views(Recordings(str(home)), session_folder(home).name)
 
 
 def recorded(home):
-    recording = Recording(str(session_folder(home)))
-    recording.catch_up()
-    return recording
+    return opened(home).recording
+
+
+def ask(views, name, **query):
+    return json.loads(to_json(VIEWS[name](views, Query(**query))))
 
 
 async def test_the_state_at_every_record_is_that_of_a_replay_from_the_start(story, home, model):
     for number in range(20):  # long enough to need snapshots
-        model.add(Call("Read", {"path": "a.txt"}), "read")
+        model.add(Call("Bash", {"command": f"echo {number} > a.txt"}), "written")
         await story.run(f"again {number}")
-    recording, states = recorded(home), {}
+        await story.shell("true")
+    recording = recorded(home)
+    states = {}
     assert len(recording.records) > 300
     for record in logged(home):
-        apply(state := states.setdefault(record.agent, State()), record)
-        assert recording.tracks[record.agent].state_at(record.seq) == state
+        state = states.setdefault(record.agent, State())
+        apply(state, record, logic())
+        assert recording.state_at(record.agent, record.seq) == state
 
 
 async def test_spans_show_what_ran_side_by_side_and_what_was_rewound(story, home):
-    recording = recorded(home)
-    spans = {(span.agent, span.label): span for span in recording.outline.spans}
+    views = opened(home)
+    spans = {(span.agent, span.label): span for span in views.outline.spans}
     a, b = spans["main", "Read a.txt"], spans["main", "Read b.txt"]
     assert a.start < b.end and b.start < a.end
     call, child = spans["main", "Agent scout"], spans["agent-0", "step 1"]
     assert call.start < child.start < child.end < call.end
-    assert spans["main", "compaction"].start < spans["main", "summary"].start
+    assert spans["main", "compaction"].start < spans["main", "step 7 · summary"].start
+    assert ("main", "step 8") in spans  # as `session request --step` counts
     assert all(span.end for span in spans.values())
-    assert recording.undone == {logged(home, r.TurnStarted)[2].seq}
+    assert views.recording.undone == {logged(home, r.TurnStarted)[2].seq}
 
 
 async def test_a_redo_brings_a_turn_back(session, model, home):
@@ -48,7 +66,8 @@ async def test_a_redo_brings_a_turn_back(session, model, home):
 
 async def test_following_reads_only_whole_new_lines(story, home):
     await story.close()
-    expected, path = logged(home), session_folder(home) / "agents/main/wire.jsonl"
+    expected = list(reader.merged(str(session_folder(home))))
+    path = session_folder(home) / "agents/main/wire.jsonl"
     whole = path.read_bytes()
     path.write_bytes(whole[:-10])
     recording = recorded(home)
@@ -58,3 +77,57 @@ async def test_following_reads_only_whole_new_lines(story, home):
     recording.catch_up()
     path.write_bytes(whole)
     assert recording.records == expected
+
+
+async def test_a_running_call_is_shown_as_running(story, home):
+    views = opened(home)
+    at = next(
+        i
+        for i, row in enumerate(views.outline.rows)
+        if row.text == "Read a.txt" and row.type == "tool.call"
+    )
+    context = ask(views, "context", at=at, last=99)
+    assert context["open"][0]["phase"] == "running"
+    assert context["last"][-1]["role"] == "assistant"
+
+
+async def test_commands_limits_and_the_slices_of_features_are_shown(harness, home):
+    session = await harness.create_session(max_steps=7, plan=True)
+    await session.shell("echo hello")
+    views = opened(home)
+    rows = {row.type: row.text for row in views.outline.rows}
+    assert "max_steps=7" in rows["limits.update"]
+    assert rows["shell.started"] == "! echo hello"
+    assert [span.label for span in views.outline.spans if span.end] == ["! echo hello"]
+    state = ask(views, "state", at=len(views.outline.rows) - 1)
+    assert state["features"]["plan"] is True
+    assert state["badges"] == ["plan"]
+
+
+async def test_records_of_unknown_features_are_shown_as_they_are(story, home):
+    await story.close()
+    lines = [
+        {"type": "ext", "name": "cron.set", "data": {"every": 5}, "seq": 1000, "time": 1},
+        {"type": "memory.saved", "facts": ["tabs"], "seq": 1001, "time": 1},
+    ]
+    with open(session_folder(home) / "agents/main/wire.jsonl", "a") as log:
+        log.writelines(f"{json.dumps(line)}\n" for line in lines)
+    views = opened(home)
+    assert [(row.type, row.text) for row in views.outline.rows[-2:]] == [
+        ("ext", 'cron.set {"every":5}'),
+        ("memory.saved", 'facts=["tabs"]'),
+    ]
+    count = len(views.outline.rows)
+    assert [ask(views, "record", at=at) for at in (count - 2, count - 1)] == lines
+    assert ask(views, "search", text="tabs", at=count - 2) == [count - 1]
+
+
+def test_every_view_opens_at_every_record_of_a_version_1_log(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "journal/version-1", tmp_path / "sessions/wd/old")
+    views = opened(tmp_path)
+    phases = set()
+    for at, row in enumerate(views.outline.rows):
+        shown = {name: ask(views, name, at=at, agent=row.agent) for name in VIEWS}
+        assert shown["record"]["seq"] == row.seq
+        phases.add(shown["state"]["phase"])
+    assert {"idle", "thinking", "acting", "retrying", "compacting"} <= phases

@@ -29,7 +29,8 @@ async def test_the_context_at_each_request_is_what_the_model_was_sent(story, ser
 
 def test_only_the_token_and_a_local_host_name_get_in(serve):
     url = serve()
-    root, port = url.rsplit("/", 2)[0], urlsplit(url).port
+    root = url.rsplit("/", 2)[0]
+    port = urlsplit(url).port
     assert root == f"http://127.0.0.1:{port}"
     assert "default-src 'none'" in get(url).headers["content-security-policy"]
     assert get(f"{url}sessions", headers={"Host": f"localhost:{port}"}).json() == []
@@ -41,7 +42,8 @@ def test_only_the_token_and_a_local_host_name_get_in(serve):
 
 
 def test_the_browser_is_opened_on_the_printed_address_with_no_key(wirecode, env, tmp_path):
-    browser, opened = tmp_path / "browser", tmp_path / "opened"
+    browser = tmp_path / "browser"
+    opened = tmp_path / "opened"
     browser.write_text(f'#!/bin/sh\necho "$1$OPENAI_API_KEY" > {opened}\n')
     browser.chmod(0o755)
     env = env | {"BROWSER": str(browser), "OPENAI_API_KEY": "sk-from-the-shell"}

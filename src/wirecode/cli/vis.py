@@ -1,18 +1,14 @@
 """`wirecode vis`: serve the visual debugger to this machine's browser."""
 
 import argparse
-import os
 import secrets
 import socket
 from urllib.parse import quote
 
 from wirecode.cli import flags
 from wirecode.cli.terminal import say, show
-from wirecode.config.load import home_of
-from wirecode.config.models import desktop_env
 from wirecode.core.errors import WirecodeError
-from wirecode.host.browser import open_browser
-from wirecode.journal import catalog
+from wirecode.sdk.harness import Harness
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +20,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import uvicorn
 
+    from wirecode.sdk.browser import open_page
+    from wirecode.sdk.recording import Recordings
     from wirecode.vis.server import HEADERS, create_app
 
-    home, token, page = home_of(os.environ), secrets.token_urlsafe(24), ""
+    harness = Harness()  # for its folders alone: it is never entered, so no engine starts
+    recordings = Recordings(harness.home)
+    token = secrets.token_urlsafe(24)
+    page = ""
     try:
-        folder = catalog.find(home, os.path.realpath(os.getcwd()), args.id)
-        page = f"?session={quote(os.path.basename(folder))}"
+        page = f"?session={quote(recordings.full_id(args.id, harness.cwd))}"
     except WirecodeError:
         if args.id:  # else the page still lists the sessions of other folders
             raise
@@ -43,8 +43,8 @@ def run(args: argparse.Namespace) -> int:
     show(url)
     say("Press Ctrl-C to stop.")
     if not args.no_open:
-        open_browser(url, desktop_env(home, os.environ))
-    app = create_app(home, token)
+        open_page(url, harness.home)
+    app = create_app(recordings, token)
     config = uvicorn.Config(app, log_level="error", lifespan="off", ws="none", headers=HEADERS)
     uvicorn.Server(config).run([listener])
     return 0

@@ -56,9 +56,8 @@ def unfinished(agent: str, state: State) -> list[i.AnyItem]:
 def _stamp(item: i.Item, agent: str, seq: int, time: int, turn: int) -> None:
     item.updated = seq
     item.time = time
-    if not isinstance(
-        item, i.Subagent | i.Shell | i.Rewound
-    ):  # those outlast turns, or follow them
+    outside_turns = isinstance(item, i.Subagent | i.Shell | i.Rewound)
+    if not outside_turns:
         item.agent = agent
         item.turn = item.turn or turn
 
@@ -77,14 +76,14 @@ def _of_input(state: State, record: r.Record, features: Features) -> Items:
             opening = state.inbox.get(id)
             yield i.TurnStart(opening.origin if opening else "")
             if opening and features.origin(opening.origin).shown:
-                yield _prompt(opening)
+                yield as_prompt(opening)
         case r.Deliver(id) if item := state.inbox.get(id) or (turn and turn.opening):
             if item.origin == "shell":  # it was shown when the command ended
                 return
             if not features.origin(item.origin).shown:
                 yield i.Aside(text_of(item.input), item.origin)
             elif id in state.inbox:  # an opening prompt is shown when its turn starts
-                yield _prompt(item)
+                yield as_prompt(item)
         case r.TurnStopping(status, error, reason) if turn:
             yield i.TurnEnd(status, error, reason, stopping=True, id=f"{turn.seq}.end")
         case r.TurnEnded(_, status, error, reason):
@@ -94,7 +93,7 @@ def _of_input(state: State, record: r.Record, features: Features) -> Items:
             yield i.Rewound(turns, redo, files_only=to is None, agent=record.agent)
 
 
-def _prompt(item: r.Input) -> i.Prompt:
+def as_prompt(item: r.Input) -> i.Prompt:
     attached = tuple(part.text for part in item.input[1:] if isinstance(part, Text))
     return i.Prompt(text_of(item.input[:1]), item.origin, attached, media=_media(item.input))
 

@@ -1,31 +1,33 @@
 """What the page keeps of a whole session: a row for each record, and the timeline's spans."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct, structs, to_builtins
 
+from wirecode.core import items as i
 from wirecode.core import records as r
-from wirecode.core.actions import headline
-from wirecode.core.state import State
-from wirecode.core.text import one_line
-from wirecode.llm.messages import ToolCall, Usage, text_of
+from wirecode.core.projection import as_prompt
+from wirecode.core.state import Retrying, State, Thinking
+from wirecode.core.text import one_line, to_json
 
-Activity = tuple[str, object, str]  # its kind, what tells it from others of the kind, a label
+COMMANDS = ""  # the lane of commands that run outside any turn
+_STAMP = ("type", "seq", "time", "agent")
 
 
-class Row(Struct, omit_defaults=True):
+class Row(Struct, omit_defaults=True, kw_only=True):
     seq: int
     time: int
     agent: str
     type: str
     text: str
     failed: bool = False
-    usage: Usage | None = None
+    usage: dict[str, int] | None = None
     cost: float | None = None
 
 
-class Span(Struct, omit_defaults=True):
+class Span(Struct, omit_defaults=True, kw_only=True):
     """Something that went on from one row to another."""
 
     id: int
@@ -36,80 +38,161 @@ class Span(Struct, omit_defaults=True):
     end: int | None = None
 
 
+class Activity(Struct, frozen=True):
+    kind: str
+    key: int | str  # tells it from others of its kind
+    label: str
+
+
 class Outline:
+    """Row `n` is record `n`, and a span is open for as long as the state shows its activity."""
+
     def __init__(self) -> None:
         self.rows: list[Row] = []
         self.spans: list[Span] = []
         self.diffs: list[int] = []  # rows
-        self._open: defaultdict[str, dict[Activity, Span]] = defaultdict(dict)  # by agent
-        self._calls: dict[tuple[str, str], str] = {}  # labels, by agent and id
+        self._open: defaultdict[str, dict[Activity, Span]] = defaultdict(dict)  # by lane
+        self._labels: dict[tuple[str, int | str], str] = {}  # by agent, and turn or running call
+        self._steps = Counter[str]()  # by agent, counted as `wirecode session request` does
 
-    def add(self, record: r.Record, state: State) -> None:
-        """`state` is the agent's, with `record` applied."""
-        row = Row(record.seq, record.time, record.agent, record.type, "")
-        match record:
-            case r.LoopEvent(r.CallStarted(id)):
-                row.type, row.text = "tool.call", self._calls.get((row.agent, id), id)
-            case r.LoopEvent(r.CallResult(id, content, failed, display)):
-                gist = (display and display.summary) or text_of(content)
-                row.type, row.failed = "tool.result", failed
-                row.text = f"{self._calls.get((row.agent, id), id)} → {gist}"
+    def add(self, record: r.Record, changed: list[i.AnyItem], state: State) -> None:
+        """`changed` are the record's items, and `state` is its agent's with the record applied."""
+        row = _row(record, changed)
+        if isinstance(record, r.StepBegin):
+            self._steps[record.agent] += 1
+            row.text = f"step {self._steps[record.agent]}"
+        for item in changed:
+            self._note(item, record)
+        self._trace(record.agent, self._underway(record.agent, state))
+        if record.agent == r.MAIN:
+            self._trace(COMMANDS, _commands(state))
+        self.rows.append(row)
+
+    def _note(self, item: i.AnyItem, record: r.Record) -> None:
+        match item:
+            case i.Prompt(text) if isinstance(record, r.TurnStarted):
+                self._labels[item.agent, item.turn] = one_line(text, 140)
+            case i.Call(state="running"):
+                self._labels[item.agent, item.call_id] = _label(item)
+            case i.Call(state="done" | "failed", display=display):
+                self._labels.pop((item.agent, item.call_id), None)
                 if display and display.kind == "diff":
                     self.diffs.append(len(self.rows))
-            case r.AppendMessage(message):
-                self._calls |= {(row.agent, call.id): _label(call) for call in message.calls}
-                row.text = message.text or ", ".join(call.name for call in message.calls)
-            case r.TurnPrompt(input=parts) | r.TurnSteer(input=parts):
-                row.text = text_of(parts)
-            case r.UsageRecord(usage=usage, cost=cost):
-                row.usage, row.cost = usage, cost
-                row.text = f"{usage.input:,} in, {usage.cache_read:,} cached, {usage.output:,} out"
-            case r.StepFailed(error) | r.TurnEnded(error=r.Failure() as error):
-                row.text, row.failed = error.message, True
-            case _:
-                row.text = "  ".join(_scalars(record))
-        row.text = one_line(row.text, 140)
-        self._trace(record.agent, list(self._underway(record.agent, state)))
-        if isinstance(record, r.TaskStarted | r.TaskEnded):
-            tasks = (t for t in state.ledger.tasks.values() if t.id not in state.ledger.ended)
-            self._trace("", [("task", t.id, t.description) for t in tasks if t.kind == "process"])
-        self.rows.append(row)
 
     def _underway(self, agent: str, state: State) -> Iterator[Activity]:
         """Spans are read off the fold's state, so they end however the fold ends them."""
         if turn := state.turn:
-            opened = state.branch.turns
-            prompt = text_of(opened.item[1].input) if opened and opened.seq == turn.seq else ""
-            yield "turn", turn.seq, f"{turn.id} · {one_line(prompt, 140) or turn.origin}"
+            opening = self._labels.get((agent, turn.id)) or turn.origin
+            yield Activity("turn", turn.seq, f"{turn.id} · {opening}")
             if turn.compaction:
-                yield "compaction", turn.compaction.seq, "compaction"
-            if turn.request:
-                label = "summary" if turn.compaction else f"step {turn.steps + 1}"
-                yield "step", turn.request, label
-            if turn.retry:
-                yield "wait", turn.retry.seq, "waiting to retry"
+                yield Activity("compaction", turn.compaction.begin.seq, "compaction")
+            if isinstance(turn.step, Thinking):
+                step = f"step {self._steps[agent]}"
+                label = f"{step} · summary" if turn.compaction else step
+                yield Activity("step", turn.step.seq, label)
+            if isinstance(turn.step, Retrying):
+                yield Activity("wait", turn.step.until, "waiting to retry")
         for id, call in state.calls.items():
             if call.phase == "running":
-                yield "tool", id, self._calls.get((agent, id), id)
+                yield Activity("tool", id, self._labels.get((agent, id), id))
         for id in state.asks:
-            yield "wait", id, "waiting for the user"
+            yield Activity("wait", id, "waiting for the user")
 
-    def _trace(self, agent: str, activities: list[Activity]) -> None:
-        before, here = self._open[agent], len(self.rows)
-        self._open[agent] = now = {}
-        for activity in activities:
-            if activity not in before:
-                self.spans.append(Span(len(self.spans), agent, activity[0], activity[2], here))
-            now[activity] = before.pop(activity, self.spans[-1])
+    def _trace(self, lane: str, activities: Iterable[Activity]) -> None:
+        before = self._open[lane]
+        self._open[lane] = {
+            activity: before.pop(activity) if activity in before else self._begin(lane, activity)
+            for activity in activities
+        }
         for span in before.values():
-            span.end = here
+            span.end = len(self.rows)
+
+    def _begin(self, lane: str, activity: Activity) -> Span:
+        span = Span(
+            id=len(self.spans),
+            agent=lane,
+            kind=activity.kind,
+            label=activity.label,
+            start=len(self.rows),
+        )
+        self.spans.append(span)
+        return span
 
 
-def _label(call: ToolCall) -> str:
-    return one_line(f"{call.name} {headline(call)}", 80)
+def _commands(state: State) -> Iterator[Activity]:
+    for work in state.ledger.open_work.values():
+        if work.kind != "agent":
+            prefix = "! " if work.kind == "shell" else ""
+            yield Activity("task", work.id, one_line(prefix + work.description, 140))
 
 
-def _scalars(record: r.Record) -> Iterator[str]:
-    for name, value in to_builtins(record).items():
-        if name not in ("type", "seq", "time", "agent") and isinstance(value, str | int):
-            yield f"{name}={one_line(str(value), 60)}"
+def _row(record: r.Record, changed: list[i.AnyItem]) -> Row:
+    row = Row(seq=record.seq, time=record.time, agent=record.agent, type=record.type, text="")
+    if isinstance(record, r.LoopEvent):
+        row.type = str(record.event.__struct_config__.tag)
+    for item in changed:
+        row.text = row.text or _gist(item)
+        row.failed = row.failed or _failed(item)
+        if isinstance(item, i.Spent):
+            row.usage = structs.asdict(item.usage)
+            row.cost = item.cost
+    match record:
+        case r.Extension(name, data):
+            row.text = f"{name} {to_json(data).decode()}"
+        case r.TurnPrompt() | r.TurnSteer() if not row.text:  # it has no item while it waits
+            row.text = as_prompt(record).text
+        case r.StepFailed(error):  # it has none that says why, unless it is tried again
+            row.text = error.message
+            row.failed = True
+    row.text = one_line(row.text or _fields(record), 140)
+    return row
+
+
+def _gist(item: i.AnyItem) -> str:
+    match item:
+        case i.Prompt(text=text) | i.Aside(text=text) | i.Reply(text=text) | i.Notice(text=text):
+            return text
+        case i.Call(state="done" | "failed", display=display):
+            return f"{_label(item)} → {(display and display.summary) or item.output}"
+        case i.Call():
+            return _label(item)
+        case i.Shell(command=command, output=output):
+            return f"! {command} → {output}" if output else f"! {command}"
+        case i.Subagent():
+            return f"{item.agent_id} · {item.description} · {item.state}"
+        case i.Spent(usage=usage):
+            return f"{usage.input:,} in, {usage.cache_read:,} cached, {usage.output:,} out"
+        case i.Checklist(entries):
+            return ", ".join(f"{entry.title} ({entry.status})" for entry in entries)
+        case i.TurnEnd(error=r.Failure(message=message)):
+            return message
+    return ""
+
+
+def _failed(item: i.AnyItem) -> bool:
+    if isinstance(item, i.Call | i.Shell | i.Subagent):
+        return item.state == "failed"
+    return isinstance(item, i.TurnEnd) and item.error is not None
+
+
+def _label(call: i.Call) -> str:
+    return one_line(f"{call.name} {call.headline}", 80)
+
+
+def _fields(record: r.Record) -> str:
+    """For a record whose items say nothing: its own fields, as they are."""
+    if isinstance(record, r.Unknown):
+        fields = record.fields
+    elif isinstance(record, r.LimitsUpdate):
+        fields = to_builtins(record.limits)
+    else:
+        fields = {name: value for name, value in to_builtins(record).items() if _is_plain(value)}
+    return "  ".join(
+        f"{name}={one_line(value if isinstance(value, str) else to_json(value).decode(), 60)}"
+        for name, value in fields.items()
+        if name not in _STAMP
+    )
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, str | int | float)

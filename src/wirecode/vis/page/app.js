@@ -6,7 +6,7 @@ import { draw, extend, showCursor } from "./timeline.js";
 
 const LINE = 26, POLL_MS = 400;
 const KINDS = { // the colour of a record, by the first word of its type
-  turn: "turn", step: "step", usage: "step", tool: "tool", agent: "task", task: "task",
+  turn: "turn", step: "step", usage: "step", tool: "tool", agent: "task", task: "task", work: "task", shell: "task",
   full_compaction: "compaction", approval: "wait", question: "wait", rewind: "failed",
 };
 const { rows, spans } = session;
@@ -55,6 +55,10 @@ function take(news, known) {
   const undone = new Set(news.undone), turns = spans.filter((span) => span.kind === "turn" && span.agent === "main");
   for (const { start, end = rows.length - 1 } of turns) {
     for (let index = start; index <= end; index++) rows[index].gone = undone.has(rows[start].seq);
+  }
+  for (const { kind, agent, start, end = rows.length - 1 } of spans) { // a subagent can outlast the turn that began it
+    if (kind !== "turn" || agent === "main") continue;
+    for (let index = start; index <= end; index++) if (rows[index].agent === agent) rows[index].gone = undone.has(rows[start].seq);
   }
   for (const { agent } of news.rows) {
     if (![...$("#agent").options].some((option) => option.value === agent)) $("#agent").add(new Option(news.agents[agent] ?? agent, agent));

@@ -37,43 +37,63 @@ function context(data, agent) {
     fold("Tools", String(data.tools.length), tools),
     earlier(data, "message"),
     data.last.map(message),
+    data.open.map(({ id, name, phase }) => h("article.wait", h("header", name, h("small", id)), h("pre", phase))),
   ];
 }
 
 function record(data, agent, at) {
-  const row = session.rows[at], display = data.event?.display ?? data.preview;
-  const content = data.input ?? data.event?.content;
+  const row = session.rows[at];
   return [
     h(".gauge", h("b", row.type), `${row.agent} · ${new Date(row.time).toLocaleString()}`, row.gone && h("em", "rewound")),
-    display?.kind === "diff" && diff(display.body),
-    data.message && message(data.message),
-    content && message({ role: data.input ? "user" : "tool", content, call_id: data.event?.id, is_error: row.failed }),
-    data.summary && h("pre", data.summary),
+    readable(data, row),
     json(data),
   ];
 }
 
+/** What a record holds for people. Fields are trusted only in the types that are known to have them. */
+function readable(data, row) {
+  const change = (display) => display?.kind === "diff" && diff(display.body);
+  switch (data.type) {
+    case "turn.prompt":
+    case "turn.steer":
+      return message({ role: "user", content: data.input });
+    case "context.append_message":
+      return message(data.message);
+    case "context.append_loop_event": {
+      const { id, content, display } = data.event;
+      return content && [change(display), message({ role: "tool", content, call_id: id, is_error: row.failed })];
+    }
+    case "approval.asked":
+      return change(data.preview);
+    case "full_compaction.complete":
+      return h("pre", data.summary);
+    case "shell.ended":
+      return data.output && h("pre", data.output);
+  }
+}
+
 function state(data, agent) {
-  const { ledger, branch, turn } = data, { usage } = ledger;
+  const { ledger, turn } = data, { usage } = ledger;
   const fact = (name, value) => h(".fact", h("small", name), h("b", value || "–"));
   const list = (title, items) => items.length > 0 && h("section", h("h2", title), items.map(([status, text]) => h(".item", h("em", status), text)));
-  const jobs = (started, ended) => Object.values(started).map((job) => [ended[job.id]?.status ?? "running", `${job.id} · ${job.description}`]);
-  const doing = turn && (turn.compaction ? "compacting" : turn.retry ? "retrying" : turn.request ? "thinking" : "acting");
+  const work = (kind) => Object.values(ledger.work).filter((work) => work.kind === kind).map((work) => [work.status ?? work.phase, `${work.id} · ${work.description}`]);
   return [
     h(".facts",
-      fact(agent, turn ? `turn ${turn.id}, ${doing}` : "idle"),
-      fact("model", ledger.model?.alias),
-      fact("mode", branch.plan ? "plan" : ledger.mode?.mode),
+      fact(agent, turn ? `turn ${turn.id}, ${data.phase}` : "idle"),
+      fact("model", data.setup.model?.alias),
+      fact("mode", [ledger.mode?.mode, ...data.badges].filter(Boolean).join(" · ")),
       fact("tokens in", compact(usage.input)),
       fact("tokens out", compact(usage.output)),
       fact("cost", dollars(ledger.cost))),
     list("Calls", Object.values(data.calls).map(({ phase, call }) => [phase, `${call.name} ${call.arguments.slice(0, 200)}`])),
-    list("Waiting input", Object.values(data.inbox).map((item) => [item.origin ?? "user", item.input[0]?.text])),
-    list("Goal", ledger.goal ? [[ledger.goal.status ?? "active", ledger.goal.objective]] : []),
-    list("Todos", branch.todos.map((todo) => [todo.status.replace("_", " "), todo.title])),
-    list("Subagents", jobs(ledger.children, ledger.finished)),
-    list("Background tasks", jobs(ledger.tasks, ledger.ended)),
+    list(data.held ? "Waiting input, held" : "Waiting input", Object.values(data.inbox).map((item) => [item.origin ?? "user", item.input[0]?.text])),
+    list("Checklist", data.checklist.map((check) => [check.status.replace("_", " "), check.title])),
+    list("Subagents", work("agent")),
+    list("Background tasks", work("process")),
+    list("The user's commands", work("shell")),
     list("Granted", ledger.grants.map((rule) => ["allow", rule])),
+    list("Limits", Object.entries(ledger.limits).map(([name, value]) => [name.replaceAll("_", " "), String(value)])),
+    list("Features", Object.entries(data.features).map(([name, slice]) => [name, JSON.stringify(slice).slice(0, 300)])),
     fold("As JSON", "without the history and the lists of ids", () => json(data)),
   ];
 }
@@ -120,8 +140,10 @@ function part(part) {
 
 function diff(text = "") {
   const kinds = { "+": ".added", "-": ".removed", "@": ".hunk" };
-  const line = (text, index) => h(index < 2 ? ".hunk" : kinds[text[0]] ?? "", text || " ");
-  return h("pre.diff", text.replace(/\n$/, "").split("\n").map(line));
+  const lines = text.replace(/\n$/, "").split("\n");
+  const namesFile = (index) => lines[index]?.startsWith("--- ") && lines[index + 1]?.startsWith("+++ ");
+  const line = (text, index) => h(namesFile(index) || namesFile(index - 1) ? ".hunk" : kinds[text[0]] ?? "", text || " ");
+  return h("pre.diff", lines.map(line));
 }
 
 function json(value) {

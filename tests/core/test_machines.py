@@ -9,9 +9,9 @@ from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.fold import apply, replay
 from wirecode.core.history import history
+from wirecode.core.results import of_prompt
 from wirecode.core.state import State
 from wirecode.core.text import to_json
-from wirecode.core.results import of_prompt
 from wirecode.features import table
 from wirecode.features.goals.logic import Goal, GoalUpdate
 from wirecode.journal.reader import decode
@@ -214,7 +214,9 @@ def check_whole_log(run):
     results = [event.id for event in events if isinstance(event, r.CallResult)]
     assert sorted(results) == sorted(ledger.call_ids)
     assert len(started) == len(set(started))
-    asked = [x.id for x in records if isinstance(x, r.TurnPrompt | r.TurnSteer) and x.origin == "user"]
+    asked = [
+        x.id for x in records if isinstance(x, r.TurnPrompt | r.TurnSteer) and x.origin == "user"
+    ]
     delivered = [x.id for x in records if isinstance(x, r.Deliver) and x.id.startswith("input")]
     assert sorted(delivered) == sorted(asked)
     assert all(of_prompt(run.state, FEATURES, id) for id in asked)

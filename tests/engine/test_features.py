@@ -85,7 +85,10 @@ class Alarm(Logic):
     def when_idle(self, state, inputs):
         if (time := self.of(state)) is None or inputs.now < time:
             return ()
-        return [r.Extension("alarm.set", None), r.TurnPrompt(f"alarm-{time}", (Text("RING"),), "alarm")]
+        return [
+            r.Extension("alarm.set", None),
+            r.TurnPrompt(f"alarm-{time}", (Text("RING"),), "alarm"),
+        ]
 
 
 class AlarmControl(Runtime):
@@ -139,7 +142,11 @@ async def test_a_new_feature_has_state_a_clock_a_command_a_method_and_an_origin(
     await session.idle()
     assert "An alarm may ring." in model.requests[0].system
     assert "screened" in model.requests[0].user_texts[0]
-    assert [item.text for item in items if getattr(item, "origin", "") == "alarm" and hasattr(item, "text")] == ["RING"]
+    assert [
+        item.text
+        for item in items
+        if getattr(item, "origin", "") == "alarm" and hasattr(item, "text")
+    ] == ["RING"]
     assert (await session.rewind()).restored == ("rung",)
 
 

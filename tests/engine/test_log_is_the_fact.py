@@ -20,7 +20,9 @@ async def asked(session):
     return asks[0]
 
 
-async def test_a_call_does_not_overtake_one_that_awaited_approval(harness, configure, crash, model, work):
+async def test_a_call_does_not_overtake_one_that_awaited_approval(
+    harness, configure, crash, model, work
+):
     configure('[permission]\nallow = ["Bash(rm *)"]')
     (work / "data").write_text("precious")
     model.add([bash("cp data backup"), bash("rm data")], "ok")

@@ -43,7 +43,9 @@ async def test_a_refused_key_holds_the_queue(session, model):
 
 async def test_a_result_waits_for_what_its_prompt_caused(session, model):
     child = Held(REPORT)
-    main = iter([Call("Agent", {"prompt": "CHILD", "run_in_background": True}), "begun", "B's", "A's"])
+    main = iter(
+        [Call("Agent", {"prompt": "CHILD", "run_in_background": True}), "begun", "B's", "A's"]
+    )
     model.script = lambda request: child if request.user_texts[0] == "CHILD" else next(main)
     first = asyncio.create_task(session.run("A"))
     await until(child.reached.is_set)

@@ -47,7 +47,9 @@ class Story:
         plan = self.plans[messages[start]["content"]]
         done = sum(each["role"] == "assistant" for each in messages[start:])
         calls = plan[done] if done < len(plan) else None
-        return Reply("" if calls else REPORT, calls=calls or (), usage={"input": TOKENS, "output": 0})
+        return Reply(
+            "" if calls else REPORT, calls=calls or (), usage={"input": TOKENS, "output": 0}
+        )
 
 
 async def approve_slowly(ask):
@@ -136,7 +138,9 @@ async def test_a_recovered_run_has_the_same_effects_in_order(seed, configure, en
             session = await harness.resume_session(folder.name, **options)
             if not (await session.status()).pending:  # between runs, a budget has to be given again
                 await session.close()
-                session = await harness.resume_session(folder.name, max_tokens=12 * TOKENS, **options)
+                session = await harness.resume_session(
+                    folder.name, max_tokens=12 * TOKENS, **options
+                )
             result = await play(session, home)
         assert before + effects.read_text().splitlines() == unbroken, lines[cut - 1]
         assert result.error.code == "BUDGET", lines[cut - 1]

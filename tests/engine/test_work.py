@@ -34,7 +34,11 @@ async def test_undo_covers_a_subagent_that_works_after_its_parent_has_answered(
 ):
     (work / "a").write_text("0")
     late = Held([write("a", 2), write("child", 2)])
-    cast(model, [[write("a", 1), agent("CHILD", run_in_background=True)], "ok", "noted"], [late, REPORT])
+    cast(
+        model,
+        [[write("a", 1), agent("CHILD", run_in_background=True)], "ok", "noted"],
+        [late, REPORT],
+    )
     await session.prompt("go")
     await until(lambda: logged(home, r.TurnEnded))
     late.release()
@@ -94,7 +98,11 @@ async def test_the_model_hears_nothing_of_an_undone_turns_work(session, model):
 
 
 async def test_a_command_after_a_subagent_waits_for_it(session, model):
-    cast(model, [[agent("CHILD"), bash("cat made")], "ok"], [bash("sleep 0.2; echo x > made"), REPORT])
+    cast(
+        model,
+        [[agent("CHILD"), bash("cat made")], "ok"],
+        [bash("sleep 0.2; echo x > made"), REPORT],
+    )
     await session.run("go")
     assert model.requests[-1].results[-1] == "x\n"
 
@@ -104,14 +112,20 @@ async def test_subagents_are_freed_and_not_read_again(harness, session, model, h
     await session.run("go")
     spent = (await session.status()).usage
     gc.collect()
-    ours = [x for x in gc.get_objects() if isinstance(x, Agent) and x.state.setup.cache_key == session.id]
+    ours = [
+        x
+        for x in gc.get_objects()
+        if isinstance(x, Agent) and x.state.setup.cache_key == session.id
+    ]
     assert [each.id for each in ours] == ["main"]
     await session.close()
 
     restored = []
     restore = Journal.restore
     monkeypatch.setattr(
-        Journal, "restore", lambda self, id, features: restored.append(id) or restore(self, id, features)
+        Journal,
+        "restore",
+        lambda self, id, features: restored.append(id) or restore(self, id, features),
     )
     status = await (await harness.resume_session()).status()
     assert (restored, status.usage, len(status.agents)) == (["main"], spent, 6)
@@ -128,7 +142,9 @@ async def test_the_number_of_running_tasks_has_a_limit(harness, configure, model
 
 
 @pytest.mark.parametrize("last", [b'"work.ended"', b'"turn.steer"'])
-async def test_a_tasks_end_is_told_once_wherever_a_crash_came(harness, session, model, home, work, last):
+async def test_a_tasks_end_is_told_once_wherever_a_crash_came(
+    harness, session, model, home, work, last
+):
     model.add(bash("until [ -e go ]; do sleep 0.01; done", timeout=0.05), "ok", "noted")
     await session.run("go")
     (work / "go").touch()

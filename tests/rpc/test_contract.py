@@ -11,12 +11,12 @@ from wirecode.engine.api.connection import Connection
 from wirecode.engine.app.app import App
 from wirecode.features import table
 from wirecode.rpc.channel import Channel
+from wirecode.rpc.contract import AppMethods, SessionMethods
 from wirecode.rpc.dispatcher import Dispatcher, Grant
 from wirecode.rpc.memory import _End
-from wirecode.rpc.views import Options
-from wirecode.rpc.contract import AppMethods, SessionMethods
 from wirecode.rpc.methods import methods_of
 from wirecode.rpc.server import Server
+from wirecode.rpc.views import Options
 from wirecode.testing import Call
 
 

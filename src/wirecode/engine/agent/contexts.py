@@ -1,6 +1,7 @@
 """What a tool is handed for one call."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import count
@@ -21,6 +22,7 @@ from wirecode.tools.base import Context
 from wirecode.tools.ports import Services
 
 KEPT_PROGRESS = 16_000  # characters of live output that survive a cancel
+_OVERDRAWN = re.compile(r"(?m)^[^\n]*\r(?=[^\r\n])")  # the earlier frames of a progress bar
 
 
 class Contexts:
@@ -91,7 +93,7 @@ class Contexts:
     def _report(self, call_id: str, progress: Progress, text: str) -> None:
         # Joined first, since a key may be split between two reads.
         so_far = self._shared.workspace.redact("".join(progress.streamed) + clean(text))
-        progress.streamed = [so_far[-KEPT_PROGRESS:]]
+        progress.streamed = [_OVERDRAWN.sub("", so_far[-KEPT_PROGRESS:])]
         self._shared.feed.emit(events.ToolProgress(call_id, text, agent=self._agent))
 
     async def _ask(

@@ -173,6 +173,7 @@ class Gate:
         if verdict.decision == "allow" or approved:
             return None
         if not context.services.attended:
+            await self._fail_if_doomed(action)
             raise ToolError(_nobody_approves(verdict, action))
         preview = action.preview
         names_only = tuple(replace(use, arguments={}) for use in action.uses)

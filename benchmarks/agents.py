@@ -118,8 +118,10 @@ class Seat:
     """An agent with its scratch folders and its model."""
 
     def __init__(self, agent: Agent, folder: Path) -> None:
-        self.agent, self.model = agent, Model()
-        self.home, self.work = folder / "home", folder / "work"
+        self.agent = agent
+        self.model = Model()
+        self.home = folder / "home"
+        self.work = folder / "work"
         self.program = shutil.which(agent.command) or agent.command
         node = os.path.dirname(shutil.which("node") or "/usr/bin/node")
         self.env = {"HOME": str(self.home), "PATH": f"{node}:/usr/bin:/bin", **agent.env}
@@ -131,7 +133,8 @@ class Seat:
         subprocess.run(["git", "init", "--quiet", self.work], env=self.env, check=True)
 
     def run(self, *args: str) -> Run:
-        used, said = self.home.with_name("used"), self.home.with_name("said")
+        used = self.home.with_name("used")
+        said = self.home.with_name("said")
         with said.open("w") as output:
             argv = [sys.executable, "-IS", "-c", _WATCH, used, self.program, *args]
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
@@ -171,14 +174,17 @@ class Terminal:
     }
 
     def __init__(self, fd: int) -> None:
-        self._fd, self.shown, self.began = fd, "", time.monotonic()
+        self._fd = fd
+        self.shown = ""
+        self.began = time.monotonic()
 
     def type(self, keys: str) -> None:
         os.write(self._fd, keys.encode())
 
     def until(self, done: Callable[[], object], pressing: str = "") -> float:
         """Milliseconds to wait for `done`, with a key pressed every 20 while input is raw."""
-        began, pressed = time.monotonic(), 0.0
+        began = time.monotonic()
+        pressed = 0.0
         while not done():
             now = time.monotonic()
             assert now - began < 60, f"stuck at {self.shown[-500:]!r}"

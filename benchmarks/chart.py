@@ -4,7 +4,10 @@ from html import escape
 
 Figures = dict[str, dict[str, float]]  # by row, then by agent
 
-COLUMNS, WIDTH, HEIGHT, BAR = 3, 300, 112, 160
+COLUMNS = 3
+WIDTH = 300
+HEIGHT = 112
+BAR = 160
 STYLE = """<style>
 text { font: 12px system-ui, sans-serif; fill: #57606a }
 .title { font-weight: 600; fill: #1f2328 }
@@ -28,10 +31,12 @@ def chart(figures: Figures) -> str:
         '<rect class="page" width="100%" height="100%"/>',
     ]
     for place, (row, by) in enumerate(figures.items()):
-        x, y = place % COLUMNS * WIDTH + 12, place // COLUMNS * HEIGHT + 24
+        x = place % COLUMNS * WIDTH + 12
+        y = place // COLUMNS * HEIGHT + 24
         parts.append(f'<text class="title" x="{x}" y="{y}">{escape(row)}</text>')
         for name, value in by.items():
-            y, length = y + 19, round(BAR * value / max(by.values()), 1)
+            y = y + 19
+            length = round(BAR * value / max(by.values()), 1)
             kind = "ours" if name == "Wirecode" else "peer"
             parts.append(
                 f'<text x="{x}" y="{y}">{name}</text>'

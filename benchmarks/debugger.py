@@ -41,7 +41,8 @@ async def record(work: Path, env: dict[str, str], steps: int) -> None:
     numbers = itertools.count(1)
 
     def script(request):
-        request.body, request.json = b"", {}  # or the model would hold on to gigabytes
+        request.body = b""  # or the model would hold on to gigabytes
+        request.json = {}
         if "about to be shortened" in request.user_texts[-1]:
             return "The file was read many times."
         number = next(numbers) % 100
@@ -60,7 +61,8 @@ async def record(work: Path, env: dict[str, str], steps: int) -> None:
 def measure(page: Page, what: str, act: str, done: str, values: list) -> None:
     timer = TIMER.replace("ACT", act).replace("DONE", done)
     times = sorted(page.evaluate(timer, value) for value in values)
-    median, high = statistics.median(times), times[len(times) * 95 // 100]
+    median = statistics.median(times)
+    high = times[len(times) * 95 // 100]
     print(f"{what}: {median:.0f} ms (median of {len(times)}; 95th percentile {high:.0f} ms)")
 
 
@@ -87,7 +89,8 @@ def main(steps: int) -> None:
             chromium = shutil.which("chromium")
             browser = playwright.chromium.launch(executable_path=chromium, args=QUIET, env=env)
             page = browser.new_page(viewport={"width": 1440, "height": 900})
-            argv, began = [sys.executable, "-m", "wirecode", "vis", "--no-open"], time.monotonic()
+            argv = [sys.executable, "-m", "wirecode", "vis", "--no-open"]
+            began = time.monotonic()
             with subprocess.Popen(argv, cwd=work, env=env, stdout=subprocess.PIPE) as server:
                 try:
                     page.goto(server.stdout.readline().decode().strip())

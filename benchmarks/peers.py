@@ -20,7 +20,8 @@ from model import Reply
 
 from wirecode.testing import Call
 
-TASK, DONE = "Do the task.", "The task is done."
+TASK = "Do the task."
+DONE = "The task is done."
 Measured = dict[str, float]
 
 
@@ -33,7 +34,8 @@ def turn(seat: Seat, replies: Sequence[Reply], resume: bool = False) -> Run:
 
 def steps(seat: Seat, kinds: Sequence[str]) -> tuple[Run, float]:
     """A call a step. Also returns the usual ms from a reply to the next request, near the end."""
-    (shell, argument), calls = seat.agent.shell, []
+    (shell, argument) = seat.agent.shell
+    calls = []
     for n, kind in enumerate(kinds):
         path = seat.work / f"{n}.txt"
         if kind == "shell":
@@ -42,7 +44,8 @@ def steps(seat: Seat, kinds: Sequence[str]) -> tuple[Run, float]:
         path.write_text(f"result-{n}.\n" + "an ordinary line of a source file, 40 B\n" * 100)
         read = Call(seat.agent.read, {"path": str(path)})
         calls.append(read if read.name else Call(shell, {argument: f"cat {path}"}))
-    run, model = turn(seat, [*([call] for call in calls), DONE]), seat.model
+    run = turn(seat, [*([call] for call in calls), DONE])
+    model = seat.model
     assert all(f"result-{n}.".encode() in model.last for n in range(len(kinds)))
     gaps = zip(model.answered[-21:-1], model.asked[-20:], strict=True)
     return run, median(asked - answered for answered, asked in gaps) * 1e3
@@ -80,7 +83,8 @@ def read(seat: Seat) -> Measured:
 def long(seat: Seat) -> Measured:
     before = seat.stored()
     _, step = steps(seat, ["shell", "read"] * 500)
-    stored, resumes = seat.stored() - before, []
+    stored = seat.stored() - before
+    resumes = []
     for _ in range(5):
         began = turn(seat, [DONE], resume=True).began
         resumes.append((seat.model.asked[0] - began) * 1e3)
@@ -101,7 +105,9 @@ def subagents(seat: Seat) -> Measured:
     if not seat.agent.subagents:
         return {}
     parts = [Call("Agent", {"description": f"Part {n}", "prompt": f"Part {n}"}) for n in range(16)]
-    parent, report, model = iter([parts, DONE]), "This part is finished. " * 20, seat.model
+    parent = iter([parts, DONE])
+    report = "This part is finished. " * 20
+    model = seat.model
     model.play(lambda body: next(parent) if TASK.encode() in body else report)
     seat.run(*seat.agent.once, TASK)
     assert len(model.asked) == 18 and model.last.count(report.strip().encode()) == 16

@@ -62,7 +62,8 @@ async def wave(name: Path, size: int, env: dict[str, str], pid: int) -> tuple[fl
         return ANSWER
 
     with ScriptedModel() as model:
-        model.script, began = script, time.monotonic()
+        model.script = script
+        began = time.monotonic()
         clients = (client(Path(f"{name}{n}"), env, model.url) for n in range(size))
         counts, whole = zip(*await asyncio.gather(*clients), strict=True)
     print(

@@ -37,7 +37,8 @@ asyncio.run(main())
 
 def script(request):
     """Depends on the request alone, and gives every command a name of its own."""
-    child, step = request.user_texts[0] == "child", len(request.results)
+    child = request.user_texts[0] == "child"
+    step = len(request.results)
     name = f"{'child' if child else 'main'}-{step}"
 
     def mark(n):
@@ -60,7 +61,8 @@ def alive(pid):
 
 def one_session(root, model, dice):
     """Returns how many kills it took."""
-    home, work = root / "home", root / "work"
+    home = root / "home"
+    work = root / "work"
     home.mkdir()
     work.mkdir()
     (root / "marks").touch()
@@ -73,9 +75,12 @@ def one_session(root, model, dice):
     def size():
         return sum(log.stat().st_size for log in home.glob("sessions/*/*/agents/*/wire.jsonl"))
 
-    command, kills, accepted = ["-c", HOST], 0, []
+    command = ["-c", HOST]
+    kills = 0
+    accepted = []
     while True:
-        before, pipes = size(), dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
+        before = size()
+        pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
         with subprocess.Popen(
             [sys.executable, *command], cwd=work, env=env, text=True, **pipes
         ) as process:
@@ -84,7 +89,8 @@ def one_session(root, model, dice):
             time.sleep(dice.uniform(0, 0.15))
             process.kill()
             output, errors = process.communicate()
-        accepted += output.split() * (kills == 0)
+        if kills == 0:
+            accepted = output.split()
         if process.returncode >= 0:
             assert process.returncode == 0, errors
             break
@@ -109,7 +115,7 @@ def check(root, accepted):
     )
     turns = [x for x in records if isinstance(x, r.TurnStarted)]
     ends = [x.status for x in records if isinstance(x, r.TurnEnded)]
-    assert ends == ["completed"] * len(turns), "an unfinished turn"
+    assert ends == ["completed" for _ in turns], "an unfinished turn"
     calls = {c.id: c for x in records if isinstance(x, r.AppendMessage) for c in x.message.calls}
     events = [x.event for x in records if isinstance(x, r.LoopEvent)]
     results = Counter(event.id for event in events if isinstance(event, r.CallResult))
@@ -126,7 +132,9 @@ def main():
     parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    dice, kills, sessions = random.Random(args.seed), 0, 0
+    dice = random.Random(args.seed)
+    kills = 0
+    sessions = 0
     while kills < args.kills:
         with tempfile.TemporaryDirectory() as root, ScriptedModel() as model:
             model.script = script

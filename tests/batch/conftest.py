@@ -36,6 +36,7 @@ def batch(wirecode, work):
         assert len({row["id"] for row in rows}) == len(rows), "a result was written twice"
         return {row["id"]: row for row in rows}
 
-    run.write, run.results = write, results
+    run.write = write
+    run.results = results
     run.start = lambda *flags, **settings: wirecode.start(*command, *flags, **settings)
     return run

@@ -144,7 +144,8 @@ def test_a_torn_result_is_written_again_without_asking_the_model(batch, model, w
 def test_deleting_a_line_runs_that_task_anew(batch, work):
     batch.write(task("a"), task("b"))
     batch()
-    before, out = batch.results(), work / "results.jsonl"
+    before = batch.results()
+    out = work / "results.jsonl"
     out.write_text(out.read_text().splitlines()[1])  # as an editor might, with no last newline
     batch()
     after = batch.results()

@@ -88,3 +88,17 @@ def test_a_home_that_cannot_be_made_is_a_problem(wirecode, env, work):
 
     assert done.returncode == 1
     assert f"{work}/file is not a writable folder" in findings(done, "problem")["home"]
+
+
+def test_a_local_server_is_asked_how_it_runs_the_model(wirecode, home, env, model):
+    (home / "config.toml").write_text('default_model = "llamacpp/any"')
+    down = wirecode("doctor")
+    assert (down.returncode, list(findings(down, "problem"))) == (1, ["model"])
+
+    model.routes = {
+        "/props": {"default_generation_settings": {"n_ctx": 20_000}},
+        "/v1/models": {"data": [{"id": "a.gguf", "owned_by": "llamacpp"}]},
+    }
+    up = wirecode("doctor", env=env | {"LLAMACPP_BASE_URL": model.url})
+    assert "a window of 20,000 tokens" in findings(up, "ok")["model"]
+    assert (up.returncode, model.requests) == (0, [])

@@ -7,16 +7,12 @@ import sys
 
 import pytest
 
-from tests.support import REPORT, alive, git, logged, session_folder, wait_for
+from tests.support import REPORT, alive, bash, git, logged, session_folder, wait_for
 from wirecode import __version__
 from wirecode.core import records as r
 from wirecode.testing import Call, Fail, Reply
 
 SLEEPER = Call("Bash", {"command": "sleep 60 & echo $$ $! > pids; mv pids ready; wait"})
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 def lines(result):
@@ -138,6 +134,18 @@ def test_a_mistake_gets_one_line(wirecode, home, args, cause):
     assert cause in result.stderr and not (home / "sessions").exists()
 
 
+def test_hooks_are_heard_in_text_and_stream_json(wirecode, configure, model):
+    configure(
+        '[[hooks]]\nevent = "UserPromptSubmit"\ncommand = "echo mind this"\n'
+        '[[hooks]]\nevent = "Stop"\ncommand = "exit 1"'
+    )
+    model.add("ok")
+    result = wirecode("-p", "go", "--output-format", "stream-json")
+    said = [line["content"] for line in lines(result) if line["role"] == "assistant"]
+    assert said == ["UserPromptSubmit hook\n\nmind this", "ok"]
+    assert result.stderr.startswith("warning: the Stop hook `exit 1` failed: ")
+
+
 def test_a_cut_off_answer_is_printed_and_is_a_failure(wirecode, model):
     model.script = lambda _: Reply("half", finish="truncated")
     result = wirecode("-p", "go")
@@ -214,8 +222,28 @@ def test_after_a_kill_commands_end_and_recover_finishes_the_turn(wirecode, model
     wait_for(lambda: gone(work))
     result = wirecode("recover")
     assert (result.returncode, result.stdout) == (0, "finished\n")
+    assert "•" not in result.stderr and "✗ A call from before" in result.stderr
     assert "outcome unknown" in model.requests[1].results[1]
     assert (work / "marks").read_text() == "once\nlater\n"
+
+
+def test_recover_keeps_the_budget_and_a_later_prompt_is_told_that_it_lapsed(
+    wirecode, configure, model, work
+):
+    configure("price = { input = 1000000, output = 1000000 }")
+    model.add(SLEEPER)
+    process = wirecode.start("-p", "go", "--max-cost", "0.5")
+    wait_for((work / "ready").exists)
+    process.kill()
+    wait_for(lambda: gone(work))
+    recovered = wirecode("recover")
+    assert (recovered.returncode, len(model.requests)) == (1, 1)
+    assert "(BUDGET)" in recovered.stderr and "no longer applies" not in recovered.stderr
+
+    model.add("finished")
+    later = wirecode("-c", "-p", "go on")
+    assert (later.returncode, later.stdout) == (0, "finished\n")
+    assert "no longer applies" in later.stderr
 
 
 def test_a_half_written_record_is_taken_back_and_written_once_there_is_room(
@@ -226,7 +254,8 @@ def test_a_half_written_record_is_taken_back_and_written_once_there_is_room(
     process = wirecode.start("-p", "go")
     wait_for(held.reached.is_set)
     log = session_folder(home) / "agents/main/wire.jsonl"
-    size, unlimited = log.stat().st_size, resource.RLIM_INFINITY
+    size = log.stat().st_size
+    unlimited = resource.RLIM_INFINITY
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size + 50, unlimited))
     held.release()
     assert "Cannot write the log" in process.stderr.readline()
@@ -245,6 +274,20 @@ def test_rules_hold_and_can_be_explained(wirecode, configure, model, work):
     assert wirecode("permissions", "check", "Edit", "a", "--yolo").stdout.startswith("allow")
 
 
+def test_a_check_of_permissions_is_the_gates_own_verdict(wirecode, configure, model):
+    configure('[[permission.deny]]\npattern = "Agent(explore)"')
+    assert wirecode("permissions", "check", "Agent", "Explore").stdout.startswith("deny")
+    assert wirecode("permissions", "check", "Agent", "coder").stdout.startswith("allow")
+    outside = wirecode("permissions", "check", "ExitPlanMode").stdout
+    assert outside.startswith("deny: Plan mode is not on.")
+    assert wirecode("permissions", "check", "ExitPlanMode", "--plan").stdout.startswith("ask")
+
+    calls = [Call("Agent", {"prompt": "x", "subagent_type": "Explore"}), Call("ExitPlanMode", {})]
+    model.add(calls, "ok")
+    said = wirecode("-p", "go").stderr
+    assert "✗ Agent: Refused" in said and "✗ ExitPlanMode: " in said
+
+
 def test_trust_shows_what_it_would_run(wirecode, work):
     assert "no configuration" in wirecode("trust").stdout
     (work / ".mcp.json").write_text('{"mcpServers": {"x": {"command": "run-me"}}}')
@@ -255,7 +298,16 @@ def test_trust_shows_what_it_would_run(wirecode, work):
 
 # Beyond what asyncio and argparse load. Each of these is paid for at every start.
 MAY_IMPORT = {"wirecode", "msgspec", "httptools", "cython_runtime", "typing_extensions"}
-NEVER_OURS = ("mcp", "checkpoints", "tui", "vis", "acp", "batch", "importer", "testing")
+NEVER_OURS = (
+    "features.mcp.hub",
+    "checkpoints",
+    "tui",
+    "vis",
+    "acp",
+    "batch",
+    "importer",
+    "testing",
+)
 NEVER_STANDARD = {"dataclasses", "difflib", "email", "http", "shutil", "tempfile"}
 
 

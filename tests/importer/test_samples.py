@@ -24,6 +24,7 @@ THEIRS = (
     r"\[interrupted-tool\]",
 )
 OURS = (re.escape(UNKNOWN), re.escape(KEPT), "Attached to the tool results above:")
+BRIEFINGS = ("Today is ", "<situation>")
 
 
 def said(text):
@@ -40,7 +41,8 @@ def conversation(messages):
     """Messages of either protocol as a flat list, up to the new prompt."""
     items = []
     for message in messages:
-        role, content = message["role"], blocks(message.get("content"))
+        role = message["role"]
+        content = blocks(message.get("content"))
         if message.get("reasoning_content"):
             items.append(("thinking", message["reasoning_content"]))
         if role == "tool":  # Chat Completions has no images in results, so ours follow them
@@ -56,7 +58,7 @@ def conversation(messages):
             elif block["type"] != "text":
                 items.append(block)
             elif words := said(block["text"]):
-                items += [] if words.startswith("Today is ") else [(role, words)]
+                items += [] if words.startswith(BRIEFINGS) else [(role, words)]
         for call in message.get("tool_calls", ()):
             function = call["function"]
             items.append(("call", call["id"], function["name"], json.loads(function["arguments"])))

@@ -9,8 +9,13 @@ import pytest
 from tests.importer import kimi as k
 from tests.support import REPORT, logged, session_folder
 from wirecode.core import records as r
+from wirecode.core.agent import unfinished
 from wirecode.core.fold import replay
 from wirecode.core.history import UNKNOWN, history
+from wirecode.features import table
+from wirecode.features.goals.logic import GOALS
+from wirecode.features.plan.logic import PLAN
+from wirecode.features.todos.logic import TODOS, Todo
 from wirecode.importer.protocols import upgrade
 from wirecode.importer.run import import_kimi
 from wirecode.importer.transcript import CLEARED, KEPT
@@ -26,8 +31,8 @@ def imported(source, home, work):
     def run(*records, **log):
         k.write_session(source, work, records, **log)
         assert import_kimi(str(source), str(home)).lines() == ["Imported 1 session."]
-        state = replay(reader.Log(str(session_folder(home))))
-        assert not state.busy and not state.inbox and not state.calls
+        state = replay(reader.Log(str(session_folder(home))), table.logic())
+        assert not unfinished(state, table.logic()) and not state.inbox and not state.calls
         return state
 
     return run
@@ -74,16 +79,22 @@ def test_an_import_is_private_and_never_the_latest_work(source, work, home, wire
     import_kimi(str(source), str(home))
     folder = next(home.glob("sessions/*/session_1"))
     assert {stat.S_IMODE(p.stat().st_mode) for p in (folder, *folder.rglob("*"))} == {0o700, 0o600}
-    new, old = catalog.sessions(str(home), str(work))
+    new, old = catalog.sessions(str(home), str(work), table.logic())
     assert (new.title, old.title, old.turns) == ("today's work", "Old work", 1)
     assert (old.updated_at, old.last_turn_reason) == (k.START + 4000, "completed")
 
 
 def test_results_come_in_call_order_and_a_killed_call_is_closed(imported):
     state = imported(
-        *(k.said("go"), k.begin(), k.call("a"), k.call("b"), k.call("c")),
-        *(k.result("c", "third", note="note"), k.said("meanwhile", "injection")),
-        *(k.result("a", "first", isError=True), k.result("nobody's", "orphan")),
+        k.said("go"),
+        k.begin(),
+        k.call("a"),
+        k.call("b"),
+        k.call("c"),
+        k.result("c", "third", note="note"),
+        k.said("meanwhile", "injection"),
+        k.result("a", "first", isError=True),
+        k.result("nobody's", "orphan"),
         *k.turn("again", "done"),
     )
     assert texts(state) == ["go", "", "first", UNKNOWN, "third\nnote", "meanwhile", "again", "done"]
@@ -94,13 +105,13 @@ def test_a_result_may_follow_the_end_of_an_interrupted_step(imported):
     cancelled = {"type": "turn.ended", "reason": "cancelled"}
     steps = (k.begin(), k.call("a"), k.end("interrupted"), cancelled, k.result("a", "late"))
     state = imported(k.said("go"), *steps)
-    assert (texts(state), state.ledger.last_end.status) == (["go", "", "late"], "cancelled")
+    assert (texts(state), state.last_ended.end.status) == (["go", "", "late"], "cancelled")
 
 
 def test_a_failed_step_leaves_no_empty_reply(imported):
     failed = {"type": "turn.ended", "reason": "failed", "error": {"code": "api", "message": "400"}}
     state = imported(k.said("go"), k.begin(), k.part(k.text(" \n")), k.end("error"), failed)
-    assert (texts(state), state.ledger.last_end.error) == (["go"], r.Failure("api", "400"))
+    assert (texts(state), state.last_ended.end.error) == (["go"], r.Failure("api", "400"))
 
 
 def test_call_ids_that_another_provider_would_refuse_are_replaced(imported):
@@ -124,7 +135,7 @@ def test_protocol_1_0_nests_the_calls_of_appended_messages(imported):
     state = imported(k.said("go"), *appended, version="1.0")
     (call,) = history(state)[0][1].calls
     assert (call.name, call.parse(), texts(state)) == ("Read", {"n": 1}, ["go", "", "read", "done"])
-    assert state.ledger.last_end.status == "completed"
+    assert state.last_ended.end.status == "completed"
 
 
 def test_old_records_go_up_to_the_newest_protocol():
@@ -151,8 +162,10 @@ def test_the_older_compaction_keeps_a_tail_that_can_be_undone(imported):
 
 def test_a_second_older_compaction_counts_the_first_summary(imported):
     state = imported(
-        *(*k.turn("one", "first"), k.compaction("early", compactedCount=2)),
-        *(*k.turn("two", "second"), *k.turn("three", "third")),
+        *k.turn("one", "first"),
+        k.compaction("early", compactedCount=2),
+        *k.turn("two", "second"),
+        *k.turn("three", "third"),
         k.compaction({"role": "assistant", "content": [k.text("late")]}, count=3),
     )
     assert texts(state) == ["late", "three", "third"]
@@ -160,11 +173,14 @@ def test_a_second_older_compaction_counts_the_first_summary(imported):
 
 def test_the_newer_compaction_keeps_every_prompt_before_the_summary(imported):
     state = imported(
-        *(*k.turn("one;", "first"), k.said("a reminder", "injection")),
+        *k.turn("one;", "first"),
+        k.said("a reminder", "injection"),
         k.compaction("early", keptUserMessageCount=1),
-        *(*k.turn("two;", "second"), k.said("steer;", inTurn=True)),
+        *k.turn("two;", "second"),
+        k.said("steer;", inTurn=True),
         k.compaction("short", contextSummary="late", keptUserMessageCount=3),
-        *(k.undo(1), *k.turn("three", "third")),
+        k.undo(1),
+        *k.turn("three", "third"),
     )
     assert texts(state) == [KEPT, "one;two;steer;", "late", "three", "third"]
 
@@ -185,15 +201,21 @@ def test_a_cleared_conversation_stays_cleared(imported):
 def test_a_branch_is_undone_once_with_its_own_reminders_and_todos(imported):
     todos = {"type": "tools.update_store", "key": "todo"}
     state = imported(
-        *(*k.turn("one", "first"), todos | {"value": [{"title": "kept", "status": "done"}]}),
+        *k.turn("one", "first"),
+        todos | {"value": [{"title": "kept", "status": "done"}]},
         k.said("about two", "injection", ownerPromptId="two"),
-        *(*k.turn("two", "second"), todos | {"value": []}, k.said("steer", inTurn=True)),
-        *(k.said("a task ended", "task"), *k.turn("three", "third")),
+        *k.turn("two", "second"),
+        todos | {"value": []},
+        k.said("steer", inTurn=True),
+        k.said("a task ended", "task"),
+        *k.turn("three", "third"),
         {"type": "agent.switched", "branch": "b1", "base": {"branch": "main", "line": 6}},
-        *(k.undo(2), k.undo(5), *k.turn("instead", "fourth")),
+        k.undo(2),
+        k.undo(5),
+        *k.turn("instead", "fourth"),
     )
     assert texts(state) == ["one", "first", "instead", "fourth"]
-    assert state.branch.todos == (r.Todo("kept", "done"),)
+    assert TODOS.of(state) == (Todo("kept", "done"),)
 
 
 async def test_an_imported_turn_can_be_undone_here(imported, harness, model):
@@ -213,11 +235,13 @@ def test_usage_comes_along_and_permissions_and_running_goals_do_not(imported):
         {"type": "plan_mode.enter"},
         {"type": "goal.create", "goalId": "g", "objective": "win"},
         {"type": "goal.update", "status": "active"},
-        *(*k.turn("one", "first"), {"type": "usage.record", "model": "m", "usage": usage}),
+        *k.turn("one", "first"),
+        {"type": "usage.record", "model": "m", "usage": usage},
     )
     ledger = state.ledger
+    goal = GOALS.of(state).goal
     assert (ledger.usage, ledger.mode, ledger.grants) == (Usage(321, 4, 20, 300), None, [])
-    assert (ledger.goal.objective, ledger.goal.status, state.branch.plan) == ("win", "paused", True)
+    assert (goal.objective, goal.status, PLAN.of(state)) == ("win", "paused", True)
 
 
 def test_images_are_stored_and_a_missing_one_is_named(source, home, work):
@@ -248,7 +272,8 @@ async def test_a_subagent_comes_along_and_can_be_resumed(source, home, work, har
     records = logged(home)
     assert [record.seq for record in records] == list(range(1, len(records) + 1))
     child = [record.seq for record in records if record.agent == "agent-0"]
-    spawned, finished = records[child[0] - 2], records[child[-1]]
+    spawned = records[child[0] - 2]
+    finished = records[child[-1]]
     assert (spawned.call_id, spawned.profile, spawned.description) == (
         "a",
         "explore",
@@ -300,7 +325,8 @@ def test_an_early_session_finds_its_folder_in_the_index(source, home, work):
     entry = json.dumps({"sessionId": "session_1", "workDir": "/early"})
     (source / "session_index.jsonl").write_text(f"torn\n{entry}\n")
     import_kimi(str(source), str(home))
-    assert [info.work_dir for info in catalog.sessions(str(home), "/early")] == ["/early"]
+    (info,) = catalog.sessions(str(home), "/early", table.logic())
+    assert info.work_dir == "/early"
 
 
 def test_a_second_run_adds_only_new_sessions(source, home, work):

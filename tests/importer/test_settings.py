@@ -67,7 +67,8 @@ def fill(folder, files, **saved_as):
 
 @pytest.mark.parametrize("saved_as", [{}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
 def test_everything_comes_over_once(tmp_path, saved_as):
-    source, home = fill(tmp_path / "my kimi é", FILES, **saved_as), tmp_path / "new home"
+    source = fill(tmp_path / "my kimi é", FILES, **saved_as)
+    home = tmp_path / "new home"
     assert import_kimi(source, str(home)).lines() == [f"Imported {ALL}."]
 
     config, warnings = load(str(home), {})

@@ -57,26 +57,28 @@ def test_turns_go_on_when_their_terminal_closes_or_their_client_is_killed(wireco
     for client, number in zip(clients, (signal.SIGHUP, signal.SIGKILL), strict=True):
         client.send_signal(number)
         client.communicate()
-    assert status(wirecode)[1] == ["running"] * 2
+    assert status(wirecode)[1] == ["running", "running"]
     for each in held:
         each.release()
     logs = list(home.glob("sessions/*/*/agents/main/wire.jsonl"))
     ended = r'"turn.ended".*"completed"'
-    wait_for(lambda: [bool(re.search(ended, log.read_text())) for log in logs] == [True] * 2)
+    wait_for(lambda: [bool(re.search(ended, log.read_text())) for log in logs] == [True, True])
 
 
 async def test_a_restarted_server_goes_on_by_itself_only_with_the_keys_that_a_session_had(
     wirecode, model, env, work, home
 ):
-    server, held, heard = serve(wirecode), model.hold("lost"), []
+    server = serve(wirecode)
+    held = model.hold("lost")
+    heard = []
     keyed = env | {"OPENAI_API_KEY": KEY}
     async with Harness.connect(cwd=work, env=keyed) as harness:
         session = await harness.create_session(on_event=heard.append, max_steps=2)
         await session.prompt("one")
         await session.prompt("two")
         await until(held.reached.is_set)
-        ticket = (home / "server/sessions" / session.id).read_text()
-        assert KEY not in ticket and '"max_steps":2' in ticket
+        log = (session_folder(home) / "agents/main/wire.jsonl").read_text()
+        assert KEY not in log and '"max_steps":2' in log
         server.kill()
         with pytest.raises(WirecodeError, match="connection"):
             await session.idle()
@@ -92,11 +94,12 @@ async def test_a_restarted_server_goes_on_by_itself_only_with_the_keys_that_a_se
     model.add("first", "second")
     server = serve(wirecode, env=keyed)
     assert server.stderr.readline() == f"Session {session.id} goes on.\n"
-    await until(lambda: ends(home) == ["completed"] * 2)
+    await until(lambda: ends(home) == ["completed", "completed"])
 
 
 def test_stopping_the_server_cancels_its_turns_and_tells_their_clients(wirecode, model, home):
-    server, held = serve(wirecode), model.hold("half")
+    server = serve(wirecode)
+    held = model.hold("half")
     client = wirecode.start("--detach", "-p", "go")
     wait_for(held.reached.is_set)
     assert wirecode("serve", "--stop").returncode == 0

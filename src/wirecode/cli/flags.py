@@ -50,7 +50,8 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_rule_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("permissions")
-    modes, add = group.add_mutually_exclusive_group().add_argument, group.add_argument
+    modes = group.add_mutually_exclusive_group().add_argument
+    add = group.add_argument
     modes("--permission-mode", dest="mode", choices=("manual", "yolo", "auto"))
     yolo: dict[str, Any] = {"dest": "mode", "action": "store_const", "const": "yolo"}
     modes("-y", "--yolo", **yolo, help="ask only for risky calls (the default with -p)")

@@ -25,6 +25,7 @@ COMMANDS = {
     "import": ("cli.importing", "bring over settings and sessions from Kimi Code"),
     "completion": ("cli.completion", "print a shell completion script"),
 }
+WITHOUT_COMMAND = ("cli.chat", "A coding agent for the terminal.")
 
 
 def main() -> None:
@@ -72,10 +73,10 @@ def _run(argv: list[str]) -> int:
 
     if argv[:1] == ["help"]:
         argv = [*argv[1:], "--help"]
-    name = argv[0] if argv and argv[0] in COMMANDS else ""
-    module, summary = COMMANDS.get(name, ("cli.chat", "A coding agent for the terminal."))
+    name = argv[0] if argv and argv[0] in COMMANDS else None
+    module, summary = COMMANDS[name] if name else WITHOUT_COMMAND
     command = import_module(f"wirecode.{module}")
-    parser = Parser(prog=f"wirecode {name}".strip(), description=summary)
+    parser = Parser(prog=f"wirecode {name}" if name else "wirecode", description=summary)
     command.configure(parser)
     gc.freeze()
     gc.set_threshold(20_000)
@@ -94,7 +95,7 @@ def _run(argv: list[str]) -> int:
         return _fail(error)
 
 
-def _unexpected(word: str, command: str, help: str) -> str:
+def _unexpected(word: str, command: str | None, help: str) -> str:
     """What someone who typed a word that has no place probably meant."""
     import difflib
     import re

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from wirecode.llm.messages import Json, Media, Part, Text, Think
 
-HEAD_TOKENS, TAIL_TOKENS = 2000, 18_000
+HEAD_TOKENS = 2000
+TAIL_TOKENS = 18_000
 Parts = tuple[Part, ...]
 
 

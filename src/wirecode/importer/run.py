@@ -21,7 +21,9 @@ def import_kimi(
 ) -> Report:
     from wirecode.importer import sessions, settings
 
-    theirs, ours, report = Path(source).absolute(), Path(home), Report(dry_run)
+    theirs = Path(source).absolute()
+    ours = Path(home)
+    report = Report(dry_run)
     names = ("config.toml", "mcp.json", "sessions", *settings.COPIED, *settings.LEFT_BEHIND)
     if not any((theirs / name).exists() for name in names):
         problem = "holds nothing of Kimi Code's" if theirs.is_dir() else "is not a folder"

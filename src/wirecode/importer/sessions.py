@@ -67,7 +67,9 @@ def _read(path: Path, blobs: dict[str, bytes], report: Report) -> Transcript:
     if path.stat().st_size > MAX_LOG_BYTES:
         raise ValueError(f"{path} is larger than the limit of 1 GiB")
     parts = partial(content.convert, folder=path.parent, blobs=blobs)
-    transcript, version, damaged = Transcript(path.parent.name, parts), protocols.UNMARKED, []
+    transcript = Transcript(path.parent.name, parts)
+    version = protocols.UNMARKED
+    damaged = []
     with open(path, "rb") as file:
         for number, line in enumerate(file, 1):
             try:
@@ -76,7 +78,8 @@ def _read(path: Path, blobs: dict[str, bytes], report: Report) -> Transcript:
                     version = str(record["protocol_version"])
                 transcript.feed(protocols.upgrade(record, version))
             except MALFORMED:
-                damaged += [str(number)] if line.strip() else []
+                if line.strip():
+                    damaged.append(str(number))
     try:
         transcript.end_turn()
     except MALFORMED:
@@ -93,12 +96,16 @@ def _read(path: Path, blobs: dict[str, bytes], report: Report) -> Transcript:
 
 def _child(agents: dict[str, Transcript], id: str, state: Json) -> list[r.Record]:
     """A subagent's records, between the two in the main log that frame them."""
-    child, parent, call_id, description = agents[id], r.MAIN, "", ""
+    child = agents[id]
+    parent = r.MAIN
+    call_id = ""
+    description = ""
     with suppress(*MALFORMED):
         parent = agents[state["agents"][id]["parentAgentId"]].agent
     for name, agent in agents.items():
         if call := agent.delegated.get(id):
-            parent, call_id = name, call.id
+            parent = name
+            call_id = call.id
             with suppress(ValueError):
                 description = str(call.parse().get("description", ""))
     began = child.records[0].time if child.records else child.time

@@ -68,7 +68,8 @@ def _spelled(raw: Any, checked: Any) -> Any:
 
 
 def _config(source: Path, home: Path, report: Report) -> None:
-    (theirs, warnings), (ours, _) = _read(source), _read(home)
+    (theirs, warnings) = _read(source)
+    (ours, _) = _read(home)
     report.notes += warnings
     _drop_unusable(theirs, ours, report)
     hooks = _new_entries("hooks", theirs, ours, report)
@@ -77,7 +78,8 @@ def _config(source: Path, home: Path, report: Report) -> None:
     for table, given in theirs.items():
         nested = isinstance(given, dict)
         for key, value in given.items() if nested else [(table, given)]:
-            kind, name = _KINDS.get(table, "setting"), f"{table}.{key}" if nested else key
+            kind = _KINDS.get(table, "setting")
+            name = f"{table}.{key}" if nested else key
             present = (ours.get(table, {}) if nested else ours).get(key)
             if _is_new(kind, name, value, present, report):
                 values.append((table if nested else "", key, value))
@@ -116,7 +118,8 @@ def _new_entries(key: str, theirs: Table, ours: Table, report: Report) -> list[T
 
 def _drop_unusable(theirs: Table, ours: Table, report: Report) -> None:
     """Leave out logins and providers whose name means another server here, with their models."""
-    providers, models = theirs.get("providers", {}), theirs.get("models", {})
+    providers = theirs.get("providers", {})
+    models = theirs.get("models", {})
     # A preset that our settings use without defining it is ours as well.
     used = [entry["provider"] for entry in ours.get("models", {}).values()]
     used += ours.get("default_model", "").split("/")[:-1][:1]

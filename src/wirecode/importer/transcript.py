@@ -36,10 +36,15 @@ class Entry(Struct, frozen=True):
 
 
 class Transcript:
-    """Feed it records of the newest protocol. `seq` counts within this agent alone."""
+    """Feed it records of the newest protocol. `seq` counts within this agent alone.
+
+    After `end_turn`, every call in `records` has a result, and no step or turn is open.
+    """
 
     def __init__(self, agent: str, parts: Callable[[str | list[Json]], Parts]) -> None:
-        self.agent, self.records, self.time = agent, list[r.Record](), 0
+        self.agent = agent
+        self.records: list[r.Record] = []
+        self.time = 0
         self.cwd = self.profile = ""
         self.delegated: dict[str, ToolCall] = {}  # by subagent, the call that started it
         self.status: r.Status = "cancelled"  # of the latest turn
@@ -75,7 +80,8 @@ class Transcript:
             case {"type": "context.clear"}:
                 self.end_turn()
                 self._log(r.CompactionComplete(CLEARED, len(self.records) + 1, 0, 0))
-                self._history, self._summary = [], None
+                self._history = []
+                self._summary = None
             case {"type": "turn.steer"} if self._in_turn:
                 # Early versions store a steer like a prompt, which ends the turn before it.
                 self._outcome = self._outcome or r.TurnEnded(0, "completed")
@@ -118,7 +124,9 @@ class Transcript:
 
     def _log(self, record: R) -> R:
         self.records.append(record)
-        record.seq, record.time, record.agent = len(self.records), self.time, self.agent
+        record.seq = len(self.records)
+        record.time = self.time
+        record.agent = self.agent
         return record
 
     # ---- Messages and turns
@@ -146,36 +154,43 @@ class Transcript:
         steer = real and bool(source.get("inTurn"))
         idle = bool(self._outcome or not self._in_turn)
         begins = origin in ("user", "parent", "goal") or (origin == "task" and idle)
-        id, turn = f"imported-{len(self.records)}", None
+        id = f"imported-{len(self.records)}"
+        turn = None
         if source.get("ownerPromptId"):
             self._owned.append(parts)
             return
         if steer:
             self._log(r.TurnSteer(id, parts))
         elif begins:
-            owned, self._owned = self._owned, []
+            owned = self._owned
+            self._owned = []
             self.end_turn()
             self._log(r.TurnPrompt(id, parts, origin))
-            turn, self._owned = self._begin_turn(id), owned
+            turn = self._begin_turn(id)
+            self._owned = owned
         self._release_owned()
         said = r.Deliver(id) if steer or begins else r.AppendMessage(Message("user", parts, origin))
         kind: Literal["", "prompt", "steer"] = "steer" if steer else "prompt" if real else ""
         self._history.append(Entry(self._log(said).seq, kind, parts, turn))
 
     def _release_owned(self) -> None:
-        owned, self._owned = self._owned, []
+        owned = self._owned
+        self._owned = []
         for parts in owned:
             self._input({"kind": "injection"}, parts)
 
     def _begin_turn(self, prompt: str) -> r.TurnStarted:
-        self._turns, self._in_turn, self._outcome = self._turns + 1, True, None
+        self._turns = self._turns + 1
+        self._in_turn = True
+        self._outcome = None
         return self._log(r.TurnStarted(self._turns, prompt))
 
     def end_turn(self) -> None:
         self._close_step()
         if self._in_turn:
             end = self._outcome or r.TurnEnded(0, "cancelled", reason="interrupted")
-            self.status, self._in_turn = end.status, False
+            self.status = end.status
+            self._in_turn = False
             last = self.records[-1].time  # rather than when the next prompt came
             self._log(replace(end, turn=self._turns)).time = last
 
@@ -188,7 +203,8 @@ class Transcript:
                 self._close_step()
                 if not self._in_turn:
                     self._begin_turn("")
-                self._step, self._outcome = event, None
+                self._step = event
+                self._outcome = None
                 self._request = self._log(r.StepBegin()).seq
             case "content.part" if ours:
                 self._extend(self._parts([event["part"]]))
@@ -236,7 +252,10 @@ class Transcript:
             self._result(stored, {"output": UNKNOWN, "isError": True})
         if self._step and not self._reply:
             self._log(r.StepFailed(r.Failure("NO_REPLY", "Kimi Code stored no reply.")))
-        held, self._held, self._step, self._reply = self._held, [], None, None
+        held = self._held
+        self._held = []
+        self._step = None
+        self._reply = None
         for message in held:
             self._message(message)
         self._release_owned()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 
 from wirecode.core import records as r
-from wirecode.core import totals, views
+from wirecode.core import views
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import replay
 from wirecode.core.items import AnyItem
@@ -15,6 +15,7 @@ from wirecode.core.transcript import Transcript
 from wirecode.engine.api.served import served
 from wirecode.journal import catalog, reader
 from wirecode.journal.requests import digest, rebuild
+from wirecode.llm.messages import Usage
 
 
 class StoredApi:
@@ -88,7 +89,8 @@ class StoredApi:
 def _describe(folder: str) -> views.SessionFacts:
     states = {agent: replay(reader.Log(folder, agent)) for agent in reader.agents(folder)}
     main = states[r.MAIN]
-    spent = totals.spending(filter(None, map(totals.of, states.values())))
+    ledgers = [state.ledger for state in states.values()]
+    costs = [ledger.cost for ledger in ledgers if ledger.cost is not None]
     return views.SessionFacts(
         id=os.path.basename(folder),
         title=main.ledger.title,
@@ -96,8 +98,8 @@ def _describe(folder: str) -> views.SessionFacts:
         cwd=main.setup.cwd,
         ssh=main.setup.ssh,
         model=main.setup.model.alias if main.setup.model else "",
-        usage=spent.usage,
-        cost=spent.cost,
+        usage=sum((ledger.usage for ledger in ledgers), Usage()),
+        cost=sum(costs) if costs else None,
         subagents=[agent for agent in states if agent != r.MAIN],
     )
 

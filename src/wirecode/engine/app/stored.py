@@ -1,7 +1,6 @@
 """Work on a stored session that needs no running one."""
 
 import os
-import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
@@ -50,6 +49,8 @@ class Stored(Struct, frozen=True, kw_only=True):
 
     async def delete(self) -> str:
         """Of a session that nobody has open. Returns a warning if its checkpoints stay."""
+        import shutil  # slow to load, and no run needs it
+
         held = lock(self.folder)
         warning = ""
         try:

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Origin(Struct, frozen=True, kw_only=True):
-    """The defaults are those of somebody's request, which is also the safe reading of a new name."""
+    """The defaults are those of somebody's request, which is the safe reading of a new name."""
 
     request: bool = True  # a rewind can go back to it, and a summary keeps its words
     screened: bool = True  # features may refuse it before the model reads it

@@ -174,7 +174,7 @@ class Result(Struct):
 
 
 class CommandInfo(Struct):
-    """What `/name` does. One that `prompts` brings its text into the conversation, as a skill does."""
+    """What `/name` does. One that `prompts` adds its text to the conversation, as a skill does."""
 
     name: str
     description: str
@@ -191,7 +191,7 @@ class Choice(Struct, frozen=True):
 
 
 class CommandResult(Struct, kw_only=True, omit_defaults=True):
-    """What a slash command has to show. A client renders the parts that are there, in this order."""
+    """What a slash command has to show. A client renders the parts that it has, in order."""
 
     title: str = ""
     rows: list[tuple[str, str]] = []

@@ -95,7 +95,7 @@ def agents(folder: str) -> list[str]:
 
 
 def merged(folder: str, only: Container[str] | None = None) -> Iterator[Record]:
-    """The records of a session's agents, or `only` of these, in the order in which they happened."""
+    """The records of a session's agents, or `only` of these, in the order of their events."""
     logs = [Log(folder, agent) for agent in agents(folder) if only is None or agent in only]
     return heapq.merge(*logs, key=lambda record: record.seq)
 

@@ -33,7 +33,7 @@ def lock(folder: str) -> int:
 
 
 class Journal:
-    """Holds a session's lock. Each log is restored before it is appended to, and ends in a whole line."""
+    """Holds a session's lock. Each log is restored before an append, and ends in a whole line."""
 
     def __init__(self, folder: str) -> None:
         make_folder(f"{folder}/agents")

@@ -311,7 +311,7 @@ class SessionMethods(Remote):
 
     @method()
     async def commands(self) -> list[views.CommandInfo]:
-        """Internal. What `/name` can be: commands, and the skills and prompts that a prompt brings in."""
+        """Internal. What `/name` can be: commands, skills and servers' prompts."""
 
     @method()
     async def run_command(self, text: str) -> views.CommandResult | None:

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from wirecode.core.actions import Action
 from wirecode.core.records import Question
 from wirecode.tools.base import Context, Output
+from wirecode.tools.builtin import NO_ANSWER
 
 DESCRIPTION = (
     "Ask the user 1 to 4 questions, each with 2 to 4 options, when a choice is really theirs. "
@@ -26,9 +27,6 @@ async def resolve(args: Args, context: Context) -> Action:
 async def run(args: Args, context: Context) -> Output:
     answers = await context.ask(args.questions)
     if answers is None:
-        return Output(
-            "No answer: nobody can answer right now. That is neither a yes nor a no. "
-            "Use your judgement, and say what you assumed."
-        )
+        return Output(NO_ANSWER)
     pairs = zip(args.questions, answers, strict=True)
     return Output("\n".join(f"{asked.question}\nAnswer: {answer}" for asked, answer in pairs))

@@ -95,6 +95,11 @@ class Context(Struct, kw_only=True):
     detach: Callable[[], Awaitable[object]]
     services: Services
 
+    @property
+    def small_model(self) -> bool:
+        model = self.state.model
+        return model is not None and model.small
+
     def room(self, most: int) -> int:
         """How many characters a result may take: `most`, or less if the model's window is small."""
         # At four characters to a token, this is an eighth of the window.

@@ -4,6 +4,11 @@ from typing import Any
 
 from wirecode.tools.entry import Plain, ToolEntry
 
+NO_ANSWER = (
+    "No answer: nobody can answer right now. That is neither a yes nor a no. "
+    "Use your judgement, and say what you assumed."
+)
+
 
 def _entry(name: str, module: str, **facts: Any) -> ToolEntry:
     return ToolEntry(name=name, module=f"wirecode.tools.{module}", **facts)
@@ -16,7 +21,10 @@ BUILTIN = (
         "write",
         kind="edit",
         headline="path",
-        plain=Plain("Create a file, or replace all of it.", ("path", "content")),
+        plain=Plain(
+            "Change or create a file. content is the whole file, from its first line to its last.",
+            ("path", "content"),
+        ),
     ),
     _entry(
         "Edit",
@@ -24,7 +32,7 @@ BUILTIN = (
         kind="edit",
         headline="path",
         plain=Plain(
-            "Replace old_string, copied exactly from the file, with new_string.",
+            "Only for long files: replace old_string, copied exactly, with new_string.",
             ("path", "old_string", "new_string"),
         ),
     ),
@@ -69,6 +77,7 @@ BUILTIN = (
         "ask_user_question",
         main_only=True,
         useful=lambda offer: "questions" in offer.attending,
+        absence=NO_ANSWER,
     ),
     _entry(
         "Skill",

@@ -44,4 +44,5 @@ class ToolEntry(Struct, frozen=True, kw_only=True):
     works: Callable[[Offer], bool] = lambda offer: True
     # A tool with nothing to work on yet is left out, but stays once it has been offered.
     useful: Callable[[Offer], bool] = lambda offer: True
+    absence: str | None = None  # what a model is told that calls it while it is not offered
     plain: Plain | None = None  # without it, a small model gets the tool only on request

@@ -70,7 +70,7 @@ class Agent:
         self.gate = Gate(
             id,
             self.state,
-            tools=self.toolset.tools,
+            toolset=self.toolset,
             context=self.contexts.make,
             rules=self.rules,
             runtimes=shared.runtimes,

@@ -79,7 +79,7 @@ class Contexts:
         )
 
     async def store(self, data: bytes, mime: str = "") -> Media:
-        """Keep an image or video by its hash. One that comes with no `mime` is checked and scaled."""
+        """Keep an image or video by its hash. One without a `mime` is checked and scaled."""
         from wirecode.tools.media import fit
 
         if not mime:

@@ -1,7 +1,7 @@
 """The one way from a tool call to its effects: features, rules, scheduler, then the tool."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ from wirecode.core.text import clean
 from wirecode.engine.agent.results import bounded, result_of
 from wirecode.engine.agent.rules import AgentRules
 from wirecode.engine.agent.scheduler import CallScheduler
+from wirecode.engine.agent.toolset import Toolset
 from wirecode.engine.feature import AgentRef, Runtime
 from wirecode.engine.services.driver import Progress
 from wirecode.permissions.policy import Verdict, reading
@@ -53,7 +54,7 @@ class Gate:
         agent: str,
         state: State,
         *,
-        tools: Callable[[], Mapping[str, Tool]],
+        toolset: Toolset,
         context: Callable[[str, Progress], Awaitable[Context]],
         rules: AgentRules,
         runtimes: Sequence[Runtime],
@@ -62,7 +63,7 @@ class Gate:
     ) -> None:
         self._agent = AgentRef(agent, StateView(state))
         self._state = state
-        self._tools = tools
+        self._toolset = toolset
         self._context = context
         self._rules = rules
         self._runtimes = runtimes
@@ -145,7 +146,9 @@ class Gate:
                 "Your reply was cut off inside this call, so it did not run. Send it again, "
                 "in smaller pieces if it is long."
             )
-        tool, arguments = understand(call.call.name, call.call.arguments, self._tools())
+        if absence := self._toolset.absence(call.call.name):
+            raise ToolError(absence)
+        tool, arguments = understand(call.call.name, call.call.arguments, self._toolset.tools())
         return _Parsed(tool, tool.parse(arguments), (Use(tool.spec.name, arguments),))
 
     async def _resolve(self, parsed: _Parsed, context: Context) -> Action:

@@ -83,6 +83,12 @@ class Toolset:
             self._tools = {tool.spec.name: tool for tool in tools}
         return self._tools
 
+    def absence(self, name: str) -> str | None:
+        """Why a tool that the agent may use is not on offer, if its entry says so."""
+        if name in self.tools():
+            return None
+        return next((entry.absence for entry in self._entries if entry.name == name), None)
+
     def update(self) -> tuple[r.ConfigUpdate | None, list[str]]:
         """The record that brings the log up to date, and what was cut to fit the window."""
         setup = self._state.setup

@@ -12,7 +12,7 @@ WENT_BACK = "the user went back"
 
 
 class UndoApi:
-    """No input is accepted while a rewind is under way, and nothing runs while files are restored."""
+    """No input is accepted during a rewind, and nothing runs while files are restored."""
 
     def __init__(
         self, *, rewinds: Rewinds, past: Past, lifecycle: SessionLifecycle, order: asyncio.Lock

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import logged, until
 from wirecode import Harness, WirecodeError, events
-from wirecode.engine import feed
+from wirecode.engine.services import clients
 from wirecode.rpc import dispatcher, unix
 from wirecode.rpc.frames import LONGEST_REQUEST
 from wirecode.rpc.server import Server
@@ -162,7 +162,7 @@ async def test_a_tool_runs_in_its_own_client_and_goes_with_it(connect, model):
 async def test_a_client_that_does_not_read_holds_nobody_up_and_loses_no_record(
     server, connect, bare, model, home, monkeypatch
 ):
-    monkeypatch.setattr(feed, "MOST_BUFFERED", 100_000)
+    monkeypatch.setattr(clients, "MOST_BUFFERED", 100_000)
     async with connect() as harness:
         session = await harness.create_session()
         await bare.call("hello", cwd="/", env={})
@@ -173,8 +173,8 @@ async def test_a_client_that_does_not_read_holds_nobody_up_and_loses_no_record(
         for n in range(40):
             await session.set_title(f"{n}")
             server.sessions[session.id].feed.notice("noise " * 10_000)
-        slow = server.sessions[session.id].feed.client("slow")
-        assert slow.size > 100_000 >= sum(map(len, slow.lines))
+        slow = server.sessions[session.id].clients.named("slow")
+        assert slow.behind and sum(map(len, slow._lines)) <= 100_000
         model.add("Done.")
         assert await session.run("go") == "Done."
         bare.line._writer.transport.resume_reading()

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from wirecode.config.schema import HOOK_EVENTS, Hook
-from wirecode.features.hooks import matchers
 from wirecode.features.hooks.runner import MAX_MESSAGE, Hooks, Outcome
+from wirecode.host import regex
 from wirecode.host.local import LocalHost
 
 
@@ -100,7 +100,7 @@ async def test_matching_hooks_run_together_and_the_same_command_once(hooks, work
 async def test_a_broken_hook_is_reported_and_blocks_only_if_it_fails_closed(
     hooks, log, monkeypatch, command, matcher, cause
 ):
-    monkeypatch.setattr(matchers, "TIMEOUT", 0.2)
+    monkeypatch.setattr(regex, "TIMEOUT", 0.2)
     timeout = 0.2 if "sleep" in command else 30
     runners = [hooks(Hook("PreToolUse", command, matcher, timeout, shut)) for shut in (False, True)]
     opened, closed = await asyncio.gather(

@@ -17,7 +17,9 @@ CHUNKED = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n"
 
 
 def sse(*deltas, finish="stop"):
-    choices = [{"delta": delta} for delta in deltas] + [{"finish_reason": finish}] * bool(finish)
+    choices = [{"delta": delta} for delta in deltas]
+    if finish:
+        choices.append({"finish_reason": finish})
     return "".join(f"data: {json.dumps({'choices': [each]})}\n\n" for each in choices).encode()
 
 

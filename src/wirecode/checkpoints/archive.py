@@ -45,8 +45,12 @@ def refs_of(folder: str, session: str) -> str:
 
 
 class Archive:
+    """One session's snapshots. A snapshot never changes, though pruning may remove it."""
+
     def __init__(self, shell: GitShell, folder: str, session: str, limit: int) -> None:
-        self.shell, self.folder, self.limit = shell, folder, limit
+        self.shell = shell
+        self.folder = folder
+        self.limit = limit
         self._refs = refs_of(folder, session)
         self._packs_in_bulk = False
 
@@ -190,7 +194,8 @@ class Archive:
 
     async def _shrink(self) -> None:
         """Drop the oldest snapshots until a quarter of the room is free, so that this is rare."""
-        listdir, top = self.shell.host.listdir, f"{self.folder}/refs"
+        listdir = self.shell.host.listdir
+        top = f"{self.folder}/refs"
         sessions = list(await listdir(top))
         listings = await asyncio.gather(*(listdir(f"{top}/{session}") for session in sessions))
         times = {
@@ -208,7 +213,8 @@ class Archive:
 
     async def _collect(self, repack: str = "") -> None:
         """Pack, and delete what no snapshot needs and no running operation may have written."""
-        host, clock = self.shell.host, self.scratch()
+        host = self.shell.host
+        clock = self.scratch()
         await host.write(clock, b"", mode=0o600)
         times = {name: s.mtime for name, s in (await host.listdir(f"{self.folder}/tmp")).items()}
         now = times[clock.rpartition("/")[2]]

@@ -91,7 +91,7 @@ async def _run(host: Host, cwd: str, script: str, timeout: float | None = None) 
 async def _ask(host: Host, cwd: str, script: str) -> str:
     """The answer to a question that we can do without."""
     try:
-        return clean(await _run(host, cwd, script, LIST_SECONDS))
+        return clean(await _run(host, cwd, script, timeout=LIST_SECONDS))
     except (WirecodeError, TimeoutError):
         return ""
 
@@ -118,7 +118,9 @@ async def status(host: Host, cwd: str) -> Status | None:
       --ignored=matching --ignore-submodules=dirty
     """
     try:
-        top, head, *entries = (await _run(host, cwd, script, STATUS_SECONDS)).split("\0")[:-1]
+        top, head, *entries = (await _run(host, cwd, script, timeout=STATUS_SECONDS)).split("\0")[
+            :-1
+        ]
     except WirecodeError:
         return None
     except TimeoutError:
@@ -208,7 +210,9 @@ async def finish_worktree(host: Host, path: str, base: str, message: str) -> str
 async def remove_worktree(host: Host, cwd: str, path: str, branch: str = "") -> None:
     """Delete a worktree's folder, with anything uncommitted in it, and `branch` if one is named."""
     script = f"git worktree remove --force {quote(path)} || [ ! -e {quote(path)} ]\n"
-    await _run(host, cwd, script + f"git branch -qD {quote(branch)}" * bool(branch))
+    if branch:
+        script += f"git branch -qD {quote(branch)}"
+    await _run(host, cwd, script)
 
 
 async def working_diff(host: Host, cwd: str, base: str = "HEAD") -> str:

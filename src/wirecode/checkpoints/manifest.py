@@ -60,6 +60,8 @@ class SnapshotMeta(Struct):
 
 
 class Manifest:
+    """Every path of one snapshot. A path without an entry is absent only if `meta` covers it."""
+
     def __init__(self, meta: SnapshotMeta, listing: str) -> None:
         """`listing` is the output of `git ls-tree -r -z`."""
         self.meta = meta
@@ -85,7 +87,8 @@ def compare(before: Manifest, after: Manifest) -> tuple[Changes, set[str]]:
     doubtful = set()
     paths = {path for path, _ in before.entries.items() ^ after.entries.items()}
     for path in (paths | before.meta.unseen) - {""}:
-        old, new = before.get(path), after.get(path)
+        old = before.get(path)
+        new = after.get(path)
         if old and new:
             if old != new:
                 changes[path] = old, new

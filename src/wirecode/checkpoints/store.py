@@ -45,6 +45,12 @@ class RestorePlan(Struct, frozen=True):
 
 
 class Store:
+    """One session's snapshots of one folder.
+
+    A restore changes a path only while it is as the snapshots left it. A folder that was once too
+    large to record is not scanned again.
+    """
+
     def __init__(
         self,
         host: Host,
@@ -54,21 +60,37 @@ class Store:
         limits: CheckpointsConfig,
         exclude: Sequence[str] = (),
     ) -> None:
-        self._host, self.root, self._folder = host, root, folder
-        self._session, self._limits, self._exclude = session_id, limits, exclude
+        self._host = host
+        self.root = root
+        self._folder = folder
+        self._session = session_id
+        self._limits = limits
+        self._exclude = exclude
         self._workspace: LiveFiles | None = None
-        self._too_large = ""
+        self._too_large: str | None = None
         self._latest = "", SnapshotMeta()
 
     def for_session(self, session_id: str) -> "Store":
-        return Store(self._host, self.root, self._folder, session_id, self._limits, self._exclude)
+        return Store(
+            host=self._host,
+            root=self.root,
+            folder=self._folder,
+            session_id=session_id,
+            limits=self._limits,
+            exclude=self._exclude,
+        )
 
     async def _open(self) -> LiveFiles:
         if self._workspace is None:
             paths = self.root, self._folder, *self._exclude
             root, folder, *exclude = await asyncio.gather(*map(self._host.realpath, paths))
             shell = await GitShell.open(self._host)
-            archive = Archive(shell, folder, self._session, self._limits.max_store_mb * MB)
+            archive = Archive(
+                shell=shell,
+                folder=folder,
+                session=self._session,
+                limit=self._limits.max_store_mb * MB,
+            )
             self._exclude = folder, *exclude
             self._workspace = LiveFiles(archive, root, *await archive.create())
         return self._workspace
@@ -106,7 +128,9 @@ class Store:
                 archive.borrow_index(scratch), asyncio.wait_for(scan, SCAN_SECONDS)
             )
             meta = await self._cover(meta, also)
-            id = await archive.save_files(meta, workspace.root, files, indexed, scratch)
+            id = await archive.save_files(
+                meta, workspace.root, files, indexed=indexed, scratch=scratch
+            )
         except (TooLarge, TimeoutError, WirecodeError) as error:
             await archive.shell.run(f"rm -f {quote(scratch)} {quote(scratch)}.*")
             if not (retry and isinstance(error, WirecodeError)):
@@ -203,7 +227,9 @@ class Store:
             for side in (0, 1)
         ]
         diff = await workspace.archive.diff(safe, PREVIEW_BYTES)
-        return RestorePlan(source, target, _shown(_named(safe)), skipped, diff)
+        return RestorePlan(
+            source=source, target=target, restore=_shown(_named(safe)), skipped=skipped, diff=diff
+        )
 
     async def preview(self, source: str, target: str) -> RestorePlan:
         """What `apply` would do now."""
@@ -225,7 +251,11 @@ class Store:
             safe = await _write(workspace, changes)
         named = _named(changes, doubtful)
         return RestorePlan(
-            source, target, _shown(named & safe.keys()), _shown(named - safe.keys()), diff
+            source=source,
+            target=target,
+            restore=_shown(named & safe.keys()),
+            skipped=_shown(named - safe.keys()),
+            diff=diff,
         )
 
     async def diff(self, *spans: Pair) -> str:
@@ -239,7 +269,13 @@ class Store:
         wanted = await (await self._open()).archive.manifest(id) if id else None
         if wanted is None or "" in wanted.meta.unseen:
             raise WirecodeError("CHECKOUT_FAILED", "No checkpoint holds all of that turn's files.")
-        other = Store(self._host, destination, self._folder, self._session, self._limits)
+        other = Store(
+            host=self._host,
+            root=destination,
+            folder=self._folder,
+            session_id=self._session,
+            limits=self._limits,
+        )
         workspace = await other._open()
         present = await other.snapshot(
             [workspace.absolute(n) for n in wanted.meta.extra if n[0] != "/"]
@@ -275,7 +311,7 @@ async def _check(
         if (entry := now[name]) and entry.is_folder and not new.is_folder
     ]
     contents = {name: names or () for name, names in (await workspace.listings(going)).items()}
-    return feasible(changes, now, contents, locked), now
+    return feasible(changes, now, contents, locked=locked), now
 
 
 async def _write(workspace: LiveFiles, changes: Changes) -> Changes:

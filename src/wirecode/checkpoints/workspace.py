@@ -32,8 +32,16 @@ class TooLarge(Exception):
 
 
 class LiveFiles:
+    """The workspace as it is on the host now.
+
+    The folders and repositories of the last scan only tell the next one where to start looking.
+    """
+
     def __init__(self, archive: Archive, root: str, user: int, umask: int) -> None:
-        self.archive, self.root, self.user, self.umask = archive, root, user, umask
+        self.archive = archive
+        self.root = root
+        self.user = user
+        self.umask = umask
         self.shell = archive.shell
         # No path holds "//", so it ends a row whatever the name, and every `stat` can print it.
         darwin = self.shell.host.system == "Darwin"
@@ -106,8 +114,13 @@ class LiveFiles:
             self.listings(self._folders), self._ignored(self._repositories)
         )
         files: list[str] = []
-        left_out, folders, repositories, total = [], [], [], 0
-        modes, unseen, ignored = {}, set(), set(exclude)
+        left_out = []
+        folders = []
+        repositories = []
+        total = 0
+        modes = {}
+        unseen = set()
+        ignored = set(exclude)
         level = {"": 0}
         while level:
             listings |= await self.listings([name for name in level if name not in listings])
@@ -122,9 +135,11 @@ class LiveFiles:
                     left_out.append(folder or ".")
                     continue
                 folders.append(folder)
-                prefix, stored = folder and folder + "/", len(files)
+                prefix = folder and folder + "/"
+                stored = len(files)
                 for name, status in listing.items():
-                    path, (mode, size, _) = prefix + name, status
+                    path = prefix + name
+                    mode, size, _ = status
                     if path in ignored or not _storable(name, mode):
                         unseen.add(path)
                     elif S_ISDIR(mode):
@@ -147,7 +162,8 @@ class LiveFiles:
                     f"more than half of checkpoints.max_store_mb ({limits.max_store_mb})"
                 )
             level = below
-        self._folders, self._repositories = folders or [""], repositories
+        self._folders = folders or [""]
+        self._repositories = repositories
         return files, SnapshotMeta(self.umask, modes, frozenset(unseen)), left_out
 
     async def look(
@@ -201,7 +217,10 @@ class LiveFiles:
 
         New content is put together in a folder `STAGE` beside its place, then renamed into it.
         """
-        unlink, rmdir, opened, lines = [], [], [], []
+        unlink = []
+        rmdir = []
+        opened = []
+        lines = []
         closed, staged, moves = (defaultdict[str, list[str]](list) for _ in range(3))
         for name, (old, new) in sorted(changes.items(), reverse=True):
             path = self.absolute(name)

@@ -79,7 +79,8 @@ async def find_markdown(
     host: Host, top: str, warnings: list[str], *, named: bool = False
 ) -> list[str]:
     """The Markdown files under `top`, nearest first. A folder that the user `named` must exist."""
-    found, seen = [], set()
+    found = []
+    seen = set()
     queue = deque([(top.rstrip("/"), 0)])
     while queue:
         folder, depth = queue.popleft()

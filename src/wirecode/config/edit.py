@@ -47,7 +47,7 @@ def edit(home: str) -> Iterator[Any]:
             # tomlkit can put a new table above dotted keys, which would then become its own.
             if tomllib.loads(changed) != document.unwrap():
                 raise mistake(path, "cannot be changed safely in its layout; edit it by hand")
-            files.write(path, after, 0o600, None)
+            files.write(path, after, 0o600, backups=None)
     except OSError as error:
         raise mistake(path, f"cannot be saved: {error.strerror}") from None
     except (tomlkit.exceptions.TOMLKitError, UnicodeEncodeError) as error:
@@ -80,7 +80,7 @@ def add_rules(home: str, rules: Iterable[Rule]) -> None:
             if lists := [place["rules"] for place in places if "rules" in place]:
                 lists[-1].append(fields)
             else:
-                add(document, "permission", "rules", [fields])
+                add(document, "permission", "rules", value=[fields])
 
 
 def save_model(
@@ -107,10 +107,10 @@ def save_model(
         if name in config.providers:
             document["providers"][name].update(fields)
         elif fields:
-            add(document, "providers", name, fields)
+            add(document, "providers", name, value=fields)
         alias = f"{name}/{model}"
         if alias not in config.models:
-            add(document, "models", alias, {"provider": name, "model": model})
+            add(document, "models", alias, value={"provider": name, "model": model})
         document["default_model"] = alias
     return alias
 

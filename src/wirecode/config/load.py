@@ -102,7 +102,7 @@ def parse_toml(data: bytes, path: str) -> Table:
         raise mistake(path, f"is not valid TOML: {error}") from None
 
     def table(parent: Table, key: str) -> Table:
-        return convert(parent.get(key, {}), Table, path, key)
+        return convert(parent.get(key, {}), Table, path, key=key)
 
     if "task" in raw:
         raw["background"] = table(raw, "background") | table(raw, "task")
@@ -114,7 +114,9 @@ def parse_toml(data: bytes, path: str) -> Table:
         raw["thinking"] = {"enabled": False} | thinking
     for alias, entry in table(raw, "models").items():
         if isinstance(entry, dict) and "overrides" in entry:
-            overrides = convert(entry.pop("overrides"), Table, path, f"models.{alias}.overrides")
+            overrides = convert(
+                entry.pop("overrides"), Table, path, key=f"models.{alias}.overrides"
+            )
             routing = ("provider", "model", "protocol", "base_url", "api_key")
             entry.update({key: value for key, value in overrides.items() if key not in routing})
     if permission := table(raw, "permission"):
@@ -126,11 +128,11 @@ def parse_toml(data: bytes, path: str) -> Table:
 def check(raw: Table, path: str) -> tuple[Config, list[str]]:
     # One at a time first, since msgspec leaves a dict's keys out of its messages.
     for table, kind in (("providers", Provider), ("models", ModelEntry)):
-        for name, entry in convert(raw.get(table, {}), Table, path, table).items():
-            for key in convert(entry, Table, path, f"{table}.{name}"):
+        for name, entry in convert(raw.get(table, {}), Table, path, key=table).items():
+            for key in convert(entry, Table, path, key=f"{table}.{name}"):
                 if key[:1].isdigit():  # TOML splits [models.kimi-k2.5] at the dot
                     raise mistake(path, f'a name with a dot needs quotes: [{table}."{name}.{key}"]')
-            convert(entry, kind, path, f"{table}.{name}")
+            convert(entry, kind, path, key=f"{table}.{name}")
     config = convert(raw, Config, path)
     config.hooks = [_hook(hook, path) for hook in config.hooks]
     config.checks = [_check(each, path) for each in config.checks]
@@ -160,19 +162,20 @@ def _rules(permission: Table, path: str) -> Iterator[Table]:
     """Every rule with a `decision` and a `pattern`, taken out of `permission`."""
     for kind in ("rules", "deny", "ask", "allow"):
         key = f"permission.{kind}"
-        for index, entry in enumerate(convert(permission.pop(kind, []), list, path, key)):
+        for index, entry in enumerate(convert(permission.pop(kind, []), list, path, key=key)):
             where = f"{key}[{index}]"
             if isinstance(entry, str):
                 entry = {"pattern": entry}
-            rule = convert(entry, dict[str, str], path, where)
+            rule = convert(entry, dict[str, str], path, key=where)
             if "decision" in rule:
                 rule["decision"] = rule["decision"].strip().lower()
             if kind != "rules" and rule.setdefault("decision", kind) != kind:
                 raise mistake(path, f"{where} has another decision than {kind}")
             if "pattern" not in rule and "tool" in rule:
-                tool, match = rule.pop("tool"), rule.pop("match", "")
+                tool = rule.pop("tool")
+                match = rule.pop("match", "")
                 rule["pattern"] = f"{tool}({match})" if match else tool
-            pattern = rule["pattern"] = convert(rule, Rule, path, where).pattern.strip()
+            pattern = rule["pattern"] = convert(rule, Rule, path, key=where).pattern.strip()
             if not re.fullmatch(r"[^\s()]+\s*(\([\s!]*[^\s!].*\))?", pattern, re.DOTALL):
                 raise mistake(path, f'{where}: "{pattern}" is neither Tool nor Tool(argument)')
             if "\xa0" in pattern and rule["decision"] != "allow":  # it would guard nothing

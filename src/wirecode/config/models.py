@@ -27,12 +27,24 @@ CUSTOM = Preset("openai", "")  # a server that we know nothing about
 _PINNED = "pinned_url"  # the option that marks an endpoint given with --base-url
 _KEY_VARS = (
     *(variable for preset in PRESETS.values() for variable in preset.key_vars),
-    *("WIRECODE_API_KEY", "KIMI_MODEL_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-    *("KIMI_WEB_SEARCH_API_KEY", "KIMI_WEB_FETCH_API_KEY"),
+    "WIRECODE_API_KEY",
+    "KIMI_MODEL_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "KIMI_WEB_SEARCH_API_KEY",
+    "KIMI_WEB_FETCH_API_KEY",
 )
 _OPTIONS = (  # a model's keys that go to its adapter as they are
-    *("reasoning_key", "adaptive_thinking", "off_effort", "temperature", "top_p", "price"),
-    *("extra_body", "prompt_cache", "stream_usage", "finish_optional", "small"),
+    "reasoning_key",
+    "adaptive_thinking",
+    "off_effort",
+    "temperature",
+    "top_p",
+    "price",
+    "extra_body",
+    "prompt_cache",
+    "stream_usage",
+    "finish_optional",
+    "small",
 )
 _OFF = ("false", "0", "no", "off", "none", "null")
 # What follows `KIMI_MODEL_`: for the model that they describe, and for any model.
@@ -65,9 +77,10 @@ def resolve(
     name = name or _default(config, env)
     entry, provider = _find(config, env, name, anything=bool(base_url))
     preset = preset_for(entry.provider, provider)
-    url = _endpoint(entry, provider, preset, env)
+    url = _endpoint(entry, provider, preset, env=env)
     if base_url:
-        own, url = url, check_url(base_url, "--base-url")
+        own = url
+        url = check_url(base_url, "--base-url")
         if _origin(url) != _origin(own):  # another server gets none of the provider's secrets
             entry = replace(entry, api_key="")
             provider = Provider(
@@ -89,7 +102,7 @@ def resolve(
     window = entry.max_context_size or (not preset.local and window) or preset.window
     implied = ["thinking"] if "always_thinking" in entry.capabilities else []
     capabilities = tuple(dict.fromkeys([*known, *entry.capabilities, *implied]))
-    options = preset.options | _options(entry, config.thinking, kind, {**env, **provider.env})
+    options = preset.options | _options(entry, config.thinking, kind, env={**env, **provider.env})
     if entry.tool_calls == "constrained":
         options["tool_calls"] = "constrained"
     elif entry.tool_calls == "auto" and served and kind == "openai":
@@ -103,14 +116,14 @@ def resolve(
         base_url=url,
         window=min(window, entry.max_input_size or window),
         max_output=entry.max_output_size or max_output,
-        effort=_effort(effort, entry, config.thinking, "thinking" in capabilities),
+        effort=_effort(effort, entry, config.thinking, thinks="thinking" in capabilities),
         capabilities=capabilities,
         options=options | {_PINNED: True} if base_url else options,
         server=preset.server,
     )
     if model.constrained and spoken_by(model) != "chat":
         raise mistake(name, 'has tool_calls = "constrained", which needs Chat Completions')
-    return model, _access(entry, provider, preset, url, env)
+    return model, _access(entry, provider, preset, url=url, env=env)
 
 
 def restore(
@@ -161,7 +174,8 @@ def secrets(config: Config, env: Env) -> frozenset[str]:
 
 def child_env(config: Config, env: Env) -> dict[str, str]:
     """`env` without provider keys, under their usual names or any other."""
-    names, values = {*_key_vars(config), "KIMI_CODE_CUSTOM_HEADERS"}, secrets(config, env)
+    names = {*_key_vars(config), "KIMI_CODE_CUSTOM_HEADERS"}
+    values = secrets(config, env)
     return {k: v for k, v in env.items() if k not in names and v.strip() not in values}
 
 
@@ -332,7 +346,13 @@ def _access(entry: ModelEntry, provider: Provider, preset: Preset, url: str, env
     for header, value in (("the key", key), *headers.items()):
         if not ((header + value).isascii() and (header + value).isprintable()):
             raise mistake(where, f"{header} holds a character that HTTP headers cannot carry")
-    return Access(key, command, headers, provider.first_byte_timeout_s, provider.idle_timeout_s)
+    return Access(
+        api_key=key,
+        api_key_command=command,
+        headers=headers,
+        first_byte_timeout_s=provider.first_byte_timeout_s,
+        idle_timeout_s=provider.idle_timeout_s,
+    )
 
 
 def _ambient_key(url: str, preset: Preset, env: Env) -> str:

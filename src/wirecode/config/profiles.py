@@ -61,32 +61,36 @@ BUILT_IN = (
         _CHILD + "Say what you changed and where, how you checked it, and what is left.",
     ),
     Profile(
-        "explore",
-        "Answers a question about the code. Read-only.",
-        _CHILD + _LOOK_ONLY + "Search widely, several calls at a time, then read what matters. "
+        name="explore",
+        description="Answers a question about the code. Read-only.",
+        prompt=_CHILD
+        + _LOOK_ONLY
+        + "Search widely, several calls at a time, then read what matters. "
         "Answer with paths and line numbers, and say what you did not find.",
-        _READING,
+        tools=_READING,
         read_only=True,
     ),
     Profile(
-        "plan",
-        "Studies the code and designs a change. Read-only.",
-        _CHILD + _LOOK_ONLY + "Read the code that the change touches, then give ordered steps "
+        name="plan",
+        description="Studies the code and designs a change. Read-only.",
+        prompt=_CHILD
+        + _LOOK_ONLY
+        + "Read the code that the change touches, then give ordered steps "
         "with their files, the risks, and how to test the result.",
-        _READING,
+        tools=_READING,
         read_only=True,
     ),
     Profile(
-        "lean",
-        "Six tools and a short prompt, for small local models.",
-        "You are Wirecode, a coding agent. Do the user's task with the tools.\n"
+        name="lean",
+        description="Six tools and a short prompt, for small local models.",
+        prompt="You are Wirecode, a coding agent. Do the user's task with the tools.\n"
         "- Find code with Grep and Glob. Read a file before you change it.\n"
         "- Change files with Edit, copying old_string exactly. Use Write for new files.\n"
         "- Keep changes small, and run the tests with Bash afterwards.\n"
         "- If a call fails, read the error and try another way.\n"
         "- End with a short, true account of what you did and what still fails.\n\n"
         "Folder: ${cwd}\nSystem: ${os}, ${shell}\n\n${agents_md}",
-        ("Read", "Write", "Edit", "Grep", "Glob", "Bash"),
+        tools=("Read", "Write", "Edit", "Grep", "Glob", "Bash"),
     ),
 )
 
@@ -108,7 +112,7 @@ async def discover(
     for folder in extra_dirs:  # a relative one is in the project
         own = folder.startswith("/")
         places.append((local, folder, "extra") if own else (host, f"{root}/{folder}", "project"))
-    places += [(host, each, "project") for each in project_folders(host, home, root, "agents")]
+    places += [(host, each, "project") for each in project_folders(host, home, root, kind="agents")]
     for machine, folder, owner in places:
         for path in await find_markdown(machine, folder, warnings, named=owner == "extra"):
             try:

@@ -107,14 +107,15 @@ def merge(config: Config, project: Project) -> tuple[Config, list[str]]:
     for key in _given(raw, theirs):
         table, _, name = key.rpartition(".")
         target, source = (getattr(each, table) if table else each for each in (merged, theirs))
-        ours, value = getattr(target, name), getattr(source, name)
+        ours = getattr(target, name)
+        value = getattr(source, name)
         if key == "permission.rules":
             refused = [f"allow rule {rule.pattern}" for rule in value if rule.decision == "allow"]
             merged.permission.rules = ours + [rule for rule in value if rule.decision != "allow"]
         elif key in ("hooks", "checks", "tools.disabled"):
             refused = []
             setattr(target, name, ours + value)
-        elif table in _TUNING or value == ours or _tightens(key, ours, value, config):
+        elif table in _TUNING or value == ours or _tightens(key, ours, value, config=config):
             refused = []
             setattr(target, name, value)
         else:

@@ -38,7 +38,8 @@ class Skill(Struct, frozen=True):
 
         def fill(match: re.Match[str]) -> str:
             nonlocal used
-            index, name = match["index"] or match["number"], match["name"]
+            index = match["index"] or match["number"]
+            name = match["name"]
             if match["folder"]:
                 return posixpath.dirname(self.path)
             if not index and name != "ARGUMENTS" and name not in self.parameters:
@@ -71,12 +72,12 @@ async def discover(
         for folder in (*extra_dirs, *replace_dirs)
     ]
     usual = [(local, folder) for folder in user_folders(local, home, "skills")]
-    usual += [(host, folder) for folder in project_folders(host, home, root, "skills")]
+    usual += [(host, folder) for folder in project_folders(host, home, root, kind="skills")]
     skills: dict[str, Skill] = {}
     warnings: list[str] = []
     for machine, folder in named if replace_dirs else named + usual:
         paths = await find_markdown(machine, folder, warnings, named=(machine, folder) in named)
-        skills |= await _load(machine, folder.rstrip("/"), paths, warnings)
+        skills |= await _load(machine, folder.rstrip("/"), paths, warnings=warnings)
     return dict(sorted(skills.items())), warnings
 
 

@@ -17,7 +17,9 @@ KINDS: dict[int, Literal["file", "dir", "link"]] = {
 
 
 def describe(mode: int, size: int, mtime: float) -> Stat:
-    return Stat(KINDS.get(stat.S_IFMT(mode), "other"), size, stat.S_IMODE(mode), mtime)
+    return Stat(
+        kind=KINDS.get(stat.S_IFMT(mode), "other"), size=size, mode=stat.S_IMODE(mode), mtime=mtime
+    )
 
 
 def summarize(info: os.stat_result) -> Stat:
@@ -63,14 +65,14 @@ def write(path: str, data: bytes, mode: int | None, backups: str | None) -> None
         old = os.stat(path)
     except FileNotFoundError:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        _replace(path, data, mode, None)
+        _replace(path, data, mode, old=None)
         return
     require_regular(path, summarize(old))
     if not os.access(path, os.W_OK):  # a rename would not ask
         raise failure(errno.EACCES, path)
     if old.st_nlink == 1:
         try:
-            _replace(path, data, mode, old)
+            _replace(path, data, mode, old=old)
             return
         except OSError as error:
             # Another's file, a read-only folder or a mount point can only be written in place.
@@ -117,10 +119,11 @@ def _copy_attributes(path: str, fd: int) -> None:
 def _overwrite(path: str, data: bytes, backups: str | None) -> None:
     """Write in place, with a copy that stays behind only if we die or the disk fails midway."""
     with open(path, "r+b", buffering=0) as file:
-        fd, old = file.fileno(), file.readall()
+        fd = file.fileno()
+        old = file.readall()
         copy = backups and f"{backups}/{os.urandom(6).hex()}-{os.path.basename(path)[-50:]}"
         if copy:
-            write(copy, old, 0o600, None)
+            write(copy, old, 0o600, backups=None)
         try:
             # Growing comes first, so that a full disk stops us before any old byte is gone.
             _put(fd, data[len(old) :], len(old))

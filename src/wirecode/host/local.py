@@ -5,6 +5,7 @@ import errno
 import os
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from wirecode.host import files
 from wirecode.host.base import Completed, Host, Process, Stat
@@ -32,6 +33,8 @@ UNATTENDED = {
 
 
 class LocalHost(Host):
+    """Every command is a process group that the watcher lists, so none outlives this program."""
+
     def __init__(self, env: Mapping[str, str], *, backups: str | None = None) -> None:
         """`backups` takes a copy of each file that has to be written in place, while it is."""
         self._env = {"PATH": os.defpath, **env, **UNATTENDED}
@@ -60,7 +63,8 @@ class LocalHost(Host):
 
     async def write(self, path: str, data: bytes, *, mode: int | None = None) -> None:
         loop = asyncio.get_running_loop()
-        await finish(loop.run_in_executor(None, files.write, path, data, mode, self._backups))
+        write = partial(files.write, path, data, mode=mode, backups=self._backups)
+        await finish(loop.run_in_executor(None, write))
 
     async def listdir(self, path: str) -> dict[str, Stat]:
         if os.stat(path).st_size <= 4096:  # a few hundred entries at most
@@ -80,7 +84,7 @@ class LocalHost(Host):
         script, pieces = in_pieces(command)
         name = os.path.basename(self.shell)
         argv = [self.shell, "-c", ENLIST + attach + script, name, cwd, *pieces]
-        return self._start(argv, self._env, [output], b"")
+        return self._start(argv, self._env, [output], stdin=b"")
 
     async def run(
         self,
@@ -97,7 +101,9 @@ class LocalHost(Host):
             raise files.failure(errno.ENOENT, argv[0])
         script = ENLIST + ("" if stdin else NO_INPUT) + 'exec "$@"'
         argv = ["/bin/sh", "-c", script, "sh", cwd, program, *argv[1:]]
-        group = self._start(argv, {**self._env, **(env or {})}, [OutputPipe(), OutputPipe()], stdin)
+        group = self._start(
+            argv, {**self._env, **(env or {})}, [OutputPipe(), OutputPipe()], stdin=stdin
+        )
         try:
             async with asyncio.timeout(timeout):
                 out, err = await asyncio.gather(*(output.read_all() for output in group.outputs))
@@ -114,7 +120,7 @@ class LocalHost(Host):
     ) -> Group:
         outlet, inlet = os.pipe()
         try:
-            group = self._watcher.start(argv, env, outlet, outputs)
+            group = self._watcher.start(argv, env, stdin=outlet, outputs=outputs)
         except OSError:
             os.close(inlet)
             raise

@@ -17,9 +17,25 @@ Access = Literal["write", "read", "frozen", "hidden"]
 PLACEHOLDER = 0o1755  # a mode that tells any session that the path is only a mount point
 SYSTEM = ("/run", "/proc", "/dev")
 SECRETS = (
-    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".netrc"),
-    *(".git-credentials", ".npmrc", ".pypirc", ".cargo/credentials.toml", ".config/gcloud"),
-    *(".config/gh", ".local/share/keyrings", ".wirecode", ".kimi-code", ".kimi", ".claude"),
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".password-store",
+    ".netrc",
+    ".git-credentials",
+    ".npmrc",
+    ".pypirc",
+    ".cargo/credentials.toml",
+    ".config/gcloud",
+    ".config/gh",
+    ".local/share/keyrings",
+    ".wirecode",
+    ".kimi-code",
+    ".kimi",
+    ".claude",
     ".codex",
 )
 GIT_SETTINGS = r"^(core\.hookspath|include(if\..*)?\.path|extensions\.worktreeconfig)$"
@@ -54,7 +70,8 @@ class Layout(Struct):
         path = posixpath.normpath(path)
         await self.look(host, [path])
         for step in _steps(path):
-            parent, found = posixpath.dirname(step), self.seen[step]
+            parent = posixpath.dirname(step)
+            found = self.seen[step]
             exposed = self.access(parent) == "write"
             if found and found.kind == "link":
                 if exposed:  # nothing can be mounted on a link, only on the folder that holds it
@@ -106,7 +123,8 @@ async def survey(host: Host, roots: Sequence[str], hidden: Sequence[str]) -> dic
 
 async def git_paths(host: Host, root: str) -> dict[str, str]:
     """The paths through which git can be made to run a program, each "folder" or "file"."""
-    folders, paths = [f"{root}/.git"], {}
+    folders = [f"{root}/.git"]
+    paths = {}
     found = await host.stat(folders[0])
     if not found or found.kind == "file":
         paths[folders.pop()] = "folder"

@@ -54,7 +54,8 @@ class OutputPipe:
             if self._rest is None and data == b"":  # closed, though the command may go on
                 self._ready.clear()
                 await self._ready.wait()
-        data, self._rest = self._rest, b""
+        data = self._rest
+        self._rest = b""
         return data
 
     async def read_all(self) -> bytes:
@@ -212,7 +213,7 @@ class Watcher:
         """
         try:
             self._watch()
-            leader = _spawn(argv, env, stdin, outputs[0].inlet, outputs[-1].inlet)
+            leader = _spawn(argv, env, stdin, stdout=outputs[0].inlet, stderr=outputs[-1].inlet)
         except OSError:
             for output in outputs:
                 output.close()
@@ -254,7 +255,7 @@ class Watcher:
         try:
             argv = ["/bin/sh", "-c", WATCHER]
             nowhere = subprocess.DEVNULL
-            self._shell = _spawn(argv, {"PATH": os.defpath}, outlet, nowhere, nowhere)
+            self._shell = _spawn(argv, {"PATH": os.defpath}, outlet, stdout=nowhere, stderr=nowhere)
         finally:
             os.close(outlet)
         self._tell("".join(f"{group.pid}\n" for group in self.groups))

@@ -111,7 +111,9 @@ async def sandboxed(
         masked = layout.zone(path) in ("/run", "/tmp") or layout.access(path) == "hidden"
         if masked and not any(within(path, root) for root in roots) and await host.stat(path):
             zones[path] = "read"
-    sandbox = Sandbox(host, bwrap, roots, zones, guarded, network)
+    sandbox = Sandbox(
+        host=host, bwrap=bwrap, roots=roots, zones=zones, guarded=guarded, network=network
+    )
     if isinstance(tmp_of, Sandbox):
         sandbox.tmp_owner = tmp_of
     else:
@@ -129,6 +131,11 @@ async def sandboxed(
 
 
 class Sandbox(Host):
+    """Shows its file operations the same files as its commands see.
+
+    A read goes straight to the host only if no command ran meanwhile, which could swap in a link.
+    """
+
     def __init__(
         self,
         host: Host,
@@ -193,14 +200,15 @@ class Sandbox(Host):
         return None if found and self._is_placeholder(real, found) else found
 
     async def read(self, path: str, offset: int = 0, size: int = -1) -> bytes:
-        quiet, started = not self._running, self._started
+        quiet = not self._running
+        started = self._started
         real = await self._visible(path)
         if quiet:
             data = await self._host.read(self._outer(real), offset, size)
             if started == self._started:
                 return data
         # A running command could swap in a link between our check and our read.
-        return await scripts.read(self, real, offset, size)
+        return await scripts.read(self, real, offset, size=size)
 
     async def write(self, path: str, data: bytes, *, mode: int | None = None) -> None:
         real = await self._visible(path)
@@ -209,7 +217,7 @@ class Sandbox(Host):
             raise PermissionError(errno.EACCES, "The sandbox keeps configuration read-only", path)
         if access != "write":
             raise PermissionError(errno.EACCES, "The sandbox writes only in the workspace", path)
-        await scripts.write(self, real, data, mode)
+        await scripts.write(self, real, data, mode=mode)
 
     async def listdir(self, path: str) -> dict[str, Stat]:
         real = await self._visible(path)
@@ -307,7 +315,8 @@ class Sandbox(Host):
             if owner._keeper.done():  # as when an SSH connection has dropped
                 await owner.make_scratch()
         layout = await self._layout()
-        mounts, last = [], []
+        mounts = []
+        last = []
         for path, access in sorted(layout.zones.items()):
             if path in ("/proc", "/dev"):
                 mounts += [f"--{path[1:]}", path]

@@ -56,7 +56,7 @@ async def write(host: Host, path: str, data: bytes, mode: int | None) -> None:
     """`path` is a real path."""
     await regular(host, path)
     arguments = [path, files.staging_path(path), str(len(data))]
-    await finish(_run(host, WRITE, [*arguments, "" if mode is None else f"{mode:o}"], data))
+    await finish(_run(host, WRITE, [*arguments, "" if mode is None else f"{mode:o}"], stdin=data))
 
 
 async def regular(host: Host, path: str) -> bool:

@@ -58,6 +58,8 @@ class SshConnection:
 
 
 class SshHost(Host):
+    """A machine reached over SSH. A connection that is full or has closed gets no new command."""
+
     def __init__(self, address: str, env: Mapping[str, str]) -> None:
         self._address = address
         self._local_env = env
@@ -78,7 +80,9 @@ class SshHost(Host):
             with suppress(asyncssh.SFTPError):
                 return os.fsdecode(await sftp.realpath(os.fsencode(path)))
             # The server gives up where a folder is missing, so walk the names one by one.
-            real, names, links = "/", path.split("/"), 0
+            real = "/"
+            names = path.split("/")
+            links = 0
             while names:
                 step = posixpath.normpath(posixpath.join(real, names.pop(0)))
                 try:
@@ -108,7 +112,7 @@ class SshHost(Host):
             return data
 
     async def write(self, path: str, data: bytes, *, mode: int | None = None) -> None:
-        await scripts.write(self, await self.realpath(path), data, mode)
+        await scripts.write(self, await self.realpath(path), data, mode=mode)
 
     async def listdir(self, path: str) -> dict[str, Stat]:
         async with self._sftp(path) as sftp:
@@ -124,11 +128,11 @@ class SshHost(Host):
         argv = shell_argv(self.shell, command)
         if terminal:
             session = RemoteTerminal()
-            await self._open(session, await session.stage(self, argv, cwd, self._env))
+            await self._open(session, await session.stage(self, argv, cwd, env=self._env))
             await session.guard(self)
             return session
         process = await self._open(RemoteProcess(streamed=True), SHELL)
-        await process.start(argv, cwd, self._env, b"")
+        await process.start(argv, cwd, self._env, stdin=b"")
         return process
 
     async def run(
@@ -142,7 +146,7 @@ class SshHost(Host):
     ) -> Completed:
         async with self._runs, asyncio.timeout(timeout):
             process = await self._open(RemoteProcess(streamed=False), SHELL)
-            await process.start(argv, cwd, {**self._env, **(env or {})}, stdin)
+            await process.start(argv, cwd, {**self._env, **(env or {})}, stdin=stdin)
             try:
                 code = await process.wait()
             except BaseException:
@@ -152,7 +156,8 @@ class SshHost(Host):
 
     async def close(self) -> None:
         async with self._opening:
-            links, self._links = self._links, []
+            links = self._links
+            self._links = []
         await asyncio.gather(*(command.stop() for link in links for command in link.commands))
         for link in links:
             link.connection.close()

@@ -37,12 +37,12 @@ async def _login(
     if address in beyond:
         raise OSError(f"ProxyJump goes in a circle at {address}")
     name = match[2] or match[3]
-    config = await asyncio.to_thread(_config, env, match[1], name, match[4])
+    config = await asyncio.to_thread(_config, env, match[1], name, port=match[4])
     options = await asyncio.to_thread(_options, env, config, name)
     jump = None
     if via := via or config.get("ProxyJump"):
         earlier, _, last = via.rpartition(",")
-        jump = options["tunnel"] = await _login(last, env, earlier, (*beyond, address))
+        jump = options["tunnel"] = await _login(last, env, earlier, beyond=(*beyond, address))
     elif config.get("ProxyCommand"):
         command = config.fill_in(config.get("ProxyCommand"))
         options["sock"], theirs = socket.socketpair()
@@ -80,7 +80,8 @@ def _config(env: Mapping[str, str], user: str | None, host: str, port: str | Non
                 if word.lower() in ("exec", "!exec"):
                     super()._match(option, args[:at])
                     passed = self._matching and _succeeds(self.fill_in(args[at + 1]), env)
-                    args[at : at + 2] = word.lower().replace("exec", "host"), "*" * passed
+                    args[at] = word.lower().replace("exec", "host")
+                    args[at + 1] = "*" if passed else ""
             super()._match(option, args)
 
         def fill_in(self, command: str) -> str:
@@ -103,7 +104,10 @@ def _config(env: Mapping[str, str], user: str | None, host: str, port: str | Non
 
     paths = list(filter(os.path.isfile, [_expand("~/.ssh/config", env)]))
     given = (user or (), host, int(port) if port else ())
-    return SshConfig.load(None, paths, False, False, True, _local_user(env), *given)
+    # `load` takes the names that follow these only by position.
+    reload = canonical = False
+    final = True
+    return SshConfig.load(None, paths, reload, canonical, final, _local_user(env), *given)
 
 
 def _succeeds(command: str, env: Mapping[str, str]) -> bool:
@@ -154,7 +158,9 @@ def _options(env: Mapping[str, str], config: Any, name: str) -> dict[str, Any]:
 
 
 def _advice(error: Exception, options: dict[str, Any], name: str) -> str:
-    host, port, user = options["host"], options["port"], options["username"]
+    host = options["host"]
+    port = options["port"]
+    user = options["username"]
     command = f"ssh -p {port} {user}@{name}"
     if isinstance(error, asyncssh.PermissionDenied):
         return f"no key was accepted for {user}; add yours with ssh-add, and try `{command}`"

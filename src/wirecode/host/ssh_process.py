@@ -110,6 +110,8 @@ class MarkedStream:
 
 
 class RemoteProcess(Process, asyncssh.SSHClientSession[bytes]):
+    """A command on its channel. Only what comes between the marks counts as its output."""
+
     def __init__(self, *, streamed: bool) -> None:
         """A streamed command has one output, and waits when nobody reads it."""
         self._token = os.urandom(8).hex()

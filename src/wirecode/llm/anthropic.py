@@ -92,6 +92,8 @@ def _block(model: Model, part: Part, base64: Base64) -> Json | None:
 
 
 class Stream(ReplyDecoder):
+    """Each block's index stands for one part. Later token counts replace earlier ones."""
+
     FINISHES = {
         "end_turn": "completed",
         "stop_sequence": "completed",
@@ -138,7 +140,12 @@ class Stream(ReplyDecoder):
             read = count(counts, "cache_read_input_tokens")
             written = count(counts, "cache_creation_input_tokens")
             whole = count(counts, "input_tokens") + read + written
-            self.usage = Usage(whole, count(counts, "output_tokens"), read, written)
+            self.usage = Usage(
+                input=whole,
+                output=count(counts, "output_tokens"),
+                cache_read=read,
+                cache_write=written,
+            )
 
 
 def _draft(block: Json) -> OpenPart:

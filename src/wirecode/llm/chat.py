@@ -130,6 +130,8 @@ def _assistant(model: Model, parts: list[Part]) -> Json:
 
 
 class Stream(ReplyDecoder):
+    """A call's fragments are joined by index and id, since servers reuse or leave out either."""
+
     FINISHES = {
         "stop": "completed",
         "tool_calls": "tool_calls",
@@ -162,13 +164,16 @@ class Stream(ReplyDecoder):
                 if reason == "error" and not event.get("error"):
                     raise ProviderError("transient", "The provider failed part-way through")
         if usage:
-            details, prompt = usage.get("prompt_tokens_details"), count(usage, "prompt_tokens")
+            details = usage.get("prompt_tokens_details")
+            prompt = count(usage, "prompt_tokens")
             self.usage = Usage(
-                prompt,
+                input=prompt,
                 # xAI counts reasoning in the total alone.
-                max(count(usage, "completion_tokens"), count(usage, "total_tokens") - prompt),
-                count(usage, "cached_tokens") or count(details, "cached_tokens"),
-                count(details, "cache_write_tokens"),
+                output=max(
+                    count(usage, "completion_tokens"), count(usage, "total_tokens") - prompt
+                ),
+                cache_read=count(usage, "cached_tokens") or count(details, "cached_tokens"),
+                cache_write=count(details, "cache_write_tokens"),
             )
 
     def _delta(self, delta: Json) -> None:
@@ -198,9 +203,11 @@ class Stream(ReplyDecoder):
         return self._think.opaque
 
     def _fragment(self, fragment: Json) -> None:
-        index, id = fragment.get("index"), str(fragment.get("id") or "")
+        index = fragment.get("index")
+        id = str(fragment.get("id") or "")
         function = fragment.get("function") or {}
-        name, piece = str(function.get("name") or ""), function.get("arguments") or ""
+        name = str(function.get("name") or "")
+        piece = function.get("arguments") or ""
         if not isinstance(piece, str):
             piece = json.dumps(piece)
         call = self._named.get((index, id)) or self._at.get(index)
@@ -211,7 +218,8 @@ class Stream(ReplyDecoder):
             or (name and (piece.startswith("{") or name != call.name) and call.closed)
         ):
             call = self.start(OpenPart("call"))
-        call.id, call.name = call.id or id, call.name or name
+        call.id = call.id or id
+        call.name = call.name or name
         call.pieces.append(piece)
         self._at[index] = self._at[None] = call
         if id:

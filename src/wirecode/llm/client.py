@@ -62,7 +62,9 @@ class ModelClient:
             url, headers = adapter.endpoint(model, credential.key)
             headers |= {"content-type": "application/json", "accept": "text/event-stream"}
             try:
-                await self._send(url, headers | credential.headers, access, body, receive)
+                await self._send(
+                    url, headers | credential.headers, access, body=body, receive=receive
+                )
                 receive(b"\n\n")  # the last event may lack its blank line
                 reply, held_back = content.finish(stream.reply())
             except ProviderError as error:
@@ -84,7 +86,7 @@ class ModelClient:
         async def attempt(credential: Credential) -> bytes:
             headers = {"content-type": "application/json"} | protocol.bearer(credential.key)
             answer = bytearray()
-            await self._send(url, headers, access, body, answer.extend)
+            await self._send(url, headers, access, body=body, receive=answer.extend)
             return bytes(answer)
 
         return await self._renewing(model, access, attempt)
@@ -106,9 +108,10 @@ class ModelClient:
         async def attempt(credential: Credential) -> str:
             headers = {"content-type": f"multipart/form-data; boundary={boundary}"}
             headers |= protocol.bearer(credential.key)
-            url, answer = protocol.url(model.base_url, "/files"), bytearray()
+            url = protocol.url(model.base_url, "/files")
+            answer = bytearray()
             try:
-                await self._send(url, headers, access, body, answer.extend)
+                await self._send(url, headers, access, body=body, receive=answer.extend)
                 return f"ms://{json.loads(answer)['id']}"
             except ProviderError as error:
                 error.args = (f"The video could not be uploaded: {error}",)
@@ -173,7 +176,9 @@ class ModelClient:
         own = {name.lower(): value for name, value in access.headers.items()}
         headers = {"user-agent": "wirecode", **headers, **own}
         now = asyncio.get_running_loop().time
-        setting, enough, complaint = "first_byte_timeout_s", False, b""
+        setting = "first_byte_timeout_s"
+        enough = False
+        complaint = b""
         try:
             async with (
                 asyncio.timeout(wait) as deadline,
@@ -184,7 +189,8 @@ class ModelClient:
                         complaint += data
                     elif not enough:
                         enough = bool(receive(data))
-                        wait, setting = _LINGER_S if enough else idle, "idle_timeout_s"
+                        wait = _LINGER_S if enough else idle
+                        setting = "idle_timeout_s"
                         deadline.reschedule(now() + wait)
         except TimeoutError:
             if not (enough or complaint):

@@ -11,11 +11,19 @@ from wirecode.llm.stream import Delta
 if TYPE_CHECKING:
     from wirecode.llm.constrained import AnswerStream
 
-OPEN, CLOSE = "<think>", "</think>"
+OPEN = "<think>"
+CLOSE = "</think>"
 # How a reply that is only calls begins, without white space.
 _CALL_STARTS = (
-    *("<tool_call>", "<function", "<invoke", "<minimax:", "<|", "[TOOL_CALLS]", "***BeginPatch"),
-    *('{"name"', '```json{"name"'),
+    "<tool_call>",
+    "<function",
+    "<invoke",
+    "<minimax:",
+    "<|",
+    "[TOOL_CALLS]",
+    "***BeginPatch",
+    '{"name"',
+    '```json{"name"',
 )
 _LONGEST_START = 200  # characters; text that is still undecided by then is shown
 
@@ -88,7 +96,8 @@ class _LeadingThought:
         """What is now known to be reasoning, and what to be the answer."""
         if self._place == "answer":
             return "", text
-        text, thought = self._pending + text, ""
+        text = self._pending + text
+        thought = ""
         self._pending = ""
         if self._place == "start":
             if text.lstrip().startswith(OPEN):

@@ -50,7 +50,7 @@ class Encoder:
 
             system = constrained.instructions(system, tools)
             tools = []
-        opening = self._adapter.opening(model, system, tools, cache_key[:64])
+        opening = self._adapter.opening(model, system, tools, cache_key=cache_key[:64])
         self._opening = encode(opening).removesuffix(b"]}")
         self._restart(0)
 
@@ -72,7 +72,8 @@ class Encoder:
         messages = list(messages)
         if stale != self._stale or messages[: len(self._seen)] != self._seen:
             self._restart(stale)
-        seen, self._seen = len(self._seen), messages
+        seen = len(self._seen)
+        self._seen = messages
         try:
             for at in range(seen, len(messages)):
                 self._add(self._sendable(messages[at], stale=at < stale))
@@ -120,7 +121,7 @@ class Encoder:
             from wirecode.llm.constrained import as_text
 
             turn = as_text(turn, calls)
-        items = encode(self._adapter.turn(self._model, turn, calls, self._base64))[1:-1]
+        items = encode(self._adapter.turn(self._model, turn, calls, base64=self._base64))[1:-1]
         first = not (self._closed or self._last) and self._opening.endswith(b"[")
         return items if first or not items else b"," + items
 
@@ -144,8 +145,10 @@ class Encoder:
             return None
         return replace(message, content=(Text("(empty)"),))
 
-    def _unsendable(self, media: Media, role: str) -> str:
-        model, (kind, _, form) = self._model, media.mime.partition("/")
+    def _unsendable(self, media: Media, role: str) -> str | None:
+        """Why `media` cannot go in a request, if it cannot."""
+        model = self._model
+        kind, _, form = media.mime.partition("/")
         if kind == "image":
             known = form in ("png", "jpeg", "webp") or (form == "gif" and model.type not in _GEMINI)
         else:
@@ -157,7 +160,7 @@ class Encoder:
                 self._load_blob(media.blob)
         except OSError:
             return "its stored copy is missing"
-        return ""
+        return None
 
     def _base64(self, media: Media) -> str:
         return binascii.b2a_base64(self._load_blob(media.blob), newline=False).decode()

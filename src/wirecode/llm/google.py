@@ -28,7 +28,8 @@ def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
     headers = {"x-goog-api-key": key} if key else {}
     if model.type != "vertexai":
         return protocol.url(model.base_url, path, "/v1beta"), headers
-    project, location = model.options.get("project"), model.options.get("location") or "global"
+    project = model.options.get("project")
+    location = model.options.get("location") or "global"
     if not re.fullmatch(r"[a-z0-9-]+", location):
         raise ProviderError("invalid", f"{location!r} is not a Vertex location, like us-central1")
     if not (project or key or model.base_url):
@@ -114,6 +115,8 @@ def _part(part: Part, base64: Base64) -> Json:
 
 
 class Stream(ReplyDecoder):
+    """Reads Gemini's chunks, in which each call arrives whole."""
+
     def __init__(self, options: Json) -> None:
         super().__init__(options)
         self.FINISHES = dict.fromkeys(_FILTERS.split(), "filtered")
@@ -138,7 +141,13 @@ class Stream(ReplyDecoder):
             id = call.get("id") or ""
             pieces = [json.dumps(call.get("args") or {}, ensure_ascii=False)]
             self.start(
-                OpenPart("call", id, call["name"], signed | ({"id": id} if id else {}), pieces)
+                OpenPart(
+                    kind="call",
+                    id=id,
+                    name=call["name"],
+                    opaque=signed | ({"id": id} if id else {}),
+                    pieces=pieces,
+                )
             )
         elif "text" not in part and part.keys() - {"thought", "thoughtSignature"}:
             self.start(OpenPart("block", opaque=part))

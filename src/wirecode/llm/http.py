@@ -146,7 +146,7 @@ class Http:
         proxy = routes.proxy_for(self._env, *origin)
         # Proxies commonly allow tunnels to port 443 alone, so plain HTTP is handed over whole.
         relay = proxy if proxy and proxy.scheme == origin[0] == "http" else None
-        head = _head(target, headers, body, relay)
+        head = _head(target, headers, body, relay=relay)
         idle = self._idle.setdefault(origin, [])
         while idle and not idle[-1].is_fresh():
             idle.pop().close()
@@ -177,7 +177,8 @@ class Http:
                 if relay:
                     opened = connect(HttpConnection, relay.hostname or "", relay.port or 0)
                 elif proxy:
-                    sock, name = await routes.tunnel(proxy, host, port), host if tls else None
+                    sock = await routes.tunnel(proxy, host, port)
+                    name = host if tls else None
                     opened = connect(HttpConnection, sock=sock, ssl=tls, server_hostname=name)
                 else:
                     race = 0.25 if tls else None  # so that a broken IPv6 route does not stall us
@@ -215,7 +216,8 @@ def _head(
     if body is not None:
         fields["content-length"] = str(len(body))
     if relay:
-        path, fields = f"http://{host}{path}", fields | routes.proxy_login(relay)
+        path = f"http://{host}{path}"
+        fields = fields | routes.proxy_login(relay)
     method = "GET" if body is None else "POST"
     lines = [f"{method} {path} HTTP/1.1"]
     for name, value in fields.items():

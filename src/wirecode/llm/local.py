@@ -20,7 +20,8 @@ SMALL_BELOW_PARAMETERS = 10e9
 SMALL_BELOW_WINDOW = 16_384
 # Models of this size seldom make a native call, and finding that out costs a slow request.
 CONSTRAINED_BELOW_PARAMETERS = 5e9
-TEMPERATURE, TOP_P = 0.2, 0.95
+TEMPERATURE = 0.2
+TOP_P = 0.95
 LLAMACPP_TEMPERATURE = 0.8  # what it uses when neither its user nor the model names one
 
 T = TypeVar("T")
@@ -85,7 +86,9 @@ class _LocalServer:
         sent = None if body is None else msgspec.json.encode(body)
         while True:
             try:
-                return await self._client.fetch(self.model, self._access, self.root + path, sent)
+                return await self._client.fetch(
+                    self.model, self._access, self.root + path, body=sent
+                )
             except ProviderError as error:
                 if not (loads and error.status == 503):
                     raise
@@ -113,7 +116,7 @@ class _LocalServer:
 
 async def probe(client: ModelClient, model: Model, access: Access) -> Served:
     """Ask how `model` is served, or raise ProviderError if it is not."""
-    server = _LocalServer(client, model, access, ASK_TIMEOUT_S)
+    server = _LocalServer(client=client, model=model, access=access, timeout=ASK_TIMEOUT_S)
     return await (_ollama(server) if model.server == "ollama" else _llamacpp(server))
 
 
@@ -188,7 +191,8 @@ async def _ollama(server: _LocalServer) -> Served:
     windows = (each.context_length for each in loaded if each.name.lower() in spellings)
     window = next(windows, 0) or int(shown.setting("num_ctx") or 0)
     # Its Chat Completions route sets both to 1 unless they are sent, whatever the Modelfile says.
-    temperature, top_p = shown.setting("temperature"), shown.setting("top_p")
+    temperature = shown.setting("temperature")
+    top_p = shown.setting("top_p")
     return Served(
         window=window,
         # Without a cap, a reply that fills the window pushes the prompt out of it and runs on.

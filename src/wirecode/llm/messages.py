@@ -97,10 +97,10 @@ class Usage(Struct, frozen=True):
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
-            self.input + other.input,
-            self.output + other.output,
-            self.cache_read + other.cache_read,
-            self.cache_write + other.cache_write,
+            input=self.input + other.input,
+            output=self.output + other.output,
+            cache_read=self.cache_read + other.cache_read,
+            cache_write=self.cache_write + other.cache_write,
         )
 
 

@@ -21,40 +21,51 @@ class Preset(Struct, frozen=True):
 
 
 _KIMI = Preset(
-    "kimi",
-    "https://api.moonshot.ai/v1",
-    ("KIMI_API_KEY", "MOONSHOT_API_KEY"),
-    "KIMI_BASE_URL",
-    "kimi-k3",
-    262_144,
+    type="kimi",
+    base_url="https://api.moonshot.ai/v1",
+    key_vars=("KIMI_API_KEY", "MOONSHOT_API_KEY"),
+    base_url_var="KIMI_BASE_URL",
+    default_model="kimi-k3",
+    window=262_144,
 )
 
 PRESETS: dict[str, Preset] = {
     "kimi": _KIMI,
     "moonshot": _KIMI,
     "openai": Preset(
-        "openai", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", "gpt-5.5"
+        type="openai",
+        base_url="https://api.openai.com/v1",
+        key_vars=("OPENAI_API_KEY",),
+        base_url_var="OPENAI_BASE_URL",
+        default_model="gpt-5.5",
     ),
     "anthropic": Preset(
-        "anthropic",
-        "https://api.anthropic.com",
-        ("ANTHROPIC_API_KEY",),
-        "ANTHROPIC_BASE_URL",
-        "claude-sonnet-5",
-        200_000,
+        type="anthropic",
+        base_url="https://api.anthropic.com",
+        key_vars=("ANTHROPIC_API_KEY",),
+        base_url_var="ANTHROPIC_BASE_URL",
+        default_model="claude-sonnet-5",
+        window=200_000,
     ),
     "google": Preset(
-        "google-genai",
-        "https://generativelanguage.googleapis.com",
-        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
-        "GOOGLE_GEMINI_BASE_URL",
-        "gemini-3.5-flash",
+        type="google-genai",
+        base_url="https://generativelanguage.googleapis.com",
+        key_vars=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        base_url_var="GOOGLE_GEMINI_BASE_URL",
+        default_model="gemini-3.5-flash",
     ),
     "vertexai": Preset(
-        "vertexai", "", ("VERTEXAI_API_KEY",), "GOOGLE_VERTEX_BASE_URL", "gemini-3.5-flash"
+        type="vertexai",
+        base_url="",
+        key_vars=("VERTEXAI_API_KEY",),
+        base_url_var="GOOGLE_VERTEX_BASE_URL",
+        default_model="gemini-3.5-flash",
     ),
     "openrouter": Preset(
-        "openai", "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), "", "moonshotai/kimi-k3"
+        type="openai",
+        base_url="https://openrouter.ai/api/v1",
+        key_vars=("OPENROUTER_API_KEY",),
+        default_model="moonshotai/kimi-k3",
     ),
     "deepseek": Preset(
         "openai",
@@ -64,9 +75,17 @@ PRESETS: dict[str, Preset] = {
         options={"reasoning_key": "reasoning_content"},
     ),
     "groq": Preset(
-        "openai", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",), "", "openai/gpt-oss-120b"
+        type="openai",
+        base_url="https://api.groq.com/openai/v1",
+        key_vars=("GROQ_API_KEY",),
+        default_model="openai/gpt-oss-120b",
     ),
-    "xai": Preset("openai", "https://api.x.ai/v1", ("XAI_API_KEY",), "", "grok-4.5"),
+    "xai": Preset(
+        type="openai",
+        base_url="https://api.x.ai/v1",
+        key_vars=("XAI_API_KEY",),
+        default_model="grok-4.5",
+    ),
     "mistral": Preset(
         "openai",
         "https://api.mistral.ai/v1",

@@ -85,6 +85,8 @@ _KEPT = ("id", "phase", "summary", "encrypted_content")
 
 
 class Stream(ReplyDecoder):
+    """Each output item stands for one part, from its first event to its last."""
+
     FINISHES = {
         "completed": "completed",
         "max_output_tokens": "truncated",
@@ -106,7 +108,8 @@ class Stream(ReplyDecoder):
             case "response.output_item.added":
                 item = event["item"]
                 draft = self._draft(event, item["type"])
-                draft.id, draft.name = item.get("call_id") or "", item.get("name") or ""
+                draft.id = item.get("call_id") or ""
+                draft.name = item.get("name") or ""
             case "response.output_item.done":
                 self._done(event)
             case "response.completed" | "response.incomplete" | "response.failed":
@@ -127,7 +130,8 @@ class Stream(ReplyDecoder):
         if draft.kind == "block":
             draft.opaque = item
             return
-        draft.id, draft.name = item.get("call_id") or draft.id, item.get("name") or draft.name
+        draft.id = item.get("call_id") or draft.id
+        draft.name = item.get("name") or draft.name
         draft.opaque = {key: item[key] for key in _KEPT if item.get(key)}
         content = item.get("content") or []
         if draft.kind == "think" and content:

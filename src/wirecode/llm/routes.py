@@ -80,7 +80,8 @@ def proxy_for(
 
 
 def tls_context(env: Mapping[str, str]) -> ssl.SSLContext:
-    file, folder = env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
+    file = env.get("SSL_CERT_FILE") or None
+    folder = env.get("SSL_CERT_DIR") or None
     if not (file or folder or ssl.get_default_verify_paths().cafile):
         import certifi  # some builds of Python, as on macOS, come with no trust store
 

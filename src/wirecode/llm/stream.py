@@ -61,7 +61,13 @@ class OpenPart(msgspec.Struct):
         opaque = json.loads(whole(json.dumps(self.opaque, ensure_ascii=False))) or None
         if self.kind == "call":
             cut_off = stopped_early and not self.closed
-            return ToolCall(whole(self.id), whole(self.name), text, cut_off, opaque=opaque)
+            return ToolCall(
+                id=whole(self.id),
+                name=whole(self.name),
+                arguments=text,
+                cut_off=cut_off,
+                opaque=opaque,
+            )
         if self.kind == "block":
             return Block(opaque=opaque)
         return (Text if self.kind == "text" else Think)(text, opaque=opaque)
@@ -135,7 +141,13 @@ class ReplyDecoder:
         ):
             reason = f" ({self.raw_finish})" if finish == "other" else ""
             raise ProviderError("transient", f"The model sent no text and no tool call{reason}")
-        return Reply(message, finish, self.usage, whole(str(self.raw_finish)), whole(self.refusal))
+        return Reply(
+            message=message,
+            finish=finish,
+            usage=self.usage,
+            raw_finish=whole(str(self.raw_finish)),
+            refusal=whole(self.refusal),
+        )
 
     def _dispatch(self) -> None:
         data = b"\n".join(self._data)

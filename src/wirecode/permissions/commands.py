@@ -44,7 +44,7 @@ class CommandReview:
         self.folders = [cwd]  # every folder that the next step may run in
         self.lost = False  # or else in one that cannot be told
         self.concerns: list[Concern] = []
-        self.effect = ""  # the first thing that keeps it from being plainly read-only
+        self.effect: str | None = None  # the first thing that keeps it from being plainly read-only
         self.restricting = [(p, rule) for p, rule in rules.restricting if p.names("Bash")]
         self.allowing = [pattern for pattern in rules.allowing if pattern.names("Bash")]
         self._paths = 0
@@ -133,10 +133,10 @@ class CommandReview:
             [p for p in self.allowing if p.matches(*outer) and (vouched or program in p.argument)]
         )
 
-    async def _danger(self, part: Part, args: list[str], use: ProgramUse) -> str:
+    async def _danger(self, part: Part, args: list[str], use: ProgramUse) -> str | None:
         if part.name in SHELLS and self.script.doubt:
             names = {step.name for step in self.script.steps if isinstance(step, Part)}
-            return "runs what it downloads" if names & {"curl", "wget"} else ""
+            return "runs what it downloads" if names & {"curl", "wget"} else None
         names_file = False
         if part.name == "git" and "checkout" in args:
             paths = self._absolute(args[-1], use.folder)
@@ -191,14 +191,16 @@ class CommandReview:
             names = [posixpath.basename(glob) for name in use.names for glob in alternatives(name)]
         except ValueError:
             names = []
-        waiting, seen = deque([top]), 0
+        waiting = deque([top])
+        seen = 0
         while waiting and seen < MAX_WALK:
             folder = waiting.popleft()
             for name, stat in (await self._entries(folder)).items():
                 seen += 1
                 path = posixpath.join(folder, name)
                 if stat.kind == "dir":
-                    waiting += [path] * (name not in (".git", "node_modules", ".venv"))
+                    if name not in (".git", "node_modules", ".venv"):
+                        waiting.append(path)
                 elif writes:
                     self.concerns += self.rules.against_path("Bash", path, writes=True)
                 elif any(fits(glob, name) for glob in use.skips):
@@ -215,7 +217,8 @@ class CommandReview:
             if is_literal(name):
                 found = [f"{path}{unescape(name)}/" for path in found]
                 continue
-            starts, found = found, []
+            starts = found
+            found = []
             for start in starts:
                 places = self._absolute(start)
                 if not places or len(found) > MAX_PATHS:
@@ -273,7 +276,8 @@ def _spellings(words: list[Word]) -> list[str]:
 
 def _suggestion(part: Part, command: str) -> str:
     """A rule for this part and its like: the program and its verb, with any arguments."""
-    words, inner = part.forms[part.bare], part.forms[-1]
+    words = part.forms[part.bare]
+    inner = part.forms[-1]
     args = [word.raw for word in inner[1:]]
     if not words or part.name not in _typed(words):
         return exact("Bash", command)

@@ -16,6 +16,8 @@ def _table(spec: str) -> dict[str, bool]:
 
 
 class ParsedOptions:
+    """A program's arguments as options and operands, each in the order given. It never changes."""
+
     def __init__(self, args: Sequence[str], spec: str = "", *, leading: bool = False) -> None:
         """With `leading`, options end at the first operand."""
         table = _table(spec)

@@ -75,6 +75,8 @@ def fits(glob: str, text: str) -> bool:
 
 
 class Pattern:
+    """A rule's `Tool` or `Tool(argument)`, parsed. It never changes, so it can be a key."""
+
     def __init__(self, text: str) -> None:
         shape = _SHAPE.fullmatch(text.strip())
         if not shape:

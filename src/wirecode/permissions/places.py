@@ -23,6 +23,11 @@ _NOT_PRIVATE = ("skills", "agents", "AGENTS.md")  # in our home, but written for
 
 
 class Places:
+    """Where a path lies, and which patterns cover it.
+
+    Compiled patterns are dropped whenever `resolve` learns where another folder really is.
+    """
+
     def __init__(
         self, host: Host, cwd: str, roots: Sequence[str], home: str, spool: str, scratch: str | None
     ) -> None:
@@ -41,7 +46,8 @@ class Places:
         if not self._real:
             folders = self.home, self.spool, self.host.home
             self._real = {path: await self.host.realpath(path) for path in folders}
-            self.home, self.spool = self._real[self.home], self._real[self.spool]
+            self.home = self._real[self.home]
+            self.spool = self._real[self.spool]
             self._compiled.clear()
         for pattern in restrictions:
             if pattern not in self._resolved:
@@ -95,7 +101,8 @@ class Places:
                 choices += [
                     _expression(f"/**/{g}", below=False) for g in pattern.globs if _floats(g)
                 ]
-            self._compiled[pattern, wide] = re.compile("|".join(choices), re.S | (re.I * wide))
+            flags = re.S | re.I if wide else re.S
+            self._compiled[pattern, wide] = re.compile("|".join(choices), flags)
         return pattern.negated != bool(self._compiled[pattern, wide].fullmatch(path.rstrip("/")))
 
     def singles_out(self, pattern: Pattern, path: str) -> bool:
@@ -126,5 +133,7 @@ def _fixed(glob: str) -> str:
 
 
 def _expression(glob: str, *, below: bool) -> str:
-    names = [name for name in glob.split("/") if name] + ["**"] * below
+    names = [name for name in glob.split("/") if name]
+    if below:
+        names.append("**")
     return "".join("(?:/.*)?" if name == "**" else "/" + translate(name, "[^/]") for name in names)

@@ -40,6 +40,8 @@ def reading(subject: str, paths: tuple[str, ...]) -> Action:
 
 
 class Policy:
+    """Judges actions in one workspace. No verdict depends on an earlier one."""
+
     def __init__(
         self,
         permission: Permission,
@@ -54,7 +56,9 @@ class Policy:
         scratch: str | None = None,
     ) -> None:
         self._permission = permission
-        self._places = Places(host, cwd, roots, home, spool, scratch)
+        self._places = Places(
+            host=host, cwd=cwd, roots=roots, home=home, spool=spool, scratch=scratch
+        )
         self._sandboxed = sandboxed
         self._network = network
 
@@ -75,7 +79,7 @@ class Policy:
         tools = READ_TOOLS + WRITE_TOOLS + EDIT_FORMS
         await self._places.resolve(p for p, _ in rules.restricting if p.names(*tools))
         concerns = self._call(action, rules) + self._limits(action)
-        effect = f"{action.tool} may change things" if action.writes or action.external else ""
+        effect = f"{action.tool} may change things" if action.writes or action.external else None
         if action.command:
             from wirecode.permissions.commands import CommandReview  # loads tree-sitter
 
@@ -100,7 +104,8 @@ class Policy:
 
     def _call(self, action: Action, rules: Rules) -> list[Concern]:
         """What stands against the tool, its subject and the paths that it declares."""
-        tool, subject = action.tool, action.subject
+        tool = action.tool
+        subject = action.subject
         by_text = not action.command and tool not in READ_TOOLS + WRITE_TOOLS
         names = {tool}.union(*((use.tool, *use.also) for use in action.uses))
         concerns = [

@@ -162,12 +162,15 @@ def _reader(name: str, args: list[str]) -> ProgramUse:
     elif spec in (_GREP, _RG):
         operands = operands if options.has("-e --regexp") else operands[1:]
         if name == "rg" or options.has("-r -R --recursive"):
-            found.deep, operands = "read", operands or ["."]
+            found.deep = "read"
+            operands = operands or ["."]
             found.names, found.skips = _searched(name, options)
     elif name == "diff":
         found.deep = "read"
+    if touch == "list" and not operands:
+        operands = ["."]
     if touch:
-        found.paths = [(touch, path) for path in operands or ["."] * (touch == "list")]
+        found.paths = [(touch, path) for path in operands]
     return found
 
 
@@ -223,8 +226,10 @@ def _written(name: str, args: list[str]) -> list[str]:
         return ParsedOptions(args, _OUTPUTS[name]).values(f"-{letter} {long}")
     if name in ("sed", "perl"):
         options = ParsedOptions(args, "ef= --expression=")
+        if not options.has("-i --in-place"):
+            return []
         scripts = 0 if options.has("-e -f --expression") else 1
-        return [arg for arg in options.operands if arg][scripts:] * options.has("-i --in-place")
+        return [arg for arg in options.operands if arg][scripts:]
     if name not in _WRITERS:
         return []
     options = ParsedOptions(args, _WRITERS[name])
@@ -237,7 +242,7 @@ def _written(name: str, args: list[str]) -> list[str]:
     return [target if sources else ".", *inside, *(sources if name == "mv" else [])]
 
 
-def danger(name: str, args: list[str], *, names_file: bool) -> str:
+def danger(name: str, args: list[str], *, names_file: bool) -> str | None:
     """Why this needs a person's eye even in yolo mode. `names_file`: an argument is a path."""
     if name == "git":
         verb, *rest = ParsedOptions(args, GIT_OPTIONS, leading=True).operands or [""]
@@ -252,10 +257,10 @@ def danger(name: str, args: list[str], *, names_file: bool) -> str:
         return "stops the machine or destroys data"
     if name == "wirecode" and "trust" in args[:1]:
         return "changes which projects are trusted"
-    return ""
+    return None
 
 
-def _git_danger(verb: str, args: list[str], names_file: bool) -> str:
+def _git_danger(verb: str, args: list[str], names_file: bool) -> str | None:
     options = ParsedOptions(args, "b=" if verb == "checkout" else "e= --exclude=")
     operands = options.operands
     match verb:
@@ -267,7 +272,7 @@ def _git_danger(verb: str, args: list[str], names_file: bool) -> str:
                 re.fullmatch(settings, key, re.I) for key in operands[:2]
             )
             sets = len(operands) > 1 and operands[0] != "get"
-            return "changes what git runs, or its settings everywhere" if risky and sets else ""
+            return "changes what git runs, or its settings everywhere" if risky and sets else None
         case "checkout":
             paths = "--" in args or len(operands) > 1 or re.search(r"[*\0]|^:", "".join(operands))
             destroys = bool(paths) or (names_file and bool(operands))
@@ -282,4 +287,4 @@ def _git_danger(verb: str, args: list[str], names_file: bool) -> str:
         case _:
             destroys = verb in ("filter-branch", "filter-repo", "prune")
     destroys = destroys or options.has(_GIT_DESTROYS.get(verb, ""))
-    return "can discard uncommitted work or history" if destroys else ""
+    return "can discard uncommitted work or history" if destroys else None

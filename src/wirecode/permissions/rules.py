@@ -59,29 +59,35 @@ class Rules:
 
     def path(self, tool: str, touch: Touch, path: str, *, confined: bool = False) -> list[Concern]:
         """What stands against touching a real path. A `confined` command is left to the sandbox."""
-        places, writes = self.places, touch in ("write", "redirect")
+        places = self.places
+        writes = touch in ("write", "redirect")
         concerns = self.against_path(tool, path, writes=writes)
         allowing = [
             pattern
             for pattern in self.allowing
             if _binds(pattern, tool, writes) and places.covers(pattern, path, restricts=False)
         ]
-        verb, folder = "writes" if writes else "reads", ""
+        verb = "writes" if writes else "reads"
+        folder = ""
         outside = not places.in_workspace(path) and (writes or not within(path, places.spool))
         if touch != "list" and places.sensitive(path):
-            level, reason = Level.YOLO, f"{verb} {path}, which may hold secrets"
+            level = Level.YOLO
+            reason = f"{verb} {path}, which may hold secrets"
             allowing = [pattern for pattern in allowing if places.singles_out(pattern, path)]
         elif writes and places.control(path):
-            level, reason = Level.YOLO, f"writes {path}, which controls git or Wirecode"
+            level = Level.YOLO
+            reason = f"writes {path}, which controls git or Wirecode"
             allowing = [pattern for pattern in allowing if places.singles_out(pattern, path)]
         elif confined or touch == "mention" or places.in_scratch(path):
             return concerns
         elif outside:
             level = Level.YOLO if writes else Level.MANUAL
-            reason, folder = f"{verb} {path}, outside the workspace", posixpath.dirname(path)
+            reason = f"{verb} {path}, outside the workspace"
+            folder = posixpath.dirname(path)
             allowing = [pattern for pattern in allowing if pattern.argument or not writes]
         elif touch == "redirect" or (writes and tool != "Bash"):
-            level, reason = Level.MANUAL, f"writes {path}"
+            level = Level.MANUAL
+            reason = f"writes {path}"
         else:
             return concerns
         if not self.allows(allowing):

@@ -42,9 +42,15 @@ _HARMLESS_VARIABLE = re.compile(
     r"|RUST_(LOG|BACKTRACE)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE))(=(?!\()|$)"
 )
 _EFFECTS = {
-    *("variable_assignment", "declaration_command", "unset_command", "function_definition"),
-    *("expansion", "arithmetic_expansion", "test_command"),
-    *("for_statement", "c_style_for_statement"),
+    "variable_assignment",
+    "declaration_command",
+    "unset_command",
+    "function_definition",
+    "expansion",
+    "arithmetic_expansion",
+    "test_command",
+    "for_statement",
+    "c_style_for_statement",
 }
 _PLAIN_EXPANSION = re.compile(r"\$\{#?\w+((:?[-+]|[#%/])[\w#%./* -]*)?\}|\$\(\([\d\s+*/%()-]*\)\)")
 _FILE_TEST = re.compile(r"\[ (! )?-[defsrwxL] [\w./-]+ \]")
@@ -70,9 +76,11 @@ class Redirect(Struct):
 
 
 class Script:
+    """A command line as steps. Unless there is a `doubt`, they are all that it does."""
+
     def __init__(self, command: str) -> None:
         self.steps: list[Part | Redirect] = []
-        self.doubt = ""  # why `steps` may not be all that it does
+        self.doubt: str | None = None  # why `steps` may not be all that it does
         self._nodes = 0
         self._read(command, 0)
 
@@ -90,7 +98,8 @@ class Script:
         stack = [(root, False, 0)]
         while stack:
             node, looped, statement = stack.pop()
-            kind, children = node.type, node.children
+            kind = node.type
+            children = node.children
             span = slice(node.start_byte, node.end_byte)
             match kind:
                 case "command":

@@ -82,10 +82,20 @@ class ScriptedModel:
         usage = {"input": len(request.body) // 4, "output": written // 4 + 1}
         usage |= msgspec.to_builtins(reply.usage or {})
         finish = reply.finish or ("tool_calls" if calls else "completed")
-        return streams.WireReply(name, signed, reply.text, reply.thinking, calls, finish, **usage)
+        return streams.WireReply(
+            model=name,
+            signature=signed,
+            text=reply.text,
+            thinking=reply.thinking,
+            calls=calls,
+            finish=finish,
+            **usage,
+        )
 
 
 class _Server(ThreadingHTTPServer):
+    """Keeps its open connections, so that stopping can end them."""
+
     request_queue_size = 256
 
     def __init__(self, model: ScriptedModel) -> None:
@@ -123,7 +133,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.connections.discard(self.connection)
 
     def do_POST(self) -> None:
-        model, path = self.server.model, self.path.partition("?")[0]
+        model = self.server.model
+        path = self.path.partition("?")[0]
         size = int(self.headers.get("content-length", 0))
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.path, headers, self.rfile.read(size))
@@ -161,7 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif not isinstance(reply, Reply):
             reply = Reply(calls=[reply] if isinstance(reply, Call) else reply)
         self._head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
-        for event in spell(model._answer(reply, request, name, reading.signed)):
+        for event in spell(model._answer(reply, request, name, signed=reading.signed)):
             if event is None:
                 self._wait(held)
                 continue

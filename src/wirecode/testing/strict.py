@@ -77,7 +77,8 @@ def chat(body: Json, read: Reading) -> None:
     for tool in body.get("tools", ()):
         read.tool(tool["function"]["name"], tool["function"]["parameters"])
     for at, message in enumerate(body["messages"]):
-        role, content = message["role"], message.get("content")
+        role = message["role"]
+        content = message.get("content")
         if role in ("system", "developer"):
             need(at == 0, "the system message must come first")
             read.request.system = "".join(_texts(content))
@@ -137,7 +138,8 @@ def anthropic(body: Json, read: Reading) -> None:
         read.tool(tool["name"], tool["input_schema"])
         need(not {"oneOf", "anyOf", "allOf"} & set(tool["input_schema"]), "a union at the root")
     for at, message in enumerate(body["messages"]):
-        role, content = message["role"], message["content"]
+        role = message["role"]
+        content = message["content"]
         need(role == ("user", "assistant")[at % 2], "roles must alternate, starting with user")
         need(content, "a message must not be empty")
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:

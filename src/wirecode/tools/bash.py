@@ -77,7 +77,7 @@ async def run(args: Args, context: Context) -> Output:
     )
     try:
         if args.terminal or args.run_in_background:
-            return await _start(job, args, cwd, context)
+            return await _start(job, args, cwd, context=context)
         return await _attend(job, args, context)
     except asyncio.CancelledError:
         await job.stop()
@@ -108,14 +108,16 @@ async def _attend(job: Job, args: Args, context: Context) -> Output:
         cause = f"Timed out after {timeout:g} s."
         if not (settings.bash_auto_background_on_timeout and _can_wait(context)):
             await _give_up(job, cause)
-    task, limit = await _hand_over(job, args, context, settings.bash_task_timeout_s, cause)
+    task, limit = await _hand_over(
+        job, args, context, seconds=settings.bash_task_timeout_s, cause=cause
+    )
     return _running(task, job.news(context.room(ROOM)), [cause, *_prospects(limit, context)])
 
 
 async def _start(job: Job, args: Args, cwd: str, context: Context) -> Output:
     """Put a command in the background, and watch it for long enough to see whether it got going."""
     wanted = min(args.timeout or context.config.background.bash_task_timeout_s, MAX_BACKGROUND_S)
-    task, limit = await _hand_over(job, args, context, wanted, "Started.")
+    task, limit = await _hand_over(job, args, context, seconds=wanted, cause="Started.")
     notes = ["Started.", *_prospects(limit, context)]
     text = ""
     if args.terminal:
@@ -136,7 +138,9 @@ async def _type(args: Args, context: Context) -> Output:
     from wirecode.tools import task_input
 
     task = args.type_into
-    job = await task_input.send(task, args.command, min(args.timeout, MAX_TIMEOUT_S), context)
+    job = await task_input.send(
+        task, args.command, min(args.timeout, MAX_TIMEOUT_S), context=context
+    )
     text = job.news(context.room(ROOM))
     if job.ended:
         return await _result(job, text, [f"{task} has ended."])

@@ -81,9 +81,12 @@ def _runs(checks: Sequence[CheckConfig], root: str, changes: Sequence[Change]) -
         matches = search.matcher(check.glob.removeprefix(root), root)
         mine = [each for each in changes if within(each.path, root) and matches(each.path)]
         if _FILE.search(check.command):
-            runs += [CheckRun(check, root, _script(check, root, each), [each]) for each in mine]
+            runs += [
+                CheckRun(check=check, root=root, script=_script(check, root, each), changes=[each])
+                for each in mine
+            ]
         elif mine:
-            runs.append(CheckRun(check, root, check.command, mine))
+            runs.append(CheckRun(check=check, root=root, script=check.command, changes=mine))
     return runs
 
 

@@ -57,19 +57,20 @@ def _line_range(arguments: Json) -> None:
     if span := _take(arguments, "view_range", list):
         if len(span) != 2:
             raise ValueError("`view_range` must be a first and a last line")
-        _put(arguments, "line_offset", span[0], "view_range")
-        _put(arguments, "end_line", span[1], "view_range")
-    first, last = arguments.get("line_offset") or 1, _take(arguments, "end_line", int)
+        _put(arguments, "line_offset", span[0], source="view_range")
+        _put(arguments, "end_line", span[1], source="view_range")
+    first = arguments.get("line_offset") or 1
+    last = _take(arguments, "end_line", int)
     if last not in (None, -1) and isinstance(first, int):
         if not 1 <= first <= last:
             raise ValueError(f"lines {first} to {last} are no range")
-        _put(arguments, "n_lines", last - first + 1, "end_line")
+        _put(arguments, "n_lines", last - first + 1, source="end_line")
 
 
 def _write(use: Use, written: str) -> Use:
     arguments = dict(use.arguments)
     if (append := _take(arguments, "append", bool)) is not None:
-        _put(arguments, "mode", "append" if append else "overwrite", "append")
+        _put(arguments, "mode", "append" if append else "overwrite", source="append")
     return Use(use.tool, arguments)
 
 
@@ -86,9 +87,9 @@ def _edit(use: Use, written: str) -> Use:
 def _grep(use: Use, written: str) -> Use:
     arguments = dict(use.arguments)
     if (sensitive := _take(arguments, "case_sensitive", bool)) is not None:
-        _put(arguments, "-i", not sensitive, "case_sensitive")
+        _put(arguments, "-i", not sensitive, source="case_sensitive")
     if (regex := _take(arguments, "is_regexp", bool)) is not None:
-        _put(arguments, "literal", not regex, "is_regexp")
+        _put(arguments, "literal", not regex, source="is_regexp")
     if _take(arguments, "literal", bool) and isinstance(pattern := arguments.get("pattern"), str):
         arguments["pattern"] = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", pattern)
     # Other agents' searches show lines, and so does any search that asks for lines around them.
@@ -131,11 +132,12 @@ def _wait(use: Use, written: str) -> Use:
 
 
 def _timeout(arguments: Json) -> None:
-    timeout, background = arguments.get("timeout"), bool(arguments.get("run_in_background"))
+    timeout = arguments.get("timeout")
+    background = bool(arguments.get("run_in_background"))
     if isinstance(timeout, int | float) and _is_milliseconds(timeout, background):
         arguments["timeout"] = timeout / 1000
     if (milliseconds := _take(arguments, "timeout_ms", int | float)) is not None:
-        _put(arguments, "timeout", milliseconds / 1000, "timeout_ms")
+        _put(arguments, "timeout", milliseconds / 1000, source="timeout_ms")
 
 
 def _is_milliseconds(timeout: float, background: bool) -> bool:

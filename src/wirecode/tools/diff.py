@@ -28,11 +28,13 @@ def diff(path: str, before: str, after: str, limit: int = MAX_CHARS) -> Display:
 
     old, new = (re.findall(r".*\n|.+", _shown(text)) for text in (before, after))
     head, tail = (max(0, count - CONTEXT) for count in shared_ends(old, new))
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    old = old[head : len(old) - tail]
+    new = new[head : len(new) - tail]
 
     lines: list[str] = []
     for hunk in Matcher(None, old, new).get_grouped_opcodes(CONTEXT):
-        (_, a, _, b, _), (_, _, a_end, _, b_end) = hunk[0], hunk[-1]
+        _, a, _, b, _ = hunk[0]
+        _, _, a_end, _, b_end = hunk[-1]
         lines.append(f"@@ -{_span(head + a, a_end - a)} +{_span(head + b, b_end - b)} @@\n")
         for tag, a, a_end, b, b_end in hunk:
             lines += [(" " if tag == "equal" else "-") + line for line in old[a:a_end]]

@@ -38,7 +38,8 @@ class EditDraft:
         if path not in self._files:
             if len(self._files) == MAX_FILES:
                 raise ToolError(f"One call may change at most {MAX_FILES} files.")
-            old, stat = await textfile.load(context, path), await context.host_of(path).stat(path)
+            old = await textfile.load(context, path)
+            stat = await context.host_of(path).stat(path)
             mode = stat.mode if stat else None
             self._files[path] = File(path=path, name=name, old=old, new=old, mode=mode)
         return self._files[path]
@@ -56,7 +57,8 @@ class EditDraft:
         return Display("diff", summary, "".join(each.body for each in diffs)), lines
 
     async def commit(self) -> Output:
-        context, files = self._context, [f for f in self._files.values() if f.new != f.old]
+        context = self._context
+        files = [f for f in self._files.values() if f.new != f.old]
         if not files:
             raise ToolError("This would leave every file as it is.")
         display, lines = await self.diffs()
@@ -122,9 +124,10 @@ async def as_edit(
     paths = tuple(dict.fromkeys([await context.locate(name) for name in names]))
     try:
         preview, _ = await (await drafting()).diffs()
-        problem = ""
+        problem = None
     except (ToolError, OSError) as error:  # an earlier call may yet create or change a file
-        preview, problem = unchecked, str(error)
+        preview = unchecked
+        problem = str(error)
     return Action(
         tool="Edit",
         uses=tuple(uses),
@@ -136,8 +139,11 @@ async def as_edit(
 
 
 def _diff(file: File, limit: int) -> Display:
-    before, after = (file.source or file).old or b"", file.new or b""
-    shown = diff(file.name, before.decode(errors="replace"), after.decode(errors="replace"), limit)
+    before = (file.source or file).old or b""
+    after = file.new or b""
+    shown = diff(
+        file.name, before.decode(errors="replace"), after.decode(errors="replace"), limit=limit
+    )
     if file.source:
         body = shown.body.replace(f"--- {file.name}", f"--- {file.source.name}", 1)
         return Display("diff", shown.summary, body)
@@ -156,5 +162,5 @@ def _seen(file: File, context: Context) -> FileSeen:
     if file.new is None:
         return FileSeen(file.path, "", changed=True)
     origin = file.source or file
-    known = textfile.changed(context, origin.path, origin.old or b"", file.new)
+    known = textfile.changed(context, origin.path, origin.old or b"", after=file.new)
     return FileSeen(file.path, known.hash, changed=True)

@@ -49,7 +49,7 @@ async def run(args: Args, context: Context) -> Output:
     return Output(
         f"Edited {args.path} ({plan.display.summary}).{plan.note}{notes}",
         plan.display,
-        records=(textfile.changed(context, path, plan.old, plan.new),),
+        records=(textfile.changed(context, path, plan.old, after=plan.new),),
     )
 
 
@@ -64,7 +64,9 @@ async def _plan(args: Args, context: Context, path: str) -> EditPlan:
 
     def plan() -> EditPlan:
         before = textfile.decode(old, args.encoding)
-        after, note = replace(before, args.old_string, args.new_string, args.replace_all, path)
+        after, note = replace(
+            before, args.old_string, args.new_string, everywhere=args.replace_all, path=path
+        )
         new = textfile.encode(after, args.encoding)
         return EditPlan(old=old, new=new, note=note, display=diff(args.path, before, after))
 
@@ -78,9 +80,9 @@ def replace(
     from wirecode.tools import losses, notebook, replacing
 
     if cells := notebook.cells_of(path, text):
-        edited, note = notebook.replace(text, cells, old, new, everywhere)
+        edited, note = notebook.replace(text, cells, old, new=new, everywhere=everywhere)
     else:
-        edited, note = replacing.replace(text, old, new, everywhere)
+        edited, note = replacing.replace(text, old, new, everywhere=everywhere)
     if len(new) < len(old) and (line := losses.placeholder(old, new)):
         note += f"\n`{line}` was written as it is. If it stands for real lines, put them back."
     return edited, note

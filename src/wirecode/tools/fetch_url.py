@@ -40,7 +40,8 @@ async def resolve(args: Args, context: Context) -> Action:
 
 
 async def run(args: Args, context: Context) -> Output:
-    url, approved = args.url, web.hostname(args.url) if args.private else None
+    url = args.url
+    approved = web.hostname(args.url) if args.private else None
     for _ in range(MAX_REDIRECTS + 1):
         host = web.hostname(url)
         addresses = await web.addresses(host)
@@ -49,7 +50,7 @@ async def run(args: Args, context: Context) -> Output:
                 f"Refused: this leads to {url}, a private address. "
                 "Fetch that URL itself if you need it, so that the user is asked."
             )
-        response, body = await web.request("GET", url, context.env, addresses)
+        response, body = await web.request("GET", url, context.env, pinned=addresses)
         if not response.has_redirect_location:
             break
         url = urljoin(url, response.headers["location"])

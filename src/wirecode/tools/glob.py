@@ -60,7 +60,7 @@ async def run(args: Args, context: Context) -> Output:
             yield search.SearchRow(search.shown(path, context))
 
     room = context.room(search.MAX_CHARS)
-    output = await search.page(rows(), args.offset, args.head_limit, "file", room)
+    output = await search.page(rows(), args.offset, args.head_limit, noun="file", room=room)
     if output.text == search.NO_MATCHES and not args.include_ignored:
         return Output(await _no_matches(root, pattern, context), output.display)
     return output

@@ -74,11 +74,11 @@ async def run(args: Args, context: Context) -> Output:
     mode = args.output_mode or ("content" if named else "files_with_matches")
     args = structs.replace(args, glob=glob, output_mode=mode)
 
-    rows = _rows(args, context, root, named)
+    rows = _rows(args, context, root, named=named)
     noun = "line" if mode == "content" else "file"
     room = context.room(search.MAX_CHARS)
-    output = await search.page(rows, args.offset, args.head_limit, noun, room)
-    if output.text == search.NO_MATCHES and (hint := await _hint(args, context, root, named)):
+    output = await search.page(rows, args.offset, args.head_limit, noun=noun, room=room)
+    if output.text == search.NO_MATCHES and (hint := await _hint(args, context, root, named=named)):
         return Output(f"[No matches. {hint}]", output.display)
     return output
 
@@ -106,9 +106,11 @@ async def _rows(
         return named or ((not matches or matches(path)) and not context.hidden(path))
 
     if program := await host.which("rg"):
-        hits = search.ripgrep(host, program, root, _flags(args), args.include_ignored, "\n")
+        hits = search.ripgrep(
+            host, program, root, flags=_flags(args), everything=args.include_ignored, end="\n"
+        )
     else:
-        hits = _scan(host, root, named, args, wanted)
+        hits = _scan(host, root, named, args=args, wanted=wanted)
     async with aclosing(hits):
         async for hit in hits:
             path, found, rest = hit.removesuffix("\r").partition("\0")
@@ -117,7 +119,7 @@ async def _rows(
             elif found and wanted(path):
                 path = search.shown(path, context)
                 if args.output_mode == "content":
-                    line = _line(rest, args.numbered, width, context.redact)
+                    line = _line(rest, args.numbered, width, redact=context.redact)
                     yield search.SearchRow(line, None if named else path)
                 else:
                     yield search.SearchRow(
@@ -156,7 +158,7 @@ async def _hint(args: Args, context: Context, root: str, named: bool) -> str | N
                 alone = structs.replace(
                     args, pattern=rf"\b{word}", ignore_case=True, output_mode="files_with_matches"
                 )
-                async with aclosing(_rows(alone, context, root, named)) as rows:
+                async with aclosing(_rows(alone, context, root, named=named)) as rows:
                     if row := await anext(rows, None):
                         found.append(f"`{word}` in {row.text}")
     hint = "The pattern must be text that is in the file, not a description. Try one name."
@@ -199,8 +201,8 @@ async def _scan(
     async def hits_in(path: str) -> list[str]:
         data = await host.read(path, 0, textfile.MAX_BYTES)
         if len(data) <= INLINE_BYTES:
-            return _hits(path, data, regex, args)
-        return await asyncio.to_thread(_hits, path, data, regex, args)
+            return _hits(path, data, regex, args=args)
+        return await asyncio.to_thread(_hits, path, data, regex, args=args)
 
     if named:
         for hit in await hits_in(root):

@@ -22,7 +22,8 @@ class _Lines:
 
     def __init__(self, lines: Sequence[str], spell: Callable[[str], str]) -> None:
         spelled = [spell(line) for line in lines]
-        self._spell, self._text = spell, _joined(spelled)
+        self._spell = spell
+        self._text = _joined(spelled)
         self._starts = [0, *accumulate(len(line) + 1 for line in spelled)]
         self._numbers = {start: number for number, start in enumerate(self._starts)}
 
@@ -43,7 +44,8 @@ def apply(text: str, hunks: Sequence[Hunk]) -> str:
     hunks = [hunk for hunk in hunks if hunk.lines]
     body = text.removeprefix(textfile.BOM)
     pieces = re.split("(\r)" if textfile.cr_only(body) else "(\r?\n)", body)
-    lines, ends = pieces[0::2], pieces[1::2]
+    lines = pieces[0::2]
+    ends = pieces[1::2]
     unended = bool(lines[-1])
     if unended:
         ends.append(ends[-1] if ends else "\n")
@@ -107,7 +109,8 @@ def _past_anchors(lines: list[str], hunk: Hunk, start: int) -> int:
     at = -1
     for anchor in hunk.anchors:
         # Several hunks may name the same heading, which the first has then passed.
-        ahead, behind = range(max(start, at + 1), len(lines)), range(start - 1, at, -1)
+        ahead = range(max(start, at + 1), len(lines))
+        behind = range(start - 1, at, -1)
         whole = (i for span in (ahead, behind) for i in span if lines[i].strip() == anchor)
         begun = re.compile(rf"(?<!\w){re.escape(anchor)}(?!\w)")
         part = (i for span in (ahead, behind) for i in span if begun.search(lines[i]))

@@ -127,7 +127,8 @@ class Job:
         if not cut:
             return text
         self.keep()
-        return f"[Shortened. The output is in {self.path}{self._spool.flaw}]\n{text}"
+        flaw = self._spool.flaw or ""
+        return f"[Shortened. The output is in {self.path}{flaw}]\n{text}"
 
     async def _drain(self) -> int:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")

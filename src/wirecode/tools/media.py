@@ -62,7 +62,8 @@ def open_image(data: bytes) -> Image:
 
 def _without_bad_notes(data: bytes) -> bytes:
     """Viewers skip a PNG's optional chunks when their checksum is wrong; Pillow gives up."""
-    kept, at = bytearray(data[:8]), 8
+    kept = bytearray(data[:8])
+    at = 8
     while data.startswith(b"\x89PNG") and (name := data[at + 4 : at + 8]) not in (b"IDAT", b""):
         chunk = data[at : at + 12 + int.from_bytes(data[at : at + 4])]
         if not name[:1].islower() or crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):

@@ -82,7 +82,7 @@ def _apply(edit: Edit, data: bytes | None) -> tuple[bytes, str]:
         raise ToolError("old_string is empty.")
     before = textfile.decode(data, "utf-8")
     after, note = replace(
-        before, edit.old_string, edit.new_string, edit.replace_all, path=edit.path
+        before, edit.old_string, edit.new_string, everywhere=edit.replace_all, path=edit.path
     )
     return textfile.encode(after, "utf-8"), note
 
@@ -98,8 +98,10 @@ def _from_blocks(use: Use) -> Use:
         raise ValueError("`diff` is not SEARCH and REPLACE blocks; give old_string and new_string")
     edits = []
     for first, middle, last in zip(markers[0::3], markers[1::3], markers[2::3], strict=True):
-        old, new = text[first.end() : middle.start()], text[middle.end() : last.start()]
+        old = text[first.end() : middle.start()]
+        new = text[middle.end() : last.start()]
         if new:  # the file's last line may have no newline
-            old, new = old.removesuffix("\n"), new.removesuffix("\n")
+            old = old.removesuffix("\n")
+            new = new.removesuffix("\n")
         edits.append({"old_string": old, "new_string": new})
     return Use(use.tool, arguments | {"edits": edits})

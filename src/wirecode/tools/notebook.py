@@ -72,10 +72,10 @@ def _outputs(cell: Cell) -> list[str]:
 def replace(text: str, cells: list[Cell], old: str, new: str, everywhere: bool) -> tuple[str, str]:
     """Edit the cells as Read shows them or, where that finds nothing, the JSON itself."""
     try:
-        return _replace_in_cells(text, cells, old, new, everywhere)
+        return _replace_in_cells(text, cells, old, new=new, everywhere=everywhere)
     except replacing.NotFound as miss:
         try:
-            edited, note = replacing.replace(text, old, new, everywhere)
+            edited, note = replacing.replace(text, old, new, everywhere=everywhere)
         except replacing.NotFound:
             raise ToolError(f"{miss}\nAn edit must stay within the source of one cell.") from None
     if cells_of(".ipynb", edited) is None:
@@ -94,7 +94,7 @@ def _replace_in_cells(
         f"{_HEADING}\n{source}\n" + f"{_OUTPUT}\n" * len(_outputs(cell))
         for source, cell in zip(sources, cells, strict=True)
     )
-    edited, note = replacing.replace(shown, old, new, everywhere)
+    edited, note = replacing.replace(shown, old, new, everywhere=everywhere)
     parts = [part.partition(_OUTPUT)[0] for part in edited.split(_HEADING)[1:]]
     pieces = []
     done = 0

@@ -10,7 +10,8 @@ from msgspec import Struct
 from wirecode.core.text import one_line
 from wirecode.tools.base import ToolError
 
-BEGIN, END = "*** Begin Patch", "*** End Patch"
+BEGIN = "*** Begin Patch"
+END = "*** End Patch"
 
 _HEADER = re.compile(r"(?m)^\*\*\* (Add File|Delete File|Update File|Move to): *(\S.*)")
 _LINE_NUMBERS = re.compile(r"-\d+(,\d+)? \+\d+(,\d+)? @@")  # as a unified diff has them

@@ -101,7 +101,7 @@ async def nearest(context: Context, path: str, kind: Kind) -> list[str]:
         stem = name.partition(".")[0]
         names = [name] if name in by_name else []
         names = names or [each for each in by_name if stem and each.partition(".")[0] == stem]
-        names = names or difflib.get_close_matches(name, by_name, SUGGESTIONS, LIKENESS)
+        names = names or difflib.get_close_matches(name, by_name, n=SUGGESTIONS, cutoff=LIKENESS)
         parts = set(path.split("/"))
         found = [each for name in names for each in by_name[name] if each != path]
         found.sort(key=lambda each: (-len(parts.intersection(each.split("/"))), len(each), each))

@@ -17,7 +17,7 @@ logging.getLogger("pypdf").addHandler(logging.NullHandler())  # or it warns on t
 def read(data: bytes, first: int, count: int, column: int, budget: int) -> tuple[str, int]:
     """The text from page `first` on, `column` characters in; and how many pages that shows."""
     try:
-        return _read(pypdf.PdfReader(BytesIO(data)), first, count, column, budget)
+        return _read(pypdf.PdfReader(BytesIO(data)), first, count, column=column, budget=budget)
     except pypdf.errors.FileNotDecryptedError:
         raise ToolError("This PDF is encrypted, and cannot be read without its password.") from None
     except Exception as error:  # a damaged file can fail anywhere in the parser

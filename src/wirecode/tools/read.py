@@ -74,7 +74,7 @@ async def run(args: Args, context: Context) -> Output:
         yield decoder.decode(b"", final=True)
 
     try:
-        page, notes = await _page(chunks, stat.size, args, context)
+        page, notes = await _page(chunks, stat.size, args, context=context)
     except UnicodeError as error:  # some encodings, such as UTF-16, cannot carry invalid bytes
         raise ToolError(
             f"{args.path} is not {args.encoding} ({error}). Pass another `encoding`."
@@ -119,7 +119,7 @@ async def _page(
     budget = _budget(args, context)
     start = (first, args.column_offset)
     line_chars = None if args.max_chars or args.n_lines == 1 else min(LINE_CHARS, budget // 2)
-    page = await pages.page(chunks(), start, args.n_lines, budget, line_chars)
+    page = await pages.page(chunks(), start, args.n_lines, budget=budget, line_chars=line_chars)
     binary = binary or any("\0" in row for row in page.rows)
 
     notes = []
@@ -129,7 +129,9 @@ async def _page(
             "or text that needs an `encoding` such as utf-16."
         )
     if binary and not args.max_chars:
-        page = await pages.page(chunks(), start, args.n_lines, min(budget, BINARY_CHARS), None)
+        page = await pages.page(
+            chunks(), start, args.n_lines, budget=min(budget, BINARY_CHARS), line_chars=None
+        )
     if any(not row.isascii() and re.search(textfile.INVALID, row) for row in page.rows):
         notes.append(
             f"Bytes that are not valid {args.encoding} are shown as \ufffd. "
@@ -160,7 +162,9 @@ async def _pdf(data: bytes, args: Args, context: Context) -> Output:
         from wirecode.tools import pdf
 
         budget = _budget(args, context)
-        return pdf.read(data, args.line_offset, args.n_lines, args.column_offset, budget)
+        return pdf.read(
+            data, args.line_offset, args.n_lines, column=args.column_offset, budget=budget
+        )
 
     text, count = await asyncio.to_thread(extract)
     return Output(clean(text), Display(summary=counted(count, "page")), paged=True)

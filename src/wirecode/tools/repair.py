@@ -53,7 +53,8 @@ def repair(arguments: Json, schema: Json, dialect: Dialect) -> Json:
 
 
 def _object(value: Json, shape: Json, dialect: Dialect) -> Json:
-    properties, required = shape.get("properties") or {}, shape.get("required") or ()
+    properties = shape.get("properties") or {}
+    required = shape.get("required") or ()
     spellings = {} if _is_open(shape) else _spellings(properties, dialect)
     ignored = set(map(folded, dialect.ignored))
     repaired: Json = {}
@@ -65,9 +66,10 @@ def _object(value: Json, shape: Json, dialect: Dialect) -> Json:
         inner = properties.get(name, shape.get("additionalProperties"))
         if name not in required and _is_refused_blank(item, inner):
             continue
-        item = _value(item, inner, name, dialect)
+        item = _value(item, inner, name, dialect=dialect)
         if repaired.get(name) in (None, ""):
-            repaired[name], written[name] = item, key
+            repaired[name] = item
+            written[name] = key
         elif item not in (None, "", repaired[name]):
             raise ValueError(f"`{written[name]}` and `{key}` both mean `{name}`, but differ")
     return repaired
@@ -134,7 +136,7 @@ def _value(value: Any, shape: Any, name: str, dialect: Dialect) -> Any:
     if isinstance(value, dict):
         return _object(value, branch, dialect)
     if isinstance(value, list) and "prefixItems" not in branch:
-        return [_value(item, branch.get("items"), name, dialect) for item in value]
+        return [_value(item, branch.get("items"), name, dialect=dialect) for item in value]
     if isinstance(value, str) and value not in branch.get("enum", [value]):
         choices: Json = {choice: {} for choice in branch["enum"] if isinstance(choice, str)}
         spellings = _spellings(choices, Dialect(fields=dialect.values))

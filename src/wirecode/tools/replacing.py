@@ -43,7 +43,7 @@ class _Reading(Struct, frozen=True):
 def replace(text: str, old: str, new: str, everywhere: bool = False) -> tuple[str, str]:
     """The edited text, and a note that shows the result if the call was not taken literally."""
     if textfile.cr_only(text) and "\r" not in old:  # Read shows those as LF
-        edited, note = replace(text.replace("\r", "\n"), old, new, everywhere)
+        edited, note = replace(text.replace("\r", "\n"), old, new, everywhere=everywhere)
         return re.sub("\r?\n", "\r", edited), note
     for reading in _readings(text, old, new):
         pattern = re.compile(_grouped(reading, reading.new)[0])
@@ -175,7 +175,7 @@ def _splice(
             new, note = _without_numbers(new, match, skipped)
             notes[note] = None
         if skipped and reading.old.partition("\n")[0].strip():
-            new, warning = _indented(reading.old, new, match, skipped)
+            new, warning = _indented(reading.old, new, match, skipped=skipped)
             if warning:
                 notes[warning] = None
         if new not in prepared:
@@ -208,7 +208,7 @@ def _indentation_before(text: str, position: int, floor: int) -> str:
 def _indented(old: str, new: str, match: re.Match[str], skipped: str) -> tuple[str, str | None]:
     """`new` for a match that `skipped` some of its line's indentation, and a note on that."""
     following = re.compile(r"\n([ \t]*+\S)").search(match.string, match.end() - 1)
-    if indentation.is_relative(old, new, skipped, following[1] if following else ""):
+    if indentation.is_relative(old, new, skipped, following=following[1] if following else ""):
         note = "old_string lacked some indentation, so the new lines were given it too."
         return indentation.shift(new, skipped), note
     if indentation.looks_wrong(old, new, skipped):

@@ -64,7 +64,7 @@ async def ripgrep(
 async def files(host: Host, root: str, everything: bool) -> AsyncGenerator[str]:
     """The files under `root`, in any order."""
     if program := await host.which("rg"):
-        return ripgrep(host, program, root, ["--files"], everything, end="\0")
+        return ripgrep(host, program, root, flags=["--files"], everything=everything, end="\0")
     return walk(host, root, everything)
 
 

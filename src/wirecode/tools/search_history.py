@@ -13,7 +13,8 @@ from wirecode.core.text import counted
 from wirecode.tools.base import Context, Output
 
 DESCRIPTION = "Search the earlier messages that a summary replaced or shortened; newest first."
-MOST_MATCHES, AROUND = 10, 300
+MOST_MATCHES = 10
+AROUND = 300
 
 
 class Args(Struct):
@@ -30,16 +31,19 @@ async def run(args: Args, context: Context) -> Output:
         *islice(_matches(context.state, args.query), args.offset, args.offset + MOST_MATCHES + 1)
     ]
     shown = found[:MOST_MATCHES]
-    more = [f"[More: pass offset={args.offset + MOST_MATCHES}.]"] * (len(found) > len(shown))
-    text = "\n\n".join(shown + more) or "Nothing that was summarised matches."
+    if len(found) > MOST_MATCHES:
+        shown.append(f"[More: pass offset={args.offset + MOST_MATCHES}.]")
+    text = "\n\n".join(shown) or "Nothing that was summarised matches."
     return Output(text, Display(summary=counted(len(shown), "hit")))
 
 
 def _matches(state: StateView, query: str) -> Iterator[str]:
-    summary, pattern = state.branch.summary, re.compile(re.escape(query), re.IGNORECASE)
+    summary = state.branch.summary
+    pattern = re.compile(re.escape(query), re.IGNORECASE)
     for link in walk(state.branch.history):
         if summary and link.seq < (summary.seq if summary.clip else summary.keep_from):
-            message, end = link.item, 0
+            message = link.item
+            end = 0
             text = "\n".join([message.text, *(f"{c.name} {c.arguments}" for c in message.calls)])
             while match := pattern.search(text, end):
                 end = match.end() + AROUND

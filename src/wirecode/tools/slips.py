@@ -34,7 +34,7 @@ def meant(written: str, tools: Mapping[str, Tool]) -> str | None:
 def understand(name: str, arguments: str, tools: Mapping[str, Tool]) -> tuple[Tool, Json]:
     """The tool that a call means, and its arguments as that tool spells them."""
     tool = find(name, tools)
-    return respell(tool, name, _decode(arguments, tool), tools)
+    return respell(tool, name, _decode(arguments, tool), tools=tools)
 
 
 def tidied(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
@@ -58,7 +58,8 @@ def tidied(call: ToolCall, tools: Mapping[str, Tool]) -> ToolCall:
 
 def find(written: str, tools: Mapping[str, Tool]) -> Tool:
     """As `meant`, but it gives the tool, or raises an error for the model."""
-    found, shown = _candidates(written, tools), one_line(written)
+    found = _candidates(written, tools)
+    shown = one_line(written)
     if not found:
         raise ToolError(f'There is no tool "{shown}". The tools are: {", ".join(tools)}.')
     if len(found) > 1:
@@ -71,7 +72,9 @@ def respell(
     tool: Tool, written: str, arguments: Json, tools: Mapping[str, Tool]
 ) -> tuple[Tool, Json]:
     """Repair the arguments, and follow the tool's dialect if they amount to another tool's call."""
-    name, schema, dialect = tool.spec.name, tool.spec.parameters, tool.dialect()
+    name = tool.spec.name
+    schema = tool.spec.parameters
+    dialect = tool.dialect()
     try:
         arguments = repair(unwrap(arguments, schema, written), schema, dialect)
         use = dialect.adapt(Use(name, arguments), folded(_bare(written)))
@@ -81,14 +84,15 @@ def respell(
         return tool, use.arguments
     if not (other := _reachable(tools).get(use.tool)):
         raise ToolError(f"This call needs {use.tool}, and your tools are: {', '.join(tools)}.")
-    return respell(other, use.tool, use.arguments, tools)
+    return respell(other, use.tool, use.arguments, tools=tools)
 
 
 def _candidates(written: str, tools: Mapping[str, Tool]) -> list[Tool]:
     """The tools that fit a name best. A tool's own name always beats another's alias."""
     if written in tools:
         return [tools[written]]
-    reachable, bare = _reachable(tools), _bare(written)
+    reachable = _reachable(tools)
+    bare = _bare(written)
     if bare in reachable:
         return [reachable[bare]]
     key = folded(bare)
@@ -113,7 +117,8 @@ def _bare(written: str) -> str:
 
 def _decode(text: str, tool: Tool) -> Json:
     """The arguments as an object. A bare value is the tool's only required argument."""
-    name, required = tool.spec.name, tool.spec.parameters.get("required", ())
+    name = tool.spec.name
+    required = tool.spec.parameters.get("required", ())
     if tool.dialect().freeform and not text.lstrip().startswith(("{", "[", '"')):
         return {required[0]: text}
     try:

@@ -14,7 +14,7 @@ class Spool:
     def __init__(self, path: str, patience: int) -> None:
         """`patience` is how many characters may wait."""
         self.path = path
-        self.flaw = ""  # why the file is not the whole output
+        self.flaw: str | None = None  # why the file is not the whole output
         self._patience = patience
         self._waiting: str | None = ""
         self._draft = ""

@@ -68,7 +68,8 @@ def schema(kind: Any) -> Json:
 
     Bounds are left to `parse`, whose errors name them.
     """
-    origin, inner = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    inner = get_args(kind)
     if origin is Annotated:
         description = inner[1].description
         return schema(inner[0]) | ({"description": description} if description else {})
@@ -104,7 +105,8 @@ def _tidy(value: Any, shape: Json) -> Any:
     if isinstance(value, list) and "items" in shape:
         return [_tidy(item, shape["items"]) for item in value]
     if isinstance(value, dict) and "properties" in shape:
-        known, required = shape["properties"], shape.get("required", ())
+        known = shape["properties"]
+        required = shape.get("required", ())
         # Some models fill in every optional argument, with null or "".
         given = {k: v for k, v in value.items() if v is not None and (v != "" or k in required)}
         if unknown := [f"`{clean(key)}`" for key in given if key not in known]:

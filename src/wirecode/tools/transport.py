@@ -17,13 +17,16 @@ def http_client(
 
 
 class _Routed(httpx2.AsyncBaseTransport):
+    """One transport for each proxy. A direct request goes only to the `pinned` addresses, if any."""
+
     def __init__(self, env: Mapping[str, str], pinned: list[str] | None) -> None:
-        self._env, self._pinned = env, pinned
+        self._env = env
+        self._pinned = pinned
         self._routes: dict[str | None, httpx2.AsyncHTTPTransport] = {}
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         url = request.url
-        found = proxy_for(self._env, url.scheme, url.host, url.port)
+        found = proxy_for(self._env, url.scheme, url.host, port=url.port)
         if (proxy := found.geturl() if found else None) not in self._routes:
             tls = await asyncio.to_thread(tls_context, self._env)
             self._routes.setdefault(proxy, httpx2.AsyncHTTPTransport(tls, proxy=proxy))

@@ -53,7 +53,7 @@ async def _for_pattern(args: Args, timeout: float, context: Context) -> Output:
     jobs = {id: job for id, job in jobs.items() if id == newest or not job.ended}
     over = asyncio.ensure_future(tasks.wait(agent, newest, timeout))
     try:
-        found = await _watch(jobs, args.pattern, over, context)
+        found = await _watch(jobs, args.pattern, over, context=context)
     finally:
         over.cancel()
     verdict = "[The pattern appeared.]" if found else "[The pattern has not appeared.]"

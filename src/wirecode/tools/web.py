@@ -61,7 +61,8 @@ async def request(
 
     from wirecode.tools.transport import http_client
 
-    agent, timeout = f"wirecode/{__version__}", httpx2.Timeout(TIMEOUT_S, connect=10)
+    agent = f"wirecode/{__version__}"
+    timeout = httpx2.Timeout(TIMEOUT_S, connect=10)
     body = bytearray()
     try:
         async with (

@@ -39,8 +39,8 @@ async def resolve(args: Args, context: Context) -> Action:
         old = await textfile.load(context, path) or b""
         before, after = _rewrite(old, args, context.small_model)
         preview = await asyncio.to_thread(diff, args.path, before, after)
-        _refuse_blind(old, before, args, context, path)
-        await _question_loss(before, after, args, context, path)
+        _refuse_blind(old, before, args, context=context, path=path)
+        await _question_loss(before, after, args, context=context, path=path)
     except (ToolError, OSError) as error:  # an earlier call may yet read or change the file
         return Action(subject=path, writes=(path,), preview=preview, problem=str(error))
     return Action(subject=path, writes=(path,), preview=preview)
@@ -52,11 +52,11 @@ async def run(args: Args, context: Context) -> Output:
     old = existing or b""
     append = args.mode == "append"
     before, after = _rewrite(old, args, context.small_model)
-    _refuse_blind(old, before, args, context, path)
-    lost = await _question_loss(before, after, args, context, path)
+    _refuse_blind(old, before, args, context=context, path=path)
+    lost = await _question_loss(before, after, args, context=context, path=path)
     new = textfile.encode(after, args.encoding)
     limit = MAX_CHARS if old and not append else NEW_FILE_CHARS
-    display = await asyncio.to_thread(diff, args.path, before, after, limit)
+    display = await asyncio.to_thread(diff, args.path, before, after, limit=limit)
     notes = await save(context, [Change(path=path, name=args.path, old=existing, new=new)])
 
     verb = "Created" if existing is None else "Appended to" if append else "Replaced"
@@ -67,7 +67,7 @@ async def run(args: Args, context: Context) -> Output:
         text += " Read's line numbers were left out."
     seen = FileSeen(path, textfile.digest(new), changed=True)
     if append:
-        seen = textfile.changed(context, path, old, new)
+        seen = textfile.changed(context, path, old, after=new)
     return Output(text + notes, display, records=(seen,))
 
 

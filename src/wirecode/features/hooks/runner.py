@@ -82,7 +82,7 @@ class HookRunner:
         """Run the hooks whose matcher finds something in `subject`, and wait for them."""
         if not self.has(event):
             return Outcome()
-        return await self._run(event, subject, self._payload(event, fields, agent), agent)
+        return await self._run(event, subject, self._payload(event, fields, agent), agent=agent)
 
     def fire(self, event: str, subject: str, fields: dict[str, Any], agent: str = MAIN) -> None:
         """The same, in the background."""
@@ -90,10 +90,12 @@ class HookRunner:
             return
         if len(self._running) >= MAX_RUNNING:
             message = f"skipped, since the hooks of {MAX_RUNNING} events are still running"
-            self._report(agent, HookResult(event, "", "failed", message))
+            self._report(
+                agent, HookResult(event=event, command="", verdict="failed", message=message)
+            )
             return
         payload = self._payload(event, fields, agent)
-        task = asyncio.create_task(self._run(event, subject, payload, agent))
+        task = asyncio.create_task(self._run(event, subject, payload, agent=agent))
         self._running.add(task)
         task.add_done_callback(self._running.discard)
 
@@ -124,11 +126,24 @@ class HookRunner:
             except (ValueError, OSError) as error:
                 verdict = "failed", str(error)
             except asyncio.CancelledError:
-                self._report(agent, HookResult(event, hook.command, "failed", "it was cut short"))
+                self._report(
+                    agent,
+                    HookResult(
+                        event=event,
+                        command=hook.command,
+                        verdict="failed",
+                        message="it was cut short",
+                    ),
+                )
                 raise
             if verdict[0] == "failed" and hook.fail_closed and event in BLOCKING:
                 verdict = "block", f"The hook `{one_line(hook.command)}` failed: {verdict[1]}"
-            result = HookResult(event, hook.command, verdict[0], clip(verdict[1], MAX_MESSAGE))
+            result = HookResult(
+                event=event,
+                command=hook.command,
+                verdict=verdict[0],
+                message=clip(verdict[1], MAX_MESSAGE),
+            )
             if (hook.command, verdict) in reported:
                 return None
             reported.add((hook.command, verdict))
@@ -157,9 +172,9 @@ class HookRunner:
         verdict, message = _read(done)
         if verdict == "block" and hook.event not in BLOCKING:
             return "failed", f"{hook.event} cannot be blocked: {message}".removesuffix(": ")
-        return verdict, message or (
-            f"A {hook.event} hook blocked this." if verdict == "block" else ""
-        )
+        if verdict == "block" and not message:
+            message = f"A {hook.event} hook blocked this."
+        return verdict, message
 
 
 def _read(done: Completed) -> _Verdict:

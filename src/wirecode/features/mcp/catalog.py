@@ -41,8 +41,22 @@ class Listing(Struct, frozen=True):
 _NOTHING = {"type": "object", "properties": {}}
 _URI = {"type": "object", "properties": {"uri": {"type": "string"}}, "required": ["uri"]}
 RESOURCE_TOOLS = (
-    McpTool("list_resources", "List resources.", _NOTHING, _NOTHING, True, "resources/list"),
-    McpTool("read_resource", "Read a resource by its URI.", _URI, _URI, True, "resources/read"),
+    McpTool(
+        name="list_resources",
+        description="List resources.",
+        schema=_NOTHING,
+        parameters=_NOTHING,
+        read_only=True,
+        method="resources/list",
+    ),
+    McpTool(
+        name="read_resource",
+        description="Read a resource by its URI.",
+        schema=_URI,
+        parameters=_URI,
+        read_only=True,
+        method="resources/read",
+    ),
 )
 
 
@@ -73,22 +87,32 @@ def validator(schema: Json) -> Any:
     return jsonschema_rs.validator_for(schema, offline=True, validate_formats=False)
 
 
-def problems(schema: Json, value: object) -> str:
+def problems(schema: Json, value: object) -> str | None:
+    """What is wrong with `value`, if anything."""
     errors = zip(range(5), validator(schema).iter_errors(value), strict=False)
-    return "; ".join(
+    found = [
         ": ".join([*map(str, error.instance_path), error.message[:300]]) for _, error in errors
-    )
+    ]
+    return "; ".join(found) if found else None
 
 
 def offer(tool: Json) -> McpTool:
     """An entry of `tools/list`. Raises ValueError if it is of no use."""
-    name, schema, hints = tool.get("name"), tool.get("inputSchema") or {}, tool.get("annotations")
+    name = tool.get("name")
+    schema = tool.get("inputSchema") or {}
+    hints = tool.get("annotations")
     if not (name and isinstance(name, str) and isinstance(schema, dict)):
         raise ValueError("it needs a name and an input schema")
     validator(schema)
     description = str(tool.get("description") or tool.get("title") or name)[:MAX_DESCRIPTION]
     read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
-    return McpTool(name, description, schema, _parameters(schema), read_only)
+    return McpTool(
+        name=name,
+        description=description,
+        schema=schema,
+        parameters=_parameters(schema),
+        read_only=read_only,
+    )
 
 
 def _parameters(schema: Json) -> Json | None:

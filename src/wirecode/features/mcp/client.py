@@ -38,8 +38,13 @@ for _name in ("mcp", "client"):
 
 
 class McpConnection:
+    """One run of the protocol with one server. Once `lost` is done, it is never used again."""
+
     def __init__(self, name: str, server: McpServer, home: str, env: Mapping[str, str]) -> None:
-        self._name, self._server, self._home, self._env = name, server, home, env
+        self._name = name
+        self._server = server
+        self._home = home
+        self._env = env
         self._stale = asyncio.Event()
         self.lost: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._refusal = ""  # the status of the last POST, if it failed; the SDK does not tell
@@ -71,7 +76,8 @@ class McpConnection:
             tasks.cancel_scope.cancel()
 
     async def listing(self, dropped: Callable[[str], None]) -> Listing:
-        client, offers = self._client, {}
+        client = self._client
+        offers = {}
         offered = client.server_capabilities
         for tool in await _pages(client.list_tools, "tools", required=bool(offered.tools)):
             tool = tool["_meta"]["original"]
@@ -86,7 +92,12 @@ class McpConnection:
         for prompt in await _pages(client.list_prompts, "prompts") if offered.prompts else ():
             names = tuple(argument["name"] for argument in prompt.get("arguments", ()))
             prompts.append(
-                McpPrompt(self._name, prompt["name"], prompt.get("description", ""), names)
+                McpPrompt(
+                    server=self._name,
+                    name=prompt["name"],
+                    description=prompt.get("description", ""),
+                    arguments=names,
+                )
             )
         return Listing(tuple(offers[name] for name in sorted(offers)), tuple(prompts))
 
@@ -117,7 +128,7 @@ class McpConnection:
                 return _json(await self._client.read_resource(arguments["uri"]))
             case "prompts/get":
                 return _json(await self._client.get_prompt(name, arguments))
-        return _json(await self._client.call_tool(name, arguments, None, report))  # type: ignore[arg-type]
+        return _json(await self._client.call_tool(name, arguments, progress_callback=report))  # type: ignore[arg-type]
 
     async def explain(self, error: BaseException) -> McpFailure:
         while isinstance(error, BaseExceptionGroup):
@@ -228,6 +239,8 @@ class McpConnection:
 
 
 class _Stdin(anyio.abc.AsyncResource):
+    """A server's input, in the form that the SDK writes to."""
+
     def __init__(self, child: Child) -> None:
         self._pipe = child.stdin
 
@@ -277,7 +290,8 @@ async def _pages(
     fetch: Callable[..., Awaitable[Any]], key: str, pages: int = MAX_PAGES, required: bool = False
 ) -> list[Json]:
     items: list[Json] = []
-    cursor, seen = None, {None, ""}
+    cursor = None
+    seen = {None, ""}
     try:
         for _ in range(pages):
             page = _json(await fetch(cursor=cursor))

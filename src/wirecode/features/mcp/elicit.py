@@ -28,7 +28,7 @@ async def fill(server: str, request: Json, ask: Ask) -> Json:
             return {"action": "decline"}
         return {"action": "accept", "content": None if "url" in request else {}}
     content: Json = {}
-    wrong = dict.fromkeys(fields, "")
+    wrong: dict[str, str | None] = dict.fromkeys(fields)
     for _ in range(ATTEMPTS):
         questions: list[Question] = []
         for name, problem in wrong.items():
@@ -38,19 +38,29 @@ async def fill(server: str, request: Json, ask: Ask) -> Json:
             if "default" in field or name not in schema.get("required", ()):
                 default = f"use {field['default']}" if "default" in field else ""
                 options.append(Option(SKIP, default))
-            text = f"{'' if questions else intro}{about}{problem and f' ({problem})'}"
-            questions.append(Question(text, server, tuple(options), field.get("type") == "array"))
+            text = about if questions else intro + about
+            if problem:
+                text += f" ({problem})"
+            questions.append(
+                Question(
+                    question=text,
+                    header=server,
+                    options=tuple(options),
+                    multi_select=field.get("type") == "array",
+                )
+            )
         if (answers := await ask(questions)) is None:
             break
         for name, answer in zip(list(wrong), answers, strict=True):
-            field, skipped = fields[name], answer.strip() in ("", SKIP)
+            field = fields[name]
+            skipped = answer.strip() in ("", SKIP)
             value = field.get("default") if skipped else _value(field, answer.strip())
             if value is not None:
                 content[name] = value
                 wrong[name] = problems(field, value)
             else:
                 content.pop(name, None)
-                wrong[name] = "required" if name in schema.get("required", ()) else ""
+                wrong[name] = "required" if name in schema.get("required", ()) else None
         if not (wrong := {name: problem for name, problem in wrong.items() if problem}):
             return {"action": "accept", "content": content}
     return {"action": "cancel"}

@@ -2,6 +2,8 @@
 
 
 class McpFailure(Exception):
+    """A request or a connection failed. The flags say what is known of how far it got."""
+
     def __init__(
         self,
         reason: str,
@@ -12,4 +14,7 @@ class McpFailure(Exception):
         answered: bool = False,  # the server itself said no
     ) -> None:
         super().__init__(reason)
-        self.needs_auth, self.lost, self.unsent, self.answered = needs_auth, lost, unsent, answered
+        self.needs_auth = needs_auth
+        self.lost = lost
+        self.unsent = unsent
+        self.answered = answered

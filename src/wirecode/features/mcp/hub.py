@@ -22,10 +22,13 @@ from wirecode.tools.base import Context, Output, Tool, ToolError
 
 FIRST_WAIT = 5  # seconds
 # Past either limit, the largest servers go behind the search tool.
-MAX_DIRECT_TOOLS, MAX_DIRECT_BYTES = 64, 40_000
+MAX_DIRECT_TOOLS = 64
+MAX_DIRECT_BYTES = 40_000
 
 
 class Hub:
+    """One link for each server. The tools on offer are collected anew whenever a link changes."""
+
     def __init__(
         self,
         servers: dict[str, McpServer],
@@ -38,7 +41,15 @@ class Hub:
         changed: Callable[[], None],
         notice: Callable[[str], None],
     ) -> None:
-        self._setting = Setting(home, cwd, env, child_env, config, self._update, notice)
+        self._setting = Setting(
+            home=home,
+            cwd=cwd,
+            env=env,
+            child_env=child_env,
+            config=config,
+            changed=self._update,
+            notice=notice,
+        )
         self._changed = changed
         self._links = {
             name: McpLink(name, server, self._setting) for name, server in servers.items()
@@ -78,7 +89,14 @@ class Hub:
     def statuses(self) -> list[ServerState]:
         owners = [server for server, _, _ in self._offers.values()]
         return [
-            ServerState(n, link.state, link.reason, link.server.kind, owners.count(n), link.stderr)
+            ServerState(
+                name=n,
+                state=link.state,
+                reason=link.reason,
+                transport=link.server.kind,
+                tools=owners.count(n),
+                stderr=link.stderr,
+            )
             for n, link in self._links.items()
         ]
 
@@ -92,7 +110,8 @@ class Hub:
                 group.setdefault(server, []).append(tool)
         sizes = {s: len(msgspec.json.encode([tool.spec for tool in direct[s]])) for s in direct}
         for server in sorted(direct, key=lambda server: -sizes[server]):
-            count, size = sum(map(len, direct.values())), sum(sizes[s] for s in direct)
+            count = sum(map(len, direct.values()))
+            size = sum(sizes[s] for s in direct)
             too_many = count > MAX_DIRECT_TOOLS or size > MAX_DIRECT_BYTES
             if too_many and self._links[server].server.deferred is None:
                 hidden.setdefault(server, []).extend(direct.pop(server))
@@ -122,7 +141,7 @@ class Hub:
             raise ToolError(f"MCP server {server} has been removed.")
         try:
             result = await link.request(
-                offer.method, offer.name, arguments, context.progress, context.ask
+                offer.method, offer.name, arguments, progress=context.progress, ask=context.ask
             )
         except McpFailure as error:
             result = {"isError": True, "content": [{"text": f"MCP server {server}: {error}"}]}
@@ -156,7 +175,8 @@ async def _settle(links: Iterable[McpLink]) -> None:
 
 def _bind(names: tuple[str, ...], text: str) -> Json:
     """`name=value` words by name and the others in order; the last name takes what is left."""
-    values, loose = {}, []
+    values = {}
+    loose = []
     for word in re.findall(r'(?:[\w-]+=)?"[^"]*"|\S+', text):
         name, equals, value = word.partition("=")
         if equals and name in names:

@@ -56,8 +56,15 @@ class _Call(Struct, eq=False):
 
 
 class McpLink:
+    """One server across all of its connections, of which at most one is live.
+
+    `listing` outlasts a connection, and may come from the cache before there has been one.
+    """
+
     def __init__(self, name: str, server: McpServer, setting: Setting) -> None:
-        self.name, self.server, self._setting = name, server, setting
+        self.name = name
+        self.server = server
+        self._setting = setting
         self.state: State = "pending" if server.enabled else "disabled"
         self.reason = "" if server.enabled else "turned off in its mcp.json"
         self.listing: Listing | None = None
@@ -191,28 +198,35 @@ class McpLink:
             began = clock()
             self._enter("pending")
             if await self._connect() and (not connected_before or clock() - began > STEADY):
-                delays, connected_before = list(RETRIES), True
+                delays = list(RETRIES)
+                connected_before = True
 
     async def _connect(self) -> bool:
         """Serve one connection to its end, and say whether it came up at all."""
-        server, setting = self.server, self._setting
+        server = self.server
+        setting = self._setting
         seconds = (server.startup_timeout_ms or setting.config.startup_timeout_ms) / 1000
-        startup, connection, came_up = asyncio.timeout(seconds), None, False
+        startup = asyncio.timeout(seconds)
+        connection = None
+        came_up = False
         try:
             async with AsyncExitStack() as stack:
                 child = None
                 if server.kind == "stdio":
-                    running = run_child(server, setting.cwd, setting.child_env, self._log)
+                    running = run_child(server, setting.cwd, setting.child_env, log=self._log)
                     child = await stack.enter_async_context(running)
                 await _load_sdk()
                 from wirecode.features.mcp.client import McpConnection
 
-                connection = McpConnection(self.name, server, setting.home, setting.env)
+                connection = McpConnection(
+                    name=self.name, server=server, home=setting.home, env=setting.env
+                )
                 async with startup, connection.open(child, self._elicit):
                     self._learn(await connection.listing(self._tell))
                     startup.reschedule(None)
                     self._wanted.clear()
-                    self._connection, came_up = connection, True
+                    self._connection = connection
+                    came_up = True
                     self._enter("connected")
                     try:
                         while True:
@@ -237,7 +251,8 @@ class McpLink:
     def _enter(self, state: State, reason: str = "") -> None:
         if not self.server.enabled and state != "disabled":
             return
-        self.state, self.reason = state, printable(one_line(self.hide(reason), 400))
+        self.state = state
+        self.reason = printable(one_line(self.hide(reason), 400))
         if state == "pending":
             self.settled.clear()
         else:
@@ -250,7 +265,7 @@ class McpLink:
             self.listing = listing
             self._setting.changed()
             with suppress(OSError):  # without it, the next session only has to wait
-                files.write(self._cache, msgspec.json.encode(listing), 0o600, None)
+                files.write(self._cache, msgspec.json.encode(listing), 0o600, backups=None)
 
     def _tell(self, news: str) -> None:
         if news not in self._told:
@@ -266,7 +281,8 @@ class McpLink:
 
 async def _load_sdk() -> None:
     """Import in a thread that, unlike an executor's, does not hold up the exit."""
-    loop, loaded = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    loaded = asyncio.Event()
 
     def load() -> None:
         with suppress(Exception):  # the caller's own import reports it

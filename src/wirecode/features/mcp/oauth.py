@@ -112,11 +112,14 @@ def advice(name: str) -> str:
 async def remember(home: str, error: sdk.AuthorizationRequiredError) -> None:
     """Keep the server's challenge, so that a login in any process asks for the scopes in it."""
     if challenge := error.challenge:
-        store, key = _store(home), _challenge_key(challenge.server_url)
+        store = _store(home)
+        key = _challenge_key(challenge.server_url)
         await store.compare_and_set(key, await store.get(key), challenge.model_dump_json(), 86_400)
 
 
 class _Registered(sdk.OAuthSteps):
+    """Signs in as the client that the settings name, and registers none."""
+
     def __init__(self, options: OAuth) -> None:
         self._options = options
 

@@ -10,10 +10,13 @@ from wirecode.host.paths import expand_home
 from wirecode.host.processes import ENLIST, Group, OutputPipe, Watcher
 
 MAX_MESSAGE = 64 << 20
-GOODBYE, GRACE = 0.1, 0.3  # seconds to leave after stdin closes, and then after SIGTERM
+GOODBYE = 0.1  # seconds to leave after stdin closes
+GRACE = 0.3  # and then after SIGTERM
 
 
 class Child:
+    """A server's process. `answered` is true once it has written a whole line."""
+
     def __init__(self, group: Group, stdin: asyncio.WriteTransport, log: Callable[[bytes], None]):
         self.group = group
         self.stdin = stdin
@@ -60,7 +63,9 @@ async def run_child(
         stdin, _ = await asyncio.get_running_loop().connect_write_pipe(asyncio.Protocol, pipe)
         try:
             outputs = [OutputPipe(), OutputPipe()]
-            group = watcher.start([*argv, *server.args], {**env, **server.env}, outlet, outputs)
+            group = watcher.start(
+                [*argv, *server.args], {**env, **server.env}, stdin=outlet, outputs=outputs
+            )
             stdin.write(b"\n")  # what ENLIST waits for
             child = Child(group, stdin, log)
             stderr = asyncio.create_task(child.keep_stderr())

@@ -181,6 +181,6 @@ def editing(home: str) -> Iterator[dict[str, Any]]:
             document = read_document(path)
             yield document["mcpServers"]
             text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-            files.write(path, text.encode(errors="backslashreplace"), 0o600, None)
+            files.write(path, text.encode(errors="backslashreplace"), 0o600, backups=None)
     except OSError as error:
         raise WirecodeError("MCP_CONFIG", f"{path} cannot be saved: {error.strerror}") from None

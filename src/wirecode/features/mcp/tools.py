@@ -11,8 +11,10 @@ from wirecode.features.mcp.catalog import McpTool, problems
 from wirecode.llm.messages import Json, ToolSpec
 from wirecode.tools.base import Context, Dialect, Output, Tool, ToolError
 
-SEARCH, CALL = "McpSearch", "McpCall"
-DETAILED, NAMED = 5, 200  # matches shown with their schema, and by name alone
+SEARCH = "McpSearch"
+CALL = "McpCall"
+DETAILED = 5  # matches shown with their schema
+NAMED = 200  # and by name alone
 
 Run = Callable[[Json, Context], Awaitable[Output]]
 
@@ -58,7 +60,9 @@ def deferred(tools: Mapping[str, Tool], servers: list[str]) -> list[Tool]:
         beside = {key: value for key, value in arguments.items() if key not in _CALL_FIELDS}
         if beside and arguments.get("arguments"):
             raise ToolError(f"Invalid arguments: {', '.join(beside)} must be inside `arguments`.")
-        tool, inner = slips.respell(tools[name], written, arguments.get("arguments") or beside, {})
+        tool, inner = slips.respell(
+            tools[name], written, arguments.get("arguments") or beside, tools={}
+        )
         return tool, tool.parse(inner)
 
     about_search = (
@@ -97,7 +101,8 @@ def _search(specs: list[ToolSpec], query: str) -> str:
     words = set(re.findall(r"[^\W_]+", query.lower())[:30])
 
     def score(spec: ToolSpec) -> int:
-        name, description = spec.name.lower(), spec.description.lower()
+        name = spec.name.lower()
+        description = spec.description.lower()
         parts = re.split("[_-]", name)
         return sum(
             2 * (word in parts) + 2 * (word in name) + (word in description) for word in words

@@ -1,5 +1,6 @@
 """Local process groups, and the watcher that ends them when this program dies."""
 
+import _signal  # type: ignore[import-not-found]
 import asyncio
 import errno
 import os
@@ -14,6 +15,7 @@ from wirecode.host.shell import TERMINAL_COLUMNS, TERMINAL_ROWS, no_terminal
 
 GRACE = 2  # seconds between asking a group to end and killing it
 PIPE_LIMIT = 1 << 20  # the most that a pipe can hold
+READ_SIZE = 1 << 16
 
 # A command waits for a line on its input, which we send once the watcher knows of its group. So
 # there is no instant at which our death would go unnoticed. We send "-GROUP" once it is gone.
@@ -49,7 +51,7 @@ class OutputPipe:
             self._ready.clear()
             self._loop.add_reader(self._fd, self._wake)
             await self._ready.wait()
-            if self._rest is None and (data := self._take(1 << 16)):
+            if self._rest is None and (data := self._take()):
                 return data
             if self._rest is None and data == b"":  # closed, though the command may go on
                 self._ready.clear()
@@ -67,11 +69,16 @@ class OutputPipe:
     def finish(self) -> None:
         """The command has exited: what the pipe holds now is the end of its output."""
         self._rest = b""
-        while len(self._rest) < PIPE_LIMIT and (data := self._take(PIPE_LIMIT)):
+        while data := self._take():
             self._rest += data
+            if len(self._rest) >= PIPE_LIMIT:
+                break
         self._ready.set()
-        # A server that it left running would die of SIGPIPE if we closed, or block if we slept.
-        self._loop.add_reader(self._fd, self._discard)
+        if data == b"":
+            self.close()
+        else:
+            # A server that it left running would die of SIGPIPE if we closed, or block if we slept.
+            self._loop.add_reader(self._fd, self._discard)
 
     def close(self) -> None:
         if self._fd >= 0:
@@ -83,14 +90,14 @@ class OutputPipe:
         self._loop.remove_reader(self._fd)
         self._ready.set()
 
-    def _take(self, size: int) -> bytes | None:
+    def _take(self) -> bytes | None:
         try:
-            return os.read(self._fd, size)
+            return os.read(self._fd, READ_SIZE)
         except BlockingIOError:
             return None
 
     def _discard(self) -> None:
-        if self._take(1 << 16) == b"":
+        if self._take() == b"":
             self.close()
 
 
@@ -113,9 +120,9 @@ class Terminal(OutputPipe):
         if keys:
             raise OSError(errno.EAGAIN, "The command is not reading, so some input was not sent")
 
-    def _take(self, size: int) -> bytes | None:
+    def _take(self) -> bytes | None:
         try:
-            return super()._take(size)
+            return super()._take()
         except OSError:  # how Linux says that the other end is closed
             return b""
 
@@ -270,7 +277,8 @@ def _spawn(
 ) -> subprocess.Popen[bytes]:
     # A child would inherit a signal that we ignore, as under nohup, and could not be stopped by it.
     endings = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
-    ignored = [number for number in endings if signal.getsignal(number) is signal.SIG_IGN]
+    # `signal.getsignal` formats an error about each handler that is a function, which is slow.
+    ignored = [number for number in endings if _signal.getsignal(number) == signal.SIG_IGN]
 
     def heed() -> None:
         for number in ignored:

@@ -60,9 +60,11 @@ class VirtualScreen:
     def feed(self, text: str) -> str:
         """Take the next piece, and return the text that has become final."""
         text = self._escape + text
-        unfinished = _UNFINISHED.search(text)
-        self._escape = unfinished[0] if unfinished else ""
-        text = _COLOUR.sub("", text.removesuffix(self._escape)).replace("\r\n", "\n")
+        if "\x1b" in text:
+            unfinished = _UNFINISHED.search(text)
+            self._escape = unfinished[0] if unfinished else ""
+            text = _COLOUR.sub("", text.removesuffix(self._escape))
+        text = text.replace("\r\n", "\n")
         final = []
         start = 0
         drawn = any(code in text for code in "\r\b\a\x1b")  # far quicker than the pattern
@@ -141,6 +143,7 @@ class Excerpt:
 
     def __init__(self, room: int) -> None:
         self.room = room
+        self._longest = min(LONGEST_LINE, room // 3)  # a longer line is shortened
         self._start = ""  # as it came, to one character more than fits
         self._head = ""
         self._tail = ""
@@ -163,17 +166,20 @@ class Excerpt:
 
     def text(self, more: str = "") -> tuple[str, bool]:
         """The excerpt as it would be with `more` added, and whether it leaves anything out."""
+        start = self._start + more[: self.room + 1 - len(self._start)]
+        # With few lines around it, a long line is what was asked for.
+        asked_for = len(start) <= self.room and start.count("\n") <= FEW_LINES
+        is_whole = asked_for or len(start) <= self._longest
+        text = _collapse(start if is_whole else self._cut(more))
+        return text, text != start or len(text) > self.room
+
+    def _cut(self, more: str) -> str:
         ended = copy.copy(self)
         ended.add(more)
         ended._end_line()
-        if len(ended._start) <= self.room and ended._start.count("\n") <= FEW_LINES:
-            kept = ended._start  # with so little around it, a long line is what was asked for
-        elif ended._between:
-            kept = f"{ended._head}\n[{ended._between:,} characters left out]\n{ended._tail}"
-        else:
-            kept = ended._head + ended._tail
-        text = _collapse(kept)
-        return text, text != ended._start or len(text) > self.room
+        if ended._between:
+            return f"{ended._head}\n[{ended._between:,} characters left out]\n{ended._tail}"
+        return ended._head + ended._tail
 
     def _end_line(self) -> None:
         self._keep(self._shorten(self._line, self._gap))
@@ -191,7 +197,7 @@ class Excerpt:
 
     def _shorten_lines(self, text: str) -> str:
         """Strides over the short lines, of which a flood has millions."""
-        longest = min(LONGEST_LINE, self.room // 3)
+        longest = self._longest
         pieces = []
         done = at = 0
         while at + longest < len(text):
@@ -205,7 +211,7 @@ class Excerpt:
         return "".join(pieces) + text[done:]
 
     def _shorten(self, line: str, gap: int) -> str:
-        longest = min(LONGEST_LINE, self.room // 3)
+        longest = self._longest
         if len(line) <= longest:
             return line
         if _JSON.fullmatch(line):  # data that somebody asked for, unlike minified code

@@ -61,3 +61,13 @@ async def test_a_doubtful_edit_changes_nothing(call, file, old, error):
 async def test_a_broken_notebook_is_plain_text(call, file):
     file.write_text('{"cells": [\n')
     assert await call("Read", path="a.ipynb") == '1\t{"cells": ['
+
+
+async def test_several_edits_change_cells_also_through_a_link(call, work):
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "source": ['a = "x"\n', "b = 2"]}
+    (work / "n.ipynb").write_text(json.dumps({"cells": [cell], "nbformat": 4}, indent=1))
+    (work / "latest").symlink_to("n.ipynb")
+    edits = [{"old_string": '"x"\nb = 2', "new_string": '"y"\nb = 3'}]
+    await call("MultiEdit", path="latest", edits=edits)
+    (cell,) = json.loads((work / "n.ipynb").read_text())["cells"]
+    assert cell["source"] == ['a = "y"\n', "b = 3"]

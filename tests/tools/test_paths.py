@@ -68,3 +68,30 @@ def test_an_unattended_write_to_a_made_up_path_is_told_the_real_one(wirecode, mo
     wirecode("-p", "go")
     assert "Did you mean src/stats.py" in model.requests[1].results[0]
     assert not (work / "path").exists()
+
+
+def update(name):
+    return f"*** Begin Patch\n*** Update File: {name}\n@@\n-two\n+three\n*** End Patch"
+
+
+async def test_several_edits_and_patches_find_near_names_as_edit_does(call, work):
+    file = work.resolve() / "it’s.txt"
+    file.write_text("one\n")
+    edits = [{"old_string": "one", "new_string": "two"}]
+    await call("MultiEdit", path="it's.txt", edits=edits)
+    assert call.action.writes == (str(file),)
+    await call("apply_patch", input=update("it's.txt"))
+    assert call.action.writes == (str(file),)
+    assert file.read_text() == "three\n"
+    with pytest.raises(ToolError, match="Did you mean it’s"):
+        await call("MultiEdit", path="it’s.md", edits=edits)
+    with pytest.raises(ToolError, match="Did you mean it’s"):
+        await call("apply_patch", input=update("it’s.md"))
+
+
+async def test_a_patch_deletes_no_file_under_a_near_name(call, work):
+    (work / "target").write_text("kept\n")
+    (work / "it’s").symlink_to("target")
+    with pytest.raises(ToolError, match="does not exist"):
+        await call("apply_patch", input="*** Begin Patch\n*** Delete File: it's\n*** End Patch")
+    assert (work / "target").exists()

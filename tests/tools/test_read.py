@@ -1,5 +1,6 @@
 import base64
 import os
+import random
 import re
 import tracemalloc
 
@@ -125,3 +126,20 @@ async def test_an_image_points_only_to_a_tool_that_is_offered(call, work):
     setup.tools = (load("ReadMediaFile").spec,)
     setup.model = Model("m", "openai", "m", "", 100_000, capabilities=("image_in",))
     assert (await call("Read", path="a.png")).endswith("ReadMediaFile shows it.]")
+
+
+async def test_base64_that_is_wrapped_over_many_lines_is_cut(call, work):
+    data = random.Random(0).randbytes(5700) + bytes(570)
+    (work / "mail").write_text(f"begin\n{base64.encodebytes(data).decode()}end\n")
+    rows = (await call("Read", path="mail")).splitlines()
+    assert rows[9:] == ["[… more base64, to line 111. max_chars shows it.]", "112\tend"]
+    with pytest.raises(ToolError, match="line_offset=10"):
+        await call("Write", path="mail", content="new")
+    assert (await call("Read", path="mail", n_lines=20)).endswith("line_offset=21.]")
+    assert len((await call("Read", path="mail", max_chars=20_000)).splitlines()) == 112
+
+
+async def test_a_list_of_hashes_is_not_taken_for_base64(call, work):
+    chance = random.Random(0)
+    (work / "sums").write_text("".join(f"{chance.randbytes(32).hex()}\n" for _ in range(50)))
+    assert len((await call("Read", path="sums")).splitlines()) == 50

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from wirecode.core.actions import Action, Display, Use
 from wirecode.core.records import FileSeen
-from wirecode.tools import textfile
+from wirecode.tools import paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
 from wirecode.tools.changes import Change, save
 from wirecode.tools.diff import MAX_CHARS, diff
@@ -34,7 +34,7 @@ class EditDraft:
 
     async def open(self, name: str) -> File:
         context = self._context
-        path = await context.locate(name)
+        path = await paths.locate(context, name)
         if path not in self._files:
             if len(self._files) == MAX_FILES:
                 raise ToolError(f"One call may change at most {MAX_FILES} files.")
@@ -121,7 +121,7 @@ async def as_edit(
     context: Context,
 ) -> Action:
     """An Edit of every file in `names`. `unchecked` is shown if the draft cannot be made yet."""
-    paths = tuple(dict.fromkeys([await context.locate(name) for name in names]))
+    real = tuple(dict.fromkeys([await paths.locate(context, name) for name in names]))
     try:
         preview, _ = await (await drafting()).diffs()
         problem = None
@@ -131,8 +131,8 @@ async def as_edit(
     return Action(
         tool="Edit",
         uses=tuple(uses),
-        subject=", ".join(paths),
-        writes=paths,
+        subject=", ".join(real),
+        writes=real,
         preview=preview,
         problem=problem,
     )

@@ -7,7 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, structs
 
 from wirecode.core.actions import Action, Display, Use
-from wirecode.tools import textfile
+from wirecode.tools import paths, textfile
 from wirecode.tools.base import Context, Dialect, Output, ToolError
 from wirecode.tools.dialects import NEW, OLD, PATH, REMARKS
 from wirecode.tools.draft import EditDraft, as_edit
@@ -65,7 +65,10 @@ async def _draft(edits: list[Edit], context: Context) -> EditDraft:
     for number, edit in enumerate(edits, 1):
         try:
             file = await files.open(edit.path)
-            file.new, note = await asyncio.to_thread(_apply, edit, file.new)
+            if file.new is None:
+                missing = await paths.missing(context, edit.path)
+                raise ToolError(f"{missing} To create a file, use Write.")
+            file.new, note = await asyncio.to_thread(_apply, edit, file.path, file.new)
         except (ToolError, OSError) as error:
             raise ToolError(
                 f"No file was changed. Edit {number} of {len(edits)}: {error}"
@@ -75,14 +78,12 @@ async def _draft(edits: list[Edit], context: Context) -> EditDraft:
     return files
 
 
-def _apply(edit: Edit, data: bytes | None) -> tuple[bytes, str]:
-    if data is None:
-        raise ToolError(f"{edit.path} does not exist. To create it, use Write.")
+def _apply(edit: Edit, path: str, data: bytes) -> tuple[bytes, str]:
     if not edit.old_string:
         raise ToolError("old_string is empty.")
     before = textfile.decode(data, "utf-8")
     after, note = replace(
-        before, edit.old_string, edit.new_string, everywhere=edit.replace_all, path=edit.path
+        before, edit.old_string, edit.new_string, everywhere=edit.replace_all, path=path
     )
     return textfile.encode(after, "utf-8"), note
 

@@ -10,7 +10,10 @@ from wirecode.tools.coverage import END, Position, Span
 
 KEPT_CHARS = 2**21  # of one line; the rest is only counted
 BLOB_CHARS_SHOWN = 24
+WRAPPED_LINES_SHOWN = 8  # of base64 that is wrapped over many
+WRAPPED_LINES_PASSED = 200_000  # a page ends after so many, however much room is left
 
+_WRAPPED = re.compile(r"[A-Za-z0-9+/]{60,76}")
 _BLOB = r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}+"
 
 
@@ -24,6 +27,27 @@ class LinePage(Struct):
         if self.spans and self.spans[-1][1] == start:
             start = self.spans.pop()[0]
         self.spans.append((start, end))
+
+
+class _WrappedRun:
+    """Counts the latest lines, as long as they are base64 and all of one width."""
+
+    def __init__(self) -> None:
+        self.lines = 0
+        self._width = 0
+
+    def take(self, line: str) -> int:
+        """How many lines of the run are left out, if this is one of them."""
+        if len(line) != self._width:
+            self.lines = 0
+        self._width = len(line)
+        # Once a run has shown what it is, it may also hold a stretch of zeros.
+        is_known = self.lines >= WRAPPED_LINES_SHOWN
+        if _WRAPPED.fullmatch(line) and (is_known or _looks_encoded(line)):
+            self.lines += 1
+        else:
+            self.lines = 0
+        return max(self.lines - WRAPPED_LINES_SHOWN, 0)
 
 
 async def survey(chunks: AsyncIterator[str]) -> tuple[int, bool]:
@@ -46,15 +70,28 @@ async def page(
     With `line_chars`, long lines and base64 are shortened so that they do not crowd out the rest.
     """
     result = LinePage()
-    number, column = start
+    first, column = start
+    number = first
+    wrapped = _WrappedRun()
     async with aclosing(_lines(chunks, number - 1, column)) as lines:
         async for line, length in lines:
+            if (count and number == first + count) or wrapped.lines == WRAPPED_LINES_PASSED:
+                result.next = (number, 0)
+                return result
+            if line_chars and (passed := wrapped.take(line)):
+                gap = f"[… more base64, to line {number}. max_chars shows it.]"
+                if passed > 1:
+                    budget += len(result.rows.pop())
+                result.rows.append(gap)
+                budget -= len(gap)
+                number += 1
+                continue
             prefix = f"{number}\t"
             shown = line
             intact = length
             if line_chars and not column:
                 shown, intact = _shorten(line, length, line_chars)
-            if result.rows and (len(prefix + shown) > budget or len(result.rows) == count):
+            if result.rows and len(prefix + shown) > budget:
                 result.next = (number, 0)
                 return result
             if len(prefix + shown) > budget or (intact == length > len(line)):
@@ -110,7 +147,7 @@ def _shorten(line: str, length: int, limit: int) -> tuple[str, int]:
         cut = blob.start() + BLOB_CHARS_SHOWN
         if len(shown) + cut - done > limit:
             break
-        if re.search("[A-Z]", blob[0]) and len(set(blob[0])) > 20:  # not a number or a repetition
+        if _looks_encoded(blob[0]):
             shown += line[done:cut] + _gap(cut, blob.end(), "of base64 ")
             gaps.append(cut)
             done = blob.end()
@@ -119,6 +156,11 @@ def _shorten(line: str, length: int, limit: int) -> tuple[str, int]:
     if cut < length:
         shown += _gap(cut, length, "")
     return shown, min([*gaps, cut])
+
+
+def _looks_encoded(run: str) -> bool:
+    """False for a number, a hash or a repetition."""
+    return re.search("[A-Z]", run) is not None and len(set(run)) > 20
 
 
 def _gap(start: int, end: int, kind: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from wirecode.core.actions import Use
 from wirecode.host.paths import expand_home
-from wirecode.tools import hunks, textfile
+from wirecode.tools import hunks, paths, textfile
 from wirecode.tools.base import Context, ToolError
 from wirecode.tools.draft import EditDraft, File
 from wirecode.tools.patch import Section
@@ -41,15 +41,15 @@ async def _apply(section: Section, files: EditDraft, context: Context) -> None:
         file.new = section.content.encode()
         return
     if file.new is None:
-        raise ToolError("There is no such file.")
+        raise ToolError(await paths.missing(context, section.path))
     if section.kind == "delete":
-        await _refuse_link(section.path, context)
+        await _require_own_name(section.path, context)
         file.new = None
         return
     before = textfile.decode(file.new, "utf-8")
     file.new = textfile.encode(await asyncio.to_thread(hunks.apply, before, section.hunks), "utf-8")
     if section.move_to and (target := await files.open(section.move_to)) is not file:
-        await _refuse_link(section.path, context)
+        await _require_own_name(section.path, context)
         if target.new is not None:
             raise ToolError(f"{section.move_to} exists. To replace it, delete it first.")
         target.new = file.new
@@ -68,8 +68,11 @@ def _refuse_blind(file: File, context: Context) -> None:
         raise ToolError("It holds a key that was hidden from you. Use `*** Update File:`.")
 
 
-async def _refuse_link(name: str, context: Context) -> None:
-    """The real path is the link's target, which is not what the patch means to remove."""
+async def _require_own_name(name: str, context: Context) -> None:
+    """Neither a link's target nor a file with a like name is what the patch means to remove."""
     path = posixpath.join(context.cwd, expand_home(name, context.host.home))
-    if (stat := await context.host.stat(path, follow=False)) and stat.kind == "link":
+    stat = await context.host.stat(path, follow=False)
+    if stat is None and await paths.locate(context, name) != await context.locate(name):
+        raise ToolError(await paths.missing(context, name))
+    if stat and stat.kind == "link":
         raise ToolError("It is a symbolic link. Move or delete it with a shell command.")

@@ -17,7 +17,7 @@ def http_client(
 
 
 class _Routed(httpx2.AsyncBaseTransport):
-    """One transport for each proxy. A direct request goes only to the `pinned` addresses, if any."""
+    """One transport for each proxy. A direct request goes only to `pinned`, if that is given."""
 
     def __init__(self, env: Mapping[str, str], pinned: list[str] | None) -> None:
         self._env = env

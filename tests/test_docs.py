@@ -108,10 +108,10 @@ def test_the_tools_and_their_parameters():
     assert listed == {name: declared(table.load(name).spec.parameters) for name in table.BUILTIN}
 
 
-def test_the_slash_commands():
+async def test_the_slash_commands(session):
     typed = " ".join(row[0] for row in rows("terminal.md", "Command"))
-    listed = {commands.find(name) or name for name in re.findall(r"`(/[a-z-]+)", typed)}
-    assert listed == set(commands.COMMANDS)
+    known = commands.with_own(await session.commands())
+    assert set(re.findall(r"`/([a-z-]+)", typed)) == {command.name for command in known}
 
 
 def test_the_hook_events():

@@ -35,8 +35,10 @@ class Terminal:
         self.master, self.slave = os.openpty()
         termios.tcsetwinsize(self.slave, size[::-1])
         self.settings = termios.tcgetattr(self.slave)
-        self.screen, self.output = Screen(*size), b""
-        self._stream, self._fed = pyte.ByteStream(self.screen), 0
+        self.screen = Screen(*size)
+        self.output = b""
+        self._stream = pyte.ByteStream(self.screen)
+        self._fed = 0
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
         self.process = subprocess.Popen(
             [COMMAND, *args], cwd=cwd, env=env, start_new_session=True, **pipes
@@ -48,7 +50,8 @@ class Terminal:
             self.output += os.read(self.master, 2**16)
             timeout = 0
         # Like a terminal with synchronised output, never show half a frame.
-        begun, ended = self.output.rfind(b"\x1b[?2026h"), self.output.rfind(b"\x1b[?2026l")
+        begun = self.output.rfind(b"\x1b[?2026h")
+        ended = self.output.rfind(b"\x1b[?2026l")
         whole = begun if begun > ended else len(self.output)
         self._stream.feed(self.output[self._fed : whole])
         self._fed = max(whole, self._fed)

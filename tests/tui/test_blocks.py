@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wirecode.tui import blocks, ink
+from wirecode.tui import blocks, style
 from wirecode.tui.completion import Files
 from wirecode.tui.editor import Editor
 from wirecode.tui.keys import Decoder, Key
@@ -30,7 +30,7 @@ texts = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
 def test_any_markdown_renders_without_control_codes(text, width):
     assert "".join(blocks.paragraphs(text)) == text
     for row in blocks.markdown(text, width):
-        assert not {"\x1b", "\x9b", "\r", "\n", "\t"} & set(ink.STYLE.sub("", row))
+        assert not {"\x1b", "\x9b", "\r", "\n", "\t"} & set(style.STYLE.sub("", row))
 
 
 @given(texts, st.integers(8, 50), st.integers(0, 20))
@@ -40,7 +40,7 @@ def test_any_draft_fits_with_its_caret_in_sight(text, width, steps_left):
         editor.press(Key("left"))
     rows, (y, x) = editor.view(width, 3)
     assert editor.value == text and y < len(rows) <= 3 and x < width
-    assert all(ink.cells(row) <= width for row in rows)
+    assert all(style.cells(row) <= width for row in rows)
 
 
 def test_keys_mean_the_same_however_the_reads_are_cut():
@@ -98,7 +98,7 @@ def test_no_key_leaves_half_a_placeholder():
 def test_markdown_keeps_line_breaks_and_marks_that_are_code():
     kept = ["__init__.py and 2*3*4", "src/*.py, tests/*.py and a/**/b, c/**/d"]
     rows = blocks.markdown("\n".join([*kept, "**src/** is *new*"]), 80)
-    assert [ink.STYLE.sub("", row) for row in rows] == ["", *kept, "src/ is new"]
+    assert [style.STYLE.sub("", row) for row in rows] == ["", *kept, "src/ is new"]
 
 
 def test_files_rank_by_letters_together_then_by_name_then_by_length():

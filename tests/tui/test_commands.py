@@ -10,8 +10,10 @@ from tests.features.mcp.conftest import serve  # noqa: F401
 from tests.features.mcp.test_oauth import authority  # noqa: F401
 from tests.support import KEY, git, logged
 from wirecode.core import records as r
+from wirecode.engine.api.commands import table
+from wirecode.features.goals.logic import GoalUpdate
 from wirecode.testing import Call, Reply
-from wirecode.tui.commands import COMMANDS
+from wirecode.tui import commands
 
 
 def test_commands_complete_and_change_the_session(terminal, model, work, home, configure):
@@ -23,7 +25,8 @@ def test_commands_complete_and_change_the_session(terminal, model, work, home, c
     git(work, "init", "-b", "trunk")
     model.add("Run this:\n\n```sh\nmake all\n```", "Written.", "A summary.")
     ui = terminal()
-    ui.send("/hel", *(command.names.split()[0] for command in COMMANDS), "Say hello", "Ctrl-S")
+    names = [f"/{command.name} " for command in (*commands.OWN, *table.COMMANDS.values())]
+    ui.send("/hel", *names, "/goal ", "/mcp-config ", "Say hello", "Ctrl-S")
     ui.send("/model", "Which model?")
     ui.press("2")
     ui.see("The model is now other.", "/50k", "trunk")
@@ -58,6 +61,27 @@ def test_commands_complete_and_change_the_session(terminal, model, work, home, c
     assert ui.ended() == 0 and "A summary." not in ui.text
 
 
+async def test_the_engine_and_the_terminal_agree_on_who_does_what(session):
+    of_engine = await session.commands()
+    shared = {name for command in of_engine for name in commands.spellings(command)}
+    own = {name for command in commands.OWN for name in commands.spellings(command)}
+    assert own - shared == {f"/{name}" for name in table.TERMINAL_ONLY}
+    assert commands.ACTIONS.keys() <= {command.name for command in commands.with_own(of_engine)}
+
+
+def test_help_and_servers_work_before_a_model_is_set_up(bare_terminal, env):
+    ui = bare_terminal()
+    ui.see("Wirecode needs a model", "1-2 choose")
+    ui.press("Esc")
+    ui.see("when you are ready")
+    ui.send("/help", "/undo ", "/mcp-config ", "Ctrl-S")
+    ui.send("/mcp-config add broken false", "broken  failed")
+    ui.send("/usage", "No model is set up yet.")
+    ui.send("/exit")
+    assert ui.ended() == 0
+    assert not list(Path(env["HOME"]).glob(".wirecode/sessions/*/*/agents"))
+
+
 def test_undo_previews_and_restores_then_redo_and_fork(terminal, model, work):
     (work / "a.txt").write_text("old\n")
     model.add(Call("Bash", {"command": "echo new > a.txt"}), "Changed.", "In the fork.")
@@ -86,7 +110,7 @@ def test_a_goal_and_background_tasks(terminal, model, home):
     model.script = lambda _: "Noted."
     ui = terminal("--auto")
     ui.send('/goal tidy up --until "test -d ."', "Goal active: tidy up", "Met.", "1 task")
-    assert logged(home, r.GoalUpdate)[0].goal.until == "test -d ."
+    assert logged(home, GoalUpdate)[0].goal.until == "test -d ."
     ui.send("/goal status", "complete · ")
     ui.send("/tasks", "Background tasks")
     ui.press("1")

@@ -103,6 +103,22 @@ def test_a_shell_command_runs_without_the_model_which_then_sees_it(terminal, mod
     assert len(model.requests) == 1 and "42" in "".join(model.requests[0].user_texts)
 
 
+def test_ctrl_b_moves_only_the_running_command_and_the_others_keep_their_order(
+    terminal, model, work
+):
+    test = "echo testing; until [ -e tested ]; do sleep 0.02; done; echo test >> order"
+    commands = [GATE, test, "echo deploy >> order"]
+    model.add([Call("Bash", {"command": command}) for command in commands], "Deployed.")
+    ui = terminal("--auto")
+    ui.send("go", "│ started", "Ctrl-B")
+    ui.press("Ctrl-B")
+    ui.see("│ testing", "echo deploy >> order · waiting", "1 task")
+    assert not (work / "order").exists()
+    (work / "tested").touch()
+    ui.see("Deployed.")
+    assert (work / "order").read_text() == "test\ndeploy\n" and "2 tasks" not in ui.text
+
+
 def test_ctrl_b_stops_waiting_and_ctrl_o_shows_folded_output(terminal, model):
     model.add(Call("Bash", {"command": GATE}), Call("Bash", {"command": "seq 101 120"}), "Counted.")
     ui = terminal("--auto")

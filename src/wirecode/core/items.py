@@ -91,6 +91,7 @@ class Call(Item, tag="call"):
     began: int = 0
     output: str = ""
     display: Display | None = None  # a preview while it is asked about, then the result's
+    proposal: str | None = None  # Markdown that the user was asked to approve; it stays
     media: tuple[Media, ...] = ()
 
 

@@ -174,6 +174,7 @@ def _of_calls(state: State, record: r.Record) -> Items:
             item = _call(record.agent, state, state.calls[id])
             item.state = "asking"
             item.display = record.preview
+            item.proposal = _proposal(record)
             yield item
         case r.ApprovalAnswered(id) if id in state.asks:
             item = _call(record.agent, state, state.calls[state.asks[id].call_id])
@@ -206,11 +207,16 @@ def _call(agent: str, state: State, call: Call) -> i.Call:
         arguments=written.arguments,
         state="running" if call.phase == "running" else "waiting",
         began=call.began,
+        proposal=_proposal(call.asked[-1]) if call.asked else None,
     )
     if call.phase == "awaiting approval":
         item.state = "asking"
         item.display = call.asked[-1].preview
     return item
+
+
+def _proposal(asked: r.ApprovalAsked) -> str | None:
+    return asked.preview.body if asked.preview and asked.preview.kind == "markdown" else None
 
 
 # ---- Work

@@ -221,6 +221,17 @@ class Rewound(Struct):
     notes: tuple[str, ...] = ()
 
 
+class KnownProvider(Struct, kw_only=True):
+    """What a dialog that adds a model can fill in for a vendor or a local server."""
+
+    name: str
+    base_url: str
+    own_base_url: str  # as the client's environment sets it, if it does
+    key_variable: str | None
+    default_model: str
+    local: bool
+
+
 class ProjectTrust(Struct):
     root: str
     digest: str

@@ -20,8 +20,10 @@ _FIX = """\
 
 
 def _progress(done: int) -> Call:
-    statuses = ["done"] * done + ["in_progress"] + ["pending"] * len(_TODOS)
-    todos = [{"title": title, "status": statuses[n]} for n, title in enumerate(_TODOS)]
+    todos = []
+    for number, title in enumerate(_TODOS):
+        unfinished = "in_progress" if number == done else "pending"
+        todos.append({"title": title, "status": "done" if number < done else unfinished})
     return Call("TodoList", {"todos": todos})
 
 

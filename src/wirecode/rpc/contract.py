@@ -99,6 +99,10 @@ class AppMethods(Remote):
         """Internal. The names that `set_model` is known to accept."""
 
     @method()
+    async def providers(self) -> list[views.KnownProvider]:
+        """Internal. The providers that `save_model` knows by name."""
+
+    @method()
     async def save_model(
         self, provider: str, model: str, *, api_key: str = "", base_url: str = ""
     ) -> str:

@@ -1,72 +1,119 @@
 """The panels for an approval, a plan and a question."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import asyncio
+from collections.abc import Callable
 
 from wirecode.core import records as r
 from wirecode.core.actions import Display
-from wirecode.tui import blocks, ink
+from wirecode.core.figures import dotted
+from wirecode.tui import blocks, style
+from wirecode.tui.current import CurrentSession
+from wirecode.tui.dialogs import Dialogs
+from wirecode.tui.jobs import Jobs
 from wirecode.tui.panels import Menu
 
-if TYPE_CHECKING:
-    from wirecode.tui.ui import Ui
 
+class Asks:
+    """Keeps a panel open for the oldest ask, until it is answered here or by another client."""
 
-async def put(ui: Ui, ask: r.ApprovalAsked | r.QuestionAsked) -> None:
-    who = "" if ask.agent == r.MAIN else f"[{ask.agent}] "
-    if isinstance(ask, r.ApprovalAsked):
-        return await _approve(ui, ask, who)
-    answers: list[str] = []
-    for n, question in enumerate(ask.questions, 1):
-        progress = f"({n}/{len(ask.questions)}) " * (len(ask.questions) > 1)
-        if (answer := await _answer(ui, question, who + progress, unbidden=n == 1)) is None:
-            answers.clear()
-            break
-        answers.append(answer)
-    await ui.session.answer(ask.id, answers or None)
-    return None
+    def __init__(
+        self,
+        current: CurrentSession,
+        *,
+        dialogs: Dialogs,
+        jobs: Jobs,
+        notify: Callable[[str], None],
+    ) -> None:
+        self._current = current
+        self._dialogs = dialogs
+        self._jobs = jobs
+        self._notify = notify
+        self._open: tuple[str, asyncio.Task[None]] | None = None
 
+    @property
+    def asking(self) -> bool:
+        return self._open is not None
 
-async def _approve(ui: Ui, ask: r.ApprovalAsked, who: str) -> None:
-    preview, rules = ask.preview or Display(), ", ".join(ask.rules)
-    is_plan = preview.kind == "markdown"  # which the transcript has printed in full
-    subject = "" if preview.kind == "command" else ui.transcript.short(ask.subject)
-    title = "Go ahead with this plan?" if is_plan else f"Allow {ask.tool} {subject}".strip() + "?"
+    def follow(self) -> None:
+        """Call this whenever the status has been fetched."""
+        status = self._current.status
+        waiting = {ask.id: ask for ask in status.asks} if status else {}
+        if self._open:
+            id, task = self._open
+            if id in waiting and not task.done():
+                return
+            task.cancel()
+            self._open = None
+        if ask := next(iter(waiting.values()), None):
+            job = self._approve(ask) if isinstance(ask, r.ApprovalAsked) else self._question(ask)
+            self._open = ask.id, self._jobs.spawn(job)
+            self._notify("your answer is needed")
 
-    def body(width: int) -> list[str]:
-        why = ink.hang("", [ink.dim(ink.label(ink.dotted(preview.summary, ask.reason)))], width)
-        return why + (blocks.body(preview, width) if preview.body else [])
+    async def _approve(self, ask: r.ApprovalAsked) -> None:
+        session = self._current.session
+        scopes: list[r.Scope] = ["once", "session", "always"] if ask.rules else ["once"]
+        explain = len(scopes) + 1
+        while True:
+            chosen = await self._dialogs.choose(self._approval_menu(ask))
+            if chosen is not None and chosen < len(scopes):
+                await session.approve(ask.id, scopes[chosen])
+                return
+            feedback: str | None = ""
+            if chosen == explain:
+                feedback = await self._dialogs.enter("What should it do instead?")
+            if feedback is not None:
+                await session.reject(ask.id, feedback)
+                return
 
-    scopes: list[r.Scope] = ["once", "session", "always"] if rules else ["once"]
-    choices = [
-        ("Yes", ""),
-        ("Yes, for this session", rules),
-        ("Yes, always", "saved to config.toml"),
-    ]
-    choices[len(scopes) :] = [("No", ""), ("No, and say what to do instead", "")]
-    while True:
-        menu = Menu(who + title, choices, None if is_plan else body, unbidden=True)
+    def _approval_menu(self, ask: r.ApprovalAsked) -> Menu:
+        preview = ask.preview or Display()
+
+        def body(width: int) -> list[str]:
+            why = style.dim(style.label(dotted(preview.summary, ask.reason)))
+            shown = blocks.body(preview, width) if preview.body else []
+            return style.hang("", [why], width) + shown
+
+        choices = [("Yes", "")]
+        if ask.rules:
+            choices.append(("Yes, for this session", ", ".join(ask.rules)))
+            choices.append(("Yes, always", "saved to config.toml"))
+        choices += [("No", ""), ("No, and say what to do instead", "")]
+        if preview.kind == "markdown":  # which the transcript has printed in full
+            menu = Menu(f"{_who(ask)}Go ahead with this plan?", choices, unbidden=True)
+        else:
+            is_command = preview.kind == "command"
+            subject = "" if is_command else self._current.transcript.shorten(ask.subject)
+            call = f"{ask.tool} {subject}".strip()
+            menu = Menu(f"{_who(ask)}Allow {call}?", choices, body, unbidden=True)
         menu.hint = menu.hint.replace("cancels", "rejects")
-        n = await ui.choose(menu)
-        if n is not None and n < len(scopes):
-            await ui.session.approve(ask.id, scopes[n])
-            return
-        feedback = await ui.enter("What should it do instead?") if n == len(choices) - 1 else ""
-        if feedback is not None:
-            await ui.session.reject(ask.id, feedback)
-            return
+        return menu
+
+    async def _question(self, ask: r.QuestionAsked) -> None:
+        session = self._current.session
+        answers: list[str] = []
+        for number, question in enumerate(ask.questions, 1):
+            progress = f"({number}/{len(ask.questions)}) " if len(ask.questions) > 1 else ""
+            answer = await self._answer(question, _who(ask) + progress, unbidden=number == 1)
+            if answer is None:
+                answers.clear()
+                break
+            answers.append(answer)
+        await session.answer(ask.id, answers or None)
+
+    async def _answer(self, question: r.Question, prefix: str, unbidden: bool) -> str | None:
+        title = prefix + question.question
+        options = question.options
+        choices = [(each.label, each.description) for each in options] + [("Something else…", "")]
+        while True:
+            menu = Menu(title, choices, several=question.multi_select, unbidden=unbidden)
+            if not await self._dialogs.show(menu):
+                return None
+            picked = sorted(menu.ticked) or [menu.selected]
+            own = await self._dialogs.enter(title) if len(options) in picked else ""
+            labels = [options[n].label for n in picked if n < len(options)]
+            if own is not None and (answer := ", ".join(filter(None, [*labels, own]))):
+                return answer
 
 
-async def _answer(ui: Ui, question: r.Question, prefix: str, unbidden: bool) -> str | None:
-    title, options = prefix + question.question, question.options
-    choices = [(each.label, each.description) for each in options] + [("Something else…", "")]
-    while True:
-        menu = Menu(title, choices, several=question.multi_select, unbidden=unbidden)
-        if not await ui.show(menu):
-            return None
-        picked = sorted(menu.ticked) or [menu.selected]
-        own = await ui.enter(title) if len(options) in picked else ""
-        labels = [options[n].label for n in picked if n < len(options)]
-        if own is not None and (answer := ", ".join(filter(None, [*labels, own]))):
-            return answer
+def _who(ask: r.ApprovalAsked | r.QuestionAsked) -> str:
+    return "" if ask.agent == r.MAIN else f"[{ask.agent}] "

@@ -1,24 +1,24 @@
 """Completion of commands, their arguments and `@file`, offered as the user types."""
 
-from __future__ import annotations
-
 import re
+from collections.abc import Callable
 from functools import cached_property
 from itertools import chain, compress, islice
-from typing import TYPE_CHECKING
 
+from wirecode.core.views import CommandInfo
 from wirecode.tui import commands
+from wirecode.tui.current import CurrentSession
 from wirecode.tui.editor import Editor
+from wirecode.tui.jobs import Job
 from wirecode.tui.keys import Key
 from wirecode.tui.panels import STEPS, Choice
-
-if TYPE_CHECKING:
-    from wirecode.tui.ui import Ui
 
 MOST_FILES = 100
 
 
 class Files:
+    """A fixed list of paths, prepared for searching."""
+
     def __init__(self, paths: list[str]) -> None:
         self._paths = sorted(paths, key=len)
         self._lowered = [path.lower() for path in self._paths]
@@ -39,41 +39,50 @@ class Files:
 
 
 class Completions:
-    def __init__(self, ui: Ui, editor: Editor) -> None:
-        self._ui, self._editor = ui, editor
+    """What is offered follows the word before the caret, as of the last `update`."""
+
+    def __init__(
+        self, editor: Editor, current: CurrentSession, spawn: Callable[[Job], object]
+    ) -> None:
         self.selected = 0
-        self._word, self._dismissed = "", False
+        self._editor = editor
+        self._current = current
+        self._spawn = spawn
+        self._word = ""
+        self._dismissed = False
         self._files = Files([])
-        self._skills: list[Choice] = []
 
     def update(self, dismissed: bool = False) -> None:
         word = "" if dismissed else re.split(r"\s", self._editor.before[-300:])[-1]
         if word[:1] in ("@", "/") and word[:1] != self._word[:1]:
-            self._ui.spawn(self._load(word[0]))
-        self._word, self._dismissed, self.selected = word, dismissed, 0
+            self._spawn(self._load(word[0]))
+        self._word = word
+        self._dismissed = dismissed
+        self.selected = 0
         self.__dict__.pop("found", None)
 
     @cached_property
     def found(self) -> list[Choice]:
         """Worked out when it is drawn, so that keys which arrive together cost one search."""
-        before, word = self._editor.before, self._word
+        before = self._editor.before
+        word = self._word
         if word.startswith("@"):
             paths = self._files.find(word[1:].strip('"'))
             return [(f'@"{path}"' if " " in path else f"@{path}", "") for path in paths]
+        known = commands.with_own(self._current.commands)
         if word.startswith("/") and word == before:
-            offered = [each for each in commands.listed(word) + self._skills if word[1:] in each[0]]
-            return sorted(offered, key=lambda c: (c[0].find(word[1:]), word[1:] and len(c[0])))
-        if not self._dismissed and (command := commands.find(before.removesuffix(word).rstrip())):
+            return _commands_like(word, known)
+        command = commands.find(known, before.removesuffix(word).rstrip())
+        if command and not self._dismissed:
             return [(each, "") for each in command.words if each.startswith(word)]
         return []
 
     async def _load(self, sign: str) -> None:
-        if self._ui.status and sign == "@":
-            self._files = Files(await self._ui.session.files())
-        elif self._ui.status:
-            self._skills = [
-                (f"/{c.name}", c.description) for c in await self._ui.session.commands()
-            ]
+        await self._current.started.wait()
+        if sign == "/":
+            await self._current.fetch_commands()
+        elif self._current.status:
+            self._files = Files(await self._current.session.files())
         self.__dict__.pop("found", None)
         self.selected = min(self.selected, max(0, len(self.found) - 1))
 
@@ -81,7 +90,8 @@ class Completions:
         """Whether the key was used up."""
         if key.text or not self.found:
             return False
-        word, choice = self._word, self.found[self.selected][0]
+        word = self._word
+        choice, _ = self.found[self.selected]
         if key.name in STEPS:
             self.selected = (self.selected + STEPS[key.name]) % len(self.found)
         elif key.name == "esc":
@@ -91,9 +101,25 @@ class Completions:
         ):
             # Enter also runs a command that it completes; a file or an argument may have a sequel.
             runs = key.name == "enter" and choice.startswith("/")
-            self._editor.before = self._editor.before.removesuffix(word) + choice + " " * (not runs)
+            completed = choice if runs else f"{choice} "
+            self._editor.before = self._editor.before.removesuffix(word) + completed
             self.update()
             return not runs
         else:
             return False
         return True
+
+
+def _commands_like(word: str, known: list[CommandInfo]) -> list[Choice]:
+    """Each by its own name, or by the other spelling that is being typed; the closest first."""
+    letters = word[1:]
+    offered = []
+    for command in known:
+        names = commands.spellings(command)
+        begun = (name for name in names if name.startswith(word))
+        name = word if word in names else next(begun, names[0])
+        if letters in name:
+            offered.append((name, command.description))
+    if letters:
+        offered.sort(key=lambda choice: (choice[0].find(letters), len(choice[0])))
+    return offered

@@ -5,16 +5,19 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from wirecode.core.text import counted
-from wirecode.tui.ink import GLYPH, cells, cyan, wrap
 from wirecode.tui.keys import Key
+from wirecode.tui.style import GLYPH, cells, cyan, wrap
 
-FOLD_LINES, FOLD_CHARACTERS = 10, 1000
+FOLD_LINES = 10
+FOLD_CHARACTERS = 1000
 LONGEST_UNFOLDED = 20_000
 _PLACEHOLDER = r"\[paste #\d+: [\d,]+ \w+\]"
 # A motion is a direction from the caret, and the pattern of what it crosses.
 _Motion = tuple[int, str]
-_LEFT, _RIGHT = (-1, f"{GLYPH}|\n"), (1, f"{GLYPH}|\n")
-_WORD_LEFT, _WORD_RIGHT = (-1, r"\w+\W*|\W+"), (1, r"\W*\w*")
+_LEFT = (-1, f"{GLYPH}|\n")
+_RIGHT = (1, f"{GLYPH}|\n")
+_WORD_LEFT = (-1, r"\w+\W*|\W+")
+_WORD_RIGHT = (1, r"\W*\w*")
 _MOVES = {"left": _LEFT, "ctrl-b": _LEFT, "right": _RIGHT, "ctrl-f": _RIGHT}
 _MOVES |= {"home": (-1, ".+"), "ctrl-a": (-1, ".+"), "end": (1, ".+"), "ctrl-e": (1, ".+")}
 _MOVES |= {"ctrl-home": (-1, "(?s).+"), "ctrl-end": (1, "(?s).+")}
@@ -27,8 +30,11 @@ _CUTS |= dict.fromkeys(("alt-d", "alt-delete", "ctrl-delete"), _WORD_RIGHT)
 
 
 class Editor:
+    """The caret is between `before` and `after`, and never inside a paste's placeholder."""
+
     def __init__(self, text: str = "") -> None:
-        self.before, self.after = text, ""  # the caret is between them
+        self.before = text
+        self.after = ""
         self._pastes: dict[str, str] = {}
         self._cut = ""
         self._width = 80  # at which it was last shown
@@ -43,7 +49,8 @@ class Editor:
         return re.sub(_PLACEHOLDER, self._unfold, self.text)
 
     def set(self, text: str) -> None:
-        self.before, self.after = self._fold(text) if len(text) > LONGEST_UNFOLDED else text, ""
+        self.before = self._fold(text) if len(text) > LONGEST_UNFOLDED else text
+        self.after = ""
 
     def press(self, key: Key) -> None:
         name, text = key
@@ -73,7 +80,8 @@ class Editor:
 
     def view(self, width: int, height: int) -> tuple[list[str], tuple[int, int]]:
         """The rows around the caret, and its row and column among them."""
-        self._width, reach = width, width * height
+        self._width = width
+        reach = width * height
         before = "\n".join(self.before.split("\n")[-height:])
         before = before[max(0, len(before) // reach - 1) * reach :]  # in jumps, so rows stay put
         rows, _, (y, x) = _lay_out(before, self.after[:reach], width)

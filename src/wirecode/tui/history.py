@@ -5,13 +5,18 @@ import os
 from contextlib import suppress
 from functools import cached_property
 
-LONGEST_ENTRY, MOST_READ = 100_000, 2_000_000
+LONGEST_ENTRY = 100_000
+MOST_READ = 2_000_000
 
 
 class History:
+    """Keeps the draft for as long as the user is stepping through earlier entries."""
+
     def __init__(self, home: str, cwd: str) -> None:
-        self._path, self._cwd = f"{home}/history.jsonl", cwd
-        self._back, self._draft = 0, ""
+        self._path = f"{home}/history.jsonl"
+        self._cwd = cwd
+        self._back = 0  # steps from the draft
+        self._draft = ""
 
     @cached_property
     def entries(self) -> list[str]:
@@ -22,7 +27,8 @@ class History:
             for line in file:
                 with suppress(ValueError, TypeError):
                     cwd, text = json.loads(line)
-                    texts += [str(text)] * (cwd == self._cwd)
+                    if cwd == self._cwd:
+                        texts.append(str(text))
         return list(dict.fromkeys(reversed(texts)))
 
     def add(self, text: str) -> None:

@@ -4,19 +4,21 @@ import codecs
 import re
 from typing import NamedTuple
 
-PASTE_BEGIN, PASTE_END = "\x1b[200~", "\x1b[201~"
+PASTE_BEGIN = "\x1b[200~"
+PASTE_END = "\x1b[201~"
 _TOKEN = re.compile(
     r"(?P<alt>\x1b)?\x1b[\[O](?P<parameters>[0-?]*)[ -/]*(?P<final>\[[A-E]|[@-~])"
     r"|(?P<report>\x1b[\]P][ -~]*(?:\a|\x1b\\))"  # a late answer to another program's query
     r"|\x1b[^\x1b]|.",
     re.DOTALL,
 )
-# The first can only be part of a sequence. The second is a key, unless more follows at once.
-_UNFINISHED, _UNCERTAIN = re.compile(r"\x1b?\x1b\[[0-?]*\Z"), re.compile(r"\x1b?\x1bO?\Z")
+_UNFINISHED = re.compile(r"\x1b?\x1b\[[0-?]*\Z")  # can only be part of a sequence
+_UNCERTAIN = re.compile(r"\x1b?\x1bO?\Z")  # a key, unless more follows at once
 # No hand types a line and the start of the next within one read.
 _BURST = re.compile(rb"[^\x1b]*[^\x00-\x1f][\r\n]+[^\x00-\x08\n-\x1f][^\x1b]*")
 _CTRL_C = b"\x03", b"\x1b[99;5u"
-_MODIFIERS = {1: "shift-", 2: "alt-", 4: "ctrl-", 8: "super-"}
+_ALT = 2
+_MODIFIERS = {1: "shift-", _ALT: "alt-", 4: "ctrl-", 8: "super-"}
 _CHARACTERS = {"\r": "enter", "\t": "tab", "\x1b": "esc", "\x7f": "backspace", "\b": "backspace"}
 _SEQUENCES = {"A": "up", "B": "down", "C": "right", "D": "left", "H": "home", "F": "end"}
 _SEQUENCES |= {"1~": "home", "7~": "home", "4~": "end", "8~": "end", "3~": "delete"}
@@ -31,12 +33,16 @@ class Key(NamedTuple):
 
 
 class Decoder:
+    """Holds the bytes that do not make a whole key yet, wherever a read has cut them."""
+
     def __init__(self) -> None:
         self._held = bytearray()
 
     def feed(self, data: bytes) -> list[Key]:
         """The keys that are certain. Empty `data` says that a moment has passed with no more."""
-        held, begin, end = self._held, PASTE_BEGIN.encode(), PASTE_END.encode()
+        held = self._held
+        begin = PASTE_BEGIN.encode()
+        end = PASTE_END.encode()
         if held.startswith(begin) and data in _CTRL_C:  # the way out of a paste that lost its end
             data = end
         held += data
@@ -54,14 +60,16 @@ class Decoder:
 
 def _keys(text: str, settled: bool) -> tuple[list[Key], str]:
     """The keys in `text`, and what is left to wait for more."""
-    keys, at = list[Key](), 0
+    keys: list[Key] = []
+    at = 0
     while token := _TOKEN.match(text, at):
         if _UNFINISHED.match(text, at) or (not settled and _UNCERTAIN.match(text, at)):
             break
         if token[0].endswith(PASTE_BEGIN):
             if (end := text.find(PASTE_END, at)) < 0:
                 break
-            pasted, at = text[token.end() : end], end + len(PASTE_END)
+            pasted = text[token.end() : end]
+            at = end + len(PASTE_END)
             # Most terminals send each line feed as a return. One that does not is exact.
             keys.append(Key("paste", pasted if "\n" in pasted else pasted.replace("\r", "\n")))
             continue
@@ -74,7 +82,9 @@ def _keys(text: str, settled: bool) -> tuple[list[Key], str]:
 
 
 def _character(typed: str, held: str = "") -> Key:
-    held, character = held + "alt-" * (len(typed) > 1), typed[-1]
+    character = typed[-1]
+    if len(typed) > 1:
+        held += "alt-"
     if character in _CHARACTERS:
         return Key(held + _CHARACTERS[character])
     if character < " ":
@@ -86,11 +96,16 @@ def _sequence(parameters: str, final: str, alt: bool) -> Key:
     if parameters.startswith("?") and final == "u":
         return Key("extended-keys")  # the terminal's answer to `Screen.enter`
     fields = [[int(n) for n in re.findall(r"\d{1,7}", f)] or [0] for f in parameters.split(";")]
-    codes, (modifiers, *_), other = [*fields, [0], [0]][:3]
+    codes = fields[0]
+    modifiers = fields[1][0] if len(fields) > 1 else 0
     if (codes, final) == ([27], "~"):  # xterm's spelling of the same
-        codes, final = other, "u"
+        codes = fields[2] if len(fields) > 2 else [0]
+        final = "u"
     # On a layout such as Russian, the last code says which Latin key this one stands for.
-    code, bits = codes[0] if codes[0] < 128 else codes[-1], max(0, modifiers - 1) | 2 * alt
+    code = codes[0] if codes[0] < 128 else codes[-1]
+    bits = max(0, modifiers - 1)
+    if alt:
+        bits |= _ALT
     held = "".join(name for bit, name in _MODIFIERS.items() if bits & bit)
     if final == "u" and code < 128:
         return _character(chr(code), held)

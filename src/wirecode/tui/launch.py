@@ -5,24 +5,26 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from wirecode import __version__
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
-from wirecode.tui import ink
+from wirecode.tui import style
+from wirecode.tui.actions.scope import ActionScope
 from wirecode.tui.ui import Ui
 
 
 class _Notes(logging.Handler):
     """Keeps what libraries log from being written across the live region."""
 
-    def __init__(self, ui: Ui) -> None:
+    def __init__(self, warn: Callable[[str], None]) -> None:
         super().__init__(logging.WARNING)
-        self._ui = ui
+        self._warn = warn
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._ui.transcript.note(self.format(record), ink.yellow, "! ")
+        self._warn(self.format(record))
 
 
 async def launch(
@@ -35,33 +37,37 @@ async def launch(
     banner: str = "",
 ) -> int:
     """`id` is None for a new session and "" for this folder's latest; `pick` asks which."""
-    ui, loop = Ui(harness, options, os.environ), asyncio.get_running_loop()
+    ui = Ui(harness, options, os.environ)
+    loop = asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, ui.quit, 128 + number)
+        loop.add_signal_handler(number, ui.jobs.quit, 128 + number)
     # While an editor has the terminal, Ctrl-C is the editor's.
-    loop.add_signal_handler(signal.SIGINT, lambda: ui.quit(130) if ui.screen.ours else None)
-    loop.add_signal_handler(signal.SIGWINCH, ui.refresh)
+    loop.add_signal_handler(signal.SIGINT, lambda: ui.jobs.quit(130) if ui.screen.ours else None)
+    loop.add_signal_handler(signal.SIGWINCH, ui.refresh.screen)
     logging.captureWarnings(True)
-    logging.root.addHandler(notes := _Notes(ui))
+    logging.root.addHandler(notes := _Notes(ui.scrollback.warn))
     ui.screen.enter()
     try:
-        ui.draw([f"{ink.accent('Wirecode')} {ink.dim(f'{__version__} · /help lists the keys')}"])
+        about = style.dim(f"{__version__} · /help lists the keys")
+        ui.frames.draw([f"{style.accent('Wirecode')} {about}"])
         if banner:
-            ui.transcript.note(banner, str)
-        ui.spawn(ui.paint())
-        ui.spawn(_start(ui, id, pick, prompt))
-        outcome = await ui.ended
-        ui.input.history.add(ui.input.editor.value)  # a draft is work too
-        if ui.status and ui.status.title and not banner:  # the demo keeps no session
+            ui.scrollback.note(banner, str)
+        ui.jobs.spawn(ui.frames.run())
+        ui.jobs.spawn(_start(ui, id, pick, prompt))
+        outcome = await ui.jobs.ended
+        ui.draft.history.add(ui.draft.editor.value)  # a draft is work too
+        status = ui.current.status
+        if status and status.title and not banner:  # the demo keeps no session
             command = "attach" if harness.connected else "-S"
-            ui.transcript.note(f"To go on: wirecode {command} {ui.status.id}")
+            ui.scrollback.note(f"To go on: wirecode {command} {status.id}")
     finally:
         try:
-            await ui.close()
+            await ui.jobs.close()
+            await ui.frames.finish()
         finally:
             ui.screen.leave()
             logging.root.removeHandler(notes)
-    if ui.wants_demo:
+    if ui.jobs.wants_demo:
         os.execv(sys.executable, [sys.executable, "-E", "-P", "-m", "wirecode", "demo"])
     if isinstance(outcome, Exception):
         raise outcome
@@ -73,26 +79,26 @@ async def _start(ui: Ui, id: str | None, pick: bool, prompt: str) -> None:
         if pick:
             from wirecode.tui.actions.sessions import choose
 
-            if (id := await choose(ui)) is None:
-                return ui.quit()
-        project = await ui.harness.project(ssh=ui.options.get("ssh", ""))
+            if (id := await choose(ui.scope)) is None:
+                return ui.jobs.quit()
+        project = await ui.scope.harness.project(ssh=ui.current.options.get("ssh", ""))
         if project.needs_trust:
             from wirecode.tui.actions.setup import ask_trust
 
-            await ask_trust(ui, project)
-        await _open(ui, id)
+            await ask_trust(ui.scope, project)
+        await _open(ui.scope, id)
     except (WirecodeError, OSError) as error:
-        return ui.quit(error)
-    ui.started.set()
-    return await ui.input.submit(prompt) if prompt else None
+        return ui.jobs.quit(error)
+    ui.current.started.set()
+    return await ui.sender.send(prompt) if prompt else None
 
 
-async def _open(ui: Ui, id: str | None) -> None:
+async def _open(scope: ActionScope, id: str | None) -> None:
     try:
-        await ui.open(id)
+        await scope.current.open(id)
     except WirecodeError as error:
         if error.code != "NO_MODEL":
             raise
         from wirecode.tui.actions.setup import first_launch
 
-        await first_launch(ui, id)
+        await first_launch(scope, id)

@@ -14,7 +14,7 @@ from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.table import Table
 from rich.theme import Theme
 
-from wirecode.tui.ink import dim, lines
+from wirecode.tui.style import dim, lines
 
 LONGEST_STYLED = 100_000  # characters in one paragraph or code block
 # Without HTML, references and entities: `<T>` and `[1]: URL` would vanish, and `&#x202e;` would
@@ -62,7 +62,9 @@ class _Table(TableElement):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for table in super().__rich_console__(console, options):
             assert isinstance(table, Table)
-            table.box, table.pad_edge, table.collapse_padding = box.ROUNDED, True, False
+            table.box = box.ROUNDED
+            table.pad_edge = True
+            table.collapse_padding = False
             for column in table.columns:
                 column.overflow = "fold"
             yield table
@@ -85,7 +87,8 @@ def render(text: str, width: int) -> list[str]:
     with console.capture() as capture:
         if fence:  # no gutter and no wrapping, so that what is copied from the screen runs
             closed = len(rows) > 1 and rows[-1].strip().startswith(fence[2])
-            code = "\n".join(row.removeprefix(fence[1]) for row in rows[1 : len(rows) - closed])
+            inside = rows[1:-1] if closed else rows[1:]
+            code = "\n".join(row.removeprefix(fence[1]) for row in inside)
             console.print(Syntax("", fence[3], theme=_CODE).highlight(code), soft_wrap=True)
         else:
             document = _Markdown("", "ansi_light", hyperlinks=False)

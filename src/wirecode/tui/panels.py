@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from wirecode.tui import ink
+from wirecode.core.figures import dotted
+from wirecode.tui import style
 from wirecode.tui.editor import Editor
-from wirecode.tui.ink import Block, accent, dim, dotted, hang, label
 from wirecode.tui.keys import Key
+from wirecode.tui.style import Block, accent, dim, hang, label
 
 View = tuple[list[str], tuple[int, int] | None]  # rows, and the cursor's row and column
 Choice = tuple[str, str]  # a name, and a remark
@@ -20,13 +21,13 @@ def listing(choices: Sequence[Choice], selected: int, width: int, height: int) -
     """The choices around the selected one, with their remarks in a column."""
     top = max(0, min(selected - height // 2, len(choices) - height))
     shown = [
-        (ink.fit(label(n), width * 2 // 3) if r else label(n), label(r))
+        (style.fit(label(n), width * 2 // 3) if r else label(n), label(r))
         for n, r in choices[top : top + height]
     ]
-    column = max((ink.cells(name) for name, remark in shown if remark), default=0)
+    column = max((style.cells(name) for name, remark in shown if remark), default=0)
     rows = []
     for n, (name, remark) in enumerate(shown, top):
-        remark = remark and " " * (column + 2 - ink.cells(name)) + dim(remark)
+        remark = remark and " " * (column + 2 - style.cells(name)) + dim(remark)
         rows.append((accent(f"❯ {name}") if n == selected else f"  {name}") + remark)
     return rows
 
@@ -35,22 +36,27 @@ def _stacked(choices: Sequence[Choice], selected: int, width: int) -> list[str]:
     """The choices in full, each with its remark below it."""
     rows = []
     for n, (name, remark) in enumerate(choices):
-        mark, style = ("❯ ", accent) if n == selected else ("  ", str)
-        rows += hang(style(mark), [style(label(name))], width)
-        rows += hang("     ", [dim(label(remark, 1000))] * bool(remark), width)
+        mark = "❯ " if n == selected else "  "
+        paint = accent if n == selected else str
+        rows += hang(paint(mark), [paint(label(name))], width)
+        if remark:
+            rows += hang("     ", [dim(label(remark, 1000))], width)
     return rows
 
 
 class Panel:
-    """A line of text to type, and the frame that `Menu` shares."""
+    """A line of text to type, and the frame that `Menu` shares. `done` is set once."""
 
     hint = "Enter accepts · Esc cancels"
     previews = False  # the body follows the selection, so it goes below, and moves nothing
 
     def __init__(self, title: str, text: str = "", *, secret: bool = False) -> None:
-        self.title, self.editor, self._secret = title, Editor(text), secret
+        self.title = title
+        self.editor = Editor(text)
+        self._secret = secret
         self.body: Block = lambda _: []
-        self.exits, self.exit = ["enter"], ""  # the keys that accept it, and the one that did
+        self.exits = ["enter"]  # the keys that accept it
+        self.exit: str | None = None  # the key that closed it
         self.unbidden = False  # it appears by itself, perhaps while the user types
         self.done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
 
@@ -67,14 +73,14 @@ class Panel:
         return hang(accent("❯ "), rows, width), (y, x + 2)
 
     def view(self, width: int, height: int) -> View:
-        head = [ink.cyan("─" * width), *hang("", [ink.bold(label(self.title, 2000))], width)]
+        head = [style.cyan("─" * width), *hang("", [style.bold(label(self.title, 2000))], width)]
         controls, cursor = self.controls(width, max(1, min(10, height // 2)))
         body = self.body(width)
         room = max(1, height - len(head) - len(controls) - 2)
         room = min(room, PREVIEW_ROWS) if self.previews else room
         if len(body) > room:
             more = f"  … {len(body) - room + 1} more rows · Ctrl-E shows all"
-            body = [*body[: room - 1], ink.yellow(more)]
+            body = [*body[: room - 1], style.yellow(more)]
         if self.previews:
             controls += ["", *body]
         elif body:
@@ -100,13 +106,16 @@ class Menu(Panel):
         unbidden: bool = False,
     ) -> None:
         super().__init__(title)
-        self.body, self.unbidden = lru_cache(1)(body or self.body), unbidden
+        self.body = lru_cache(1)(body or self.body)
+        self.unbidden = unbidden
         self.search = search or len(choices) > 9
         self.ticked: set[int] = set()
         self.on_select: Callable[[int], object] = lambda _: None
-        self._several, self._at = several, selected
+        self._several = several
+        self._at = selected  # among the matches
         self.offer(choices)
-        digits = f"1-{len(choices)} {'tick' if several else 'choose'}" * (len(choices) > 1)
+        verb = "tick" if several else "choose"
+        digits = f"1-{len(choices)} {verb}" if len(choices) > 1 else None
         self.hint = dotted("Type to search" if self.search else digits, "↑↓ Enter", "Esc cancels")
 
     @property
@@ -115,7 +124,8 @@ class Menu(Panel):
 
     def offer(self, choices: Sequence[Choice]) -> None:
         """Show those of `choices` that match what has been typed."""
-        self._choices, self._matches = choices, list(range(len(choices)))
+        self._choices = choices
+        self._matches = list(range(len(choices)))
         for word in self.editor.value.casefold().split():
             self._matches = [n for n in self._matches if word in " ".join(choices[n]).casefold()]
         self._select(self._at)
@@ -150,13 +160,14 @@ class Menu(Panel):
     def controls(self, width: int, height: int) -> View:
         choices = []
         for n in self._matches:
-            box = ("[x] " if n in self.ticked else "[ ] ") * self._several
             name, remark = self._choices[n]
-            choices.append((f"{n + 1}. " * (not self.search) + box + name, remark))
+            if self._several:
+                name = f"[x] {name}" if n in self.ticked else f"[ ] {name}"
+            choices.append((name if self.search else f"{n + 1}. {name}", remark))
         rows = listing(choices, self._at, width, height) or [dim(f"  {self.nothing}")]
         if not self.search:
             # What an answer means must be read to its end, if there is room.
-            cut = any(ink.cells(row) > width or "…  " in row for row in rows)
+            cut = any(style.cells(row) > width or "…  " in row for row in rows)
             whole = _stacked(choices, self._at, width) if cut and not self.previews else rows
             return whole if len(whole) <= 2 * height else rows, None
         (query,), (_, x) = self.editor.view(max(2, width - 10), 1)

@@ -7,8 +7,8 @@ from binascii import b2a_base64
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from wirecode.tui.ink import RESET, cells, colourless, fit, label
 from wirecode.tui.keys import Decoder, Key
+from wirecode.tui.style import RESET, cells, colourless, fit, label
 
 # Bracketed paste, focus reports and a saved title; and whether Shift-Enter can be told from Enter.
 ENTER = "\x1b[?2004h\x1b[?1004h\x1b[22;2t\x1b[?u"
@@ -17,16 +17,22 @@ ESCAPE_WAIT_S = 0.03
 
 
 class Screen:
+    """Writes only between `enter` and `leave`, and remembers the live rows as last drawn."""
+
     def __init__(
         self, env: Mapping[str, str], press: Callable[[Key], None], lost: Callable[[], None]
     ) -> None:
-        self._env, self._press, self._lost = env, press, lost
-        self._decoder, self._cooked = Decoder(), termios.tcgetattr(0)
+        self._env = env
+        self._press = press
+        self._lost = lost
+        self._decoder = Decoder()
+        self._cooked = termios.tcgetattr(0)
         self._settle: asyncio.TimerHandle | None = None
         self._rows: list[str] = []
         self._cursor = (0, 0)
         self._drawn_size = self.size
-        self._title = self._leave = ""
+        self._title = ""
+        self._leave: str | None = None  # the codes that restore the terminal, while it is ours
         self.focused: bool | None = None  # None until the terminal says
 
     @property
@@ -38,24 +44,27 @@ class Screen:
 
     @property
     def ours(self) -> bool:
-        return bool(self._leave)
+        return self._leave is not None
 
     def enter(self) -> None:
         raw = termios.tcgetattr(0)
         raw[0] &= ~(termios.IXON | termios.ICRNL | termios.INLCR)
         raw[3] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
-        raw[6][termios.VMIN], raw[6][termios.VTIME] = 1, 0
+        raw[6][termios.VMIN] = 1
+        raw[6][termios.VTIME] = 0
         termios.tcsetattr(0, termios.TCSANOW, raw)  # which keeps what was typed ahead
         os.set_blocking(1, True)  # an earlier program may have left it otherwise
-        self._leave, self._title = LEAVE, ""
+        self._leave = LEAVE
+        self._title = ""
         self._write(ENTER)
         asyncio.get_running_loop().add_reader(0, self._read)
 
     def leave(self) -> None:
         self.draw([], [""], (0, 0))
         asyncio.get_running_loop().remove_reader(0)
-        self._write(self._leave)
-        self._leave, self._rows = "", []
+        self._write(self._leave or "")
+        self._leave = None
+        self._rows = []
         with suppress(termios.error):
             termios.tcsetattr(0, termios.TCSANOW, self._cooked)
 
@@ -77,37 +86,48 @@ class Screen:
                 self.focused = key.name == "focus"
             elif key.name == "extended-keys":
                 self._write("\x1b[>5u")  # unambiguous keys, with their Latin stand-ins
-                self._leave += "\x1b[<u"
+                if self._leave:
+                    self._leave += "\x1b[<u"
             else:
                 self._press(key)
 
     def draw(self, printed: Sequence[str], rows: list[str], cursor: tuple[int, int] | None) -> None:
         """Add `printed` to the scrollback, and make `rows` the live region, in one frame."""
-        (width, _), old, (y, x) = self.size, self._rows, self._cursor
+        width, _ = self.size
+        old = self._rows
+        y, x = self._cursor
         rows = [fit(row, width) for row in rows]
         # A terminal that got narrower has wrapped the rows above the cursor.
         y = sum(max(1, -(-cells(row) // width)) for row in old[:y]) + x // width
-        out = [_move(-y, 0)]
+        out = [_move(y, 0)]
         if printed or self.size != self._drawn_size:
             # From the second column: tmux would save a screen that is erased from its corner.
             out += ["\x1b[2K\x1b[C\x1b[J\r", *(f"{row}{RESET}\n" for row in printed)]
             old = []
         out.append("\x1b[?7l")  # so that a glyph that we measure wrongly cannot add a row
         for n, row in enumerate(rows):
-            out.append("\r\n" * bool(n) + f"\x1b[2K{row}{RESET}" * (old[n : n + 1] != [row]))
+            if n:
+                out.append("\r\n")
+            if old[n : n + 1] != [row]:
+                out.append(f"\x1b[2K{row}{RESET}")
         if len(old) > len(rows):
             out.append("\r\n\x1b[J\x1b[A")
         y, x = cursor or (len(rows) - 1, 0)
-        out.append("\x1b[?7h" + _move(y + 1 - len(rows), x) + "\x1b[?25h" * bool(cursor))
+        out.append("\x1b[?7h" + _move(len(rows) - 1 - y, x))
+        if cursor:
+            out.append("\x1b[?25h")
         if self.ours and (printed or rows != old or (y, x) != self._cursor):
             frame = "".join(out)
             frame = colourless(frame) if self._env.get("NO_COLOR") else frame
             self._write(f"\x1b[?2026h\x1b[?25l{frame}\x1b[?2026l")
-            self._rows, self._cursor, self._drawn_size = rows, (y, x), self.size
+            self._rows = rows
+            self._cursor = (y, x)
+            self._drawn_size = self.size
 
     def clear(self) -> None:
         self._write("\x1b[H\x1b[2J")
-        self._rows, self._cursor = [], (0, 0)
+        self._rows = []
+        self._cursor = (0, 0)
 
     def title(self, text: str) -> None:
         if text != self._title:
@@ -130,5 +150,7 @@ class Screen:
             self._lost()
 
 
-def _move(down: int, column: int) -> str:
-    return "\r" + f"\x1b[{-down}A" * bool(down) + f"\x1b[{column}C" * bool(column)
+def _move(up: int, column: int) -> str:
+    upward = f"\x1b[{up}A" if up else ""
+    rightward = f"\x1b[{column}C" if column else ""
+    return f"\r{upward}{rightward}"

@@ -14,6 +14,7 @@ from wirecode.engine.app.stored import Stored
 from wirecode.engine.services.models import Models
 from wirecode.engine.services.workspace import Workspace
 from wirecode.journal import catalog
+from wirecode.llm.presets import PRESETS
 
 
 class AppApi:
@@ -82,6 +83,21 @@ class AppApi:
                 return list(dict.fromkeys([*names, *await known.running_locally()]))
             finally:
                 await known.close()
+
+    @served
+    async def providers(self) -> list[views.KnownProvider]:
+        return [
+            views.KnownProvider(
+                name=name,
+                base_url=preset.base_url,
+                own_base_url=self._env.get(preset.base_url_var, ""),
+                key_variable=next(iter(preset.key_vars), None),
+                default_model=preset.default_model,
+                local=preset.local,
+            )
+            for name, preset in PRESETS.items()
+            if name != "moonshot"  # another name for "kimi"
+        ]
 
     @served
     async def save_model(self, provider: str, model: str, *, api_key: str, base_url: str) -> str:

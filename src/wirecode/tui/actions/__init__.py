@@ -1,1 +1,1 @@
-"""What the slash commands do, and the dialogs of a first launch."""
+"""The commands of the terminal's own, and the dialogs that it puts before the engine's."""

@@ -18,7 +18,7 @@ async def tasks(scope: CommandScope, text: str) -> CommandResult:
         case [id] if id in known:
             result = CommandResult(text=await scope.work.task_output(id))
             if known[id].status == "running":
-                result.choices = [Choice("Stop it", f"/tasks stop {id}")]
+                result.choices = [Choice("Stop it", f"/tasks stop {id}", detail=id)]
             return result
         case ["stop", id] if id in known and known[id].status != "running":
             return CommandResult(text=f"{id} has ended already.")

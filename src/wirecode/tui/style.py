@@ -11,6 +11,7 @@ from functools import lru_cache
 from wirecode.core.text import one_line, printable
 
 Block = Callable[[int], list[str]]  # its rows, at a width
+Paint = Callable[[str], str]
 
 RESET = "\x1b[0m"
 STYLE = re.compile(r"\x1b\[([\d;]*)m")
@@ -19,12 +20,19 @@ GLYPH = "[\U0001f1e6-\U0001f1ff]{2}|.(?:[\u0300-\u036f\ufe0f\u20e3\U0001f3fb-\U0
 _NARROW = re.compile("[ -\u02ff…↑↓→↳─│●○◐✓✗❯∴━•\u2800-\u28ff]*")
 
 
-def _style(code: str) -> Callable[[str], str]:
+def _style(code: str) -> Paint:
     return lambda text: f"\x1b[{code}m{text}{RESET}" if text else ""
 
 
-bold, dim, aside, accent = map(_style, ("1", "2", "2;3", "1;36"))
-red, green, yellow, magenta, cyan = map(_style, ("31", "32", "33", "35", "36"))
+bold = _style("1")
+dim = _style("2")
+aside = _style("2;3")
+accent = _style("1;36")
+red = _style("31")
+green = _style("32")
+yellow = _style("33")
+magenta = _style("35")
+cyan = _style("36")
 
 
 def colourless(text: str) -> str:
@@ -57,7 +65,8 @@ def wrap(line: str, width: int, words: bool = True) -> list[str]:
     """Rows of at most `width` cells that hold every character of `line`."""
     if cells(line) <= width:
         return [line]
-    rows, used = [""], 0
+    rows = [""]
+    used = 0
     for word in re.findall(r"[^ ]* |[^ ]+", line) if words else [line]:
         fits = cells(word) <= width
         for piece in [word] if fits else re.findall(rf"\x1b\[[\d;]*m|{GLYPH}", word):
@@ -80,19 +89,3 @@ def hang(mark: str, rows: list[str], width: int) -> list[str]:
     indent = cells(mark)
     wrapped = [part for row in rows for part in wrap(row, width - indent)]
     return [(" " * indent if n else mark) + row + RESET for n, row in enumerate(wrapped)]
-
-
-def amount(tokens: int) -> str:
-    if tokens < 1000:
-        return str(tokens)
-    return f"{tokens / 1e3:.3g}k" if tokens < 999_500 else f"{tokens / 1e6:.3g}M"
-
-
-def span(seconds: float) -> str:
-    units = (("d", 86_400), ("h", 3600), ("min", 60))
-    unit, size = next((each for each in units if seconds >= 2 * each[1]), ("s", 1))
-    return f"{max(0, seconds) // size:.0f} {unit}"
-
-
-def dotted(*parts: str) -> str:
-    return " · ".join(filter(None, parts))

@@ -1,0 +1,131 @@
+"""Puts each frame together: what is printed, what is live, and the input or a panel below."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from wirecode.core.figures import dotted
+from wirecode.tui import statusbar, style
+from wirecode.tui.asks import Asks
+from wirecode.tui.current import CurrentSession
+from wirecode.tui.dialogs import Dialogs
+from wirecode.tui.focus import Focus
+from wirecode.tui.input import Input
+from wirecode.tui.jobs import Refresh
+from wirecode.tui.screen import Screen
+from wirecode.tui.scrollback import Scrollback
+
+FRAME_S = 0.03
+SPIN_S = 0.1
+
+
+class Frames:
+    """Blocks are rendered in a thread, so a key never waits for them, and none is dropped.
+
+    Rows that are ready while another program has the terminal are printed when it comes back.
+    """
+
+    def __init__(
+        self,
+        screen: Screen,
+        *,
+        refresh: Refresh,
+        scrollback: Scrollback,
+        current: CurrentSession,
+        asks: Asks,
+        dialogs: Dialogs,
+        focus: Focus,
+        input: Input,
+    ) -> None:
+        self._screen = screen
+        self._refresh = refresh
+        self._scrollback = scrollback
+        self._current = current
+        self._asks = asks
+        self._dialogs = dialogs
+        self._focus = focus
+        self._input = input
+        self._live: list[str] = []
+        self._rendering: list[style.Block] = []
+        self._unprinted: list[str] = []
+
+    async def run(self) -> None:
+        current = self._current
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(SPIN_S if self._spinner() else None):
+                    await self._refresh.wanted.wait()
+            self._refresh.wanted.clear()
+            if await current.fetch_status():
+                self._asks.follow()
+            width, height = self._screen.size
+            current.transcript.print_overflow(width, height)
+            self._rendering = self._scrollback.take()
+            live = current.transcript.live(_now()) if current.working else []
+            printed = await _rendered(self._rendering, width)
+            self._live = await _rendered(live, width)
+            self._rendering = []
+            self.draw(printed)
+            await asyncio.sleep(FRAME_S)
+
+    def draw(self, printed: Sequence[str] = ()) -> None:
+        self._unprinted += printed
+        if not self._screen.ours:
+            return
+        width, height = self._screen.size
+        status = self._current.status
+        above = [row for line in self._live[-height:] for row in style.wrap(line, width, False)]
+        above += self._spinner()
+        if panel := self._focus.panel():
+            rows, cursor = panel.view(width, height - 2)
+            if self._focus.too_early(panel):
+                rows[-1] = ""  # the keys are named once they all work
+        else:
+            place = dotted(self._current.place, self._current.branch)
+            footer = statusbar.footer(status, place, width) if status else []
+            rows, cursor = self._input.view(width, height, footer)
+            above += self._pinned()
+        self._screen.title(status.title if status and status.title else "Wirecode")
+        every = [*above, "", *rows][1 - height :]
+        if cursor:
+            y, x = cursor
+            cursor = (max(0, y + len(every) - len(rows)), x)
+        self._screen.draw(self._unprinted, every, cursor)
+        self._unprinted = []
+
+    async def finish(self) -> None:
+        """Print what is left, once `run` has been cancelled."""
+        width, _ = self._screen.size
+        rest = await _rendered(self._rendering + self._scrollback.take(), width)
+        self._screen.draw(self._unprinted + rest, [""], None)
+
+    def _pinned(self) -> list[str]:
+        rows = []
+        if self._dialogs.panels:
+            rows += ["", style.yellow("○ A question for you appears when you stop typing.")]
+        if status := self._current.status:
+            rows += statusbar.checklist(status.checklist, self._input.whole_checklist)
+            rows += statusbar.queue(status)
+        return rows
+
+    def _spinner(self) -> list[str]:
+        if wait := self._dialogs.wait:
+            return statusbar.spinner(wait, _now())
+        if not self._current.busy or self._asks.asking:
+            return []
+        transcript = self._current.transcript
+        background = "Ctrl-B sends it to the background" if transcript.cards.running else None
+        hint = dotted("Esc interrupts", background)
+        return statusbar.spinner(transcript.wait, _now(), began=transcript.began, hint=hint)
+
+
+def _now() -> int:
+    return int(time.time() * 1000)
+
+
+async def _rendered(blocks: list[style.Block], width: int) -> list[str]:
+    def render() -> list[str]:
+        return [row for block in blocks for row in block(width)]
+
+    return await asyncio.to_thread(render) if blocks else []

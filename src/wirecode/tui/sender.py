@@ -1,0 +1,78 @@
+"""What becomes of a line that the user sends: a command, a `!command` or a prompt."""
+
+import re
+from importlib import import_module
+
+from wirecode.core.errors import WirecodeError
+from wirecode.core.text import mentions
+from wirecode.core.views import Queued
+from wirecode.tui import commands
+from wirecode.tui.actions import engine
+from wirecode.tui.actions.scope import ActionScope
+
+_KIND = r"\.(?:png|jpe?g|gif|webp)"
+_IMAGE = rf"""(?i)(?<!\S)(?:(['"])([^'"\n]+{_KIND})\1|((?:\\ |[^\s@]){{1,1000}}{_KIND})\b)"""
+
+
+def attachments(text: str) -> list[str]:
+    """The mentioned files, and images named as a terminal writes a file that is dropped on it."""
+    images = [quoted or bare.replace("\\ ", " ") for _, quoted, bare in re.findall(_IMAGE, text)]
+    return mentions(text) + images
+
+
+class Sender:
+    """A line that is refused goes back to the draft, unless it was a command that ran."""
+
+    def __init__(self, scope: ActionScope) -> None:
+        self._scope = scope
+        self._current = scope.current
+        self._shell_runs = False
+
+    async def send(self, text: str, *, steer: bool = False) -> None:
+        await self._current.started.wait()
+        if text.startswith("/") and await self._run_command(text):
+            return
+        try:
+            session = self._current.session
+            if text.startswith("!") and text[1:].strip():
+                await self._shell(text[1:].strip())
+            elif not (text.startswith("/") and await engine.run(self._scope, text)):
+                await (session.steer if steer else session.prompt)(text, files=attachments(text))
+        except WirecodeError:
+            self._scope.restore_draft(text)
+            raise
+
+    async def steer_with(self, queue: list[Queued]) -> None:
+        for item in queue:
+            if not item.steers and await self._current.session.unqueue(item.id):
+                await self.send(item.text, steer=True)
+
+    async def take_back(self, item: Queued) -> None:
+        if await self._current.session.unqueue(item.id):
+            self._scope.restore_draft(item.text)
+
+    async def _run_command(self, text: str) -> bool:
+        """False if `text` names no command that we know of. The engine then has the last word."""
+        word, *argument = text.split(None, 1)
+        if not (self._current.commands or commands.find(commands.OWN, word)):
+            await self._current.fetch_commands()
+        command = commands.find(commands.with_own(self._current.commands), word)
+        if command is None:
+            return False
+        if action := commands.ACTIONS.get(command.name):
+            module, function = action.split(".")
+            handler = getattr(import_module(f"wirecode.tui.actions.{module}"), function)
+            await handler(self._scope, "".join(argument).strip())
+        else:
+            await engine.run(self._scope, text)
+        return True
+
+    async def _shell(self, command: str) -> None:
+        if self._shell_runs:
+            raise WirecodeError("BUSY", "Your last command is still running. Esc stops it.")
+        self._shell_runs = True
+        try:
+            with self._scope.dialogs.waiting("Running your command; Esc stops it"):
+                await self._current.session.shell(command)
+        finally:
+            self._shell_runs = False

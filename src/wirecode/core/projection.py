@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from wirecode.core import items as i
 from wirecode.core import records as r
 from wirecode.core.actions import ToolTraits, headline
+from wirecode.core.fold.calls import RECORDS as CALL_RECORDS
+from wirecode.core.fold.steps import RECORDS as STEP_RECORDS
+from wirecode.core.fold.work import RECORDS as WORK_RECORDS
 from wirecode.core.fold.work import new_command, new_subagent
 from wirecode.core.history import last_reply
 from wirecode.core.logic import Features
@@ -12,17 +15,13 @@ from wirecode.core.state import Call, State, Thinking, Turn, Work
 from wirecode.llm.messages import UNFINISHED, Media, Message, Part, Text, Think, text_of
 
 Items = Iterator[i.AnyItem]
+_OUTSIDE_TURNS = (i.Subagent, i.Shell, i.Rewound)  # they outlast turns, or follow them
 
 
 def project(state: State, record: r.Record, features: Features) -> list[i.AnyItem]:
     """`state` is that of the record's agent, just before the record."""
     record = features.recognise(record)
-    found = [
-        *_of_input(state, record, features),
-        *_of_step(state, record),
-        *_of_calls(state, record),
-        *_of_work(state, record),
-    ]
+    found = list(_of_kernel(state, record, features))
     for logic in features.followers.get(type(record), ()):
         found += logic.items(state, record)
     turn = record.turn if isinstance(record, r.TurnStarted) else _turn_id(state)
@@ -31,6 +30,17 @@ def project(state: State, record: r.Record, features: Features) -> list[i.AnyIte
         item.seq = item.seq or record.seq
         _stamp(item, record.agent, record.seq, record.time, turn)
     return found
+
+
+def _of_kernel(state: State, record: r.Record, features: Features) -> Items:
+    kind = type(record)
+    if kind in CALL_RECORDS:
+        return _of_calls(state, record)
+    if kind in STEP_RECORDS:
+        return _of_step(state, record)
+    if kind in WORK_RECORDS:
+        return _of_work(state, record)
+    return _of_input(state, record, features)
 
 
 def unfinished(agent: str, state: State) -> list[i.AnyItem]:
@@ -56,8 +66,7 @@ def unfinished(agent: str, state: State) -> list[i.AnyItem]:
 def _stamp(item: i.Item, agent: str, seq: int, time: int, turn: int) -> None:
     item.updated = seq
     item.time = time
-    outside_turns = isinstance(item, i.Subagent | i.Shell | i.Rewound)
-    if not outside_turns:
+    if not isinstance(item, _OUTSIDE_TURNS):
         item.agent = agent
         item.turn = item.turn or turn
 

@@ -13,7 +13,7 @@ from wirecode.core import records as r
 from wirecode.core.fold import apply
 from wirecode.core.items import AnyItem, TurnStart
 from wirecode.core.logic import Features
-from wirecode.core.state import State
+from wirecode.core.state import Branch, State
 from wirecode.core.text import to_json
 from wirecode.core.transcript import Transcript
 from wirecode.core.views import SessionInfo
@@ -23,6 +23,7 @@ from wirecode.journal.files import load_blob
 
 # Gets each record, the items that it changed, and its agent's state with the record applied.
 Observer = Callable[[r.Record, list[AnyItem], State], None]
+_SHARED = frozenset({str, int, bool, tuple, type(None), Branch})  # most values; none can change
 
 
 class Recordings:
@@ -77,6 +78,8 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
 
     What the state holds in two places stays one thing, by way of `copies`.
     """
+    if type(value) in _SHARED:
+        return value
     if isinstance(value, dict):
         return {key: _copy(item, copies) for key, item in value.items()}
     if isinstance(value, list):

@@ -64,7 +64,7 @@ class Outline:
         for item in changed:
             self._note(item, record)
         self._trace(record.agent, self._underway(record.agent, state))
-        if record.agent == r.MAIN:
+        if record.agent == r.MAIN and (state.ledger.open_work or self._open[COMMANDS]):
             self._trace(COMMANDS, _commands(state))
         self.rows.append(row)
 

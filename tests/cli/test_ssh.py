@@ -88,7 +88,7 @@ def test_the_tools_act_on_the_remote_tree_and_keys_and_logs_stay_here(
     assert (done.returncode, done.stdout) == (0, "Done.\n"), done.stderr
     assert "✗" not in done.stderr
     read, _, _, grep, glob, shell, skilled, _ = results(model)
-    assert "print('old')" in read and "docs/né w.md:1:needle" in grep and "app.py" in glob
+    assert "print('old')" in read and "docs/né w.md\n1:needle" in grep and "app.py" in glob
     assert shell.startswith(f"{project}\n") and "SSH_CONNECTION" in shell
     assert "OPENAI_API_KEY" not in shell and "blue button" in skilled
     assert b"image/png" in model.requests[-1].body

@@ -18,6 +18,7 @@ from wirecode.core.records import MAIN
 from wirecode.core.text import counted, one_line, to_json
 from wirecode.core.views import ExportFormat
 from wirecode.sdk.harness import Harness
+from wirecode.sdk.listing import stored_sessions
 
 Args = argparse.Namespace
 Action = Callable[[Harness, Args], Awaitable[int | None]]
@@ -70,7 +71,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(args: Args) -> int:
-    async with Harness(cwd=args.cwd) as harness:
+    harness = Harness(cwd=args.cwd)
+    if args.function is _list:  # which needs no engine
+        await _list(harness, args)
+        return 0
+    async with harness:
         return await args.function(harness, args) or 0
 
 
@@ -87,7 +92,7 @@ def _limit(args: Args) -> int | None:
 
 
 async def _list(harness: Harness, args: Args) -> None:
-    found = await harness.list_sessions(everywhere=args.all, limit=_limit(args))
+    found = stored_sessions(harness.home, None if args.all else harness.cwd, _limit(args))
     if args.json:
         fixed = {"archived": False, "metadata": {}}
         _emit(to_json([msgspec.to_builtins(info) | fixed for info in found]) + b"\n")

@@ -21,6 +21,7 @@ from wirecode.journal import reader
 from wirecode.testing import Call, Reply, ScriptedModel
 
 STEPS = 4
+MOST_BYTES_A_LIFE = 5000
 # Queues two prompts and steers, and prints each input once it was accepted.
 HOST = """
 import asyncio, wirecode
@@ -79,14 +80,15 @@ def one_session(root, model, dice):
     kills = 0
     accepted = []
     while True:
-        before = size()
+        # Counted in bytes of log, so that a slow machine gets as far between two kills.
+        deadline = size() + dice.randint(1, MOST_BYTES_A_LIFE)
         pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
         with subprocess.Popen(
             [sys.executable, *command], cwd=work, env=env, text=True, **pipes
         ) as process:
-            while size() == before and process.poll() is None:
-                time.sleep(0.001)  # a kill during start-up would test nothing
-            time.sleep(dice.uniform(0, 0.15))
+            while size() < deadline and process.poll() is None:
+                time.sleep(0.001)
+            time.sleep(dice.uniform(0, 0.02))
             process.kill()
             output, errors = process.communicate()
         if kills == 0:

@@ -74,7 +74,7 @@ async def test_one_patch_adds_moves_and_deletes(call, work):
         ("*** Update File: b\nx", "Line 6"),
         ("*** Update File: b\n*** Move to: a", "a exists"),
         ("*** Add File: b\n+x", "exists already"),
-        ("*** Delete File: c", "no such file"),
+        ("*** Delete File: c", "does not exist"),
         ("*** Delete File: link", "symbolic link"),
         ("*** Add File: d\n+x\n*** Add File: d/e\n+x", "No file was changed"),
     ],

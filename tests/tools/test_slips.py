@@ -9,12 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from wirecode.features.table import features
 from wirecode.llm.messages import ToolSpec
 from wirecode.tools import builtin, table
 from wirecode.tools.base import Dialect, ToolError
 from wirecode.tools.slips import meant, understand
 
-TOOLS = {entry.name: table.load(entry.name) for entry in builtin.BUILTIN}
+FROM_FEATURES = [entry for feature in features() for entry in feature.tools]
+TOOLS = {entry.name: table.build(entry) for entry in [*builtin.BUILTIN, *FROM_FEATURES]}
+EVERY_TOOL = TOOLS | {entry.name: table.build(entry) for entry in builtin.UNLISTED}
 EDIT = {"path": "a", "old_string": "x", "new_string": "y"}
 PATCH = "*** Begin Patch\n*** Delete File: a\n*** End Patch"
 
@@ -41,10 +44,8 @@ def test_a_mangled_name_means_the_tool(written):
 
 
 def test_no_two_tools_share_an_alias():
-    for name in builtin.BY_NAME:
-        assert {meant(alias, TOOLS) for alias in (name, *table.load(name).dialect().names)} == {
-            name
-        }
+    for name, tool in EVERY_TOOL.items():
+        assert {meant(alias, TOOLS) for alias in (name, *tool.dialect().names)} == {name}
 
 
 def test_a_real_tool_beats_an_alias():
@@ -213,8 +214,8 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_any_arguments_give_a_call_or_an_error_for_the_model(value):
-    for name in builtin.BY_NAME:
+    for name in EVERY_TOOL:
         try:
-            assert read(name, value)[0] in builtin.BY_NAME
+            assert read(name, value)[0] in EVERY_TOOL
         except ToolError as error:
             assert "rguments" in str(error)

@@ -171,7 +171,6 @@ def _require_folder(path: str) -> None:
 
 def _feed(pipe: int, data: memoryview) -> None:
     """Write `data` at the pace of whoever reads it, then close the pipe."""
-    loop = asyncio.get_running_loop()
     try:
         data = data[os.write(pipe, data) :]
     except BlockingIOError:
@@ -179,7 +178,11 @@ def _feed(pipe: int, data: memoryview) -> None:
     except BrokenPipeError:
         data = data[:0]
     if data:
-        loop.add_writer(pipe, _feed, pipe, data)
+        asyncio.get_running_loop().add_writer(pipe, _feed_more, pipe, data)
     else:
-        loop.remove_writer(pipe)
         os.close(pipe)
+
+
+def _feed_more(pipe: int, data: memoryview) -> None:
+    asyncio.get_running_loop().remove_writer(pipe)
+    _feed(pipe, data)

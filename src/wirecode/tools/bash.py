@@ -93,16 +93,15 @@ async def _attend(job: Job, args: Args, context: Context) -> Output:
     began = time.monotonic()
     timeout = min(args.timeout or TIMEOUT_S, MAX_TIMEOUT_S)
     detached = asyncio.ensure_future(context.detach())
-    paused = asyncio.ensure_future(job.pause(timeout))
     try:
-        done, _ = await asyncio.wait((paused, detached), return_when=asyncio.FIRST_COMPLETED)
+        await job.pause(timeout, detached)
+        is_detached = detached.done()
     finally:
-        paused.cancel()
         detached.cancel()
     if job.ended:
         text = job.text()
         return await _result(job, text, _remarks(args, text, time.monotonic() - began))
-    if detached in done:
+    if is_detached:
         cause = "The user chose not to wait."
     else:
         cause = f"Timed out after {timeout:g} s."

@@ -8,7 +8,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -111,9 +111,10 @@ class Job:
         """The exit status, once all output is in. Cancelling this leaves the command running."""
         return await asyncio.shield(self._task)
 
-    async def pause(self, seconds: float) -> None:
-        """Wait that long, or less if the command ends."""
-        await asyncio.wait([self._task], timeout=seconds)
+    async def pause(self, seconds: float, *others: asyncio.Future[Any]) -> None:
+        """Wait that long, or less if the command or one of `others` ends."""
+        ends = [self._task, *others]
+        await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
     async def stop(self) -> None:
         await self._process.stop()

@@ -209,7 +209,7 @@ PROGRAM = """
 import asyncio, sys, threading, msgspec
 from wirecode.config.schema import Mcp
 from wirecode.features.mcp.hub import Hub
-from wirecode.features.mcp.settings import Server
+from wirecode.features.mcp.settings import McpServer
 
 class StuckImport:
     def find_spec(self, name, *_):
@@ -220,7 +220,7 @@ class StuckImport:
 async def main(home, server):
     print(*{"mcp", "pydantic", "httpx2", "jsonschema_rs"} & set(sys.modules), flush=True)
     sys.meta_path.insert(0, StuckImport())
-    hub = Hub({"s": msgspec.json.decode(server, type=Server)}, home=home, cwd=".", env={},
+    hub = Hub({"s": msgspec.json.decode(server, type=McpServer)}, home=home, cwd=".", env={},
               child_env={"PATH": "/bin:/usr/bin"}, config=Mcp(), changed=print, notice=print)
     hub.start()
     await asyncio.to_thread(sys.stdin.read)

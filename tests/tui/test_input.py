@@ -97,7 +97,7 @@ def test_a_shell_command_runs_without_the_model_which_then_sees_it(terminal, mod
     ui.send(f"!{GATE}", "│ started")
     ui.send("!true", "still running", "❯ !true")
     ui.press("Esc")
-    ui.see("! echo started", "Exit code")
+    ui.see("✗ ! echo started", "[The user interrupted it.]")
     ui.press("Ctrl-U")
     ui.send("well?", "Noted.")
     assert len(model.requests) == 1 and "42" in "".join(model.requests[0].user_texts)

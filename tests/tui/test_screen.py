@@ -36,7 +36,8 @@ def test_escape_sequences_and_markup_are_shown_as_text(terminal, model, work):
     model.add(Reply(thinking=f"so {nasty}", calls=[Call("Bash", {"command": "cat f"})]))
     model.add(f"said {nasty}")
     ui = terminal("--yolo", NO_COLOR="1")
-    ui.send("go", f"so {shown}", f"out {shown}", f"said {shown}")
+    # A command's output has lost its control codes before any client gets it.
+    ui.send("go", f"so {shown}", "out [bold]a[/x] <b>Vec<T></b>\n", f"said {shown}")
     assert ui.screen.title == "go"
     assert not re.search(rb"\x1b\[(\d+;)*[349]\d(;\d+)*m", ui.output)
 

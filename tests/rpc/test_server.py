@@ -115,7 +115,7 @@ async def test_a_client_that_keeps_losing_its_connection_misses_and_doubles_noth
     while not any(isinstance(event, events.TurnEnded) for event in heard):
         async with connect() as harness:
             session = await harness.resume_session(session.id, after=seq, on_event=heard.append)
-            await harness._channel._line.close()
+            await harness._channel._transport.close()
         seq, visits = session.seq, visits + 1
     assert visits > 1
     assert [event for event in heard if event.seq] == logged(home)
@@ -132,7 +132,7 @@ async def test_a_session_is_closed_once_it_has_no_client_and_no_work(
     hosted = weakref.ref(server.sessions[session.id])
     (work / "go").touch()
     await until(lambda: hosted() is None)
-    assert not server.sessions and not server.holders
+    assert not server.sessions
     async with Harness(cwd=work, env=env) as here:
         assert (await (await here.resume_session()).idle()).text == "It ended."
 
@@ -152,7 +152,7 @@ async def test_a_tool_runs_in_its_own_client_and_goes_with_it(connect, model):
         model.add(Call("Mine"), "Done.")
         await stays.prompt("go")
         await until(lambda: calls)
-        await b._channel._line.close()
+        await b._channel._transport.close()
         await stays.idle()
     assert calls == ["owner"]
     assert "Outcome unknown" in model.requests[1].results[-1]
@@ -233,3 +233,22 @@ async def test_a_server_of_another_version_can_be_stopped_but_not_used(
             await harness.create_session()
         await harness.stop_server()
     assert server.stopping.is_set()
+
+
+async def test_a_goal_resumed_in_a_server_waits_only_for_who_resumed_it(connect, model):
+    held = model.hold("never")
+    model.add(
+        Call("Bash", {"command": "touch f"}), Call("UpdateGoal", {"status": "complete"}), "done"
+    )
+    async with connect() as harness:
+        session = await harness.create_session(
+            mode="manual", on_approval=lambda ask: asyncio.Event().wait()
+        )
+        await session.run_command("/goal G")
+        await until(held.reached.is_set)
+        await session.cancel()
+        await session.idle()
+        await session.close()
+        session = await harness.resume_session(session.id, mode="manual")
+        await session.run_command("/goal resume")
+        assert (await session.idle()).text == "done"

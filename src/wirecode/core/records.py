@@ -161,6 +161,7 @@ class TurnSteer(Record, tag="turn.steer"):
     cause: int = 0
     attendance: Attendance = ()
     seen: tuple[FileSeen, ...] = ()
+    awaited: bool = False  # by the prompt behind `cause`, so it joins no other prompt's turn
 
 
 Input = TurnPrompt | TurnSteer

@@ -3,7 +3,7 @@
 from wirecode.core import records as r
 from wirecode.core import work
 from wirecode.core.logic import Features
-from wirecode.core.state import State, TurnSummary, wakes
+from wirecode.core.state import State, TurnSummary, Work, wakes
 from wirecode.core.views import Result
 
 
@@ -18,6 +18,8 @@ def of_prompt(state: State, features: Features, id: str) -> Result | None:
     latest = state.ledger.turns[state.ledger.turns[root].latest]
     if latest.end is None or _goes_on(state, features, root):
         return None
+    if latest.end.status == "completed" and (stopped := _stopped_since(state, root, latest.end)):
+        return Result(state.seq, latest.answer, status="cancelled", reason=stopped.reason)
     return _result(state, latest)
 
 
@@ -46,6 +48,16 @@ def _goes_on(state: State, features: Features, root: int) -> bool:
     if (span := state.past.open_span) and caused(span.turn) and not state.ledger.open_work:
         return True  # its closing checkpoint is being taken
     return caused(state.ledger.last_turn) and features.want_turns(state)
+
+
+def _stopped_since(state: State, root: int, end: r.TurnEnded) -> Work | None:
+    """A subagent that the prompt was still waiting for when somebody stopped it."""
+    for each in state.ledger.work.values():
+        if each.kind == "agent" and each.status == "cancelled" and each.ended > end.seq:
+            cause = state.ledger.turns.get(each.cause)
+            if each.owner == r.MAIN and cause and cause.root == root:
+                return each
+    return None
 
 
 def _held(state: State) -> Result:

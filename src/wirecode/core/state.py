@@ -95,6 +95,7 @@ class Work(Struct, kw_only=True):
     base: str = ""  # the commit that its worktree began at
     status: r.Status | None = None  # from reporting on
     reason: str = ""
+    ended: int = 0  # the seq from which on it was reporting
     report: str = ""
     totals: r.Totals | None = None
     earlier: Work | None = None  # the same subagent's last assignment

@@ -67,7 +67,7 @@ def phase(state: State, turn: Turn, features: Features) -> Phase:
     if not features.origin(turn.origin).answered:
         return Concluding(None)
     if isinstance(turn.step, Answered):
-        steered = any(steer.wakes for steer in _steers(state))
+        steered = any(steer.wakes for steer in steers(state))
         if turn.step.finish == "filtered" or not steered:
             return Concluding(turn.step.finish)
     return Preparing()
@@ -130,8 +130,16 @@ def done(
     raise AssertionError(f"{effect} cannot end with {outcome}")
 
 
-def _steers(state: State) -> list[r.TurnSteer]:
-    return [item for item in state.inbox.values() if isinstance(item, r.TurnSteer)]
+def steers(state: State) -> list[r.TurnSteer]:
+    """What the running turn takes in. What another prompt waits for gets a turn of its own."""
+    turns = state.ledger.turns
+
+    def is_foreign(steer: r.TurnSteer) -> bool:
+        cause = turns.get(steer.cause) if steer.awaited else None
+        return cause is not None and cause.root != turns[state.ledger.last_turn].root
+
+    waiting = (item for item in state.inbox.values() if isinstance(item, r.TurnSteer))
+    return [steer for steer in waiting if not is_foreign(steer)]
 
 
 def _compact_on_request(state: State, request: r.Input) -> list[r.Record]:
@@ -149,10 +157,10 @@ def _prepare(state: State, turn: Turn, inputs: e.DecisionInputs, features: Featu
             return e.Decision(records)
     if (day := inputs.new_day) and (told := news(state, "date", day, f"Today is {day}.")):
         return e.Decision(told)
-    steers = _steers(state)
-    if notes := [steer for steer in steers if not steer.wakes]:
+    waiting = steers(state)
+    if notes := [steer for steer in waiting if not steer.wakes]:
         return e.Decision([r.Deliver(note.id) for note in notes])
-    if item := turn.opening or next(iter(steers), None):
+    if item := turn.opening or next(iter(waiting), None):
         return e.Decision(effects=[e.CheckInput(item.id)])
     return steps.begin(state, turn, inputs)
 

@@ -95,12 +95,14 @@ def notice(work: Work, report: str) -> r.TurnSteer:
     told = reminder(text).text
     if report:  # the model trusts a reminder, so what the task itself wrote stays outside it
         told += f"\n<task-output>\n{report}\n</task-output>"
+    wakes = work.status != "cancelled"
     return r.TurnSteer(
         f"{work.id}/{work.seq}",
         (Text(told),),
         origin="task",
-        wakes=work.status != "cancelled",
+        wakes=wakes,
         cause=work.cause,
+        awaited=wakes and work.kind == "agent" and work.owner == r.MAIN,
     )
 
 

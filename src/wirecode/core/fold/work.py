@@ -26,15 +26,15 @@ def apply(state: State, record: r.Record) -> None:
             work.phase = "running"
             work.base = work.base or base
         case r.WorkEnded(id, status, reason) if work := open_work.get(id):
-            _ended(work, status, reason)
+            _ended(work, status, reason, record.seq)
         case r.AgentFinished(id, status, reason) if work := open_work.get(id):
-            _ended(work, status, reason)
+            _ended(work, status, reason, record.seq)
             work.report = record.report
             work.totals = record.totals
             if not work.background:
                 _done(state, work)
         case r.TaskEnded(id, status, reason) if work := open_work.get(id):
-            _ended(work, status, reason)
+            _ended(work, status, reason, record.seq)
             _done(state, work)
         case r.ShellEnded(id, output) if work := open_work.get(id):
             work.report = output
@@ -91,8 +91,9 @@ def _begin(state: State, work: Work) -> None:
     state.ledger.open_work[work.id] = work
 
 
-def _ended(work: Work, status: r.Status, reason: str) -> None:
+def _ended(work: Work, status: r.Status, reason: str, seq: int) -> None:
     work.phase = "reporting"
+    work.ended = work.ended or seq
     work.status = status
     work.reason = reason
 

@@ -105,7 +105,8 @@ class ConversationApi:
 
     @served
     async def resume_queue(self) -> None:
-        await self._lifecycle.resume_queue(self._attendance())
+        async with self._queue.order:
+            await self._lifecycle.resume_queue(self._attendance())
 
     @served
     async def to_background(self) -> None:

@@ -56,7 +56,7 @@ def session_handlers(
         lifecycle=session.lifecycle,
         order=session.queue.order,
     )
-    work = WorkApi(session.tasks, session.commands)
+    work = WorkApi(session.tasks, session.commands, session.queue.order)
     events = EventsApi(
         streams=session.streams,
         clients=session.clients,

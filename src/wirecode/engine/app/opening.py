@@ -80,6 +80,7 @@ class Opener(Struct, kw_only=True):
                 clock=self.clock,
                 features=self.features,
                 logic=self.logic,
+                hosted=self.hosted,
                 resources=AsyncExitStack(),
             )
             session = Session(journal, state, around)
@@ -159,9 +160,9 @@ class Opener(Struct, kw_only=True):
             records.append(r.WindowLearned(model.window))  # the server may run with another by now
         records += settings.mode_records(self.options, workspace.config, state)
         hosting = settings.hosting(self.options, workspace, runtimes) if self.hosted else None
-        if hosting != state.ledger.hosting and self.options.needs_model:
-            records.append(r.HostingUpdate(hosting))
         new = not state.ledger.created
+        if new or (hosting != state.ledger.hosting and self.options.needs_model):
+            records.append(r.HostingUpdate(hosting))
         records += [record for each in runtimes for record in each.opening_records(new)]
         session.main.driver.append(*records)
         if session.main.driver.stalled:

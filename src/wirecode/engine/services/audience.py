@@ -10,12 +10,14 @@ from wirecode.core.state import State
 class Audience:
     """Knows what each client that holds the session open now has offered to answer.
 
-    A prompt also carries its sender's offer in the log, so a person who detaches is waited for,
-    while a program's prompt is not held up by somebody who once looked in.
+    A prompt also carries its sender's offer in the log. In a server, a person who detaches is
+    therefore waited for, while a program's prompt is not held up by somebody who once looked in.
+    Anywhere else nobody can come back, so only those present count.
     """
 
-    def __init__(self, main: State) -> None:
+    def __init__(self, main: State, *, hosted: bool) -> None:
         self._main = main
+        self._hosted = hosted
         self._holds: dict[int, r.Attendance] = {}
         self._ids = count(1)
 
@@ -35,6 +37,8 @@ class Audience:
 
     def attending(self, agent: str) -> set[str]:
         """What will be answered of what `agent` asks in its present turn or assignment."""
+        if not self._hosted:
+            return self.present()
         work = self._main.ledger.work.get(agent)
         turn = work.cause if work else self._main.ledger.last_turn
         return self.present().union(results.attendance(self._main, turn))

@@ -77,6 +77,11 @@ class InputQueue:
         async with self.order:
             return await self._submit(r.TurnPrompt(_new_id(), (Text(hint),), origin="compact"))
 
+    async def wake(self) -> None:
+        """Make the session ready for work that is no prompt, after any rewind under way."""
+        async with self.order:
+            await self._lifecycle.wake(resume=False)
+
     async def _submit(self, item: r.Input) -> int | None:
         await self._lifecycle.wake(resume=False)
         await self._main.driver.submit(e.Submit(item))

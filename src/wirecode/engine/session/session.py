@@ -57,6 +57,7 @@ class Surroundings(Struct, frozen=True, kw_only=True):
     clock: Clock
     features: Sequence[Feature]
     logic: Features
+    hosted: bool  # whether the session goes on without its clients
     resources: AsyncExitStack  # closes the above
 
 
@@ -72,7 +73,7 @@ class Session:
         self.log = SessionLog(
             journal, state, features=around.logic, feed=self.feed, clock=around.clock
         )
-        self.audience = Audience(state)
+        self.audience = Audience(state, hosted=around.hosted)
         self.runtimes: list[Runtime] = []
         self._drivers = Drivers()
         self._catalogue = Catalogue([*BUILTIN, *(t for f in around.features for t in f.tools)])
@@ -200,7 +201,7 @@ class Session:
             emit=self.feed.emit,
             append=self.agents.append,
             log=self.agents.change_rules,
-            wake=lambda: self.lifecycle.wake(resume=False),
+            wake=lambda: self.queue.wake(),
             may_offer=allowed_by([around.profile], around.workspace.config),
             tools_changed=self._catalogue.changed,
         )

@@ -8,6 +8,7 @@ from wirecode.core import records as r
 from wirecode.core import work as machine
 from wirecode.core.history import last_reply
 from wirecode.core.state import Work
+from wirecode.core.turn import steers
 from wirecode.core.views import TaskInfo
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.log import SessionLog
@@ -68,17 +69,17 @@ class TaskBoard:
         """Until that task ends, or any of the owner's without an id, or the user says something."""
         tasks = [self._find(id, owner)] if id else self._tasks(owner).values()
         running = [work for work in tasks if work.phase != "done"]
-        inbox = self._log.state(owner)
+        state = self._log.state(owner)
 
-        def interrupts(item: r.Input) -> bool:
-            if not (isinstance(item, r.TurnSteer) and item.wakes):
+        def interrupts(item: r.TurnSteer) -> bool:
+            if not item.wakes:
                 return False
             # A task may have ended while the model was still writing this call.
             return self._log.features.origin(item.origin).request or not id
 
         def over() -> bool:
             ended = not running or any(work.phase == "done" for work in running)
-            return ended or any(map(interrupts, inbox.inbox.values()))
+            return ended or any(map(interrupts, steers(state)))
 
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._drivers.main.until(over), timeout)

@@ -75,7 +75,7 @@ class Subagents:
                 await child.wake(resume=True)
                 await child.driver.until(lambda: self._is_idle(work))
         except TimeoutError:
-            return r.WorkEnded(work.id, "cancelled", f"it ran past its limit of {limit:g} s")
+            return r.WorkEnded(work.id, "failed", f"it ran past its limit of {limit:g} s")
         await self._dismiss(work)  # at once, so that no late notice starts another turn
         summary = child.state.last_ended
         if not (summary and summary.end and child.state.ledger.inputs.get(_input_id(work))):

@@ -38,6 +38,7 @@ class Goal(Struct, frozen=True, omit_defaults=True):
 
 class GoalUpdate(r.Record, tag="goal.update"):
     goal: Goal | None
+    resumed_by: r.Attendance | None = None  # what the user who resumes it will answer
 
 
 class Pursuit(Struct, frozen=True):
@@ -46,6 +47,7 @@ class Pursuit(Struct, frozen=True):
     tokens: int = 0
     ms: int = 0
     counted_to: int = 0  # the time up to which `ms` reaches
+    resumed_by: r.Attendance | None = None  # until the next turn begins
 
     @property
     def active(self) -> Goal | None:
@@ -69,10 +71,13 @@ class Goals(Logic[Pursuit]):
     def apply(self, own: Pursuit, record: r.Record, state: State) -> Pursuit:
         if own.active:
             own = _counted(own, record, state)
+        if isinstance(record, r.TurnStarted):
+            return replace(own, resumed_by=None)
         if not isinstance(record, GoalUpdate):
             return own
         is_new = record.goal and (own.goal is None or record.goal.id != own.goal.id)
-        return replace(Pursuit() if is_new else own, goal=record.goal, counted_to=record.time)
+        own = Pursuit() if is_new else own
+        return replace(own, goal=record.goal, counted_to=record.time, resumed_by=record.resumed_by)
 
     def wants_turns(self, state: State) -> bool:
         return self.of(state).active is not None
@@ -81,8 +86,11 @@ class Goals(Logic[Pursuit]):
         own = self.of(state)
         if own.active is None:
             return ()
-        cause = state.ledger.last_turn
-        next_turn = r.TurnPrompt(f"goal-{state.seq}", CONTINUE.content, ORIGIN, cause=cause)
+        next_turn = r.TurnPrompt(f"goal-{state.seq}", CONTINUE.content, ORIGIN)
+        if own.resumed_by is None:
+            next_turn.cause = state.ledger.last_turn
+        else:
+            next_turn.attendance = own.resumed_by
         return _over_budget(own, own.active, own.turns) or [next_turn]
 
     def before_step(self, state: State, turn: Turn, inputs: DecisionInputs) -> Records:

@@ -74,7 +74,9 @@ class GoalControl(Runtime):
         words = r.TurnSteer(created.id, (Text(created.objective),), attendance=attendance)
         await session.log(words, GoalUpdate(created))
 
-    async def control_goal(self, action: Literal["pause", "resume", "cancel"]) -> None:
+    async def control_goal(
+        self, action: Literal["pause", "resume", "cancel"], attendance: r.Attendance = ()
+    ) -> None:
         await self.session.wake()
         current = GOALS.of(self.session.main).goal
         if current is None or current.status == "complete":
@@ -84,14 +86,15 @@ class GoalControl(Runtime):
             "resume": replace(current, status="active", reason=""),
             "cancel": None,
         }
-        await self.session.log(GoalUpdate(changed[action]))
+        resumed_by = attendance if action == "resume" else None
+        await self.session.log(GoalUpdate(changed[action], resumed_by))
 
     async def _command(self, text: str, attendance: r.Attendance) -> CommandResult:
         match text.lower():
             case "" | "status":
                 return CommandResult(text=self._status())
             case "pause" | "resume" | "cancel" as action:
-                await self.control_goal(action)
+                await self.control_goal(action, attendance)
                 return CommandResult()
         until = ""
         if not text.startswith("-- ") and (check := re.search(_UNTIL, text)):

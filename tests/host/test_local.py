@@ -29,13 +29,22 @@ async def test_a_command_is_ended_even_if_the_agent_dies_as_it_starts(env, work)
     await until(ended)
 
 
-async def test_commands_need_no_posix_spawn_which_portable_pythons_limit(host, work, monkeypatch):
-    monkeypatch.delattr(os, "posix_spawn")
+@pytest.fixture(params=["usual", "portable"])
+def any_python(request, monkeypatch):
+    def without_setsid(*args, **options):
+        raise NotImplementedError("posix_spawn: setsid unavailable on this platform")
+
+    if request.param == "portable":
+        monkeypatch.setattr(os, "posix_spawn", without_setsid)
+
+
+async def test_a_command_leads_a_session_and_reports_its_status(host, work, any_python):
+    assert await shell(host, "exit 3", work) == (3, "")
     code, session = await shell(host, "echo $$; exec ps -o sid= -p $$", work)
     assert code == 0 and len(set(session.split())) == 1
 
 
-async def test_a_command_heeds_a_signal_that_we_ignore(host, work):
+async def test_a_command_heeds_a_signal_that_we_ignore(host, work, any_python):
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         assert await shell(host, "kill -HUP $$; echo survived", work) == (-signal.SIGHUP, "")

@@ -16,6 +16,8 @@ from wirecode.host.shell import TERMINAL_COLUMNS, TERMINAL_ROWS, no_terminal
 GRACE = 2  # seconds between asking a group to end and killing it
 PIPE_LIMIT = 1 << 20  # the most that a pipe can hold
 READ_SIZE = 1 << 16
+# A child would inherit a signal that we ignore, as under nohup, and could not be stopped by it.
+ENDINGS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 # A command waits for a line on its input, which we send once the watcher knows of its group. So
 # there is no instant at which our death would go unnoticed. We send "-GROUP" once it is gone.
@@ -130,11 +132,8 @@ class Terminal(OutputPipe):
 class Group(Process):
     """A command and its children. It is signalled only while the watcher lists it."""
 
-    def __init__(
-        self, leader: subprocess.Popen[bytes], outputs: list[OutputPipe], watcher: "Watcher"
-    ) -> None:
-        self.pid = leader.pid
-        self._leader = leader
+    def __init__(self, pid: int, outputs: list[OutputPipe], watcher: "Watcher") -> None:
+        self.pid = pid
         self._terminal = outputs[0] if isinstance(outputs[0], Terminal) else None
         self.outputs = outputs
         self._watcher = watcher
@@ -182,10 +181,10 @@ class Group(Process):
     def _reap(self, pidfd: int) -> None:
         self._loop.remove_reader(pidfd)
         os.close(pidfd)
-        self._exited(_status(self._leader))
+        self._exited(_status(self.pid))
 
     def _reap_blocking(self) -> None:
-        code = _status(self._leader)
+        code = _status(self.pid)
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(self._exited, code)
 
@@ -220,7 +219,7 @@ class Watcher:
         """
         try:
             self._watch()
-            leader = _spawn(argv, env, stdin, stdout=outputs[0].inlet, stderr=outputs[-1].inlet)
+            pid = _spawn(argv, env, stdin, stdout=outputs[0].inlet, stderr=outputs[-1].inlet)
         except OSError:
             for output in outputs:
                 output.close()
@@ -228,7 +227,7 @@ class Watcher:
         finally:
             for output in outputs:
                 os.close(output.inlet)
-        group = Group(leader, outputs, self)
+        group = Group(pid, outputs, self)
         self.groups.add(group)
         self._tell(f"{group.pid}\n")
         return group
@@ -262,7 +261,7 @@ class Watcher:
         try:
             argv = ["/bin/sh", "-c", WATCHER]
             nowhere = subprocess.DEVNULL
-            self._shell = _spawn(argv, {"PATH": os.defpath}, outlet, stdout=nowhere, stderr=nowhere)
+            self._shell = _popen(argv, {"PATH": os.defpath}, outlet, stdout=nowhere, stderr=nowhere)
         finally:
             os.close(outlet)
         self._tell("".join(f"{group.pid}\n" for group in self.groups))
@@ -272,31 +271,44 @@ class Watcher:
             os.write(self._lifeline, lines.encode())
 
 
-def _spawn(
+def _spawn(argv: list[str], env: Mapping[str, str], stdin: int, stdout: int, stderr: int) -> int:
+    """Start the leader of a new session. Reaping it is up to the caller."""
+    streams = [(os.POSIX_SPAWN_DUP2, fd, to) for to, fd in enumerate((stdin, stdout, stderr))]
+    # Python ignores the first two, and a child would inherit that.
+    usual = (signal.SIGPIPE, signal.SIGXFSZ, *ENDINGS)
+    try:
+        try:
+            return os.posix_spawn(
+                argv[0], argv, env, file_actions=streams, setsid=True, setsigdef=usual
+            )
+        except NotImplementedError:  # portable builds of Python lack `setsid`; Popen is slower
+            process = _popen(argv, env, stdin, stdout=stdout, stderr=stderr)
+            process.returncode = 0  # or Popen would try to reap it too
+            return process.pid
+    except ValueError as error:  # a NUL byte
+        raise OSError(errno.EINVAL, f"The command cannot be run: {error}") from None
+
+
+def _popen(
     argv: list[str], env: Mapping[str, str], stdin: int, stdout: int, stderr: int
 ) -> subprocess.Popen[bytes]:
-    # A child would inherit a signal that we ignore, as under nohup, and could not be stopped by it.
-    endings = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
     # `signal.getsignal` formats an error about each handler that is a function, which is slow.
-    ignored = [number for number in endings if _signal.getsignal(number) == signal.SIG_IGN]
+    ignored = [number for number in ENDINGS if _signal.getsignal(number) == signal.SIG_IGN]
 
     def heed() -> None:
         for number in ignored:
             signal.signal(number, signal.SIG_DFL)
 
-    try:
-        return subprocess.Popen(
-            argv,
-            env=env,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            close_fds=False,  # Python opens none that a child inherits
-            start_new_session=True,  # which `os.posix_spawn` lacks in portable builds of Python
-            preexec_fn=heed if ignored else None,  # it takes a slower fork
-        )
-    except ValueError as error:  # a NUL byte
-        raise OSError(errno.EINVAL, f"The command cannot be run: {error}") from None
+    return subprocess.Popen(
+        argv,
+        env=env,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        close_fds=False,  # Python opens none that a child inherits
+        start_new_session=True,
+        preexec_fn=heed if ignored else None,  # it takes a slower fork
+    )
 
 
 def _lives(group: int) -> bool:
@@ -312,10 +324,8 @@ def _lives(group: int) -> bool:
     return False
 
 
-def _status(process: subprocess.Popen[bytes]) -> int:
+def _status(pid: int) -> int:
     try:
-        code = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
-    except ChildProcessError:  # the program that embeds us reaped it; `Popen.wait` would say 0
-        code = 255
-    process.returncode = code
-    return code
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    except ChildProcessError:  # the program that embeds us reaped it
+        return 255

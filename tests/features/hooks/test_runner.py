@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from wirecode.config.schema import HOOK_EVENTS, Hook
-from wirecode.features.hooks.runner import MAX_MESSAGE, Hooks, Outcome
+from wirecode.features.hooks.runner import MAX_MESSAGE, HookRunner, Outcome
 from wirecode.host import regex
 from wirecode.host.local import LocalHost
 
@@ -20,7 +20,9 @@ def log():
 async def hooks(env, work, log):
     host = LocalHost(env)
     common = {"session_id": "s1", "cwd": str(work), "session_title": "Café"}
-    yield lambda *hooks: Hooks(hooks, host, str(work), lambda: common, lambda *e: log.append(e))
+    yield lambda *hooks: HookRunner(
+        hooks, host, str(work), lambda: common, lambda *e: log.append(e)
+    )
     await host.close()
 
 

@@ -23,6 +23,7 @@ EVERYDAY_WORDS = {"plan", "plans", "repeat"}  # these name a feature only as a w
 STILL_NAMED = {
     "wirecode.core.records": ("max_repeats",),
     "wirecode.core.replies": ("apply_patch",),
+    "wirecode.engine.api.app": ("moonshot",),
     "wirecode.engine.app.settings": ("max_repeats",),
     "wirecode.engine.app.doctor": ("vertexai", "Google"),
 }

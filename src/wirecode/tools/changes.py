@@ -2,16 +2,8 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
-
 from wirecode.tools.base import Context
-
-
-class Change(Struct, frozen=True, kw_only=True):
-    path: str  # the real path
-    name: str  # as the model wrote it
-    old: bytes | None  # None when the file is new
-    new: bytes
+from wirecode.tools.textfile import Change
 
 
 async def save(context: Context, changes: Sequence[Change]) -> str:

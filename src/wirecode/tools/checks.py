@@ -14,7 +14,7 @@ from wirecode.core.text import counted, one_line
 from wirecode.host.paths import within
 from wirecode.tools import findings, search, textfile
 from wirecode.tools.base import Context, ToolError
-from wirecode.tools.changes import Change
+from wirecode.tools.textfile import Change
 
 MAX_OUTPUT_BYTES = 2**22
 REPORT_CHARS = 4000
@@ -33,7 +33,7 @@ class CheckRun(Struct, frozen=True):
     changes: list[Change]
 
 
-class CheckOutcome(Struct, frozen=True):
+class CheckOutput(Struct, frozen=True):
     code: int
     lines: list[str]
 
@@ -43,7 +43,7 @@ class CannotRun(Exception):
 
 
 # A run's result is the baseline of the next change to the same files, within one turn.
-_baselines: dict[tuple[object, ...], CheckOutcome] = {}
+_baselines: dict[tuple[object, ...], CheckOutput] = {}
 # One change at a time in a project, or each would be blamed for the other's faults.
 _locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
@@ -105,15 +105,15 @@ def _key(run: CheckRun, contents: list[bytes], context: Context) -> tuple[object
     return (turn, run.root, run.script, *paths, *map(textfile.digest, contents))
 
 
-async def _baseline(run: CheckRun, context: Context) -> CheckOutcome:
+async def _baseline(run: CheckRun, context: Context) -> CheckOutput:
     if run.changes[0].old is None and _FILE.search(run.check.command):
-        return CheckOutcome(0, [])
+        return CheckOutput(0, [])
     key = _key(run, [change.old or b"" for change in run.changes], context)
     known = _baselines.pop(key, None)
     return known or await _execute(run, context)
 
 
-async def _verdict(run: CheckRun, before: CheckOutcome, context: Context) -> str | None:
+async def _verdict(run: CheckRun, before: CheckOutput, context: Context) -> str | None:
     try:
         after = await _execute(run, context)
     except CannotRun as reason:
@@ -138,7 +138,7 @@ async def _verdict(run: CheckRun, before: CheckOutcome, context: Context) -> str
     return None
 
 
-async def _execute(run: CheckRun, context: Context) -> CheckOutcome:
+async def _execute(run: CheckRun, context: Context) -> CheckOutput:
     output = bytearray()
     try:
         process = await context.host.spawn(run.script, run.root)
@@ -160,7 +160,7 @@ async def _execute(run: CheckRun, context: Context) -> CheckOutcome:
         raise CannotRun(one_line(text) or f"it exited with {code}")
     if code < 0:
         raise CannotRun(f"signal {-code} ended it")
-    return CheckOutcome(code, await asyncio.to_thread(findings.parse, text))
+    return CheckOutput(code, await asyncio.to_thread(findings.parse, text))
 
 
 def _name(run: CheckRun) -> str:

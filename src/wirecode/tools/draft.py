@@ -9,8 +9,9 @@ from wirecode.core.actions import Action, Display, Use
 from wirecode.core.records import FileSeen
 from wirecode.tools import paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
-from wirecode.tools.changes import Change, save
+from wirecode.tools.changes import save
 from wirecode.tools.diff import MAX_CHARS, diff
+from wirecode.tools.textfile import Change
 
 MAX_FILES = 200
 

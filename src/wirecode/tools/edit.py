@@ -7,8 +7,9 @@ from msgspec import Struct
 from wirecode.core.actions import Action, Display
 from wirecode.tools import paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
-from wirecode.tools.changes import Change, save
+from wirecode.tools.changes import save
 from wirecode.tools.diff import diff
+from wirecode.tools.textfile import Change
 
 DESCRIPTION = (
     "Replace old_string in a file. Copy it exactly, without Read's line numbers. "

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from wirecode.tools.changes import Change
 from wirecode.tools.diff import shared_ends
+from wirecode.tools.textfile import Change
 
 Key = tuple[str, int | None]  # what a line says, and the line number that it names
 

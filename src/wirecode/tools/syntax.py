@@ -16,7 +16,7 @@ from msgspec import Struct
 from wirecode.core.text import clean
 from wirecode.host.base import Host
 from wirecode.tools.base import Context
-from wirecode.tools.changes import Change
+from wirecode.tools.textfile import Change
 
 MAX_BYTES = 2**20
 SHELL_TIMEOUT_S = 10

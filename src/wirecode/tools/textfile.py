@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec import Struct
+
 from wirecode.core.records import FileSeen
 from wirecode.core.text import clean, clip
 from wirecode.tools import coverage
@@ -12,6 +14,13 @@ EXCERPT_CHARS = 2500
 EXCERPT_LINE_CHARS = 500
 BOM = "\ufeff"
 INVALID = "[\udc80-\udcff]"  # how a byte that is not valid in the encoding is carried
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    path: str  # the real path
+    name: str  # as the model wrote it
+    old: bytes | None  # None when the file is new
+    new: bytes
 
 
 def digest(data: bytes) -> str:

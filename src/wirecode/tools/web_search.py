@@ -17,7 +17,7 @@ class Args(Struct):
     query: str
 
 
-class SearchHit(Struct):
+class WebHit(Struct):
     url: str
     title: str | None = None
     date: str | None = None
@@ -25,7 +25,7 @@ class SearchHit(Struct):
 
 
 class SearchResponse(Struct):
-    search_results: list[SearchHit]
+    search_results: list[WebHit]
 
 
 async def resolve(args: Args, context: Context) -> Action:

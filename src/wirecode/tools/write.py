@@ -13,8 +13,9 @@ from wirecode.core.state import walk
 from wirecode.core.text import clean, clip
 from wirecode.tools import coverage, paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
-from wirecode.tools.changes import Change, save
+from wirecode.tools.changes import save
 from wirecode.tools.diff import MAX_CHARS, diff
+from wirecode.tools.textfile import Change
 
 DESCRIPTION = (
     "Create a file and its folders, or replace one that you have Read. Use Edit to change a part."

@@ -4,29 +4,13 @@ import re
 import shlex
 
 from wirecode.permissions.shell import Part, Script
-from wirecode.tools.base import ToolError
 
-MAX_BYTES = 4000  # a terminal drops what a line has beyond 4 KiB
 KEYS = {"^C": "\x03", "^D": "\x04", "\x03": "\x03", "\x04": "\x04"}
 
 _INTERPRETER = re.compile(
     r"i?python[\d.]*|i?pdb3?|pytest|node|deno|irb|ruby|php|lua|R|julia|ghci|gdb|lldb"
     r"|sqlite3|psql|mysql|duckdb"
 )
-
-
-def keystrokes(text: str) -> str:
-    """What typing `text` sends: a key, or whole lines."""
-    if key := KEYS.get(text.strip()):
-        return key
-    # With a line editor, these would complete or recall text that the rules have not seen.
-    if re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", text):
-        raise ToolError("Input cannot hold tabs or control keys. Send ^C or ^D by itself.")
-    if len(text.encode()) > MAX_BYTES:
-        raise ToolError(f"Input is limited to {MAX_BYTES:,} bytes. Send it in parts, or in a file.")
-    if text.rstrip("\n").endswith("\\"):
-        raise ToolError("Input cannot end with a backslash. Send the whole command at once.")
-    return text.removesuffix("\n") + "\n"
 
 
 class Keyboard:

@@ -1,12 +1,14 @@
 """Typing into a background command, which Bash does so that its rules and hooks apply."""
 
+import re
 import time
 
 from wirecode.core.actions import Action, Display
 from wirecode.tools.base import Context, ToolError
 from wirecode.tools.job import Job
-from wirecode.tools.keyboard import Keyboard, keystrokes
+from wirecode.tools.keyboard import KEYS, Keyboard
 
+MAX_BYTES = 4000  # a terminal drops what a line has beyond 4 KiB
 PATIENCE_S = 5
 QUIET_S = 0.2
 
@@ -58,3 +60,17 @@ def _find(task: str, context: Context) -> tuple[Job, Keyboard]:
     if job.keyboard is None:
         raise ToolError(f"{task} takes no input. Start the command with terminal=true.")
     return job, job.keyboard
+
+
+def keystrokes(text: str) -> str:
+    """What typing `text` sends: a key, or whole lines."""
+    if key := KEYS.get(text.strip()):
+        return key
+    # With a line editor, these would complete or recall text that the rules have not seen.
+    if re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", text):
+        raise ToolError("Input cannot hold tabs or control keys. Send ^C or ^D by itself.")
+    if len(text.encode()) > MAX_BYTES:
+        raise ToolError(f"Input is limited to {MAX_BYTES:,} bytes. Send it in parts, or in a file.")
+    if text.rstrip("\n").endswith("\\"):
+        raise ToolError("Input cannot end with a backslash. Send the whole command at once.")
+    return text.removesuffix("\n") + "\n"

@@ -6,11 +6,17 @@ import sys
 import time
 from pathlib import Path
 
+from wirecode.features import table
 from wirecode.journal import reader
+from wirecode.testing import Call
 
 COMMAND = str(Path(sys.executable).with_name("wirecode"))
 KEY = "sk-scripted-0123456789"
 REPORT = "This report is long enough that nobody asks for more. " * 5
+
+
+def bash(command, **more):
+    return Call("Bash", {"command": command, **more})
 
 
 async def until(condition, seconds=30):
@@ -37,7 +43,8 @@ def session_folder(home):
 
 def logged(home, kind=object):
     """The only session's records, of every agent."""
-    return [r for r in reader.merged(str(session_folder(home))) if isinstance(r, kind)]
+    records = map(table.logic().recognise, reader.merged(str(session_folder(home))))
+    return [record for record in records if isinstance(record, kind)]
 
 
 def alive(pid):

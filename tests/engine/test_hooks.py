@@ -7,8 +7,8 @@ import pytest
 
 from tests.support import REPORT, logged, until
 from wirecode import Harness, WirecodeError
-from wirecode.core import records as r
-from wirecode.engine import session as session_scope
+from wirecode.features.hooks import runtime
+from wirecode.features.hooks.logic import HookResult
 from wirecode.testing import Call, Fail
 
 ECHO = {"command": "echo hi"}
@@ -48,7 +48,7 @@ def bash(command, **more):
 
 
 async def test_every_event_fires_with_its_fields(configure, env, work, model, monkeypatch):
-    monkeypatch.setattr(session_scope, "HEARTBEAT_S", 0.2)
+    monkeypatch.setattr(runtime, "HEARTBEAT_S", 0.2)
     configure("".join(hook(event, f"cat > $(mktemp ../{event}.XXXXXX)") for event in CONTRACT))
     first = model.hold(Call("Bash", ECHO, id="c1"))
     model.add(bash("false"), bash("mkdir x"), Call("Agent", {"prompt": "help"}), REPORT)
@@ -62,6 +62,8 @@ async def test_every_event_fires_with_its_fields(configure, env, work, model, mo
         await session.compact()
         await session.prompt("third")
         first.release()
+        await session.idle()  # the refusal holds the queue
+        await session.resume_queue()
         await until(lambda: last.reached.is_set() and any(work.parent.glob("SessionHeartbeat.*")))
         await session.cancel("enough")
     for event, fields in CONTRACT.items():
@@ -75,7 +77,7 @@ async def test_a_hook_blocks_calls_of_subagents_too_and_is_logged(harness, confi
     model.add(bash("touch a"), Call("Agent", {"prompt": "x"}), bash("touch b"), REPORT, "ok")
     await (await harness.create_session(mode="auto")).run("go")
     assert "no shells" in model.requests[1].results[0] and list(work.iterdir()) == []
-    verdicts = [(result.agent, result.verdict) for result in logged(home, r.HookResult)]
+    verdicts = [(result.agent, result.verdict) for result in logged(home, HookResult)]
     assert verdicts == [("main", "block"), ("agent-0", "block")]
 
 
@@ -112,7 +114,7 @@ async def test_a_hanging_guard_is_logged_and_blocks_only_if_told_to(
     model.add(bash("touch a"), "ok")
     await (await harness.create_session()).run("go")
     assert (work / "a").exists() != closed
-    assert "still running" in logged(home, r.HookResult)[0].message
+    assert "still running" in logged(home, HookResult)[0].message
 
 
 async def test_observers_do_not_hold_the_turn(harness, configure, model, work):

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from wirecode.llm.client import Client
+from wirecode.llm.client import ModelClient
 from wirecode.llm.encoder import Encoder
 from wirecode.llm.messages import Message, Text
 from wirecode.llm.model import Access, Model
@@ -16,7 +16,10 @@ class Wire:
     """
 
     def __init__(self):
-        self.answers, self.requests, self.tasks = [], [], []
+        self.answers = []
+        self.requests = []
+        self.tasks = []
+        self.sockets = []
 
     async def start(self, tls=None):
         self.server = await asyncio.start_server(self.serve, "127.0.0.1", 0, ssl=tls)
@@ -32,6 +35,7 @@ class Wire:
 
     async def serve(self, reader, writer):
         self.tasks.append(asyncio.current_task())
+        self.sockets.append(writer.get_extra_info("socket"))
         try:
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).decode()
@@ -88,7 +92,7 @@ async def client(env, printed_keys):
         await asyncio.sleep(0.01)
         return printed_keys.pop(0)
 
-    client = Client(env, run_command)
+    client = ModelClient(env, run_command)
     yield client
     await client.close()
 

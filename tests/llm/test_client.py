@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from wirecode.llm.client import Client
+from wirecode.llm.client import ModelClient
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.model import Access, Model
 from wirecode.testing import Call, Fail, Reply, ScriptedModel
@@ -17,7 +17,9 @@ CHUNKED = b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n"
 
 
 def sse(*deltas, finish="stop"):
-    choices = [{"delta": delta} for delta in deltas] + [{"finish_reason": finish}] * bool(finish)
+    choices = [{"delta": delta} for delta in deltas]
+    if finish:
+        choices.append({"finish_reason": finish})
     return "".join(f"data: {json.dumps({'choices': [each]})}\n\n" for each in choices).encode()
 
 
@@ -178,10 +180,17 @@ async def test_an_expired_key_is_renewed_once_for_all_who_hold_it(ask, printed_k
             return "hello" if key in good else Fail(401, f"{key} has expired")
 
         model.script = script
-        await asyncio.gather(*(ask(model.url, api_key_command="print") for _ in range(4)))
+
+        async def ask_again_once_expired():
+            error = await failure(ask(model.url, api_key_command="print"))
+            assert (error.kind, error.retry_after) == ("transient", 0)
+            assert str(error) == "HTTP 401: Bearer [key] has expired"
+            return await ask(model.url, api_key_command="print")
+
+        await asyncio.gather(*(ask_again_once_expired() for _ in range(4)))
         assert printed_keys == ["third-key\n", "unused"]
         good.clear()
-        error = await failure(ask(model.url, api_key_command="print"))
+        error = await failure(ask_again_once_expired())
         assert (error.kind, str(error)) == ("auth", "HTTP 401: Bearer [key] has expired")
         assert printed_keys == ["unused"]
 
@@ -204,10 +213,12 @@ async def test_vertex_signs_in_with_the_named_account_and_renews_its_token(wire,
     (path := tmp_path / "account.json").write_text(json.dumps(account))
     for token in "old", "new":
         wire.whole({"access_token": token, "expires_in": 3600})
-    client = Client({"GOOGLE_APPLICATION_CREDENTIALS": str(path)}, None)
+    client = ModelClient({"GOOGLE_APPLICATION_CREDENTIALS": str(path)}, None)
     with ScriptedModel(Fail(401, "expired"), "hello") as server:
         model = Model("m", "vertexai", "g", server.url, 1, options={"project": "p"})
         body = b'{"contents": [{"role": "user", "parts": [{"text": "hi"}]}]}'
+        expired = await failure(client.generate(model, Access(), body, lambda *_: None))
+        assert expired.kind == "transient"
         await client.generate(model, Access(), body, lambda *_: None)
         await client.close()
     assert [r.headers["authorization"] for r in server.requests] == ["Bearer old", "Bearer new"]

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import logged, until
 from wirecode import Harness, WirecodeError, events
-from wirecode.engine import feed
+from wirecode.engine.services import clients
 from wirecode.rpc import dispatcher, unix
 from wirecode.rpc.frames import LONGEST_REQUEST
 from wirecode.rpc.server import Server
@@ -115,7 +115,7 @@ async def test_a_client_that_keeps_losing_its_connection_misses_and_doubles_noth
     while not any(isinstance(event, events.TurnEnded) for event in heard):
         async with connect() as harness:
             session = await harness.resume_session(session.id, after=seq, on_event=heard.append)
-            await harness._channel._line.close()
+            await harness._channel._transport.close()
         seq, visits = session.seq, visits + 1
     assert visits > 1
     assert [event for event in heard if event.seq] == logged(home)
@@ -132,7 +132,7 @@ async def test_a_session_is_closed_once_it_has_no_client_and_no_work(
     hosted = weakref.ref(server.sessions[session.id])
     (work / "go").touch()
     await until(lambda: hosted() is None)
-    assert not server.sessions and not server.holders
+    assert not server.sessions
     async with Harness(cwd=work, env=env) as here:
         assert (await (await here.resume_session()).idle()).text == "It ended."
 
@@ -152,7 +152,7 @@ async def test_a_tool_runs_in_its_own_client_and_goes_with_it(connect, model):
         model.add(Call("Mine"), "Done.")
         await stays.prompt("go")
         await until(lambda: calls)
-        await b._channel._line.close()
+        await b._channel._transport.close()
         await stays.idle()
     assert calls == ["owner"]
     assert "Outcome unknown" in model.requests[1].results[-1]
@@ -162,7 +162,7 @@ async def test_a_tool_runs_in_its_own_client_and_goes_with_it(connect, model):
 async def test_a_client_that_does_not_read_holds_nobody_up_and_loses_no_record(
     server, connect, bare, model, home, monkeypatch
 ):
-    monkeypatch.setattr(feed, "MOST_BUFFERED", 100_000)
+    monkeypatch.setattr(clients, "MOST_BUFFERED", 100_000)
     async with connect() as harness:
         session = await harness.create_session()
         await bare.call("hello", cwd="/", env={})
@@ -173,8 +173,8 @@ async def test_a_client_that_does_not_read_holds_nobody_up_and_loses_no_record(
         for n in range(40):
             await session.set_title(f"{n}")
             server.sessions[session.id].feed.notice("noise " * 10_000)
-        slow = server.sessions[session.id].feed.client("slow")
-        assert slow.size > 100_000 >= sum(map(len, slow.lines))
+        slow = server.sessions[session.id].clients.named("slow")
+        assert slow.behind and sum(map(len, slow._lines)) <= 100_000
         model.add("Done.")
         assert await session.run("go") == "Done."
         bare.line._writer.transport.resume_reading()
@@ -233,3 +233,22 @@ async def test_a_server_of_another_version_can_be_stopped_but_not_used(
             await harness.create_session()
         await harness.stop_server()
     assert server.stopping.is_set()
+
+
+async def test_a_goal_resumed_in_a_server_waits_only_for_who_resumed_it(connect, model):
+    held = model.hold("never")
+    model.add(
+        Call("Bash", {"command": "touch f"}), Call("UpdateGoal", {"status": "complete"}), "done"
+    )
+    async with connect() as harness:
+        session = await harness.create_session(
+            mode="manual", on_approval=lambda ask: asyncio.Event().wait()
+        )
+        await session.run_command("/goal G")
+        await until(held.reached.is_set)
+        await session.cancel()
+        await session.idle()
+        await session.close()
+        session = await harness.resume_session(session.id, mode="manual")
+        await session.run_command("/goal resume")
+        assert (await session.idle()).text == "done"

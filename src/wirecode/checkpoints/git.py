@@ -56,7 +56,7 @@ def readable(patch: str) -> str:
     return re.sub(encoded, "Binary files differ\n", patch)
 
 
-class Shell:
+class GitShell:
     """Runs a script, in one round trip, in which `git` is the safe call."""
 
     def __init__(self, host: Host, git: str) -> None:
@@ -64,7 +64,7 @@ class Shell:
         self._git = git
 
     @classmethod
-    async def open(cls, host: Host) -> "Shell":
+    async def open(cls, host: Host) -> "GitShell":
         if git := await host.which("git"):
             return cls(host, git)
         raise WirecodeError("GIT_MISSING", "git is not installed")
@@ -84,14 +84,14 @@ class Shell:
 
 
 async def _run(host: Host, cwd: str, script: str, timeout: float | None = None) -> str:
-    shell = await Shell.open(host)
+    shell = await GitShell.open(host)
     return await shell.run(_NO_FILTERS + script, cwd, timeout)
 
 
 async def _ask(host: Host, cwd: str, script: str) -> str:
     """The answer to a question that we can do without."""
     try:
-        return clean(await _run(host, cwd, script, LIST_SECONDS))
+        return clean(await _run(host, cwd, script, timeout=LIST_SECONDS))
     except (WirecodeError, TimeoutError):
         return ""
 
@@ -118,7 +118,9 @@ async def status(host: Host, cwd: str) -> Status | None:
       --ignored=matching --ignore-submodules=dirty
     """
     try:
-        top, head, *entries = (await _run(host, cwd, script, STATUS_SECONDS)).split("\0")[:-1]
+        top, head, *entries = (await _run(host, cwd, script, timeout=STATUS_SECONDS)).split("\0")[
+            :-1
+        ]
     except WirecodeError:
         return None
     except TimeoutError:
@@ -151,7 +153,7 @@ async def list_files(host: Host, cwd: str) -> list[str]:
       git ls-files -z -co --exclude-standard ||
       find . -type d \\( -name '.?*' -o -name node_modules \\) -prune -o ! -type d -print0
     }} | tr '\\n\\0' '\\0\\n' | head -n {MAX_LISTED}"""
-    shell = Shell(host, await host.which("git") or "false")
+    shell = GitShell(host, await host.which("git") or "false")
     try:
         output = await shell.run(script, cwd, LIST_SECONDS)
     except (WirecodeError, TimeoutError):
@@ -208,7 +210,9 @@ async def finish_worktree(host: Host, path: str, base: str, message: str) -> str
 async def remove_worktree(host: Host, cwd: str, path: str, branch: str = "") -> None:
     """Delete a worktree's folder, with anything uncommitted in it, and `branch` if one is named."""
     script = f"git worktree remove --force {quote(path)} || [ ! -e {quote(path)} ]\n"
-    await _run(host, cwd, script + f"git branch -qD {quote(branch)}" * bool(branch))
+    if branch:
+        script += f"git branch -qD {quote(branch)}"
+    await _run(host, cwd, script)
 
 
 async def working_diff(host: Host, cwd: str, base: str = "HEAD") -> str:

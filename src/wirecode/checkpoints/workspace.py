@@ -9,17 +9,17 @@ from stat import S_IFDIR, S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from wirecode.checkpoints.archive import Archive
 from wirecode.checkpoints.git import feed, quote
-from wirecode.checkpoints.picture import (
+from wirecode.checkpoints.manifest import (
     ABSENT,
     LINK,
     Changes,
-    Entry,
-    Notes,
+    PathState,
+    SnapshotMeta,
     leaves,
     parents,
     usual_mode,
 )
-from wirecode.config.schema import Checkpoints
+from wirecode.config.schema import CheckpointsConfig
 
 MB = 1 << 20
 STAGE = ".wirecode-restoring"
@@ -31,9 +31,17 @@ class TooLarge(Exception):
     pass
 
 
-class Workspace:
+class LiveFiles:
+    """The workspace as it is on the host now.
+
+    The folders and repositories of the last scan only tell the next one where to start looking.
+    """
+
     def __init__(self, archive: Archive, root: str, user: int, umask: int) -> None:
-        self.archive, self.root, self.user, self.umask = archive, root, user, umask
+        self.archive = archive
+        self.root = root
+        self.user = user
+        self.umask = umask
         self.shell = archive.shell
         # No path holds "//", so it ends a row whatever the name, and every `stat` can print it.
         darwin = self.shell.host.system == "Darwin"
@@ -98,16 +106,21 @@ class Workspace:
         }
 
     async def scan(
-        self, exclude: set[str], limits: Checkpoints
-    ) -> tuple[list[str], Notes, list[str]]:
+        self, exclude: set[str], limits: CheckpointsConfig
+    ) -> tuple[list[str], SnapshotMeta, list[str]]:
         """The files to store, notes on the rest, and the files that are too big or unreadable."""
         # The folders of the last scan are read at once; only new ones cost a round trip a level.
         listings, rules = await asyncio.gather(
             self.listings(self._folders), self._ignored(self._repositories)
         )
         files: list[str] = []
-        left_out, folders, repositories, total = [], [], [], 0
-        modes, unseen, ignored = {}, set(), set(exclude)
+        left_out = []
+        folders = []
+        repositories = []
+        total = 0
+        modes = {}
+        unseen = set()
+        ignored = set(exclude)
         level = {"": 0}
         while level:
             listings |= await self.listings([name for name in level if name not in listings])
@@ -122,9 +135,11 @@ class Workspace:
                     left_out.append(folder or ".")
                     continue
                 folders.append(folder)
-                prefix, stored = folder and folder + "/", len(files)
+                prefix = folder and folder + "/"
+                stored = len(files)
                 for name, status in listing.items():
-                    path, (mode, size, _) = prefix + name, status
+                    path = prefix + name
+                    mode, size, _ = status
                     if path in ignored or not _storable(name, mode):
                         unseen.add(path)
                     elif S_ISDIR(mode):
@@ -147,12 +162,13 @@ class Workspace:
                     f"more than half of checkpoints.max_store_mb ({limits.max_store_mb})"
                 )
             level = below
-        self._folders, self._repositories = folders or [""], repositories
-        return files, Notes(self.umask, modes, frozenset(unseen)), left_out
+        self._folders = folders or [""]
+        self._repositories = repositories
+        return files, SnapshotMeta(self.umask, modes, frozenset(unseen)), left_out
 
     async def look(
         self, names: Collection[str], *, keep: bool = False
-    ) -> tuple[dict[str, Entry | None], set[str]]:
+    ) -> tuple[dict[str, PathState | None], set[str]]:
         """What is at each path now, None if we cannot tell, and the folders we may not write in.
 
         `names` must include their parents. With `keep` the content is stored.
@@ -160,7 +176,7 @@ class Workspace:
         paths = {self.absolute(name): name for name in (*names, "")}
         rows = await self._rows(feed(paths, f"xargs -0 {self._stat} || :"))
         found = {paths[path]: (int(mode, 16), 0, int(owner)) for mode, _, owner, path in rows}
-        now: dict[str, Entry | None] = {}
+        now: dict[str, PathState | None] = {}
         files = {}
         for name in sorted(names):
             above = [found[parent] for parent in parents(name) if parent in found]
@@ -171,7 +187,7 @@ class Workspace:
             elif name not in found:
                 now[name] = ABSENT
             elif S_ISDIR(mode := found[name][0]):
-                now[name] = Entry(mode)
+                now[name] = PathState(mode)
             else:
                 now[name] = None
                 if _storable(posixpath.basename(name), mode) and self._may(found[name], 0o4):
@@ -182,7 +198,7 @@ class Workspace:
             for line in (await self.shell.run(script)).split("\0")[:-1]:
                 name = files[line[50:]]
                 mode = found[name][0]
-                now[name] = Entry(LINK if S_ISLNK(mode) else mode, line[7:47])
+                now[name] = PathState(LINK if S_ISLNK(mode) else mode, line[7:47])
         return now, {name for name, status in found.items() if not self._may(status, 0o2)}
 
     async def recent(self, names: Iterable[str], minutes: int) -> set[str]:
@@ -201,7 +217,10 @@ class Workspace:
 
         New content is put together in a folder `STAGE` beside its place, then renamed into it.
         """
-        unlink, rmdir, opened, lines = [], [], [], []
+        unlink = []
+        rmdir = []
+        opened = []
+        lines = []
         closed, staged, moves = (defaultdict[str, list[str]](list) for _ in range(3))
         for name, (old, new) in sorted(changes.items(), reverse=True):
             path = self.absolute(name)

@@ -5,10 +5,11 @@ import errno
 import os
 from collections.abc import Awaitable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from wirecode.host import files
 from wirecode.host.base import Completed, Host, Process, Stat
-from wirecode.host.processes import ENLIST, NO_INPUT, Group, Output, Terminal, Watcher
+from wirecode.host.processes import ENLIST, NO_INPUT, Group, OutputPipe, Terminal, Watcher
 from wirecode.host.shell import in_pieces
 
 SMALL = 256 * 1024  # up to here a read costs less than the trip to a thread
@@ -32,6 +33,8 @@ UNATTENDED = {
 
 
 class LocalHost(Host):
+    """Every command is a process group that the watcher lists, so none outlives this program."""
+
     def __init__(self, env: Mapping[str, str], *, backups: str | None = None) -> None:
         """`backups` takes a copy of each file that has to be written in place, while it is."""
         self._env = {"PATH": os.defpath, **env, **UNATTENDED}
@@ -60,7 +63,8 @@ class LocalHost(Host):
 
     async def write(self, path: str, data: bytes, *, mode: int | None = None) -> None:
         loop = asyncio.get_running_loop()
-        await finish(loop.run_in_executor(None, files.write, path, data, mode, self._backups))
+        write = partial(files.write, path, data, mode=mode, backups=self._backups)
+        await finish(loop.run_in_executor(None, write))
 
     async def listdir(self, path: str) -> dict[str, Stat]:
         if os.stat(path).st_size <= 4096:  # a few hundred entries at most
@@ -75,12 +79,12 @@ class LocalHost(Host):
             self._login = self._login or asyncio.create_task(self._add_login_path())
             await asyncio.shield(self._login)
         _require_folder(cwd)
-        output = Terminal() if terminal else Output()
+        output = Terminal() if terminal else OutputPipe()
         attach = output.attach if isinstance(output, Terminal) else NO_INPUT
         script, pieces = in_pieces(command)
         name = os.path.basename(self.shell)
         argv = [self.shell, "-c", ENLIST + attach + script, name, cwd, *pieces]
-        return self._start(argv, self._env, [output], b"")
+        return self._start(argv, self._env, [output], stdin=b"")
 
     async def run(
         self,
@@ -97,7 +101,9 @@ class LocalHost(Host):
             raise files.failure(errno.ENOENT, argv[0])
         script = ENLIST + ("" if stdin else NO_INPUT) + 'exec "$@"'
         argv = ["/bin/sh", "-c", script, "sh", cwd, program, *argv[1:]]
-        group = self._start(argv, {**self._env, **(env or {})}, [Output(), Output()], stdin)
+        group = self._start(
+            argv, {**self._env, **(env or {})}, [OutputPipe(), OutputPipe()], stdin=stdin
+        )
         try:
             async with asyncio.timeout(timeout):
                 out, err = await asyncio.gather(*(output.read_all() for output in group.outputs))
@@ -110,11 +116,11 @@ class LocalHost(Host):
         await self._watcher.close()
 
     def _start(
-        self, argv: list[str], env: Mapping[str, str], outputs: list[Output], stdin: bytes
+        self, argv: list[str], env: Mapping[str, str], outputs: list[OutputPipe], stdin: bytes
     ) -> Group:
         outlet, inlet = os.pipe()
         try:
-            group = self._watcher.start(argv, env, outlet, outputs)
+            group = self._watcher.start(argv, env, stdin=outlet, outputs=outputs)
         except OSError:
             os.close(inlet)
             raise
@@ -165,7 +171,6 @@ def _require_folder(path: str) -> None:
 
 def _feed(pipe: int, data: memoryview) -> None:
     """Write `data` at the pace of whoever reads it, then close the pipe."""
-    loop = asyncio.get_running_loop()
     try:
         data = data[os.write(pipe, data) :]
     except BlockingIOError:
@@ -173,7 +178,11 @@ def _feed(pipe: int, data: memoryview) -> None:
     except BrokenPipeError:
         data = data[:0]
     if data:
-        loop.add_writer(pipe, _feed, pipe, data)
+        asyncio.get_running_loop().add_writer(pipe, _feed_more, pipe, data)
     else:
-        loop.remove_writer(pipe)
         os.close(pipe)
+
+
+def _feed_more(pipe: int, data: memoryview) -> None:
+    asyncio.get_running_loop().remove_writer(pipe)
+    _feed(pipe, data)

@@ -1,5 +1,6 @@
 """Local process groups, and the watcher that ends them when this program dies."""
 
+import _signal  # type: ignore[import-not-found]
 import asyncio
 import errno
 import os
@@ -14,6 +15,9 @@ from wirecode.host.shell import TERMINAL_COLUMNS, TERMINAL_ROWS, no_terminal
 
 GRACE = 2  # seconds between asking a group to end and killing it
 PIPE_LIMIT = 1 << 20  # the most that a pipe can hold
+READ_SIZE = 1 << 16
+# A child would inherit a signal that we ignore, as under nohup, and could not be stopped by it.
+ENDINGS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 # A command waits for a line on its input, which we send once the watcher knows of its group. So
 # there is no instant at which our death would go unnoticed. We send "-GROUP" once it is gone.
@@ -34,7 +38,7 @@ for g in $groups; do kill -KILL -$g; done
 """
 
 
-class Output:
+class OutputPipe:
     """Our end of a command's pipe. Reading only on demand makes a fast writer wait."""
 
     def __init__(self, ends: tuple[int, int] | None = None) -> None:
@@ -49,12 +53,13 @@ class Output:
             self._ready.clear()
             self._loop.add_reader(self._fd, self._wake)
             await self._ready.wait()
-            if self._rest is None and (data := self._take(1 << 16)):
+            if self._rest is None and (data := self._take()):
                 return data
             if self._rest is None and data == b"":  # closed, though the command may go on
                 self._ready.clear()
                 await self._ready.wait()
-        data, self._rest = self._rest, b""
+        data = self._rest
+        self._rest = b""
         return data
 
     async def read_all(self) -> bytes:
@@ -66,11 +71,16 @@ class Output:
     def finish(self) -> None:
         """The command has exited: what the pipe holds now is the end of its output."""
         self._rest = b""
-        while len(self._rest) < PIPE_LIMIT and (data := self._take(PIPE_LIMIT)):
+        while data := self._take():
             self._rest += data
+            if len(self._rest) >= PIPE_LIMIT:
+                break
         self._ready.set()
-        # A server that it left running would die of SIGPIPE if we closed, or block if we slept.
-        self._loop.add_reader(self._fd, self._discard)
+        if data == b"":
+            self.close()
+        else:
+            # A server that it left running would die of SIGPIPE if we closed, or block if we slept.
+            self._loop.add_reader(self._fd, self._discard)
 
     def close(self) -> None:
         if self._fd >= 0:
@@ -82,18 +92,18 @@ class Output:
         self._loop.remove_reader(self._fd)
         self._ready.set()
 
-    def _take(self, size: int) -> bytes | None:
+    def _take(self) -> bytes | None:
         try:
-            return os.read(self._fd, size)
+            return os.read(self._fd, READ_SIZE)
         except BlockingIOError:
             return None
 
     def _discard(self) -> None:
-        if self._take(1 << 16) == b"":
+        if self._take() == b"":
             self.close()
 
 
-class Terminal(Output):
+class Terminal(OutputPipe):
     """Our end of a command's terminal."""
 
     def __init__(self) -> None:
@@ -112,9 +122,9 @@ class Terminal(Output):
         if keys:
             raise OSError(errno.EAGAIN, "The command is not reading, so some input was not sent")
 
-    def _take(self, size: int) -> bytes | None:
+    def _take(self) -> bytes | None:
         try:
-            return super()._take(size)
+            return super()._take()
         except OSError:  # how Linux says that the other end is closed
             return b""
 
@@ -122,11 +132,8 @@ class Terminal(Output):
 class Group(Process):
     """A command and its children. It is signalled only while the watcher lists it."""
 
-    def __init__(
-        self, leader: subprocess.Popen[bytes], outputs: list[Output], watcher: "Watcher"
-    ) -> None:
-        self.pid = leader.pid
-        self._leader = leader
+    def __init__(self, pid: int, outputs: list[OutputPipe], watcher: "Watcher") -> None:
+        self.pid = pid
         self._terminal = outputs[0] if isinstance(outputs[0], Terminal) else None
         self.outputs = outputs
         self._watcher = watcher
@@ -174,10 +181,10 @@ class Group(Process):
     def _reap(self, pidfd: int) -> None:
         self._loop.remove_reader(pidfd)
         os.close(pidfd)
-        self._exited(_status(self._leader))
+        self._exited(_status(self.pid))
 
     def _reap_blocking(self) -> None:
-        code = _status(self._leader)
+        code = _status(self.pid)
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(self._exited, code)
 
@@ -204,7 +211,7 @@ class Watcher:
         self._lifeline = -1
 
     def start(
-        self, argv: list[str], env: Mapping[str, str], stdin: int, outputs: list[Output]
+        self, argv: list[str], env: Mapping[str, str], stdin: int, outputs: list[OutputPipe]
     ) -> Group:
         """`argv` is a shell whose script begins with ENLIST: it waits for a line on `stdin`.
 
@@ -212,7 +219,7 @@ class Watcher:
         """
         try:
             self._watch()
-            leader = _spawn(argv, env, stdin, outputs[0].inlet, outputs[-1].inlet)
+            pid = _spawn(argv, env, stdin, stdout=outputs[0].inlet, stderr=outputs[-1].inlet)
         except OSError:
             for output in outputs:
                 output.close()
@@ -220,7 +227,7 @@ class Watcher:
         finally:
             for output in outputs:
                 os.close(output.inlet)
-        group = Group(leader, outputs, self)
+        group = Group(pid, outputs, self)
         self.groups.add(group)
         self._tell(f"{group.pid}\n")
         return group
@@ -254,7 +261,7 @@ class Watcher:
         try:
             argv = ["/bin/sh", "-c", WATCHER]
             nowhere = subprocess.DEVNULL
-            self._shell = _spawn(argv, {"PATH": os.defpath}, outlet, nowhere, nowhere)
+            self._shell = _popen(argv, {"PATH": os.defpath}, outlet, stdout=nowhere, stderr=nowhere)
         finally:
             os.close(outlet)
         self._tell("".join(f"{group.pid}\n" for group in self.groups))
@@ -264,30 +271,44 @@ class Watcher:
             os.write(self._lifeline, lines.encode())
 
 
-def _spawn(
+def _spawn(argv: list[str], env: Mapping[str, str], stdin: int, stdout: int, stderr: int) -> int:
+    """Start the leader of a new session. Reaping it is up to the caller."""
+    streams = [(os.POSIX_SPAWN_DUP2, fd, to) for to, fd in enumerate((stdin, stdout, stderr))]
+    # Python ignores the first two, and a child would inherit that.
+    usual = (signal.SIGPIPE, signal.SIGXFSZ, *ENDINGS)
+    try:
+        try:
+            return os.posix_spawn(
+                argv[0], argv, env, file_actions=streams, setsid=True, setsigdef=usual
+            )
+        except NotImplementedError:  # portable builds of Python lack `setsid`; Popen is slower
+            process = _popen(argv, env, stdin, stdout=stdout, stderr=stderr)
+            process.returncode = 0  # or Popen would try to reap it too
+            return process.pid
+    except ValueError as error:  # a NUL byte
+        raise OSError(errno.EINVAL, f"The command cannot be run: {error}") from None
+
+
+def _popen(
     argv: list[str], env: Mapping[str, str], stdin: int, stdout: int, stderr: int
 ) -> subprocess.Popen[bytes]:
-    # A child would inherit a signal that we ignore, as under nohup, and could not be stopped by it.
-    endings = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
-    ignored = [number for number in endings if signal.getsignal(number) is signal.SIG_IGN]
+    # `signal.getsignal` formats an error about each handler that is a function, which is slow.
+    ignored = [number for number in ENDINGS if _signal.getsignal(number) == signal.SIG_IGN]
 
     def heed() -> None:
         for number in ignored:
             signal.signal(number, signal.SIG_DFL)
 
-    try:
-        return subprocess.Popen(
-            argv,
-            env=env,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            close_fds=False,  # Python opens none that a child inherits
-            start_new_session=True,  # which `os.posix_spawn` lacks in portable builds of Python
-            preexec_fn=heed if ignored else None,  # it takes a slower fork
-        )
-    except ValueError as error:  # a NUL byte
-        raise OSError(errno.EINVAL, f"The command cannot be run: {error}") from None
+    return subprocess.Popen(
+        argv,
+        env=env,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        close_fds=False,  # Python opens none that a child inherits
+        start_new_session=True,
+        preexec_fn=heed if ignored else None,  # it takes a slower fork
+    )
 
 
 def _lives(group: int) -> bool:
@@ -303,10 +324,8 @@ def _lives(group: int) -> bool:
     return False
 
 
-def _status(process: subprocess.Popen[bytes]) -> int:
+def _status(pid: int) -> int:
     try:
-        code = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
-    except ChildProcessError:  # the program that embeds us reaped it; `Popen.wait` would say 0
-        code = 255
-    process.returncode = code
-    return code
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    except ChildProcessError:  # the program that embeds us reaped it
+        return 255

@@ -15,7 +15,7 @@ from wirecode.host.local import UNATTENDED, login_path
 from wirecode.host.paths import expand_home
 from wirecode.host.shell import TERMINAL_COLUMNS, TERMINAL_ROWS, shell_argv
 from wirecode.host.ssh_login import ADDRESS, login
-from wirecode.host.ssh_process import WHICH, Remote, dropped
+from wirecode.host.ssh_process import WHICH, RemoteProcess, dropped
 from wirecode.host.ssh_terminal import RemoteTerminal
 
 CHANNELS = 8  # with SFTP's, within the ten sessions that sshd allows a connection by default
@@ -43,12 +43,12 @@ async def connect(target: str, env: Mapping[str, str]) -> tuple[Host, str]:
     return host, folder
 
 
-class Link:
+class SshConnection:
     """One connection and the commands on it."""
 
     def __init__(self, connection: asyncssh.SSHClientConnection) -> None:
         self.connection = connection
-        self.commands: list[Remote] = []
+        self.commands: list[RemoteProcess] = []
         self.room = CHANNELS
         self.sftp: asyncssh.SFTPClient | None = None
 
@@ -58,11 +58,13 @@ class Link:
 
 
 class SshHost(Host):
+    """A machine reached over SSH. A connection that is full or has closed gets no new command."""
+
     def __init__(self, address: str, env: Mapping[str, str]) -> None:
         self._address = address
         self._local_env = env
         self._env = {**UNATTENDED, "SHLVL": "1"}  # or bash reads .bashrc for each command
-        self._links: list[Link] = []
+        self._links: list[SshConnection] = []
         self._opening = asyncio.Lock()
         self._runs = asyncio.Semaphore(CHANNELS)
 
@@ -78,7 +80,9 @@ class SshHost(Host):
             with suppress(asyncssh.SFTPError):
                 return os.fsdecode(await sftp.realpath(os.fsencode(path)))
             # The server gives up where a folder is missing, so walk the names one by one.
-            real, names, links = "/", path.split("/"), 0
+            real = "/"
+            names = path.split("/")
+            links = 0
             while names:
                 step = posixpath.normpath(posixpath.join(real, names.pop(0)))
                 try:
@@ -108,7 +112,7 @@ class SshHost(Host):
             return data
 
     async def write(self, path: str, data: bytes, *, mode: int | None = None) -> None:
-        await scripts.write(self, await self.realpath(path), data, mode)
+        await scripts.write(self, await self.realpath(path), data, mode=mode)
 
     async def listdir(self, path: str) -> dict[str, Stat]:
         async with self._sftp(path) as sftp:
@@ -124,11 +128,11 @@ class SshHost(Host):
         argv = shell_argv(self.shell, command)
         if terminal:
             session = RemoteTerminal()
-            await self._open(session, await session.stage(self, argv, cwd, self._env))
+            await self._open(session, await session.stage(self, argv, cwd, env=self._env))
             await session.guard(self)
             return session
-        process = await self._open(Remote(streamed=True), SHELL)
-        await process.start(argv, cwd, self._env, b"")
+        process = await self._open(RemoteProcess(streamed=True), SHELL)
+        await process.start(argv, cwd, self._env, stdin=b"")
         return process
 
     async def run(
@@ -141,8 +145,8 @@ class SshHost(Host):
         timeout: float | None = None,
     ) -> Completed:
         async with self._runs, asyncio.timeout(timeout):
-            process = await self._open(Remote(streamed=False), SHELL)
-            await process.start(argv, cwd, {**self._env, **(env or {})}, stdin)
+            process = await self._open(RemoteProcess(streamed=False), SHELL)
+            await process.start(argv, cwd, {**self._env, **(env or {})}, stdin=stdin)
             try:
                 code = await process.wait()
             except BaseException:
@@ -152,22 +156,23 @@ class SshHost(Host):
 
     async def close(self) -> None:
         async with self._opening:
-            links, self._links = self._links, []
+            links = self._links
+            self._links = []
         await asyncio.gather(*(command.stop() for link in links for command in link.commands))
         for link in links:
             link.connection.close()
             await link.connection.wait_closed()
 
-    async def _link(self, *, for_command: bool) -> Link:
+    async def _link(self, *, for_command: bool) -> SshConnection:
         """A live connection; long commands that fill one get another rather than starve us."""
         self._links = [link for link in self._links if not link.connection.is_closed()]
         for link in self._links:
             if link.has_room() or not for_command:
                 return link
-        self._links.append(Link(await login(self._address, self._local_env)))
+        self._links.append(SshConnection(await login(self._address, self._local_env)))
         return self._links[-1]
 
-    async def _open(self, process: Remote, command: str) -> Remote:
+    async def _open(self, process: RemoteProcess, command: str) -> RemoteProcess:
         # A channel that is abandoned half open would take up one of the server's sessions for good.
         opening = asyncio.create_task(self._open_channel(process, command))
         try:
@@ -176,7 +181,7 @@ class SshHost(Host):
             opening.add_done_callback(_hang_up)
             raise
 
-    async def _open_channel(self, process: Remote, command: str) -> Remote:
+    async def _open_channel(self, process: RemoteProcess, command: str) -> RemoteProcess:
         async with self._opening:
             while True:
                 link = await self._link(for_command=True)
@@ -219,7 +224,7 @@ class SshHost(Host):
             raise OSError(errno.EIO, f"SFTP failed: {error}", path) from None
 
 
-def _hang_up(opening: asyncio.Task[Remote]) -> None:
+def _hang_up(opening: asyncio.Task[RemoteProcess]) -> None:
     if not opening.cancelled() and not opening.exception():
         opening.result().hang_up()
 

@@ -10,6 +10,9 @@ from msgspec.structs import replace
 
 from wirecode.core import records as r
 from wirecode.core.history import UNKNOWN
+from wirecode.features.goals.logic import Goal, GoalUpdate
+from wirecode.features.plan.logic import PlanUpdate
+from wirecode.features.todos.logic import Todo, TodosUpdate
 from wirecode.importer.content import Parts, kept_prompts
 from wirecode.llm.messages import Json, Message, Text, ToolCall, Usage, text_of
 from wirecode.llm.model import Model
@@ -33,17 +36,22 @@ class Entry(Struct, frozen=True):
 
 
 class Transcript:
-    """Feed it records of the newest protocol. `seq` counts within this agent alone."""
+    """Feed it records of the newest protocol. `seq` counts within this agent alone.
+
+    After `end_turn`, every call in `records` has a result, and no step or turn is open.
+    """
 
     def __init__(self, agent: str, parts: Callable[[str | list[Json]], Parts]) -> None:
-        self.agent, self.records, self.time = agent, list[r.Record](), 0
+        self.agent = agent
+        self.records: list[r.Record] = []
+        self.time = 0
         self.cwd = self.profile = ""
         self.delegated: dict[str, ToolCall] = {}  # by subagent, the call that started it
         self.status: r.Status = "cancelled"  # of the latest turn
         self._parts = parts
         self._history: list[Entry] = []
         self._alias = ""
-        self._goal: r.Goal | None = None
+        self._goal: Goal | None = None
         self._summary: r.CompactionComplete | None = None
         self._turns = 0
         self._in_turn = False
@@ -72,7 +80,8 @@ class Transcript:
             case {"type": "context.clear"}:
                 self.end_turn()
                 self._log(r.CompactionComplete(CLEARED, len(self.records) + 1, 0, 0))
-                self._history, self._summary = [], None
+                self._history = []
+                self._summary = None
             case {"type": "turn.steer"} if self._in_turn:
                 # Early versions store a steer like a prompt, which ends the turn before it.
                 self._outcome = self._outcome or r.TurnEnded(0, "completed")
@@ -98,24 +107,26 @@ class Transcript:
                 spent = Usage(other + read + written, output, read, written)
                 self._log(r.UsageRecord(record.get("model") or self._alias, spent))
             case {"type": "tools.update_store", "key": "todo"}:
-                self._log(r.TodosUpdate(convert(record["value"], tuple[r.Todo, ...])))
+                self._log(TodosUpdate(convert(record["value"], tuple[Todo, ...])))
             case {"type": "plan_mode.enter" | "plan_mode.exit" | "plan_mode.cancel" as kind}:
-                self._log(r.PlanUpdate(kind == "plan_mode.enter"))
+                self._log(PlanUpdate(kind == "plan_mode.enter"))
             case {"type": "goal.create"}:
-                self._goal = r.Goal(record["goalId"], record["objective"], "paused", "imported")
-                self._log(r.GoalUpdate(self._goal))
+                self._goal = Goal(record["goalId"], record["objective"], "paused", "imported")
+                self._log(GoalUpdate(self._goal))
             case {"type": "goal.update", "status": status} if self._goal:
                 status = status if status in ("complete", "blocked") else "paused"
                 reason = record.get("reason") or ""
-                self._log(r.GoalUpdate(replace(self._goal, status=status, reason=reason)))
+                self._log(GoalUpdate(replace(self._goal, status=status, reason=reason)))
             case {"type": "goal.clear"}:
-                self._log(r.GoalUpdate(None))
+                self._log(GoalUpdate(None))
             case {"type": "subagent.spawned", "parentToolCallId": id} if id in self._open_calls:
                 self.delegated.setdefault(record["subagentId"], self._open_calls[id])
 
     def _log(self, record: R) -> R:
         self.records.append(record)
-        record.seq, record.time, record.agent = len(self.records), self.time, self.agent
+        record.seq = len(self.records)
+        record.time = self.time
+        record.agent = self.agent
         return record
 
     # ---- Messages and turns
@@ -143,36 +154,43 @@ class Transcript:
         steer = real and bool(source.get("inTurn"))
         idle = bool(self._outcome or not self._in_turn)
         begins = origin in ("user", "parent", "goal") or (origin == "task" and idle)
-        id, turn = f"imported-{len(self.records)}", None
+        id = f"imported-{len(self.records)}"
+        turn = None
         if source.get("ownerPromptId"):
             self._owned.append(parts)
             return
         if steer:
             self._log(r.TurnSteer(id, parts))
         elif begins:
-            owned, self._owned = self._owned, []
+            owned = self._owned
+            self._owned = []
             self.end_turn()
             self._log(r.TurnPrompt(id, parts, origin))
-            turn, self._owned = self._begin_turn(id), owned
+            turn = self._begin_turn(id)
+            self._owned = owned
         self._release_owned()
         said = r.Deliver(id) if steer or begins else r.AppendMessage(Message("user", parts, origin))
         kind: Literal["", "prompt", "steer"] = "steer" if steer else "prompt" if real else ""
         self._history.append(Entry(self._log(said).seq, kind, parts, turn))
 
     def _release_owned(self) -> None:
-        owned, self._owned = self._owned, []
+        owned = self._owned
+        self._owned = []
         for parts in owned:
             self._input({"kind": "injection"}, parts)
 
     def _begin_turn(self, prompt: str) -> r.TurnStarted:
-        self._turns, self._in_turn, self._outcome = self._turns + 1, True, None
+        self._turns = self._turns + 1
+        self._in_turn = True
+        self._outcome = None
         return self._log(r.TurnStarted(self._turns, prompt))
 
     def end_turn(self) -> None:
         self._close_step()
         if self._in_turn:
             end = self._outcome or r.TurnEnded(0, "cancelled", reason="interrupted")
-            self.status, self._in_turn = end.status, False
+            self.status = end.status
+            self._in_turn = False
             last = self.records[-1].time  # rather than when the next prompt came
             self._log(replace(end, turn=self._turns)).time = last
 
@@ -185,7 +203,8 @@ class Transcript:
                 self._close_step()
                 if not self._in_turn:
                     self._begin_turn("")
-                self._step, self._outcome = event, None
+                self._step = event
+                self._outcome = None
                 self._request = self._log(r.StepBegin()).seq
             case "content.part" if ours:
                 self._extend(self._parts([event["part"]]))
@@ -233,7 +252,10 @@ class Transcript:
             self._result(stored, {"output": UNKNOWN, "isError": True})
         if self._step and not self._reply:
             self._log(r.StepFailed(r.Failure("NO_REPLY", "Kimi Code stored no reply.")))
-        held, self._held, self._step, self._reply = self._held, [], None, None
+        held = self._held
+        self._held = []
+        self._step = None
+        self._reply = None
         for message in held:
             self._message(message)
         self._release_owned()

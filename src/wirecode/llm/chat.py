@@ -11,7 +11,7 @@ from wirecode.llm.messages import Json, Media, Message, Part, Text, Think, ToolC
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import Base64, data_url
 from wirecode.llm.routes import host_of, is_loopback
-from wirecode.llm.stream import Decoder, Draft, count
+from wirecode.llm.stream import OpenPart, ReplyDecoder, count
 
 
 def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
@@ -129,7 +129,9 @@ def _assistant(model: Model, parts: list[Part]) -> Json:
     return item
 
 
-class Stream(Decoder):
+class Stream(ReplyDecoder):
+    """A call's fragments are joined by index and id, since servers reuse or leave out either."""
+
     FINISHES = {
         "stop": "completed",
         "tool_calls": "tool_calls",
@@ -142,10 +144,10 @@ class Stream(Decoder):
     def __init__(self, options: Json) -> None:
         super().__init__(options)
         self._keys = (str(options.get("reasoning_key", "")), "reasoning_content", "reasoning")
-        self._text: Draft | None = None
-        self._think: Draft | None = None
-        self._at: dict[object, Draft] = {}  # the call that each index now stands for
-        self._named: dict[tuple[object, str], Draft] = {}  # by index and id
+        self._text: OpenPart | None = None
+        self._think: OpenPart | None = None
+        self._at: dict[object, OpenPart] = {}  # the call that each index now stands for
+        self._named: dict[tuple[object, str], OpenPart] = {}  # by index and id
 
     def event(self, event: Json) -> None:
         usage = event.get("usage")
@@ -162,13 +164,16 @@ class Stream(Decoder):
                 if reason == "error" and not event.get("error"):
                     raise ProviderError("transient", "The provider failed part-way through")
         if usage:
-            details, prompt = usage.get("prompt_tokens_details"), count(usage, "prompt_tokens")
+            details = usage.get("prompt_tokens_details")
+            prompt = count(usage, "prompt_tokens")
             self.usage = Usage(
-                prompt,
+                input=prompt,
                 # xAI counts reasoning in the total alone.
-                max(count(usage, "completion_tokens"), count(usage, "total_tokens") - prompt),
-                count(usage, "cached_tokens") or count(details, "cached_tokens"),
-                count(details, "cache_write_tokens"),
+                output=max(
+                    count(usage, "completion_tokens"), count(usage, "total_tokens") - prompt
+                ),
+                cache_read=count(usage, "cached_tokens") or count(details, "cached_tokens"),
+                cache_write=count(details, "cache_write_tokens"),
             )
 
     def _delta(self, delta: Json) -> None:
@@ -184,7 +189,7 @@ class Stream(Decoder):
             for thought in part.get("thinking") or ():
                 self._reason(thought.get("text", ""))["key"] = "content"
             if part.get("text"):
-                self._text = self._text or self.start(Draft("text"))
+                self._text = self._text or self.start(OpenPart("text"))
                 self._text.pieces.append(part["text"])
         self.refusal += delta.get("refusal") or ""
         for fragment in delta.get("tool_calls") or ():
@@ -193,14 +198,16 @@ class Stream(Decoder):
             self._fragment({"function": delta["function_call"]})
 
     def _reason(self, text: str) -> Json:
-        self._think = self._think or self.start(Draft("think"))
+        self._think = self._think or self.start(OpenPart("think"))
         self._think.pieces.append(text)
         return self._think.opaque
 
     def _fragment(self, fragment: Json) -> None:
-        index, id = fragment.get("index"), str(fragment.get("id") or "")
+        index = fragment.get("index")
+        id = str(fragment.get("id") or "")
         function = fragment.get("function") or {}
-        name, piece = str(function.get("name") or ""), function.get("arguments") or ""
+        name = str(function.get("name") or "")
+        piece = function.get("arguments") or ""
         if not isinstance(piece, str):
             piece = json.dumps(piece)
         call = self._named.get((index, id)) or self._at.get(index)
@@ -210,8 +217,9 @@ class Stream(Decoder):
             # With neither index nor id to tell calls apart, a name after a whole object does.
             or (name and (piece.startswith("{") or name != call.name) and call.closed)
         ):
-            call = self.start(Draft("call"))
-        call.id, call.name = call.id or id, call.name or name
+            call = self.start(OpenPart("call"))
+        call.id = call.id or id
+        call.name = call.name or name
         call.pieces.append(piece)
         self._at[index] = self._at[None] = call
         if id:

@@ -11,7 +11,7 @@ from wirecode.llm.content import Content
 from wirecode.llm.credentials import Credential, Credentials
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.http import Http
-from wirecode.llm.messages import Reply
+from wirecode.llm.messages import Reply, Usage
 from wirecode.llm.model import Access, Model
 from wirecode.llm.routes import host_of, is_loopback
 
@@ -26,15 +26,28 @@ OnDelta = Callable[[Literal["text", "think", "call"], str], None]
 T = TypeVar("T")
 
 
-class Client:
+class _KeyExpired(ProviderError):
+    """The credential was refused, and the next attempt will fetch a new one."""
+
+
+class ModelClient:
+    """Owns the connections and credentials. One call of `generate` is at most one request."""
+
     def __init__(
         self, env: Mapping[str, str], run_command: Callable[[str], Awaitable[str]]
     ) -> None:
         self._http = Http(env)
         self._credentials = Credentials(env, run_command)
 
-    async def generate(self, model: Model, access: Access, body: bytes, on_delta: OnDelta) -> Reply:
-        """Stream one reply, or raise ProviderError."""
+    async def generate(
+        self,
+        model: Model,
+        access: Access,
+        body: bytes,
+        on_delta: OnDelta,
+        on_usage: Callable[[Usage], None] = lambda usage: None,
+    ) -> Reply:
+        """Stream one reply, or raise ProviderError. A cancel hands `on_usage` what was counted."""
         adapter = protocol.adapter_for(model)
 
         async def attempt(credential: Credential) -> Reply:
@@ -49,11 +62,17 @@ class Client:
             url, headers = adapter.endpoint(model, credential.key)
             headers |= {"content-type": "application/json", "accept": "text/event-stream"}
             try:
-                await self._send(url, headers | credential.headers, access, body, receive)
+                await self._send(
+                    url, headers | credential.headers, access, body=body, receive=receive
+                )
                 receive(b"\n\n")  # the last event may lack its blank line
                 reply, held_back = content.finish(stream.reply())
             except ProviderError as error:
                 error.usage = stream.usage
+                raise
+            except asyncio.CancelledError:
+                if stream.usage:
+                    on_usage(stream.usage)
                 raise
             for kind, text in held_back:
                 on_delta(kind, text)
@@ -67,10 +86,10 @@ class Client:
         async def attempt(credential: Credential) -> bytes:
             headers = {"content-type": "application/json"} | protocol.bearer(credential.key)
             answer = bytearray()
-            await self._send(url, headers, access, body, answer.extend)
+            await self._send(url, headers, access, body=body, receive=answer.extend)
             return bytes(answer)
 
-        return await self._signed_in(model, access, attempt)
+        return await self._renewing(model, access, attempt)
 
     async def upload_video(self, model: Model, access: Access, data: bytes, mime: str) -> str:
         """Store a video with Kimi and return its `Media.url`. Others take video inline: ""."""
@@ -89,9 +108,10 @@ class Client:
         async def attempt(credential: Credential) -> str:
             headers = {"content-type": f"multipart/form-data; boundary={boundary}"}
             headers |= protocol.bearer(credential.key)
-            url, answer = protocol.url(model.base_url, "/files"), bytearray()
+            url = protocol.url(model.base_url, "/files")
+            answer = bytearray()
             try:
-                await self._send(url, headers, access, body, answer.extend)
+                await self._send(url, headers, access, body=body, receive=answer.extend)
                 return f"ms://{json.loads(answer)['id']}"
             except ProviderError as error:
                 error.args = (f"The video could not be uploaded: {error}",)
@@ -99,30 +119,41 @@ class Client:
             except (ValueError, KeyError, TypeError):
                 raise ProviderError("invalid", "The upload's answer has no file id") from None
 
-        return await self._signed_in(model, access, attempt)
+        return await self._renewing(model, access, attempt)
 
     async def close(self) -> None:
         self._http.close()
         await asyncio.sleep(0)  # sockets close on the loop's next pass
 
+    async def _renewing(
+        self, model: Model, access: Access, attempt: Callable[[Credential], Awaitable[T]]
+    ) -> T:
+        """For what is no step of a turn, and so has nobody else to try it again."""
+        try:
+            return await self._signed_in(model, access, attempt)
+        except _KeyExpired:
+            return await self._signed_in(model, access, attempt)
+
     async def _signed_in(
         self, model: Model, access: Access, attempt: Callable[[Credential], Awaitable[T]]
     ) -> T:
-        """Run `attempt`, and once more with a new credential if the first has expired."""
-        refused = None
+        """Run `attempt` once. A refusal is transient if the next credential may do better."""
         secrets = [access.api_key, *access.headers.values()]
         try:
-            while True:
-                credential = await self._credentials.get(model, access, refused)
-                secrets += [credential.key, credential.headers.get("authorization", "")]
-                try:
-                    return await attempt(credential)
-                except ProviderError as error:
-                    # Without a status the error came mid-stream, after deltas were shown.
-                    expired = error.kind == "auth" and error.status and credential.renewable
-                    if refused or not expired:
-                        raise
-                    refused = credential
+            credential = await self._credentials.get(model, access)
+            secrets += [credential.key, credential.headers.get("authorization", "")]
+            try:
+                result = await attempt(credential)
+            except ProviderError as error:
+                # Without a status the error came mid-stream, so the key had been accepted.
+                refused = error.kind == "auth" and error.status
+                if refused and self._credentials.discard(model, access, credential):
+                    raise _KeyExpired(
+                        "transient", str(error), status=error.status, retry_after=0
+                    ) from None
+                raise
+            credential.on_trial = False
+            return result
         except ProviderError as error:
             from wirecode.llm.failures import redact
 
@@ -145,7 +176,9 @@ class Client:
         own = {name.lower(): value for name, value in access.headers.items()}
         headers = {"user-agent": "wirecode", **headers, **own}
         now = asyncio.get_running_loop().time
-        setting, enough, complaint = "first_byte_timeout_s", False, b""
+        setting = "first_byte_timeout_s"
+        enough = False
+        complaint = b""
         try:
             async with (
                 asyncio.timeout(wait) as deadline,
@@ -156,7 +189,8 @@ class Client:
                         complaint += data
                     elif not enough:
                         enough = bool(receive(data))
-                        wait, setting = _LINGER_S if enough else idle, "idle_timeout_s"
+                        wait = _LINGER_S if enough else idle
+                        setting = "idle_timeout_s"
                         deadline.reschedule(now() + wait)
         except TimeoutError:
             if not (enough or complaint):

@@ -11,7 +11,7 @@ from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import Json, Media, Message, Part, Text, Think, ToolCall, ToolSpec, Usage
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import Base64
-from wirecode.llm.stream import Decoder, Draft, Kind, count
+from wirecode.llm.stream import Kind, OpenPart, ReplyDecoder, count
 
 # Gemini demands a signature on each step's first call; this stands in on another model's calls.
 _UNSIGNED = "skip_thought_signature_validator"
@@ -28,7 +28,8 @@ def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
     headers = {"x-goog-api-key": key} if key else {}
     if model.type != "vertexai":
         return protocol.url(model.base_url, path, "/v1beta"), headers
-    project, location = model.options.get("project"), model.options.get("location") or "global"
+    project = model.options.get("project")
+    location = model.options.get("location") or "global"
     if not re.fullmatch(r"[a-z0-9-]+", location):
         raise ProviderError("invalid", f"{location!r} is not a Vertex location, like us-central1")
     if not (project or key or model.base_url):
@@ -113,7 +114,9 @@ def _part(part: Part, base64: Base64) -> Json:
     return opaque
 
 
-class Stream(Decoder):
+class Stream(ReplyDecoder):
+    """Reads Gemini's chunks, in which each call arrives whole."""
+
     def __init__(self, options: Json) -> None:
         super().__init__(options)
         self.FINISHES = dict.fromkeys(_FILTERS.split(), "filtered")
@@ -137,13 +140,21 @@ class Stream(Decoder):
         if call := part.get("functionCall"):
             id = call.get("id") or ""
             pieces = [json.dumps(call.get("args") or {}, ensure_ascii=False)]
-            self.start(Draft("call", id, call["name"], signed | ({"id": id} if id else {}), pieces))
+            self.start(
+                OpenPart(
+                    kind="call",
+                    id=id,
+                    name=call["name"],
+                    opaque=signed | ({"id": id} if id else {}),
+                    pieces=pieces,
+                )
+            )
         elif "text" not in part and part.keys() - {"thought", "thoughtSignature"}:
-            self.start(Draft("block", opaque=part))
+            self.start(OpenPart("block", opaque=part))
         elif part.get("text") or signed:
             kind: Kind = "think" if part.get("thought") else "text"
             last = self.drafts[-1] if self.drafts else None
             # A signature goes back on the very part that carried it.
             if not last or last.kind != kind or last.opaque or signed:
-                last = self.start(Draft(kind, opaque=signed))
+                last = self.start(OpenPart(kind, opaque=signed))
             last.pieces.append(part.get("text") or "")

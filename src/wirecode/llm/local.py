@@ -9,7 +9,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct, field
 
-from wirecode.llm.client import Client
+from wirecode.llm.client import ModelClient
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.model import Access, Model
 
@@ -20,7 +20,8 @@ SMALL_BELOW_PARAMETERS = 10e9
 SMALL_BELOW_WINDOW = 16_384
 # Models of this size seldom make a native call, and finding that out costs a slow request.
 CONSTRAINED_BELOW_PARAMETERS = 5e9
-TEMPERATURE, TOP_P = 0.2, 0.95
+TEMPERATURE = 0.2
+TOP_P = 0.95
 LLAMACPP_TEMPERATURE = 0.8  # what it uses when neither its user nor the model names one
 
 T = TypeVar("T")
@@ -50,10 +51,10 @@ class Served(Struct, frozen=True, kw_only=True):
         return "constrained" if tiny or not self.takes_tools else "auto"
 
 
-class _Server:
+class _LocalServer:
     """One server's own routes, which lie beside `/v1`. No question outlasts its timeout."""
 
-    def __init__(self, client: Client, model: Model, access: Access, timeout: float) -> None:
+    def __init__(self, client: ModelClient, model: Model, access: Access, timeout: float) -> None:
         self.model = model
         self.root = model.base_url.partition("?")[0].rstrip("/").removesuffix("/v1")
         self._client = client
@@ -85,7 +86,9 @@ class _Server:
         sent = None if body is None else msgspec.json.encode(body)
         while True:
             try:
-                return await self._client.fetch(self.model, self._access, self.root + path, sent)
+                return await self._client.fetch(
+                    self.model, self._access, self.root + path, body=sent
+                )
             except ProviderError as error:
                 if not (loads and error.status == 503):
                     raise
@@ -111,18 +114,18 @@ class _Server:
         return ProviderError("invalid", problem)
 
 
-async def probe(client: Client, model: Model, access: Access) -> Served:
+async def probe(client: ModelClient, model: Model, access: Access) -> Served:
     """Ask how `model` is served, or raise ProviderError if it is not."""
-    server = _Server(client, model, access, ASK_TIMEOUT_S)
+    server = _LocalServer(client=client, model=model, access=access, timeout=ASK_TIMEOUT_S)
     return await (_ollama(server) if model.server == "ollama" else _llamacpp(server))
 
 
-async def running(client: Client, servers: Mapping[str, tuple[Model, Access]]) -> list[str]:
+async def running(client: ModelClient, servers: Mapping[str, tuple[Model, Access]]) -> list[str]:
     """`provider/model` for each model of those `servers`, by provider, that answer at once."""
 
     async def names(provider: str) -> list[str]:
         try:
-            found = await _Server(client, *servers[provider], LIST_TIMEOUT_S).names()
+            found = await _LocalServer(client, *servers[provider], LIST_TIMEOUT_S).names()
         except ProviderError:
             return []
         return [f"{provider}/{name}" for name in found]
@@ -173,7 +176,7 @@ class _OllamaShown(Struct):
         return self.number("general.parameter_count") or rounded
 
 
-async def _ollama(server: _Server) -> Served:
+async def _ollama(server: _LocalServer) -> Served:
     name = server.model.name
     shown = await server.ask("/api/show", _OllamaShown, {"model": name})
     ours = {"vision": "image_in", "thinking": "thinking"}
@@ -188,7 +191,8 @@ async def _ollama(server: _Server) -> Served:
     windows = (each.context_length for each in loaded if each.name.lower() in spellings)
     window = next(windows, 0) or int(shown.setting("num_ctx") or 0)
     # Its Chat Completions route sets both to 1 unless they are sent, whatever the Modelfile says.
-    temperature, top_p = shown.setting("temperature"), shown.setting("top_p")
+    temperature = shown.setting("temperature")
+    top_p = shown.setting("top_p")
     return Served(
         window=window,
         # Without a cap, a reply that fills the window pushes the prompt out of it and runs on.
@@ -234,7 +238,7 @@ class _LlamaProps(Struct):
     chat_template_caps: dict[str, Any] = {}
 
 
-async def _llamacpp(server: _Server) -> Served:
+async def _llamacpp(server: _LocalServer) -> Served:
     name = server.model.name
     props = await server.ask("/props", _LlamaProps, loads=True)
     if props.role == "router":  # it has several models, and loads the one that is named

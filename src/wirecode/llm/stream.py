@@ -38,7 +38,7 @@ def count(usage: Json | None, key: str) -> int:
     return int((usage or {}).get(key) or 0)
 
 
-class Draft(msgspec.Struct):
+class OpenPart(msgspec.Struct):
     """One part of the reply while it streams."""
 
     kind: Kind
@@ -61,20 +61,26 @@ class Draft(msgspec.Struct):
         opaque = json.loads(whole(json.dumps(self.opaque, ensure_ascii=False))) or None
         if self.kind == "call":
             cut_off = stopped_early and not self.closed
-            return ToolCall(whole(self.id), whole(self.name), text, cut_off, opaque=opaque)
+            return ToolCall(
+                id=whole(self.id),
+                name=whole(self.name),
+                arguments=text,
+                cut_off=cut_off,
+                opaque=opaque,
+            )
         if self.kind == "block":
             return Block(opaque=opaque)
         return (Text if self.kind == "text" else Think)(text, opaque=opaque)
 
 
-class Decoder:
+class ReplyDecoder:
     """Turns the bytes of one response, however they are split, into deltas and then a reply."""
 
     FINISHES: dict[str, Finish]
 
     def __init__(self, options: Json) -> None:
         self.options = options
-        self.drafts: list[Draft] = []
+        self.drafts: list[OpenPart] = []
         self.usage: Usage | None = None
         self.raw_finish = ""
         self.refusal = ""
@@ -86,7 +92,7 @@ class Decoder:
     def event(self, event: Json) -> None:
         raise NotImplementedError
 
-    def start(self, draft: Draft) -> Draft:
+    def start(self, draft: OpenPart) -> OpenPart:
         if len(self.drafts) == MAX_PARTS:
             raise ProviderError("invalid", f"The reply has more than {MAX_PARTS} parts")
         self.drafts.append(draft)
@@ -135,7 +141,13 @@ class Decoder:
         ):
             reason = f" ({self.raw_finish})" if finish == "other" else ""
             raise ProviderError("transient", f"The model sent no text and no tool call{reason}")
-        return Reply(message, finish, self.usage, whole(str(self.raw_finish)), whole(self.refusal))
+        return Reply(
+            message=message,
+            finish=finish,
+            usage=self.usage,
+            raw_finish=whole(str(self.raw_finish)),
+            refusal=whole(self.refusal),
+        )
 
     def _dispatch(self) -> None:
         data = b"\n".join(self._data)

@@ -9,9 +9,9 @@ from wirecode.core.text import one_line
 from wirecode.host.base import Stat
 from wirecode.host.paths import expand_home
 from wirecode.permissions import programs
-from wirecode.permissions.options import Options
+from wirecode.permissions.options import ParsedOptions
 from wirecode.permissions.patterns import alternatives, escape, exact, fits, is_literal, unescape
-from wirecode.permissions.programs import Use
+from wirecode.permissions.programs import ProgramUse
 from wirecode.permissions.rules import Concern, Level, Rules, Touch, objection
 from wirecode.permissions.shell import SHELLS, Part, Redirect, Script, is_system
 from wirecode.permissions.words import MAX_PATH, UNKNOWN, Word
@@ -31,7 +31,7 @@ _NO_PREFIX = re.compile(
 )
 
 
-class Command:
+class CommandReview:
     """One command line under review."""
 
     def __init__(self, text: str, cwd: str, rules: Rules, *, confined: bool, guard: bool) -> None:
@@ -44,7 +44,7 @@ class Command:
         self.folders = [cwd]  # every folder that the next step may run in
         self.lost = False  # or else in one that cannot be told
         self.concerns: list[Concern] = []
-        self.effect = ""  # the first thing that keeps it from being plainly read-only
+        self.effect: str | None = None  # the first thing that keeps it from being plainly read-only
         self.restricting = [(p, rule) for p, rule in rules.restricting if p.names("Bash")]
         self.allowing = [pattern for pattern in rules.allowing if pattern.names("Bash")]
         self._paths = 0
@@ -71,7 +71,9 @@ class Command:
 
     async def _redirect(self, redirect: Redirect) -> None:
         for target in await self._expand(redirect.target):
-            placed = await self._touch("redirect" if redirect.writes else "read", target, Use())
+            placed = await self._touch(
+                "redirect" if redirect.writes else "read", target, ProgramUse()
+            )
             if not placed or (redirect.writes and target != "/dev/null"):
                 self.effect = self.effect or f"the command redirects to {redirect.target.raw}"
             if not placed and not self.confined:
@@ -81,7 +83,7 @@ class Command:
     async def _part(self, part: Part) -> None:
         words = part.forms[-1]
         args = [arg for word in words[1:] for arg in await self._expand(word)]
-        use = Use(read_only=True) if part.inline else programs.use(part.name, args)
+        use = ProgramUse(read_only=True) if part.inline else programs.use(part.name, args)
         placed = [await self._touch(touch, path, use) for touch, path in dict.fromkeys(use.paths)]
         inner_reads = (
             use.read_only
@@ -131,10 +133,10 @@ class Command:
             [p for p in self.allowing if p.matches(*outer) and (vouched or program in p.argument)]
         )
 
-    async def _danger(self, part: Part, args: list[str], use: Use) -> str:
+    async def _danger(self, part: Part, args: list[str], use: ProgramUse) -> str | None:
         if part.name in SHELLS and self.script.doubt:
             names = {step.name for step in self.script.steps if isinstance(step, Part)}
-            return "runs what it downloads" if names & {"curl", "wget"} else ""
+            return "runs what it downloads" if names & {"curl", "wget"} else None
         names_file = False
         if part.name == "git" and "checkout" in args:
             paths = self._absolute(args[-1], use.folder)
@@ -162,7 +164,7 @@ class Command:
             return [path]
         return [f"{base}/{path}" for base in (self._absolute(folder) if folder else self.folders)]
 
-    async def _touch(self, touch: Touch, path: str, use: Use) -> bool:
+    async def _touch(self, touch: Touch, path: str, use: ProgramUse) -> bool:
         """Judge one path. False if it is not known where the path leads."""
         if _STREAM.fullmatch(path):
             return touch != "redirect" or path == "/dev/null"  # the others may reopen a file
@@ -180,7 +182,7 @@ class Command:
                 await self._walk(real, use)
         return bool(places) and not self.lost
 
-    async def _walk(self, top: str, use: Use) -> None:
+    async def _walk(self, top: str, use: ProgramUse) -> None:
         """Judge the files inside a folder that is searched, moved or removed whole."""
         writes = use.deep == "write"
         if writes and not self.rules.restricting:
@@ -189,14 +191,16 @@ class Command:
             names = [posixpath.basename(glob) for name in use.names for glob in alternatives(name)]
         except ValueError:
             names = []
-        waiting, seen = deque([top]), 0
+        waiting = deque([top])
+        seen = 0
         while waiting and seen < MAX_WALK:
             folder = waiting.popleft()
             for name, stat in (await self._entries(folder)).items():
                 seen += 1
                 path = posixpath.join(folder, name)
                 if stat.kind == "dir":
-                    waiting += [path] * (name not in (".git", "node_modules", ".venv"))
+                    if name not in (".git", "node_modules", ".venv"):
+                        waiting.append(path)
                 elif writes:
                     self.concerns += self.rules.against_path("Bash", path, writes=True)
                 elif any(fits(glob, name) for glob in use.skips):
@@ -213,7 +217,8 @@ class Command:
             if is_literal(name):
                 found = [f"{path}{unescape(name)}/" for path in found]
                 continue
-            starts, found = found, []
+            starts = found
+            found = []
             for start in starts:
                 places = self._absolute(start)
                 if not places or len(found) > MAX_PATHS:
@@ -236,7 +241,7 @@ class Command:
             return await self.host.listdir(folder)
         return {}
 
-    async def _git_runs_programs(self, use: Use) -> bool:
+    async def _git_runs_programs(self, use: ProgramUse) -> bool:
         """Whether the repository's own config names a program that reading it may start."""
         argv = ["git", "config", "--show-scope", "--name-only", "--list"]
         for folder in set(self._absolute(".", use.folder)) - self._inert_repositories:
@@ -263,13 +268,16 @@ def _spellings(words: list[Word]) -> list[str]:
     """As typed; without quotes; and without the program's folder or git's leading options."""
     program, *args = [word.text for word in words] or [""]
     name = program.rpartition("/")[2]
-    rest = Options(args, programs.GIT_OPTIONS, leading=True).operands if name == "git" else args
+    rest = (
+        ParsedOptions(args, programs.GIT_OPTIONS, leading=True).operands if name == "git" else args
+    )
     return [_typed(words), " ".join([program, *args]), " ".join([name, *rest])]
 
 
 def _suggestion(part: Part, command: str) -> str:
     """A rule for this part and its like: the program and its verb, with any arguments."""
-    words, inner = part.forms[part.bare], part.forms[-1]
+    words = part.forms[part.bare]
+    inner = part.forms[-1]
     args = [word.raw for word in inner[1:]]
     if not words or part.name not in _typed(words):
         return exact("Bash", command)

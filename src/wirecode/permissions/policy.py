@@ -34,7 +34,14 @@ class Verdict(Struct, frozen=True):
     flag: str = ""  # what would let it pass in a run with nobody to ask
 
 
+def reading(subject: str, paths: tuple[str, ...]) -> Action:
+    """What the rules judge when something other than a call wants to see these files."""
+    return Action(tool="Read", subject=subject, reads=paths)
+
+
 class Policy:
+    """Judges actions in one workspace. No verdict depends on an earlier one."""
+
     def __init__(
         self,
         permission: Permission,
@@ -49,7 +56,9 @@ class Policy:
         scratch: str | None = None,
     ) -> None:
         self._permission = permission
-        self._places = Places(host, cwd, roots, home, spool, scratch)
+        self._places = Places(
+            host=host, cwd=cwd, roots=roots, home=home, spool=spool, scratch=scratch
+        )
         self._sandboxed = sandboxed
         self._network = network
 
@@ -63,18 +72,18 @@ class Policy:
         )
 
     async def judge(
-        self, action: Action, mode: Mode, grants: Sequence[str] = (), read_only: str = ""
+        self, action: Action, mode: Mode, grants: Sequence[str] = (), read_only: str | None = None
     ) -> Verdict:
         """`grants` were approved for the session. `read_only` is why nothing may change."""
         rules = Rules(self._permission.rules, grants, self._places)
         tools = READ_TOOLS + WRITE_TOOLS + EDIT_FORMS
         await self._places.resolve(p for p, _ in rules.restricting if p.names(*tools))
         concerns = self._call(action, rules) + self._limits(action)
-        effect = f"{action.tool} may change things" if action.writes or action.external else ""
+        effect = f"{action.tool} may change things" if action.writes or action.external else None
         if action.command:
-            from wirecode.permissions.commands import Command  # loads tree-sitter
+            from wirecode.permissions.commands import CommandReview  # loads tree-sitter
 
-            command = Command(
+            command = CommandReview(
                 action.command,
                 action.cwd or self._places.cwd,
                 rules,
@@ -95,7 +104,8 @@ class Policy:
 
     def _call(self, action: Action, rules: Rules) -> list[Concern]:
         """What stands against the tool, its subject and the paths that it declares."""
-        tool, subject = action.tool, action.subject
+        tool = action.tool
+        subject = action.subject
         by_text = not action.command and tool not in READ_TOOLS + WRITE_TOOLS
         names = {tool}.union(*((use.tool, *use.also) for use in action.uses))
         concerns = [

@@ -9,7 +9,7 @@ import tree_sitter_bash
 from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
-from wirecode.permissions.options import Options
+from wirecode.permissions.options import ParsedOptions
 from wirecode.permissions.patterns import escape, is_literal
 from wirecode.permissions.words import UNKNOWN, Word, glob_of, source_of, spread
 
@@ -42,9 +42,15 @@ _HARMLESS_VARIABLE = re.compile(
     r"|RUST_(LOG|BACKTRACE)|PYTHON(UNBUFFERED|DONTWRITEBYTECODE))(=(?!\()|$)"
 )
 _EFFECTS = {
-    *("variable_assignment", "declaration_command", "unset_command", "function_definition"),
-    *("expansion", "arithmetic_expansion", "test_command"),
-    *("for_statement", "c_style_for_statement"),
+    "variable_assignment",
+    "declaration_command",
+    "unset_command",
+    "function_definition",
+    "expansion",
+    "arithmetic_expansion",
+    "test_command",
+    "for_statement",
+    "c_style_for_statement",
 }
 _PLAIN_EXPANSION = re.compile(r"\$\{#?\w+((:?[-+]|[#%/])[\w#%./* -]*)?\}|\$\(\([\d\s+*/%()-]*\)\)")
 _FILE_TEST = re.compile(r"\[ (! )?-[defsrwxL] [\w./-]+ \]")
@@ -70,9 +76,11 @@ class Redirect(Struct):
 
 
 class Script:
+    """A command line as steps. Unless there is a `doubt`, they are all that it does."""
+
     def __init__(self, command: str) -> None:
         self.steps: list[Part | Redirect] = []
-        self.doubt = ""  # why `steps` may not be all that it does
+        self.doubt: str | None = None  # why `steps` may not be all that it does
         self._nodes = 0
         self._read(command, 0)
 
@@ -90,7 +98,8 @@ class Script:
         stack = [(root, False, 0)]
         while stack:
             node, looped, statement = stack.pop()
-            kind, children = node.type, node.children
+            kind = node.type
+            children = node.children
             span = slice(node.start_byte, node.end_byte)
             match kind:
                 case "command":
@@ -246,7 +255,7 @@ class Script:
                     break
                 self._run(_filled(words[at : next(ends, None)], "{}"), depth + 1)
         elif part.name in SHELLS or part.name in ("eval", "trap"):
-            options = Options(args, "ceuxv o=", leading=True)
+            options = ParsedOptions(args, "ceuxv o=", leading=True)
             code = " ".join(options.operands if part.name == "eval" else options.operands[:1])
             if part.name in SHELLS and not options.has("-c"):
                 piped = options.has("-s") or code in ("", "-") or code.startswith(("/dev/", "+"))
@@ -268,7 +277,7 @@ class Script:
         if name not in _WRAPPERS:
             return None
         spec, harmless = _WRAPPERS[name]
-        options = Options([word.text for word in words[1:]], spec, leading=True)
+        options = ParsedOptions([word.text for word in words[1:]], spec, leading=True)
         start = len(words) - len(options.operands) + (name == "timeout")
         if start >= len(words) or (name == "command" and options.has("-v -V")):
             return None

@@ -26,6 +26,7 @@ MAX_BACKGROUND_S = 86_400
 FIRST_MOMENT_S = 1  # long enough for a server to find its port taken
 NOTABLE_S = 5
 
+_SLEEPS = re.compile(r"(?:^|[;&|(]|\bdo|\bthen)[ \t]*sleep +[\d.]", re.M)
 _INTERACTIVE_REBASE = re.compile(r"\brebase\b[^\n;&|]{0,200} (-i|--interactive)\b")
 _WANTED_INPUT = re.compile(r"BdbQuit|EOF when reading|not a (tty|terminal)", re.I)
 
@@ -55,6 +56,7 @@ async def resolve(args: Args, context: Context) -> Action:
         cwd=cwd,
         unsandboxed=args.unsandboxed,
         exclusive=True,
+        waits=_SLEEPS.search(args.command) is not None,
         preview=Display("command", one_line(f"{where} {args.description}"), args.command),
     )
 
@@ -75,7 +77,7 @@ async def run(args: Args, context: Context) -> Output:
     )
     try:
         if args.terminal or args.run_in_background:
-            return await _start(job, args, cwd, context)
+            return await _start(job, args, cwd, context=context)
         return await _attend(job, args, context)
     except asyncio.CancelledError:
         await job.stop()
@@ -91,29 +93,30 @@ async def _attend(job: Job, args: Args, context: Context) -> Output:
     began = time.monotonic()
     timeout = min(args.timeout or TIMEOUT_S, MAX_TIMEOUT_S)
     detached = asyncio.ensure_future(context.detach())
-    paused = asyncio.ensure_future(job.pause(timeout))
     try:
-        done, _ = await asyncio.wait((paused, detached), return_when=asyncio.FIRST_COMPLETED)
+        await job.pause(timeout, detached)
+        is_detached = detached.done()
     finally:
-        paused.cancel()
         detached.cancel()
     if job.ended:
         text = job.text()
         return await _result(job, text, _remarks(args, text, time.monotonic() - began))
-    if detached in done:
+    if is_detached:
         cause = "The user chose not to wait."
     else:
         cause = f"Timed out after {timeout:g} s."
         if not (settings.bash_auto_background_on_timeout and _can_wait(context)):
             await _give_up(job, cause)
-    task, limit = await _hand_over(job, args, context, settings.bash_task_timeout_s, cause)
+    task, limit = await _hand_over(
+        job, args, context, seconds=settings.bash_task_timeout_s, cause=cause
+    )
     return _running(task, job.news(context.room(ROOM)), [cause, *_prospects(limit, context)])
 
 
 async def _start(job: Job, args: Args, cwd: str, context: Context) -> Output:
     """Put a command in the background, and watch it for long enough to see whether it got going."""
     wanted = min(args.timeout or context.config.background.bash_task_timeout_s, MAX_BACKGROUND_S)
-    task, limit = await _hand_over(job, args, context, wanted, "Started.")
+    task, limit = await _hand_over(job, args, context, seconds=wanted, cause="Started.")
     notes = ["Started.", *_prospects(limit, context)]
     text = ""
     if args.terminal:
@@ -134,7 +137,9 @@ async def _type(args: Args, context: Context) -> Output:
     from wirecode.tools import task_input
 
     task = args.type_into
-    job = await task_input.send(task, args.command, min(args.timeout, MAX_TIMEOUT_S), context)
+    job = await task_input.send(
+        task, args.command, min(args.timeout, MAX_TIMEOUT_S), context=context
+    )
     text = job.news(context.room(ROOM))
     if job.ended:
         return await _result(job, text, [f"{task} has ended."])
@@ -205,7 +210,7 @@ def _running(task: str, text: str, notes: list[str]) -> Output:
 
 
 def _can_wait(context: Context) -> bool:
-    return any(tool.name == "WaitFor" for tool in context.state.ledger.tools)
+    return context.state.has_tool("WaitFor")
 
 
 async def _give_up(job: Job, cause: str) -> NoReturn:

@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from wirecode.core.actions import Action, Display, Use
 from wirecode.core.records import FileSeen
-from wirecode.tools import textfile
+from wirecode.tools import paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
-from wirecode.tools.changes import Change, save
+from wirecode.tools.changes import save
 from wirecode.tools.diff import MAX_CHARS, diff
+from wirecode.tools.textfile import Change
 
 MAX_FILES = 200
 
@@ -24,7 +25,7 @@ class File(Struct, kw_only=True):
     source: "File | None" = None  # the file that is moved here
 
 
-class Draft:
+class EditDraft:
     """Holds what each file was and is to become. Only `commit` touches the disk."""
 
     def __init__(self, context: Context) -> None:
@@ -34,11 +35,12 @@ class Draft:
 
     async def open(self, name: str) -> File:
         context = self._context
-        path = await context.locate(name)
+        path = await paths.locate(context, name)
         if path not in self._files:
             if len(self._files) == MAX_FILES:
                 raise ToolError(f"One call may change at most {MAX_FILES} files.")
-            old, stat = await textfile.load(context, path), await context.host_of(path).stat(path)
+            old = await textfile.load(context, path)
+            stat = await context.host_of(path).stat(path)
             mode = stat.mode if stat else None
             self._files[path] = File(path=path, name=name, old=old, new=old, mode=mode)
         return self._files[path]
@@ -56,7 +58,8 @@ class Draft:
         return Display("diff", summary, "".join(each.body for each in diffs)), lines
 
     async def commit(self) -> Output:
-        context, files = self._context, [f for f in self._files.values() if f.new != f.old]
+        context = self._context
+        files = [f for f in self._files.values() if f.new != f.old]
         if not files:
             raise ToolError("This would leave every file as it is.")
         display, lines = await self.diffs()
@@ -112,32 +115,36 @@ class Draft:
 
 
 async def as_edit(
-    drafting: Callable[[], Awaitable[Draft]],
+    drafting: Callable[[], Awaitable[EditDraft]],
     names: Sequence[str],
     uses: Sequence[Use],
     unchecked: Display,
     context: Context,
 ) -> Action:
     """An Edit of every file in `names`. `unchecked` is shown if the draft cannot be made yet."""
-    paths = tuple(dict.fromkeys([await context.locate(name) for name in names]))
+    real = tuple(dict.fromkeys([await paths.locate(context, name) for name in names]))
     try:
         preview, _ = await (await drafting()).diffs()
-        problem = ""
+        problem = None
     except (ToolError, OSError) as error:  # an earlier call may yet create or change a file
-        preview, problem = unchecked, str(error)
+        preview = unchecked
+        problem = str(error)
     return Action(
         tool="Edit",
         uses=tuple(uses),
-        subject=", ".join(paths),
-        writes=paths,
+        subject=", ".join(real),
+        writes=real,
         preview=preview,
         problem=problem,
     )
 
 
 def _diff(file: File, limit: int) -> Display:
-    before, after = (file.source or file).old or b"", file.new or b""
-    shown = diff(file.name, before.decode(errors="replace"), after.decode(errors="replace"), limit)
+    before = (file.source or file).old or b""
+    after = file.new or b""
+    shown = diff(
+        file.name, before.decode(errors="replace"), after.decode(errors="replace"), limit=limit
+    )
     if file.source:
         body = shown.body.replace(f"--- {file.name}", f"--- {file.source.name}", 1)
         return Display("diff", shown.summary, body)
@@ -156,5 +163,5 @@ def _seen(file: File, context: Context) -> FileSeen:
     if file.new is None:
         return FileSeen(file.path, "", changed=True)
     origin = file.source or file
-    known = textfile.changed(context, origin.path, origin.old or b"", file.new)
+    known = textfile.changed(context, origin.path, origin.old or b"", after=file.new)
     return FileSeen(file.path, known.hash, changed=True)

@@ -7,8 +7,9 @@ from msgspec import Struct
 from wirecode.core.actions import Action, Display
 from wirecode.tools import paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
-from wirecode.tools.changes import Change, save
+from wirecode.tools.changes import save
 from wirecode.tools.diff import diff
+from wirecode.tools.textfile import Change
 
 DESCRIPTION = (
     "Replace old_string in a file. Copy it exactly, without Read's line numbers. "
@@ -24,7 +25,7 @@ class Args(Struct):
     encoding: str = "utf-8"
 
 
-class Plan(Struct):
+class EditPlan(Struct):
     old: bytes
     new: bytes
     note: str
@@ -49,11 +50,11 @@ async def run(args: Args, context: Context) -> Output:
     return Output(
         f"Edited {args.path} ({plan.display.summary}).{plan.note}{notes}",
         plan.display,
-        records=(textfile.changed(context, path, plan.old, plan.new),),
+        records=(textfile.changed(context, path, plan.old, after=plan.new),),
     )
 
 
-async def _plan(args: Args, context: Context, path: str) -> Plan:
+async def _plan(args: Args, context: Context, path: str) -> EditPlan:
     if not args.old_string:
         raise ToolError("old_string is empty. To create a file or append to one, use Write.")
     if args.old_string == args.new_string:
@@ -62,11 +63,13 @@ async def _plan(args: Args, context: Context, path: str) -> Plan:
     if old is None:
         raise ToolError(f"{await paths.missing(context, args.path)} To create a file, use Write.")
 
-    def plan() -> Plan:
+    def plan() -> EditPlan:
         before = textfile.decode(old, args.encoding)
-        after, note = replace(before, args.old_string, args.new_string, args.replace_all, path)
+        after, note = replace(
+            before, args.old_string, args.new_string, everywhere=args.replace_all, path=path
+        )
         new = textfile.encode(after, args.encoding)
-        return Plan(old=old, new=new, note=note, display=diff(args.path, before, after))
+        return EditPlan(old=old, new=new, note=note, display=diff(args.path, before, after))
 
     return await asyncio.to_thread(plan)
 
@@ -78,9 +81,9 @@ def replace(
     from wirecode.tools import losses, notebook, replacing
 
     if cells := notebook.cells_of(path, text):
-        edited, note = notebook.replace(text, cells, old, new, everywhere)
+        edited, note = notebook.replace(text, cells, old, new=new, everywhere=everywhere)
     else:
-        edited, note = replacing.replace(text, old, new, everywhere)
+        edited, note = replacing.replace(text, old, new, everywhere=everywhere)
     if len(new) < len(old) and (line := losses.placeholder(old, new)):
         note += f"\n`{line}` was written as it is. If it stands for real lines, put them back."
     return edited, note

@@ -8,12 +8,12 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from wirecode.host.base import Process
-from wirecode.tools.noise import Excerpt, Screen, without_escapes
+from wirecode.tools.noise import Excerpt, VirtualScreen, without_escapes
 from wirecode.tools.spool import Spool
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Job:
         self._read_at = Mark()
         self._process = process
         self._redact = redact
-        self._screen = Screen()
+        self._screen = VirtualScreen()
         self._held = ""  # an unfinished line: the next read may complete a key in it
         self._now = Mark()
         self._recent: deque[str] = deque()
@@ -111,9 +111,10 @@ class Job:
         """The exit status, once all output is in. Cancelling this leaves the command running."""
         return await asyncio.shield(self._task)
 
-    async def pause(self, seconds: float) -> None:
-        """Wait that long, or less if the command ends."""
-        await asyncio.wait([self._task], timeout=seconds)
+    async def pause(self, seconds: float, *others: asyncio.Future[Any]) -> None:
+        """Wait that long, or less if the command or one of `others` ends."""
+        ends = [self._task, *others]
+        await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
     async def stop(self) -> None:
         await self._process.stop()
@@ -127,7 +128,8 @@ class Job:
         if not cut:
             return text
         self.keep()
-        return f"[Shortened. The output is in {self.path}{self._spool.flaw}]\n{text}"
+        flaw = self._spool.flaw or ""
+        return f"[Shortened. The output is in {self.path}{flaw}]\n{text}"
 
     async def _drain(self) -> int:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")

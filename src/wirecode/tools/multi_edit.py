@@ -7,10 +7,10 @@ from typing import Annotated
 from msgspec import Meta, Struct, structs
 
 from wirecode.core.actions import Action, Display, Use
-from wirecode.tools import textfile
+from wirecode.tools import paths, textfile
 from wirecode.tools.base import Context, Dialect, Output, ToolError
 from wirecode.tools.dialects import NEW, OLD, PATH, REMARKS
-from wirecode.tools.draft import Draft, as_edit
+from wirecode.tools.draft import EditDraft, as_edit
 from wirecode.tools.edit import replace
 
 DESCRIPTION = "Make several edits in order, all of them or none."
@@ -60,12 +60,15 @@ def _with_paths(args: Args) -> list[Edit]:
     return [structs.replace(edit, path=edit.path or args.path) for edit in args.edits]
 
 
-async def _draft(edits: list[Edit], context: Context) -> Draft:
-    files = Draft(context)
+async def _draft(edits: list[Edit], context: Context) -> EditDraft:
+    files = EditDraft(context)
     for number, edit in enumerate(edits, 1):
         try:
             file = await files.open(edit.path)
-            file.new, note = await asyncio.to_thread(_apply, edit, file.new)
+            if file.new is None:
+                missing = await paths.missing(context, edit.path)
+                raise ToolError(f"{missing} To create a file, use Write.")
+            file.new, note = await asyncio.to_thread(_apply, edit, file.path, file.new)
         except (ToolError, OSError) as error:
             raise ToolError(
                 f"No file was changed. Edit {number} of {len(edits)}: {error}"
@@ -75,14 +78,12 @@ async def _draft(edits: list[Edit], context: Context) -> Draft:
     return files
 
 
-def _apply(edit: Edit, data: bytes | None) -> tuple[bytes, str]:
-    if data is None:
-        raise ToolError(f"{edit.path} does not exist. To create it, use Write.")
+def _apply(edit: Edit, path: str, data: bytes) -> tuple[bytes, str]:
     if not edit.old_string:
         raise ToolError("old_string is empty.")
     before = textfile.decode(data, "utf-8")
     after, note = replace(
-        before, edit.old_string, edit.new_string, edit.replace_all, path=edit.path
+        before, edit.old_string, edit.new_string, everywhere=edit.replace_all, path=path
     )
     return textfile.encode(after, "utf-8"), note
 
@@ -98,8 +99,10 @@ def _from_blocks(use: Use) -> Use:
         raise ValueError("`diff` is not SEARCH and REPLACE blocks; give old_string and new_string")
     edits = []
     for first, middle, last in zip(markers[0::3], markers[1::3], markers[2::3], strict=True):
-        old, new = text[first.end() : middle.start()], text[middle.end() : last.start()]
+        old = text[first.end() : middle.start()]
+        new = text[middle.end() : last.start()]
         if new:  # the file's last line may have no newline
-            old, new = old.removesuffix("\n"), new.removesuffix("\n")
+            old = old.removesuffix("\n")
+            new = new.removesuffix("\n")
         edits.append({"old_string": old, "new_string": new})
     return Use(use.tool, arguments | {"edits": edits})

@@ -25,7 +25,7 @@ class Args(Struct):
 
 async def resolve(args: Args, context: Context) -> Action:
     # The calls that follow in the same reply are meant to see what the task has done.
-    return Action(subject=args.task_id, exclusive=True)
+    return Action(subject=args.task_id, exclusive=True, waits=True)
 
 
 async def run(args: Args, context: Context) -> Output:
@@ -53,7 +53,7 @@ async def _for_pattern(args: Args, timeout: float, context: Context) -> Output:
     jobs = {id: job for id, job in jobs.items() if id == newest or not job.ended}
     over = asyncio.ensure_future(tasks.wait(agent, newest, timeout))
     try:
-        found = await _watch(jobs, args.pattern, over, context)
+        found = await _watch(jobs, args.pattern, over, context=context)
     finally:
         over.cancel()
     verdict = "[The pattern appeared.]" if found else "[The pattern has not appeared.]"
@@ -82,7 +82,7 @@ async def _watch(
 
 async def _occurs(pattern: str, text: str, context: Context) -> bool:
     """As plain text, or else as a regular expression, which must not be able to stall us."""
-    from wirecode.hooks.matchers import matches
+    from wirecode.host.regex import matches
 
     if pattern in text:
         return True

@@ -1,0 +1,94 @@
+"""The handlers of one session for one client, by the name of their method."""
+
+from collections.abc import Callable
+
+from wirecode.core import records as r
+from wirecode.engine.api.app import AppApi
+from wirecode.engine.api.asks import AsksApi
+from wirecode.engine.api.checkouts import OutcomeApi
+from wirecode.engine.api.commands.runner import CommandsApi
+from wirecode.engine.api.commands.scope import CommandScope
+from wirecode.engine.api.conversation import ConversationApi
+from wirecode.engine.api.events import EventsApi
+from wirecode.engine.api.exports import ExportApi
+from wirecode.engine.api.reports import ReportsApi
+from wirecode.engine.api.served import handlers_of
+from wirecode.engine.api.settings import SettingsApi
+from wirecode.engine.api.undo import UndoApi
+from wirecode.engine.api.work import WorkApi
+from wirecode.engine.feature import Handler
+from wirecode.engine.session.session import Session
+
+
+def session_handlers(
+    session: Session, attendance: Callable[[], r.Attendance], app: AppApi, cwd: str
+) -> dict[str, Handler]:
+    """`attendance` is what that client has offered to answer, and `cwd` is where it works."""
+    around = session.around
+    conversation = ConversationApi(
+        driver=session.main.driver,
+        queue=session.queue,
+        lifecycle=session.lifecycle,
+        features=around.logic,
+        last_seq=lambda: session.log.seq,
+        attendance=attendance,
+    )
+    settings = SettingsApi(
+        session.main,
+        agents=session.agents,
+        workspace=around.workspace,
+        models=around.models,
+        targets=around.targets,
+        audience=session.audience,
+    )
+    reports = ReportsApi(
+        session.id,
+        session.main,
+        agents=session.agents,
+        log=session.log,
+        tasks=session.tasks,
+        workspace=around.workspace,
+        runtimes=session.runtimes,
+    )
+    undo = UndoApi(
+        rewinds=session.rewinds,
+        past=session.log.main.past,
+        lifecycle=session.lifecycle,
+        order=session.queue.order,
+    )
+    work = WorkApi(session.tasks, session.commands, session.queue.order)
+    events = EventsApi(
+        streams=session.streams,
+        clients=session.clients,
+        user_tools=session.user_tools,
+        buffers=session.buffers,
+    )
+    exports = ExportApi(session.log.folder, around.logic)
+    scope = CommandScope(
+        cwd=cwd,
+        now=around.clock.now,
+        app=app,
+        conversation=conversation,
+        exports=exports,
+        reports=reports,
+        settings=settings,
+        undo=undo,
+        work=work,
+    )
+    commands = CommandsApi(
+        scope, library=around.library, runtimes=session.runtimes, attendance=attendance
+    )
+    asks = AsksApi(session.agents, around.workspace.home)
+    outcome = OutcomeApi(
+        workspace=around.workspace,
+        spool=around.targets.spool,
+        target=session.main.target,
+        diff=session.rewinds.diff,
+    )
+    handlers = handlers_of(outcome)
+    handlers |= handlers_of(exports)
+    for runtime in session.runtimes:
+        handlers |= runtime.methods()
+    return handlers | handlers_of(
+        conversation, settings, reports, undo, work, events, commands, asks
+    )

@@ -5,7 +5,10 @@ import pytest
 from wirecode.config.schema import Permission, Rule
 from wirecode.core.actions import Action
 from wirecode.host.local import LocalHost
+from wirecode.permissions.book import RuleBook, ToolNames
+from wirecode.permissions.patterns import read_pattern
 from wirecode.permissions.policy import Policy
+from wirecode.permissions.rules import BoundRule
 
 
 class Desk:
@@ -25,8 +28,11 @@ class Desk:
             self.permission.rules += [Rule(decision, pattern) for pattern in listed]
 
     def policy(self):
+        book = RuleBook([], ToolNames({}, lambda name: ()))
+        for rule in self.permission.rules:
+            book.rules.append(BoundRule(rule.decision, read_pattern(rule.pattern), rule.reason))
         return Policy(
-            self.permission,
+            book,
             self.host,
             str(self.roots[0]),
             [str(root) for root in self.roots],
@@ -34,6 +40,8 @@ class Desk:
             spool=str(self.ours / "spool"),
             sandboxed=self.sandboxed,
             network=self.network,
+            guard=self.permission.dangerous_command_guard,
+            scratch=str(self.work.parent / "scratch"),
         )
 
     async def judge(self, action, mode="manual", **options):

@@ -120,7 +120,7 @@ class CommandReview:
                 self.concerns.append(objection(rule, shown))
             elif any(map(pattern.may_match, starts)):
                 level = Level.ALWAYS if rule.decision == "deny" else Level.YOLO
-                reason = f"{shown} cannot be analysed, and may turn out to match {rule.pattern}"
+                reason = f"{shown} cannot be analysed, and may turn out to match {pattern.text}"
                 self.concerns.append(Concern(level, reason))
 
     def _allowed(self, part: Part, inner_reads: bool) -> bool:

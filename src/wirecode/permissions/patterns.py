@@ -6,6 +6,11 @@ from functools import lru_cache
 
 MAX_ALTERNATIVES = 256
 
+READ_TOOLS = ("Read", "ReadMediaFile")
+WRITE_TOOLS = ("Write", "Edit")
+EDIT_FORMS = ("apply_patch", "MultiEdit")  # judged as Edit, but a path rule may name them too
+PATH_TOOLS = (*READ_TOOLS, *WRITE_TOOLS, *EDIT_FORMS, "LS")
+
 _SHAPE = re.compile(r"([^\s()]+)\s*(?:\((.+)\))?", re.S)
 _TOKEN = re.compile(r"\\.|\[[!^]?\]?[^\]]*\]|\*+|.", re.S)
 _ESCAPED = re.compile(r"\\(.)", re.S)
@@ -77,26 +82,49 @@ def fits(glob: str, text: str) -> bool:
 class Pattern:
     """A rule's `Tool` or `Tool(argument)`, parsed. It never changes, so it can be a key."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, also: tuple[str, ...], bases: tuple[str, ...]) -> None:
+        """It names the tools in `also` too, and its relative paths start at `bases`, if any."""
         shape = _SHAPE.fullmatch(text.strip())
         if not shape:
             raise ValueError(f"{text!r} is not Tool or Tool(argument), such as Bash(git diff *)")
         self.text = text
+        self.bases = bases
+        self.tools = alternatives(shape[1])
+        names = [name for tool in self.tools for name in _tool_globs(tool)]
+        self._tools = [_compiled(tool, re.I) for tool in (*names, *also)]
         self.argument = (shape[2] or "").strip()
         self.negated = self.argument.startswith("!")
-        self.globs = alternatives(self.argument.removeprefix("!"))
+        globs = alternatives(self.argument.removeprefix("!"))
         if shape[2] and shape[2] != self.argument and not self.negated:
-            self.globs += alternatives(shape[2])  # the spaces may be part of a name
-        self.literal = bool(self.argument) and not self.negated and all(map(is_literal, self.globs))
-        self._tools = [_compiled(tool, re.I) for tool in alternatives(shape[1])]
-        if shape[2] and not "".join(self.globs).strip():
+            globs += alternatives(shape[2])  # the spaces may be part of a name
+        if shape[2] and not "".join(globs).strip():
             raise ValueError(f"{text!r} has an empty argument; {shape[1]} alone matches every call")
+        self.about_paths = bool(self.argument) and self.names(*PATH_TOOLS)
+        self._by_domain = self.names("FetchURL") and globs[0].startswith("domain:")
+        self.globs = [each for glob in globs for each in self._readings(glob)]
+        self.literal = bool(self.argument) and not self.negated and all(map(is_literal, self.globs))
+
+    def _readings(self, glob: str) -> list[str]:
+        """The glob, and what Claude Code's forms of it mean."""
+        if self._by_domain:
+            return [glob.removeprefix("domain:").strip().lower()]
+        if self.about_paths and glob.startswith("//"):
+            return [glob[1:]]
+        readings = [glob]
+        if self.names("Bash", "Skill") and glob.endswith(":*") and (prefix := glob[:-2].rstrip()):
+            readings.append(f"{prefix}*" if prefix[-1] in "/=" else f"{prefix} *")
+        if self.names("Agent", "Skill") and not self.names("Bash"):  # their subjects are lower case
+            readings = [each.lower().replace("general-purpose", "coder") for each in readings]
+            readings.append(glob)
+        return list(dict.fromkeys(readings))
 
     def names(self, *tools: str) -> bool:
         return any(mine.fullmatch(tool) for mine in self._tools for tool in tools)
 
     def matches(self, *spellings: str) -> bool:
         """Whether the argument fits any spelling of one subject. `ls *` also fits `ls`."""
+        if self._by_domain:
+            spellings = tuple(map(_domain, spellings))
         return not self.argument or self.negated != any(
             fits(glob, text) or (glob.endswith(" *") and fits(glob[:-2], text))
             for glob in self.globs
@@ -111,8 +139,26 @@ class Pattern:
 
 
 @lru_cache(maxsize=4096)
-def read_pattern(text: str) -> Pattern:
-    return Pattern(text)
+def read_pattern(text: str, *, also: tuple[str, ...] = (), bases: tuple[str, ...] = ()) -> Pattern:
+    return Pattern(text, also, bases)
+
+
+def _tool_globs(tool: str) -> list[str]:
+    """`mcp__server` stands for all of its tools, in whose names a dot has become `_`."""
+    if not tool.lower().startswith("mcp__"):
+        return [tool]
+    name = re.sub(r"[.:/@]+", "_", tool)
+    return [name, f"{name}__*"] if name.count("__") == 1 else [name]
+
+
+def _domain(url: str) -> str:
+    from urllib.parse import urlsplit
+
+    url = url.strip()
+    try:
+        return (urlsplit(url if "://" in url else f"//{url}").hostname or "").rstrip(".")
+    except ValueError:
+        return ""
 
 
 def exact(tool: str, subject: str) -> str:

@@ -29,7 +29,15 @@ class Places:
     """
 
     def __init__(
-        self, host: Host, cwd: str, roots: Sequence[str], home: str, spool: str, scratch: str | None
+        self,
+        *,
+        host: Host,
+        cwd: str,
+        roots: Sequence[str],
+        home: str,
+        spool: str,
+        scratch: str | None,
+        projects: Sequence[str],
     ) -> None:
         self.host = host
         self.cwd = cwd
@@ -37,6 +45,7 @@ class Places:
         self.home = home
         self.spool = spool
         self._scratch = scratch
+        self._projects = projects  # the project's root, then its copy that we work in
         self._real: dict[str, str] = {}  # where the folders that we and the rules name really are
         self._resolved: set[Pattern] = set()
         self._compiled: dict[tuple[Pattern, bool], re.Pattern[str]] = {}
@@ -51,7 +60,7 @@ class Places:
             self._compiled.clear()
         for pattern in restrictions:
             if pattern not in self._resolved:
-                for fixed in map(_fixed, self._anchored(pattern, wide=False)):
+                for fixed in set(map(_fixed, self._anchored(pattern, wide=True))):
                     self._real[fixed] = await self.host.realpath(fixed or "/")
                 self._resolved.add(pattern)
                 self._compiled.clear()
@@ -113,8 +122,16 @@ class Places:
             path in named or any(self.sensitive(text) or self.control(text) for text in spelled)
         )
 
+    def _bases(self, pattern: Pattern, wide: bool) -> list[str]:
+        """Where a relative pattern starts. A project's own does not depend on where we began."""
+        if not pattern.bases:
+            return [self.cwd, *self.roots, *self._projects] if wide else [*self.roots, self.cwd][:1]
+        copies = self._projects if set(self._projects) & set(pattern.bases) else ()
+        added = self.roots[1:] if wide else ()
+        return [*pattern.bases, *copies, *added]
+
     def _anchored(self, pattern: Pattern, wide: bool) -> list[str]:
-        bases = dict.fromkeys([self.cwd, *self.roots] if wide else self.roots[:1] or [self.cwd])
+        bases = dict.fromkeys(self._bases(pattern, wide))
         globs = []
         for glob in pattern.globs:
             glob = expand_home(glob, escape(self._real.get(self.host.home, self.host.home)))

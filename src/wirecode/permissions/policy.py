@@ -6,21 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wirecode.config.schema import Permission
 from wirecode.core.actions import Action, Mode
 from wirecode.core.text import one_line, printable
 from wirecode.host.base import Host
-from wirecode.permissions.patterns import exact, head, read_pattern
+from wirecode.permissions.book import RuleBook
+from wirecode.permissions.patterns import READ_TOOLS, WRITE_TOOLS, exact, head
 from wirecode.permissions.places import Places
-from wirecode.permissions.rules import (
-    EDIT_FORMS,
-    READ_TOOLS,
-    WRITE_TOOLS,
-    Concern,
-    Level,
-    Rules,
-    objection,
-)
+from wirecode.permissions.rules import Concern, Level, Rules, objection
 
 MAX_SUGGESTED = 8  # past this many rules, one for the exact command is easier to read
 
@@ -44,7 +36,7 @@ class Policy:
 
     def __init__(
         self,
-        permission: Permission,
+        book: RuleBook,
         host: Host,
         cwd: str,
         roots: Sequence[str],
@@ -53,11 +45,21 @@ class Policy:
         spool: str,
         sandboxed: bool,
         network: bool,
+        guard: bool = True,
         scratch: str | None = None,
+        projects: Sequence[str] = (),
     ) -> None:
-        self._permission = permission
+        """`projects` are the project's root and, for an agent that has one, its worktree."""
+        self.book = book
+        self._guard = guard
         self._places = Places(
-            host=host, cwd=cwd, roots=roots, home=home, spool=spool, scratch=scratch
+            host=host,
+            cwd=cwd,
+            roots=roots,
+            home=home,
+            spool=spool,
+            scratch=scratch,
+            projects=projects,
         )
         self._sandboxed = sandboxed
         self._network = network
@@ -66,19 +68,21 @@ class Policy:
         """Whether a search or a mention must leave this file's content out."""
         return self._places.sensitive(real_path) or any(
             rule.decision == "deny"
-            and (pattern := read_pattern(rule.pattern)).names("Read")
-            and self._places.covers(pattern, real_path, restricts=True)
-            for rule in self._permission.rules
+            and rule.pattern.names("Read")
+            and self._places.covers(rule.pattern, real_path, restricts=True)
+            for rule in self.book.rules
         )
 
     async def judge(
         self, action: Action, mode: Mode, grants: Sequence[str] = (), read_only: str | None = None
     ) -> Verdict:
         """`grants` were approved for the session. `read_only` is why nothing may change."""
-        rules = Rules(self._permission.rules, grants, self._places)
-        tools = READ_TOOLS + WRITE_TOOLS + EDIT_FORMS
-        await self._places.resolve(p for p, _ in rules.restricting if p.names(*tools))
+        rules = Rules(self.book.rules, grants, self._places)
+        await self._places.resolve(p for p, _ in rules.restricting if p.about_paths)
         concerns = self._call(action, rules) + self._limits(action)
+        if action.reads or action.writes or action.command or action.network or action.external:
+            for problem in self.book.unreadable.values():
+                concerns.append(Concern(Level.ALWAYS, f"some rules are unknown: {problem}"))
         effect = f"{action.tool} may change things" if action.writes or action.external else None
         if action.command:
             from wirecode.permissions.commands import CommandReview  # loads tree-sitter
@@ -88,7 +92,7 @@ class Policy:
                 action.cwd or self._places.cwd,
                 rules,
                 confined=self._sandboxed and not action.unsandboxed,
-                guard=self._permission.dangerous_command_guard,
+                guard=self._guard,
             )
             concerns += await command.review()
             effect = effect or command.effect

@@ -7,17 +7,19 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wirecode.config.schema import Rule
 from wirecode.host.paths import within
-from wirecode.permissions.patterns import Pattern, exact, read_pattern
+from wirecode.permissions.patterns import (
+    EDIT_FORMS,
+    READ_TOOLS,
+    WRITE_TOOLS,
+    Pattern,
+    exact,
+    read_pattern,
+)
 from wirecode.permissions.places import Places
 
 # "list" sees names but no content; "mention" is an argument that may or may not be a path.
 Touch = Literal["list", "read", "mention", "write", "redirect"]
-
-READ_TOOLS = ("Read", "ReadMediaFile")
-WRITE_TOOLS = ("Write", "Edit")
-EDIT_FORMS = ("apply_patch", "MultiEdit")  # judged as Edit, but a path rule may name them too
 
 
 class Level(IntEnum):
@@ -36,14 +38,22 @@ class Concern(Struct, frozen=True):
     folder: str = ""  # the addition to the workspace that would settle it
 
 
+class BoundRule(Struct, frozen=True):
+    """A rule as it was understood."""
+
+    decision: Literal["allow", "ask", "deny"]
+    pattern: Pattern
+    reason: str = ""
+
+
 class Rules:
     """Made afresh for each verdict, since `used` gathers what settled that one call."""
 
-    def __init__(self, rules: Sequence[Rule], grants: Sequence[str], places: Places) -> None:
+    def __init__(self, rules: Sequence[BoundRule], grants: Sequence[str], places: Places) -> None:
         self.places = places
-        self.restricting = [(read_pattern(r.pattern), r) for r in rules if r.decision != "allow"]
-        allowing = [rule.pattern for rule in rules if rule.decision == "allow"]
-        self.allowing = [read_pattern(text) for text in (*allowing, *grants)]
+        self.restricting = [(rule.pattern, rule) for rule in rules if rule.decision != "allow"]
+        self.allowing = [rule.pattern for rule in rules if rule.decision == "allow"]
+        self.allowing += map(read_pattern, grants)
         self.used: list[str] = []  # the allowing patterns that settled something
 
     def allows(self, patterns: list[Pattern]) -> bool:
@@ -97,9 +107,9 @@ class Rules:
         return concerns
 
 
-def objection(rule: Rule, subject: str) -> Concern:
+def objection(rule: BoundRule, subject: str) -> Concern:
     verb = "denies" if rule.decision == "deny" else "asks about"
-    reason = f"the rule {rule.pattern} {verb} {subject}"
+    reason = f"the rule {rule.pattern.text} {verb} {subject}"
     if rule.reason:
         reason += f": {rule.reason}"
     return Concern(Level.DENY if rule.decision == "deny" else Level.YOLO, reason)
@@ -111,4 +121,6 @@ def _binds(pattern: Pattern, tool: str, writes: bool) -> bool:
         return pattern.names(tool)
     if writes:
         return pattern.names(*WRITE_TOOLS) or bool(pattern.argument and pattern.names(*EDIT_FORMS))
+    if tool == "Glob" and pattern.names("LS"):  # which is judged as Glob
+        return True
     return pattern.names("Read") or (tool in READ_TOOLS and pattern.names(tool))

@@ -14,7 +14,7 @@ OLD = ("old_str", "old_text", "old", "search")
 NEW = ("new_str", "new_text", "new", "replace", "replacement")
 REMARKS = ("description", "explanation", "instruction", "justification", "task_progress")
 _TASK_ID = ("id", "bash_id", "shell_id", "session_id")
-_EDITORS = ("str_replace_editor", "str_replace_based_edit_tool", "text_editor")
+EDITORS = ("str_replace_editor", "str_replace_based_edit_tool", "text_editor")
 _SHELLS = re.compile(r"(?:/bin/|/usr/bin/)?(?:ba)?sh")
 _RUN_FLAGS = (["-c"], ["-lc"], ["-l", "-c"])
 _LONGEST_BACKGROUND_S = 86_400
@@ -159,7 +159,7 @@ def _task_output(use: Use, written: str) -> Use:
 
 DIALECTS = {
     "Read": Dialect(
-        names=("read_file", "view", "view_file", "open_file", "cat", *_EDITORS),
+        names=("read_file", "view", "view_file", "open_file", "cat", *EDITORS),
         fields={
             "path": PATH,
             "line_offset": ("offset", "start_line", "line_start", "start"),

@@ -50,7 +50,7 @@ class Agent:
             inputs=self._inputs,
             perform=self._perform,
         )
-        self.rules = AgentRules(shared.log, lineage, self.target)
+        self.rules = AgentRules(shared.log, lineage, self.target, warn=shared.feed.notice)
         self.toolset = Toolset(
             lineage,
             self.state,

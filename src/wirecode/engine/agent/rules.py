@@ -10,16 +10,18 @@ from wirecode.permissions.policy import Verdict
 
 
 class AgentRules:
-    """Holds nothing that can go stale: the mode, grants and folders are read at each verdict."""
+    """Holds nothing that can go stale: rules, mode, grants and folders are read for a verdict."""
 
     def __init__(
         self,
         log: SessionLog,
         lineage: Sequence[Profile],
         target: Callable[[], Awaitable[ToolTarget]],
+        warn: Callable[[str], None],
     ) -> None:
         self._log = log
         self._target = target
+        self._warn = warn
         readers = (profile.name for profile in lineage if profile.read_only)
         self._read_only = next((f"the {name} profile is read-only" for name in readers), None)
 
@@ -30,6 +32,8 @@ class AgentRules:
 
     async def judge(self, action: Action) -> Verdict:
         policy = (await self._target()).policy
+        for warning in await policy.book.refresh():
+            self._warn(warning)
         read_only = self._read_only or self._log.features.read_only(self._log.main)
         return await policy.judge(action, self.mode, self._log.grants(), read_only=read_only)
 

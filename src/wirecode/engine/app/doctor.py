@@ -15,6 +15,7 @@ from wirecode.core.views import Finding
 from wirecode.engine.feature import Feature, Findings
 from wirecode.engine.services.library import load_library
 from wirecode.engine.services.models import Models
+from wirecode.engine.services.rulebook import open_rules
 from wirecode.engine.services.workspace import Workspace, open_workspace
 from wirecode.host.local import LocalHost
 from wirecode.host.sandbox import sandboxed
@@ -30,7 +31,12 @@ async def examine(
     checks: dict[str, Check]
     try:
         workspace = await open_workspace(home, env, cwd)
-        checks = {"config": _config, "project": _project, "model": _model}
+        checks = {
+            "config": _config,
+            "project": _project,
+            "rules": partial(_rules, features),
+            "model": _model,
+        }
     except (WirecodeError, OSError) as error:
         workspace = _with_defaults(home, env, cwd)
         checks = {"config": partial(_broken_config, str(error)), "model": _unchecked}
@@ -91,10 +97,18 @@ async def _config(workspace: Workspace) -> Findings:
 async def _project(workspace: Workspace) -> Findings:
     found = workspace.project
     if found.needs_trust:
-        advice = "so its settings are off; run `wirecode trust`"
+        advice = "so only its deny and ask rules apply; run `wirecode trust`"
         yield "warning", f"{found.root} is not trusted, {advice}"
     else:
         yield "ok", f"{found.root} {'is trusted' if found.trusted else 'needs no trust'}"
+
+
+async def _rules(features: Sequence[Feature], workspace: Workspace) -> Findings:
+    book, warnings = await open_rules(workspace, (tool for each in features for tool in each.tools))
+    if not warnings:
+        yield "ok", counted(len(book.rules), "rule")
+    for warning in warnings:
+        yield "problem" if warning.startswith(tuple(book.unreadable)) else "warning", warning
 
 
 async def _model(workspace: Workspace) -> Findings:

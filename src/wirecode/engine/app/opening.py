@@ -18,6 +18,7 @@ from wirecode.engine.feature import Feature
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.services.library import Library, load_library
 from wirecode.engine.services.models import Models
+from wirecode.engine.services.rulebook import open_rules
 from wirecode.engine.services.targets import ToolTargets
 from wirecode.engine.services.workspace import Workspace, open_workspace
 from wirecode.engine.session.session import Session, Surroundings
@@ -53,7 +54,9 @@ class Opener(Struct, kw_only=True):
             models = Models(workspace)
             stack.push_async_callback(models.close)
             library = await load_library(workspace, options.skills_dirs)
-            self.notices += [*workspace.warnings, *library.warnings]
+            tools = [tool for feature in self.features for tool in feature.tools]
+            rules, about_rules = await open_rules(workspace, tools)
+            self.notices += [*workspace.warnings, *about_rules, *library.warnings]
             profile = await self._profile(library, workspace, state)
             model = await self._model(models, state, profile)
             limits, lapsed = settings.limits(options, workspace.config, state, self.logic)
@@ -65,7 +68,7 @@ class Opener(Struct, kw_only=True):
             spool = f"{os.path.realpath(folder)}/output"
             confined = place.sandbox and (options.needs_model or self.only_judges)
             family = state.setup.cache_key or os.path.basename(folder)
-            targets = ToolTargets(workspace, spool=spool, sandbox=confined, family=family)
+            targets = ToolTargets(workspace, rules, spool=spool, sandbox=confined, family=family)
             stack.push_async_callback(targets.close)
             await targets.get(workspace.cwd, place.add_dirs)
             # Only now, so that a mistake above leaves no empty session behind.

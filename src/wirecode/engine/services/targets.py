@@ -10,6 +10,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.engine.services.workspace import Workspace
 from wirecode.host.base import Host
 from wirecode.permissions import scratch
+from wirecode.permissions.book import RuleBook
 from wirecode.permissions.policy import Policy
 
 
@@ -26,11 +27,14 @@ class ToolTargets:
     The first sandbox lasts as long as the session, and the later ones share its /tmp.
     """
 
-    def __init__(self, workspace: Workspace, *, spool: str, sandbox: bool, family: str) -> None:
+    def __init__(
+        self, workspace: Workspace, rules: RuleBook, *, spool: str, sandbox: bool, family: str
+    ) -> None:
         """`family` is the same for a session and its forks, which share a scratch folder."""
         self._family = family
         self.spool = spool
         self._workspace = workspace
+        self._rules = rules
         self._sandbox = sandbox
         self._made: dict[tuple[str, ...], ToolTarget] = {}
         self._sandboxes: list[Host] = []
@@ -66,13 +70,15 @@ class ToolTargets:
             host = await self._confine(roots, frozen, network)
         folder = await scratch.locate(workspace.host, f"{workspace.home}/{self._family}")
         policy = Policy(
-            workspace.config.permission,
+            self._rules,
             workspace.host,
             cwd,
             roots=roots,
             home=workspace.host_home,
             spool=self.spool,
             scratch=folder,
+            projects=[workspace.project.root, tree or workspace.project.root],
+            guard=workspace.config.permission.dangerous_command_guard,
             sandboxed=self._sandbox,
             network=network,
         )

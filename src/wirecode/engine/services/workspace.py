@@ -79,8 +79,8 @@ async def open_workspace(home: str, env: Mapping[str, str], cwd: str, ssh: str =
         raise
     if found.needs_trust:
         ignored.append(
-            f"The project configuration in {found.root} is not trusted, so it was not loaded. "
-            "Run `wirecode trust` to review it."
+            f"The project configuration in {found.root} is not trusted, so only its deny and "
+            "ask rules apply. Run `wirecode trust` to review it."
         )
     workspace = Workspace(
         home=home,

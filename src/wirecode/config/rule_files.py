@@ -1,0 +1,70 @@
+"""The files that rules come from. Another source of rules is one more entry in `rule_files`."""
+
+import posixpath
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from wirecode.config.files import decode, is_personal
+from wirecode.config.load import check, parse_toml
+from wirecode.config.schema import Rule
+from wirecode.host.base import Host
+
+PROJECT_FILE = ".wirecode/config.toml"
+
+# From a file's bytes and path to its rules and warnings. It raises a `WirecodeError` if it cannot.
+Parser = Callable[[bytes, str], tuple[list[Rule], list[str]]]
+
+
+class RuleFile(Struct, frozen=True, kw_only=True):
+    """It need not exist. Its deny and ask rules always bind, since they only tighten."""
+
+    host: Host
+    path: str
+    parse: Parser
+    may_allow: bool = False
+    bases: tuple[str, ...] = ()  # where its relative paths start; the workspace if there is none
+
+
+async def rule_files(local: Host, home: str, host: Host, root: str) -> list[RuleFile]:
+    """The user's file on `local`, and those of the project at `root` on `host`."""
+    files = [RuleFile(host=local, path=f"{home}/config.toml", parse=toml_rules, may_allow=True)]
+    for folder, bases in (await _projects(host, root)).items():
+        path = posixpath.join(folder, PROJECT_FILE)
+        if not await is_personal(host, posixpath.dirname(path), home):
+            files.append(RuleFile(host=host, path=path, parse=toml_rules, bases=bases))
+    return files
+
+
+def toml_rules(data: bytes, path: str) -> tuple[list[Rule], list[str]]:
+    """Only `[permission]` is looked at, so a mistake in another setting costs no rule."""
+    if "permission" not in decode(data, path).lower():
+        return [], []
+    tables = parse_toml(data, path)
+    wanted = {key: tables[key] for key in tables if key.lower().startswith("permission")}
+    config, warnings = check(wanted, path)
+    return config.permission.rules, warnings
+
+
+async def _projects(host: Host, root: str) -> dict[str, tuple[str, ...]]:
+    """Each folder whose rules bind at `root`, with the folders that those rules are about."""
+    projects: dict[str, tuple[str, ...]] = {root: (root,)}
+    # A worktree has no copy of a file that is ignored, or not committed yet.
+    if main := await _main_worktree(host, root):
+        projects = dict.fromkeys([root, main], (root, main))
+    folder = root
+    while folder != (folder := posixpath.dirname(folder)):
+        with suppress(OSError):
+            if await host.stat(posixpath.join(folder, PROJECT_FILE)):
+                projects.setdefault(folder, (folder,))
+    return projects
+
+
+async def _main_worktree(host: Host, root: str) -> str | None:
+    try:
+        link = (await host.read(f"{root}/.git", 0, 8192)).decode(errors="surrogateescape")
+    except OSError:  # it is absent, or a folder
+        return None
+    main, found, _ = link.removeprefix("gitdir: ").rpartition("/.git/worktrees/")
+    return await host.realpath(posixpath.join(root, main)) if found else None

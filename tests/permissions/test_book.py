@@ -1,0 +1,118 @@
+"""Where rules come from, and what they mean wherever a session starts."""
+
+import subprocess
+
+import pytest
+
+from wirecode import Harness
+from wirecode.testing import Call
+
+RULES = '[permission]\ndeny = ["Edit(migrations/**)", "Bash(touch *)"]\nallow = ["Bash(make)"]\n'
+
+
+@pytest.fixture
+def git(env, work):
+    def run(*args):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        subprocess.run(["git", *identity, *args], cwd=work, env=env, check=True)
+
+    return run
+
+
+@pytest.fixture
+def project(work):
+    for name in (".wirecode", "migrations", "app/migrations"):
+        (work / name).mkdir(parents=True)
+    (work / ".wirecode/config.toml").write_text(RULES)
+    return work / ".wirecode/config.toml"
+
+
+@pytest.fixture
+def decide(home, env, work):
+    async def check(tool, argument="", cwd=work):
+        async with Harness(cwd=cwd, env=env) as harness:
+            return (await harness.check_permission(tool, str(argument))).decision
+
+    return check
+
+
+@pytest.mark.parametrize("repository", [True, False])
+async def test_an_untrusted_projects_rules_tighten_from_any_folder(
+    project, decide, work, git, repository
+):
+    if repository:
+        git("init", "-q")
+    for cwd in (work, work / "migrations", work / "app"):
+        assert await decide("Write", work / "migrations/1.sql", cwd) == "deny"
+        assert await decide("Write", work / "app/migrations/1.sql", cwd) == "ask"
+        assert await decide("Bash", "touch a", cwd) == "deny"
+    assert await decide("Bash", "make") == "ask"
+
+
+async def test_a_worktree_has_the_rules_even_if_they_were_never_committed(
+    project, decide, git, tmp_path
+):
+    git("init", "-q")
+    git("commit", "-q", "--allow-empty", "-m", "first")
+    git("worktree", "add", "-q", tmp_path / "copy")
+    assert await decide("Write", "migrations/1.sql", tmp_path / "copy") == "deny"
+
+
+async def test_a_mistake_in_another_setting_costs_no_rule(project, decide):
+    project.write_text(f"hooks = 3\n{RULES}")
+    assert await decide("Bash", "touch a") == "deny"
+    assert await decide("Bash", "ls") == "allow"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [RULES.encode()[:-3], RULES.encode("utf-16"), b"#" * 2_000_000],
+    ids=["cut", "utf-16", "huge"],
+)
+async def test_rules_that_cannot_be_read_make_calls_ask(project, decide, data):
+    project.write_bytes(data)
+    assert await decide("Bash", "ls") == "ask"
+
+
+async def test_an_open_session_takes_new_rules_and_drops_none(harness, configure, model, work):
+    session = await harness.create_session(mode="auto")
+    for name, tables in [("a", ""), ("b", RULES), ("c", "")]:
+        configure(tables)
+        model.add(Call("Bash", {"command": f"touch {name}"}), "done")
+        await session.run("go")
+    assert [path.name for path in work.iterdir()] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "tool", "denied", "other"),
+    [
+        ("Bash(git push:*)", "Bash", "git push origin", "git pushy"),
+        ("Bash(npm run test:*)", "Bash", "npm run test:unit", "npm run lint"),
+        ("Shell(touch *)", "Bash", "touch a", "ls"),
+        ("run_shell_command(touch:*)", "Bash", "touch", "ls"),
+        ("WebFetch(domain:a.test)", "FetchURL", "https://A.test:8/x", "https://b.test/a.test"),
+        ("write_file(./a)", "Write", "a", "b"),
+        ("MultiEdit(a)", "Write", "a", "b"),
+        ("Write(//var/a)", "Write", "/var/a", "var/a"),
+        ("Write(~/a)", "Write", "~/a", "a"),
+    ],
+)
+async def test_other_agents_rules_work(configure, decide, rule, tool, denied, other):
+    configure(f'[permission]\ndeny = ["{rule}"]')
+    assert await decide(tool, denied) == "deny"
+    assert await decide(tool, other) != "deny"
+
+
+async def test_a_servers_name_stands_for_its_tools(configure, decide):
+    configure('[permission]\ndeny = ["mcp__my.db", "Task(Coder)"]')
+    assert await decide("mcp__my_db__drop") == "deny"
+    assert await decide("mcp__my_dbs__drop") == "ask"
+    assert await decide("Agent") == "deny"
+
+
+def test_doctor_names_each_rule_that_cannot_match(wirecode, configure):
+    void = ["Bsah(ls)", "rm", "Read($HOME/a)", "Edit(a, b)", "Edit(/migrations/**)", "mcp__a__b(c)"]
+    sound = ["Shell(ls)", "TodoWrite", "mcp__a", "Edit(/etc/**)", "Read(*)", "*(x)"]
+    configure(f"[permission]\ndeny = {void + sound}")
+    said = wirecode("doctor").stdout
+    assert [rule for rule in void + sound if f"the rule {rule} " in said] == void

@@ -84,7 +84,7 @@ class Limits(Struct, frozen=True, omit_defaults=True):
     max_cost: float = 0  # US dollars, for all agents together
     max_tokens: int = 0
     max_attempts: int = 0  # at one request; here 0 leaves it to the kind of failure
-    max_repeats: int = 8  # of anything that gets nowhere
+    max_fruitless: int = 8  # of anything that gets nowhere
     reserve: int = 50_000
     trigger_ratio: float = 0.85
     min_answer: int = 0  # characters; a shorter last reply is asked once to say more

@@ -57,7 +57,7 @@ def limits(
         max_cost=options.max_cost or kept.max_cost,
         max_tokens=options.max_tokens or kept.max_tokens,
         max_attempts=loop.max_attempts_per_step,
-        max_repeats=loop.repeat_limit,
+        max_fruitless=loop.repeat_limit,
         reserve=loop.reserved_context_size,
         trigger_ratio=loop.compaction_trigger_ratio,
     )

@@ -106,7 +106,7 @@ class Goals(Logic[Pursuit]):
             return ()
         if end.status == "completed":
             idle = _idle_turns(state)
-            stuck = 0 < state.ledger.limits.max_repeats <= idle
+            stuck = 0 < state.ledger.limits.max_fruitless <= idle
             return [_block(goal, f"the model called no tool in {idle} turns")] if stuck else []
         if end.error and end.error.code in ("PROMPT_BLOCKED", "BUDGET"):
             return [_block(goal, end.error.message)]

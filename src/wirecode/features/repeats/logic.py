@@ -35,7 +35,7 @@ class Repeats(Logic[Waits]):
         return own
 
     def before_step(self, state: State, turn: Turn, inputs: DecisionInputs) -> Records:
-        limit = state.ledger.limits.max_repeats
+        limit = state.ledger.limits.max_fruitless
         last = state.branch.history
         if not limit or last is None or last.item.role != "tool":
             return ()

@@ -219,7 +219,6 @@ async def test_failed_attempts_are_announced_and_leave_no_trace(session, model, 
     ("failure", "config", "attempts", "code"),
     [
         (Fail(500, "down", {"retry-after": "0"}), "", 3, "PROVIDER_TRANSIENT"),
-        (Fail(429, "slow down", {"retry-after": "0"}), "", 10, "PROVIDER_TRANSIENT"),
         (
             Fail(429, "slow", {"retry-after": "0"}),
             "max_attempts_per_step = 2",

@@ -85,7 +85,8 @@ async def test_a_session_can_switch_between_any_two_providers(client, server, be
     await converse(client, server, model_of(before, server.url, "earlier"), history, 0)
     for kept in history[:4], history[1:4]:  # in mid-turn, and as compaction may leave it
         requests = await converse(client, server, model_of(after, server.url), kept, len(kept))
-        assert b"First read." not in requests[0].body
+        plain = after == "kimi" and before not in ("anthropic", "openai_responses")  # unsigned
+        assert (b"First read." in requests[0].body) == plain
         assert requests[-1].results == ["seen"] * 4
         assert (requests[-1].system, requests[-1].tools) == ("Be brief.", ["Read"])
 
@@ -238,7 +239,13 @@ def gemini(**thinking):
         ("openai_responses", None, "low", {"reasoning": {"summary": "auto", "effort": "low"}}),
         ("openai_responses", None, "", {"prompt_cache_key": "session-1", "store": False}),
         ("anthropic", None, "max", {"output_config": {"effort": "max"}}),
-        ("anthropic", None, "", {"thinking": None, "cache_control": {"type": "ephemeral"}}),
+        ("anthropic", None, "", {"thinking": {"type": "adaptive", "display": "summarized"}}),
+        (
+            "anthropic",
+            "claude-opus-4-8",
+            "",
+            {"thinking": None, "cache_control": {"type": "ephemeral"}},
+        ),
         ("anthropic", "claude-fable-5", "off", {"thinking": None}),
         (
             "anthropic",
@@ -315,3 +322,36 @@ def test_a_model_that_cannot_stop_thinking_is_not_told_to():
     model = model_of("openai", effort="off", capabilities=("always_thinking",))
     assert "reasoning_effort" not in body_of(model)
     assert body_of(replace(model, options={"off_effort": "low"}))["reasoning_effort"] == "low"
+
+
+def test_kimi_gets_no_type_beside_a_union_or_against_its_values():
+    either = {"type": "object", "description": "One.", "properties": {"a": {"type": "string"}}}
+    either["anyOf"] = [{"required": ["a"]}, {"type": "null"}]
+    properties = {"either": either, "mode": {"type": "object", "enum": ["move", "copy"]}}
+    sent = portable({"properties": properties}, typed=True)["properties"]
+    assert sent["either"].keys() == {"description", "anyOf"}
+    assert [each["type"] for each in sent["either"]["anyOf"]] == ["object", "null"]
+    assert sent["either"]["anyOf"][0]["properties"] == either["properties"]
+    assert sent["mode"] == {"type": "string", "enum": ["move", "copy"]}
+
+
+def test_extra_fields_are_merged_and_never_written_twice():
+    extra = {"reasoning": {"summary": "detailed"}, "service_tier": "flex"}
+    model = model_of("openai_responses", options={"extra_body": extra})
+    assert encoder_of(model).body([user("hi")], 0, 5000).count(b'"reasoning":') == 1
+    assert body_of(model)["reasoning"] == {"summary": "detailed", "effort": "high"}
+    assert body_of(model)["service_tier"] == "flex"
+
+
+def test_a_gateways_prefix_does_not_hide_the_model():
+    assert "max_completion_tokens" in body_of(model_of("openai", name="azure/gpt-5"))
+
+
+@pytest.mark.parametrize(("type", "nested"), [("google-genai", True), ("vertexai", False)])
+def test_gemini_gets_results_in_a_content_of_their_own(type, nested):
+    call = Message("assistant", (ToolCall("c", "Read", "{}"),))
+    result = Message("tool", (Text("seen"), IMAGE), call_id="c")
+    *_, results, said = body_of(model_of(type), user("look"), call, result, user("and"))["contents"]
+    (part,) = results["parts"]
+    assert ("parts" in part["functionResponse"]) == nested
+    assert len(said["parts"]) == (1 if nested else 2)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from wirecode.acp import content
 from wirecode.core import items as i
 from wirecode.core.events import AssistantDelta, Notice, ThinkingDelta, ToolProgress
+from wirecode.core.figures import span
 from wirecode.core.records import MAIN, Event
 from wirecode.core.text import clip, one_line
 
@@ -59,8 +60,9 @@ class UpdateMapper:
                 return self._reply(news)
             case i.Prompt(text) if not self.live:
                 return [s.UserMessageChunk(content=s.TextContentBlock(text=text))]
-            case i.Retry(error, attempt, max_attempts) if self.live:
-                return [content.note(f"{error.message} Attempt {attempt + 1} of {max_attempts}.")]
+            case i.Retry(error, attempt, max_attempts, delay_ms) if self.live:
+                plan = f"Attempt {attempt + 1} of {max_attempts} in {span(delay_ms / 1000)}."
+                return [content.note(f"{error.message} {plan}")]
             case i.Compaction("done", tokens_before=before, tokens_after=after):
                 return [content.note(f"Compacted the history from {before:,} to {after:,} tokens.")]
             case i.Notice(text=text, title=title):

@@ -31,6 +31,13 @@ def count(text: str) -> int:
     return int(text)
 
 
+def names(text: str) -> list[str]:
+    found = [name.strip() for name in text.split(",") if name.strip()]
+    if not found:
+        raise argparse.ArgumentTypeError("give one or more models, with commas between them")
+    return found
+
+
 def dollars(text: str) -> float:
     amount = float(text.removeprefix("$"))
     if not 0 < amount < math.inf:
@@ -43,6 +50,14 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add("-m", "--model", help="an alias from config.toml, or provider/model")
     add("--base-url", metavar="URL", help="another endpoint; its key goes in WIRECODE_API_KEY")
     add("--effort", metavar="LEVEL", help="thinking effort: off, low, medium, high, xhigh or max")
+    add(
+        "--fallback-model",
+        dest="fallback_models",
+        type=names,
+        action="extend",
+        metavar="A,B",
+        help="models that take over when this one is overloaded or down",
+    )
     add("--max-steps", type=count, metavar="N", help="interrupt a turn after N model replies")
     add("--max-cost", type=dollars, metavar="USD", help="stop the session at this cost")
     add("--max-tokens", type=count, metavar="N", help="stop the session at this many tokens")

@@ -7,6 +7,7 @@ import msgspec
 from wirecode import __version__
 from wirecode.cli.terminal import say, show
 from wirecode.core import codec, events, items
+from wirecode.core.figures import span
 from wirecode.core.records import MAIN, Event, Failure
 from wirecode.core.text import one_line, to_json
 from wirecode.core.totals import spending
@@ -90,7 +91,7 @@ class TextPrinter(Printer):
                     say(f"{who}{item.text.strip()}")
             case items.Retry():
                 attempt = f"attempt {item.attempt + 1} of {item.max_attempts}"
-                say(f"{who}{item.error.message} ({attempt} in {item.delay_ms / 1000:.1f} s)")
+                say(f"{who}{item.error.message} ({attempt} in {span(item.delay_ms / 1000)})")
             case items.Compaction(state="done", tokens_before=before, tokens_after=after):
                 say(f"{who}Compacted the history from {before:,} to {after:,} tokens.")
             case items.TurnEnd(stopping=False) if item.agent == MAIN and self._answer:

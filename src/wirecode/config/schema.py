@@ -113,7 +113,7 @@ class SandboxConfig(Struct):
 
 class LoopControl(Struct):
     max_steps_per_turn: Count = 0  # 0 is no limit
-    max_attempts_per_step: Count = 0  # 0 is 3, or 10 for rate limits and overload
+    max_attempts_per_step: Count = 0  # 0 is 3, or 16 for rate limits and overload
     reserved_context_size: Count = 50_000
     compaction_trigger_ratio: Annotated[float, Meta(ge=0.5, le=0.99)] = 0.85
     repeat_limit: Count = 8  # identical steps that stop a turn; 0 turns the check off
@@ -171,6 +171,7 @@ class CheckpointsConfig(Struct):
 
 class Config(Struct):
     default_model: str = ""
+    fallback_models: list[str] = []
     default_permission_mode: Mode | None = None
     default_plan_mode: bool = False
     extra_skill_dirs: list[str] = []

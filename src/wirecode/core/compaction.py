@@ -55,7 +55,25 @@ def overflowed(state: State, turn: Turn, named: int) -> list[r.Record]:
     learned = [r.WindowLearned(window)] if window < state.window else []
     if turn.compaction:
         return [*learned, r.CompactionShrink(turn.compaction.stage + 1)]
+    if named and learned and state.tokens < named // 2:
+        return [*learned]  # it was the output cap that did not fit, and that follows the window
     return [*learned, begin(turn, "overflow")]
+
+
+def perhaps_overflowed(state: State, turn: Turn) -> list[r.Record]:
+    """A large request was refused in unknown words. A shorter one shows whether size was why.
+
+    If that is refused too, the turn fails with its history and its window as they were.
+    """
+    large = state.tokens >= min(SMALLEST_GUESS, state.window // 2)
+    if not large or not any(link.item.role == "assistant" for link in visible(state)):
+        return []
+    if turn.compaction:
+        stage = turn.compaction.stage + 1
+        return [r.CompactionShrink(stage)] if stage < WITHOUT_MODEL else []
+    if turn.compactions:  # the shorter one was taken, and what stayed is still too much
+        return overflowed(state, turn, 0) if turn.compactions < MOST_IN_A_ROW else []
+    return [r.CompactionBegin("overflow"), r.CompactionShrink(1)]
 
 
 def request(state: State) -> tuple[list[Message], int, int]:

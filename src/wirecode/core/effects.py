@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from wirecode.core import records as r
 from wirecode.llm.errors import ProviderError
+from wirecode.llm.lessons import Lesson
 from wirecode.llm.messages import Message, Reply, Usage
 
 
@@ -26,6 +27,7 @@ class DecisionInputs(Struct, frozen=True, kw_only=True):
     most_subagents: int = 16  # that run at once at each depth
     # Questions about the tools at hand, which are too costly to answer for every decision.
     is_tool: Callable[[str], bool] = lambda name: False  # the gate would know this name
+    attended: Callable[[], bool] = lambda: False  # somebody is there to see a failure
     surveyed: Callable[[], bool] = lambda: True  # what the model is given and told is up to date
 
 
@@ -119,6 +121,7 @@ class Replied(Struct, frozen=True):
 class Refused(Struct, frozen=True):
     error: ProviderError
     usage: r.UsageRecord | None = None
+    lesson: Lesson | None = None  # a change that may get the request accepted
 
 
 class Finished(Struct, frozen=True):

@@ -12,6 +12,7 @@ from wirecode.core.fold.work import new_command, new_subagent
 from wirecode.core.history import last_reply
 from wirecode.core.logic import Features
 from wirecode.core.state import Call, State, Thinking, Turn, Work
+from wirecode.llm.lessons import in_words
 from wirecode.llm.messages import UNFINISHED, Media, Message, Part, Text, Think, text_of
 
 Items = Iterator[i.AnyItem]
@@ -40,6 +41,8 @@ def _of_kernel(state: State, record: r.Record, features: Features) -> Items:
         return _of_step(state, record)
     if kind in WORK_RECORDS:
         return _of_work(state, record)
+    if kind in (r.Learned, r.WindowLearned, r.Takeover):
+        return _of_model(state, record)
     return _of_input(state, record, features)
 
 
@@ -144,6 +147,21 @@ def _of_step(state: State, record: r.Record) -> Items:
             yield _compaction(turn, done)
         case r.CompactionCancel():
             yield _compaction(turn, i.Compaction("cancelled"))
+
+
+def _of_model(state: State, record: r.Record) -> Items:
+    if state.setup.model is None:
+        return
+    name = f"The model {state.setup.model.alias}"
+    match record:
+        case r.Learned(lesson=lesson, inherited=False):
+            yield i.Notice("warning", f"{name} {in_words(lesson)}.")
+        case r.WindowLearned(tokens) if state.turn and tokens < state.window:
+            text = f"{name} takes less than expected, so its window is now {tokens:,} tokens."
+            yield i.Notice("warning", text)
+        case r.Takeover(model, reason):
+            text = f"{name} is not available, so {model.alias} takes over for this turn. {reason}"
+            yield i.Notice("warning", text)
 
 
 def _whole_reply(message: Message, record: r.AppendMessage) -> i.Reply:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from wirecode.core.actions import Action, Display, Mode, ToolTraits
+from wirecode.llm.lessons import Lesson
 from wirecode.llm.messages import Finish, Message, Part, ToolSpec, Usage
 from wirecode.llm.model import Model
 
@@ -75,6 +76,31 @@ class ConfigUpdate(Record, tag="config.update"):
     cache_key: str | None = None  # a fork keeps it, and so shares the provider's cache
     traits: dict[str, ToolTraits] | None = None  # how to show a call, by tool
     keeps_epoch: bool = False  # earlier reasoning stays valid, as it may in an imported session
+
+
+class Fallbacks(Record, tag="model.fallbacks"):
+    """The models that may take over, in order."""
+
+    models: tuple[Model, ...]
+
+
+class Takeover(Record, tag="model.takeover"):
+    """Another model answers for the rest of the turn."""
+
+    model: Model
+    reason: str
+
+
+class Handback(Record, tag="model.handback"):
+    """The model that was chosen is in charge again."""
+
+
+class Learned(Record, tag="model.learned"):
+    """A refusal showed how the requests to one model on one server must change."""
+
+    subject: str
+    lesson: Lesson
+    inherited: bool = False  # from the parent agent, so the user has been told
 
 
 class Limits(Struct, frozen=True, omit_defaults=True):

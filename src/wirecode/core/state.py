@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from wirecode.core import records as r
 from wirecode.core.actions import Mode, ToolTraits
+from wirecode.llm.lessons import Lesson, subject
 from wirecode.llm.messages import Finish, Message, ToolCall, ToolSpec, Usage
 from wirecode.llm.model import Model
 
@@ -140,6 +141,19 @@ class Setup(Struct):
     epoch: int = 0
     window: int = 0  # the context size, once a provider has corrected the configured one
     cwds: list[str] = []  # every folder that it has worked in, the latest first
+    # What other records add.
+    fallbacks: tuple[Model, ...] = ()
+    replaced: tuple[Model, ...] = ()  # those that a fallback took over from in this turn
+    learned: dict[str, tuple[Lesson, ...]] = {}  # by subject
+
+    @property
+    def chosen(self) -> Model | None:
+        """The model that was asked for, even while a fallback stands in for it."""
+        return self.replaced[0] if self.replaced else self.model
+
+    @property
+    def lessons(self) -> tuple[Lesson, ...]:
+        return self.learned.get(subject(self.model), ()) if self.model else ()
 
 
 class Past(Struct):
@@ -226,6 +240,7 @@ class Turn(Struct):
     opening: r.Input | None = None  # its prompt, until that enters the history
     step: Thinking | Retrying | Answered | None = None  # None while the model owes a reply
     attempts: int = 0
+    asked_at: int = 0  # the time of the first of those attempts
     steps: int = 0
     nudged: dict[str, int] = {}  # messages that we added, by origin
     compaction: Compaction | None = None

@@ -1,20 +1,20 @@
 """One request to the model: whether it may be sent, and what its outcome leads to."""
 
-from wirecode.core import compaction, replies
+from msgspec.structs import replace
+
+from wirecode.core import compaction, replies, retries
 from wirecode.core import effects as e
 from wirecode.core import records as r
+from wirecode.core.figures import span
 from wirecode.core.history import visible
 from wirecode.core.logic import Features
 from wirecode.core.state import Retrying, State, Turn
 from wirecode.core.text import counted
 from wirecode.llm.errors import ProviderError
+from wirecode.llm.lessons import subject
 from wirecode.llm.messages import Media, Message, Reply, Text
 
-ATTEMPTS = 3
-BUSY_ATTEMPTS = 10
-FIRST_DELAY_MS = 300
-LONGEST_DELAY_MS = 5000
-LONGEST_RETRY_AFTER_S = 3600
+MOST_LESSONS = 64  # for one model
 
 
 def fail(code: str, message: str) -> r.Record:
@@ -62,8 +62,11 @@ def done(
             return spent + _summarised(state, turn, reply, inputs, features)
         case e.Replied(reply):
             return spent + replies.records(state, reply, inputs)
-        case e.Refused(error):
-            return spent + _refused(state, turn, error, inputs)
+        case e.Refused(error) if error.empty and turn.steps and not turn.compaction:
+            # A model that takes its work for done says nothing again, until it is spoken to.
+            return [*spent, r.AppendMessage(Message("assistant", ()), "completed")]
+        case e.Refused():
+            return spent + _refused(state, turn, outcome, inputs, features)
         case e.Interrupted(partial) if partial.strip() and not turn.compaction:
             return [*spent, r.AppendMessage(Message("assistant", (Text(partial),)))]
         case _:
@@ -80,7 +83,8 @@ def _summarised(
     failure = r.Failure(replies.BAD_SUMMARY, message)
     if turn.stopping:
         return [r.StepFailed(failure)]
-    if retry := _retry(state, turn, ProviderError("transient", message), failure, inputs):
+    error = ProviderError("transient", message)
+    if retry := retries.retry(state, turn, error, failure, inputs, attended=False):
         return [retry]
     failed = r.StepFailed(failure, turn.attempts + 1)
     if turn.compaction.begin.trigger == "manual":
@@ -90,35 +94,41 @@ def _summarised(
 
 
 def _refused(
-    state: State, turn: Turn, error: ProviderError, inputs: e.DecisionInputs
+    state: State, turn: Turn, refused: e.Refused, inputs: e.DecisionInputs, features: Features
 ) -> list[r.Record]:
+    error = refused.error
     failure = r.Failure(f"PROVIDER_{error.kind.upper()}", str(error), error.status)
     if turn.stopping:
         return [r.StepFailed(failure)]
-    if error.kind == "overflow":
-        return [r.StepFailed(failure), *compaction.overflowed(state, turn, error.window)]
-    if error.media and _has_media(state):
-        return [r.StepFailed(failure), r.DropMedia()]
-    if retry := _retry(state, turn, error, failure, inputs):
-        return [retry]
+    if changes := _change_of_request(state, turn, refused):
+        return [r.StepFailed(failure), *changes]
+    attended = inputs.attended() and not features.want_turns(state)
+    again = retries.retry(state, turn, error, failure, inputs, attended=attended)
+    if takeover := retries.takeover(state, turn, error, again, now=inputs.now):
+        return [r.StepFailed(failure), takeover]
+    if again:
+        return [again]
     records: list[r.Record] = [r.StepFailed(failure, turn.attempts + 1)]
+    if error.passes and (wait := error.retry_after or 0) > 60:
+        failure = replace(failure, message=f"{error} (The limit ends in {span(wait)}.)")
     if error.kind in ("auth", "quota"):  # each waiting prompt would meet the same refusal
         records.append(r.QueueHold(True))
     return [*records, r.TurnStopping("failed", failure)]
 
 
-def _retry(
-    state: State, turn: Turn, error: ProviderError, failure: r.Failure, inputs: e.DecisionInputs
-) -> r.StepFailed | None:
-    attempt = turn.attempts + 1
-    allowed = state.ledger.limits.max_attempts or (BUSY_ATTEMPTS if error.busy else ATTEMPTS)
-    if error.kind != "transient" or attempt >= allowed:
-        return None
-    if error.retry_after is None:
-        delay = min(FIRST_DELAY_MS * 2 ** (attempt - 1) * (1 + inputs.jitter / 5), LONGEST_DELAY_MS)
-    else:
-        delay = min(error.retry_after, LONGEST_RETRY_AFTER_S) * 1000
-    return r.StepFailed(failure, attempt, max_attempts=allowed, delay_ms=int(delay))
+def _change_of_request(state: State, turn: Turn, refused: e.Refused) -> list[r.Record]:
+    """What makes the next request one that the server may take, if anything does."""
+    error = refused.error
+    setup = state.setup
+    if refused.lesson and setup.model and len(setup.lessons) < MOST_LESSONS:
+        return [r.Learned(subject(setup.model), refused.lesson)]
+    if error.media and _has_media(state):
+        return [r.DropMedia()]
+    if error.kind == "overflow" or error.too_long == "yes":
+        return compaction.overflowed(state, turn, error.window)
+    if error.too_long == "perhaps":
+        return compaction.perhaps_overflowed(state, turn)
+    return []
 
 
 def _has_media(state: State) -> bool:

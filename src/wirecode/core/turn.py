@@ -198,6 +198,8 @@ def _stop(state: State, turn: Turn, end: r.TurnStopping, features: Features) -> 
     open_work = state.ledger.open_work.values()
     if undo.closing(state) or any(w.owner == r.MAIN and not w.background for w in open_work):
         return e.Decision()  # for the other machines
+    if state.setup.replaced:
+        return e.Decision([r.Handback()])
     ended = r.TurnEnded(turn.id, end.status, error=end.error, reason=end.reason)
     if end.status == "cancelled" and turn.steps:
         told = reminder(f"That turn was cut short ({end.reason}).")

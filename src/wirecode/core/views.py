@@ -20,6 +20,7 @@ class Options(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tr
     model: str = ""
     base_url: str = ""
     effort: str = ""
+    fallback_models: tuple[str, ...] = ()
     mode: Mode | None = None
     keep_mode: bool = False  # go on in the logged mode, whoever chose it
     needs_model: bool = True  # False for work on the log and files alone, such as a rewind

@@ -24,16 +24,17 @@ class Bodies:
 
     def __init__(self, folder: str) -> None:
         self._load = partial(load_blob, folder)
-        self._encoder: tuple[int, Encoder] | None = None
+        self._encoder: tuple[object, Encoder] | None = None
 
     def prepare(self, state: State) -> Callable[[], bytes]:
         """Take the request from the state now; what is returned encodes it."""
         setup = state.setup
         if setup.model is None:
             raise WirecodeError("LOG_DAMAGED", f"No model is logged before record {state.seq}.")
-        if self._encoder is None or self._encoder[0] != state.epoch:
+        basis = state.epoch, setup.lessons
+        if self._encoder is None or self._encoder[0] != basis:
             opening = setup.model, setup.system, setup.tools, setup.cache_key
-            self._encoder = state.epoch, Encoder(*opening, self._load)
+            self._encoder = basis, Encoder(*opening, self._load, lessons=setup.lessons)
         encoder = self._encoder[1]
         messages, stale, room = compaction.request(state)
         if state.turn and state.turn.compaction:

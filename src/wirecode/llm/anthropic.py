@@ -44,6 +44,10 @@ def closing(model: Model, cap: int) -> Json:
     if level == "off" and not re.search("fable|mythos", model.name):
         return body | {"thinking": {"type": "disabled"}} | protocol.sampling(model)
     if level in ("", "off"):
+        # These think unasked, but show none of it unless they are asked to.
+        unasked = re.search(r"claude-[a-z]+-[5-9]", model.name)
+        if unasked and not level and model.options.get("adaptive_thinking", True):
+            body["thinking"] = {"type": "adaptive", "display": "summarized"}
         return body | protocol.sampling(model)
     if model.options.get("adaptive_thinking", not budgeted):
         body["thinking"] = {"type": "adaptive", "display": "summarized"}

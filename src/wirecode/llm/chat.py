@@ -54,7 +54,7 @@ def _kimi_thinking(model: Model) -> Json:
 
 
 def closing(model: Model, cap: int) -> Json:
-    modern = model.type == "kimi" or re.match(r"o\d|gpt-[5-9]", model.name)
+    modern = model.type == "kimi" or re.match(r"o\d|gpt-[5-9]", model.name.rpartition("/")[2])
     return {"max_completion_tokens" if modern else "max_tokens": cap} if cap else {}
 
 
@@ -97,6 +97,12 @@ def _id(model: Model, id: str) -> str:
     return hashlib.sha256(id.encode()).hexdigest()[:9] if short else id
 
 
+def needs_reasoning(model: Model) -> bool:
+    """Whether it wants all its reasoning back as plain text, whoever serves it."""
+    named = re.search(r"deepseek-(v[4-9]|flash)|kimi-k(2\.[5-9]|[3-9])", model.name.lower())
+    return bool(named or model.type == "kimi" or model.options.get("reasoning_key"))
+
+
 def _assistant(model: Model, parts: list[Part]) -> Json:
     text = "".join(part.text for part in parts if isinstance(part, Text))
     thoughts = [part for part in parts if isinstance(part, Think)]
@@ -110,12 +116,13 @@ def _assistant(model: Model, parts: list[Part]) -> Json:
     received = next((part.opaque for part in thoughts if part.opaque), {})
     # A server that needs its reasoning back needs the field even when there was none.
     needed = model.options.get("reasoning_key") or (model.type == "kimi" and "reasoning_content")
-    key = needed or received.get("key")
+    key = needed or received.get("key") or (needs_reasoning(model) and "reasoning_content")
     if key == "content":
         item["content"] = [{"type": "thinking", "thinking": [{"type": "text", "text": thinking}]}]
         item["content"] += [{"type": "text", "text": text}] if text else []
     elif key:
-        item[key] = thinking
+        # DeepSeek is reported to take an empty string for a missing field.
+        item[key] = thinking or (" " if "deepseek" in model.name.lower() else "")
     if "details" in received:  # these may name a call by the id that it arrived with
         now = {(call.opaque or {}).get("id", call.id): call.id for call in calls}
         item["reasoning_details"] = [
@@ -134,11 +141,24 @@ class Stream(ReplyDecoder):
 
     FINISHES = {
         "stop": "completed",
+        "eos": "completed",
+        "eos_token": "completed",
+        "end": "completed",
+        "end_turn": "completed",
+        "stop_sequence": "completed",
+        "complete": "completed",
+        "completed": "completed",
         "tool_calls": "tool_calls",
+        "tool_call": "tool_calls",
+        "tool_use": "tool_calls",
         "function_call": "tool_calls",
         "length": "truncated",
         "model_length": "truncated",
+        "max_tokens": "truncated",
         "content_filter": "filtered",
+        "sensitive": "filtered",
+        "safety": "filtered",
+        "refusal": "filtered",
     }
 
     def __init__(self, options: Json) -> None:
@@ -211,13 +231,12 @@ class Stream(ReplyDecoder):
         if not isinstance(piece, str):
             piece = json.dumps(piece)
         call = self._named.get((index, id)) or self._at.get(index)
-        if (
-            call is None
-            or (id and call.id and id != call.id)
-            # With neither index nor id to tell calls apart, a name after a whole object does.
-            or (name and (piece.startswith("{") or name != call.name) and call.closed)
-        ):
-            call = self.start(OpenPart("call"))
+        if call is None and not name and piece.strip()[:1] not in ("", "{"):
+            call = self._at.get(None)  # the index moved in the middle of the arguments
+        if call is None or not _continues(call, index, id, name=name, piece=piece):
+            # Under the id of the last call at its index, a copy of that call is known as one.
+            inherited = call.id if call and index is not None and name == call.name else ""
+            call = self.start(OpenPart("call", id or inherited))
         call.id = call.id or id
         call.name = call.name or name
         call.pieces.append(piece)
@@ -228,6 +247,23 @@ class Stream(ReplyDecoder):
                 call.opaque["id"] = id
         if fragment.get("extra_content"):  # Gemini's signature
             call.opaque["extra_content"] = fragment["extra_content"]
+
+
+def _continues(call: OpenPart, index: object, id: str, name: str, piece: str) -> bool:
+    """Whether a fragment belongs to `call`, which was the last at its index."""
+    if not name:  # which a call needs to begin, whatever the id says
+        return True
+    same_id = not (id and call.id) or id == call.id
+    opens = piece.lstrip().startswith("{")
+    if name != call.name:
+        return same_id and not call.closed
+    if not opens:
+        return same_id or bool(piece.strip())
+    if index is not None and len(call.pieces) <= 2:
+        so_far = "".join(call.pieces).strip()
+        if not so_far or (same_id and so_far == "{}"):  # the real arguments come only now
+            return True
+    return same_id and not call.closed
 
 
 def _merge(details: list[Json], detail: Json) -> None:

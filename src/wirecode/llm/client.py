@@ -17,6 +17,7 @@ from wirecode.llm.routes import host_of, is_loopback
 
 # Reasoning can be silent for minutes, and a local model may first have to load.
 FIRST_BYTE_TIMEOUT_S = 180
+REASONING_TIMEOUT_S = 600  # for the first byte, once the headers show that the request was taken
 IDLE_TIMEOUT_S = 300
 LOCAL_TIMEOUT_S = 900
 # How long to wait, after a reply's last event, for the end that lets us reuse the connection.
@@ -46,8 +47,13 @@ class ModelClient:
         body: bytes,
         on_delta: OnDelta,
         on_usage: Callable[[Usage], None] = lambda usage: None,
+        on_progress: Callable[[], None] = lambda: None,
+        answer_within_s: float | None = None,
     ) -> Reply:
-        """Stream one reply, or raise ProviderError. A cancel hands `on_usage` what was counted."""
+        """Stream one reply, or raise ProviderError. A cancel hands `on_usage` what was counted.
+
+        `answer_within_s` shortens the default wait for the response's headers.
+        """
         adapter = protocol.adapter_for(model)
 
         async def attempt(credential: Credential) -> Reply:
@@ -55,7 +61,11 @@ class ModelClient:
             content = Content(model.constrained)
 
             def receive(data: bytes) -> bool:
-                for kind, text in content.feed(stream.feed(data)):
+                before = stream.events
+                deltas = stream.feed(data)
+                if stream.events > before:
+                    on_progress()
+                for kind, text in content.feed(deltas):
                     on_delta(kind, text)
                 return stream.ended
 
@@ -63,7 +73,12 @@ class ModelClient:
             headers |= {"content-type": "application/json", "accept": "text/event-stream"}
             try:
                 await self._send(
-                    url, headers | credential.headers, access, body=body, receive=receive
+                    url,
+                    headers | credential.headers,
+                    access,
+                    body=body,
+                    receive=receive,
+                    answer_within_s=answer_within_s,
                 )
                 receive(b"\n\n")  # the last event may lack its blank line
                 reply, held_back = content.finish(stream.reply())
@@ -167,11 +182,12 @@ class ModelClient:
         access: Access,
         body: bytes | None,
         receive: Callable[[bytes], bool | None],
+        answer_within_s: float | None = None,
     ) -> None:
         """Hand `receive` each network read of a good response; it says when it has had enough."""
         host = host_of(url)
         local = LOCAL_TIMEOUT_S if is_loopback(host) else 0
-        wait = access.first_byte_timeout_s or local or FIRST_BYTE_TIMEOUT_S
+        wait = access.first_byte_timeout_s or answer_within_s or local or FIRST_BYTE_TIMEOUT_S
         idle = access.idle_timeout_s or local or IDLE_TIMEOUT_S
         own = {name.lower(): value for name, value in access.headers.items()}
         headers = {"user-agent": "wirecode", **headers, **own}
@@ -184,6 +200,9 @@ class ModelClient:
                 asyncio.timeout(wait) as deadline,
                 self._http.post(url, headers, body) as response,
             ):
+                if response.status < 300 and not access.first_byte_timeout_s:
+                    wait = local or REASONING_TIMEOUT_S
+                    deadline.reschedule(now() + wait)
                 while len(complaint) < 65_536 and (data := await response.read()):
                     if response.status >= 300:
                         complaint += data

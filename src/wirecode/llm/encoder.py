@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from msgspec.json import encode
 from msgspec.structs import replace
 
+from wirecode.llm.lessons import Lesson, amend, taught
 from wirecode.llm.messages import Block, Json, Media, Message, Part, Text, Think, ToolCall, ToolSpec
 from wirecode.llm.model import Model
-from wirecode.llm.protocol import adapter_for
+from wirecode.llm.protocol import adapter_for, spoken_by
 from wirecode.llm.schemas import portable
 
 DEFAULT_OUTPUT = 32_000
@@ -28,6 +29,23 @@ def output_cap(model: Model, room: int) -> int:
     return max(MIN_OUTPUT, min(model.max_output or DEFAULT_OUTPUT, room * 9 // 10))
 
 
+def _wants_plain_reasoning(model: Model) -> bool:
+    if spoken_by(model) != "chat":
+        return False
+    from wirecode.llm.chat import needs_reasoning
+
+    return needs_reasoning(model)
+
+
+def _merged(ours: Json, theirs: Json) -> Json:
+    """`theirs` over `ours`, with tables merged at every depth."""
+    merged = dict(ours)
+    for key, value in theirs.items():
+        both = isinstance(value, dict) and isinstance(ours.get(key), dict)
+        merged[key] = _merged(ours[key], value) if both else value
+    return merged
+
+
 class Encoder:
     """Builds the requests of one epoch, encoding only what is new since the last."""
 
@@ -38,11 +56,14 @@ class Encoder:
         tools: Sequence[ToolSpec],
         cache_key: str,
         load_blob: Callable[[str], bytes],
+        lessons: Sequence[Lesson] = (),
     ) -> None:
-        self._model = model
+        model = self._model = taught(model, lessons)
+        self._lessons = lessons
+        self._plain_reasoning = _wants_plain_reasoning(model)
         self._load_blob = load_blob
         self._adapter = adapter_for(model)
-        typed = model.type == "kimi" or "kimi" in model.name
+        typed = model.type == "kimi" or "kimi" in model.name.lower()
         tools = [replace(tool, parameters=portable(tool.parameters, typed)) for tool in tools]
         self._actions = tools if model.constrained else []  # offered in the prompt instead
         if self._actions:
@@ -51,6 +72,11 @@ class Encoder:
             system = constrained.instructions(system, tools)
             tools = []
         opening = self._adapter.opening(model, system, tools, cache_key=cache_key[:64])
+        amend(opening, lessons)
+        extra = dict(model.options.get("extra_body", {}))
+        shared = {key: extra.pop(key) for key in opening if key in extra}
+        opening = _merged(opening, shared)
+        self._extra = extra  # the rest, which closes the body
         self._opening = encode(opening).removesuffix(b"]}")
         self._restart(0)
 
@@ -90,7 +116,7 @@ class Encoder:
         closing = self._adapter.closing(self._model, output_cap(self._model, room))
         if self._actions:
             closing["response_format"] = self._response_format(messages, answer_only)
-        closing |= self._model.options.get("extra_body", {})
+        closing = _merged(amend(closing, self._lessons), self._extra)
         rest = b"," + encode(closing)[1:] if closing else b"}"
         return b"".join([self._opening, self._closed, self._last, ending, b"]", rest])
 
@@ -121,7 +147,9 @@ class Encoder:
             from wirecode.llm.constrained import as_text
 
             turn = as_text(turn, calls)
-        items = encode(self._adapter.turn(self._model, turn, calls, base64=self._base64))[1:-1]
+        spelled = self._adapter.turn(self._model, turn, calls, base64=self._base64)
+        amend({"messages": spelled}, self._lessons)
+        items = encode(spelled)[1:-1]
         first = not (self._closed or self._last) and self._opening.endswith(b"[")
         return items if first or not items else b"," + items
 
@@ -129,7 +157,7 @@ class Encoder:
         """The message without what this model would refuse, or None if nothing is left."""
         parts: list[Part] = []
         for part in message.content:
-            if stale and isinstance(part, Think | Block):
+            if stale and isinstance(part, Think | Block) and not self._outlasts_epoch(part):
                 continue
             if stale and part.opaque:
                 part = replace(part, opaque=None)
@@ -144,6 +172,11 @@ class Encoder:
         if message.role == "assistant":
             return None
         return replace(message, content=(Text("(empty)"),))
+
+    def _outlasts_epoch(self, part: Think | Block) -> bool:
+        """Plain reasoning has no signature that a change of the history could break."""
+        unsigned = (part.opaque or {}).keys() <= {"key"}
+        return self._plain_reasoning and isinstance(part, Think) and unsigned
 
     def _unsendable(self, media: Media, role: str) -> str | None:
         """Why `media` cannot go in a request, if it cannot."""

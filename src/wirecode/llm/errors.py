@@ -5,6 +5,7 @@ from typing import Literal
 from wirecode.llm.messages import Usage
 
 Kind = Literal["transient", "quota", "auth", "overflow", "invalid"]
+TooLong = Literal["no", "perhaps", "yes"]
 
 
 class ProviderError(Exception):
@@ -20,6 +21,9 @@ class ProviderError(Exception):
         retry_after: float | None = None,
         window: int = 0,
         media: bool = False,
+        too_long: TooLong = "no",
+        param: str | None = None,
+        empty: bool = False,
         usage: Usage | None = None,
     ) -> None:
         super().__init__(message)
@@ -29,4 +33,12 @@ class ProviderError(Exception):
         self.retry_after = retry_after  # seconds
         self.window = window  # the real context size, where an overflow names it
         self.media = media  # an image or the request's size in bytes may be to blame
+        self.too_long = too_long  # whether a shorter history would cure an invalid request
+        self.param = param  # the field that the server blames, where it names one apart
+        self.empty = empty  # the reply ended well and held nothing
         self.usage = usage  # tokens spent on the failed attempt, if reported
+
+    @property
+    def passes(self) -> bool:
+        """Whether time alone may cure it."""
+        return self.kind == "transient" or (self.kind == "quota" and self.retry_after is not None)

@@ -4,26 +4,44 @@ import json
 import re
 import time
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
-from wirecode.llm.errors import Kind, ProviderError
+from wirecode.llm.errors import Kind, ProviderError, TooLong
 from wirecode.llm.keys import is_secret
 
 MAX_BODY = 65_536
 
 _OVERFLOW = (
-    r"prompt is too long|context_length_exceeded|exceeds? (the )?(available )?context"
-    r"|maximum context length|input token count.{0,40}exceeds|exceeded model token limit"
-    r"|maximum prompt length|reduce the length of the messages|model_max_prompt_tokens"
+    r"(prompt|input) (is )?too long|context.?(length|window).?exceed|model_max_prompt_tokens"
+    r"|(exceed(s|ed)?|(longer|greater|larger) than) (the |this |model'?s |available |max\w* )*"
+    r"(context|allowed input length|input length|(model )?token limit)"
+    r"|maximum (context|prompt) length|(input|prompt) token count.{0,40}exceeds"
+    r"|reduce the length of the messages|prompt exceeds max|range of input length"
+    r"|configured context size|context (the )?overflow|supports only.{0,40}\dk context"
 )
 _WINDOW = (
-    r"(?:maximum (?:context|prompt) length (?:is|of)|tokens >|tokens allowed|model token limit:"
-    r"|context size|n_ctx\W+|context limit: \d+ \+ \d+ >) ?\(?(\d[\d,]{2,11})"
+    r"(?:maximum (?:context|prompt) length(?: is| of)?|tokens >|tokens allowed|model token limit:"
+    r"|context size(?: is)?|n_ctx\W+|context limit: \d+ \+ \d+ >|model's context length"
+    r"|context length of only|allowed input length of|input length should be \[1,"
+    r"|max input tokens=|exceeds the limit of|supports only.{0,40}up to) ?\(?(\d[\d,]{2,11})(k?)"
+)
+# One request is larger than a minute's allowance, which then acts as a window.
+_ALLOWANCE = r"request too large.{0,300}?\blimit:? (\d[\d,]{2,11})(k?), requested"
+_BYTES = (
+    r"request.(entity.|body.)?too.large|payload too large|(message|request|body) size.{0,40}exceed"
+)
+_OTHER_CAUSE = (
+    r"\b(messages|input|contents|tools)(\.\d|\[\d)|tool.(call|use|result)|schema|signature"
+    r"|policy|filter|safety|moderat|risk|inappropriate|not (found|exist)|unsupported|unknown (f|p)"
 )
 _QUOTA = (
     r"insufficient[_ ](quota|balance|credits)|exceeded_current_quota|credit balance is too low"
-    r"|usage limit|billing_(error|hard_limit)|quotaid\W+\w*perday"
+    r"|usage.limit|billing_(error|hard_limit)|quotaid\W+\w*perday"
 )
+_DAILY = r"\b[tr]pd\b|per.day|daily"
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_SPAN = r"(\d{1,9}(?:\.\d{1,9})?) ?(ms|[smhd])(?:ec(?:ond)?|in(?:ute)?|our|ay)?s?(?![a-z]) ?"
 _BAD_KEY = r"api.key.(not valid|invalid|expired)|(incorrect|invalid).api.key|authentication_error"
 
 
@@ -40,9 +58,10 @@ def classify(status: int | None, headers: Mapping[str, str], body: str) -> Provi
     code = status or stated or 0
     busy = code in (429, 503, 529) or says("overloaded|rate_limit")
     kind: Kind
-    if code != 429 and says(_OVERFLOW):
+    allowance = re.search(_ALLOWANCE, lowered)
+    if allowance or (code != 429 and says(_OVERFLOW)):
         kind = "overflow"
-    elif code == 402 or says(_QUOTA):
+    elif code == 402 or says(_QUOTA) or (code == 429 and says(_DAILY) and not says("per.?min")):
         kind = "quota"
     elif says("exceeded your current quota") and not says("resource_exhausted|retry in"):
         kind = "quota"  # Gemini uses the same words for a limit that lasts a minute
@@ -59,16 +78,23 @@ def classify(status: int | None, headers: Mapping[str, str], body: str) -> Provi
     words = _words(error) or re.sub(r"(?s)<(style|script).*?(</\1>|$)|<[^<>]*>", " ", body).strip()
     if "location" in headers:
         words = f"redirected to {headers['location']}; correct base_url"
-    window = re.search(_WINDOW, lowered) if kind == "overflow" else None
+    window = (allowance or re.search(_WINDOW, lowered)) if kind == "overflow" else None
+    too_long: TooLong = "no"
+    if kind == "invalid" and (code == 413 or says(_BYTES)):
+        too_long = "yes"
+    elif kind == "invalid" and code in (0, 400, 422) and not says(_OTHER_CAUSE):
+        too_long = "perhaps"
     return ProviderError(
         kind,
         f"HTTP {status}: {words or 'no reason given'}" if status else words,
         status=status,
         busy=busy and kind == "transient",
-        retry_after=_wait(headers, body),
-        window=int(window[1].replace(",", "")) if window else 0,
+        retry_after=_reset(headers, lowered) if kind == "quota" else _wait(headers, lowered),
+        window=int(window[1].replace(",", "")) * (1000 if window[2] else 1) if window else 0,
         media=kind == "invalid"
-        and (code == 413 or says(r"image|video|\bmedia|too.large|maximum size")),
+        and (too_long == "yes" or says(r"image|video|\bmedia|too.large|maximum size")),
+        too_long=too_long,
+        param=error["param"] if isinstance(error.get("param"), str) else None,
     )
 
 
@@ -100,18 +126,35 @@ def _words(error: dict[str, Any]) -> str:
     return f"{words}: {upstream}" if upstream else words
 
 
+def _reset(headers: Mapping[str, str], body: str) -> float | None:
+    """Seconds until a limit that is used up ends, if the server says."""
+    if "quotaid" in body:  # Gemini suggests a wait of seconds even for a daily limit
+        return None
+    if seconds := re.search(r'"resets_in_seconds":\s*(\d{1,9})', body):
+        return float(seconds[1])
+    stamps = f"{body} x-ratelimit-reset:{headers.get('x-ratelimit-reset', '')}"
+    if moment := re.search(r"(?:resets_at|x-ratelimit-reset)\W{1,8}(\d{10})", stamps):
+        return max(0, int(moment[1]) - time.time())
+    if date := re.search(r"(\d{4}-\d\d-\d\d) at (\d\d:\d\d) utc", body):
+        try:
+            return max(0, datetime.fromisoformat(f"{date[1]}T{date[2]}Z").timestamp() - time.time())
+        except ValueError:
+            return None
+    return _wait(headers, body)
+
+
 def _wait(headers: Mapping[str, str], body: str) -> float | None:
-    delay = re.search(r'"retryDelay":\s*"([\d.]+)s"', body)
-    for value, unit in (
-        (headers.get("retry-after-ms"), 0.001),
-        (headers.get("retry-after"), 1),
-        (delay[1] if delay else None, 1),
-    ):
-        if value and re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value.strip()):
-            return float(value) * unit
+    for name, unit in ("retry-after-ms", 0.001), ("retry-after", 1):
+        if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", headers.get(name, "").strip()):
+            return float(headers[name]) * unit
     from email.utils import parsedate_to_datetime
 
     try:
         return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     except (KeyError, ValueError, OverflowError):
-        return None
+        pass
+    for lead in r'"retrydelay":\s*"', r"(?:try again|retry|resets?) (?:in|after) ":
+        if said := re.search(rf"{lead}((?:{_SPAN}){{1,4}})", body):
+            spans = re.findall(_SPAN, said[1])
+            return sum(float(amount) * _SECONDS[unit] for amount, unit in spans)
+    return None

@@ -78,20 +78,38 @@ def closing(model: Model, cap: int) -> Json:
 def turn(
     model: Model, messages: list[Message], calls: list[ToolCall], base64: Base64
 ) -> list[Json]:
-    parts: list[Json] = []
+    if messages[0].role == "assistant":
+        return [{"role": "model", "parts": _model_parts(messages, base64)}]
     asked = {call.id: call for call in calls}
-    for result in (message for message in messages if message.role == "tool"):
-        response = {"error" if result.is_error else "output": result.text}
-        parts.append({"functionResponse": _named(asked[result.call_id]) | {"response": response}})
+    responses: list[Json] = []
+    said: list[Json] = []
     for message in messages:
-        for part in message.content:
-            # A thought is only a summary; what the model needs back is any signature on it.
-            unwanted = isinstance(part, Think) and not part.opaque
-            if not unwanted and (message.role != "tool" or isinstance(part, Media)):
-                parts.append(_part(part, base64))
+        if message.role != "tool":
+            said += [_part(part, base64) for part in message.content]
+            continue
+        outcome = {"error" if message.is_error else "output": message.text}
+        response: Json = {**_named(asked[message.call_id]), "response": outcome}
+        for media in (part for part in message.content if isinstance(part, Media)):
+            # From Gemini 3 on, a response may hold images of its own.
+            nests = media.mime.startswith("image/") and not re.search("gemini-[12]", model.name)
+            beside = response.setdefault("parts", []) if nests else said
+            beside.append(_part(media, base64))
+        responses.append({"functionResponse": response})
+    # Vertex refuses a content that holds anything beside its responses.
+    return [{"role": "user", "parts": parts} for parts in (responses, said) if parts]
+
+
+def _model_parts(messages: list[Message], base64: Base64) -> list[Json]:
+    parts = [
+        _part(part, base64)
+        for message in messages
+        for part in message.content
+        # A thought is only a summary; what the model needs back is any signature on it.
+        if part.opaque or not isinstance(part, Think)
+    ]
     if first_call := next((part for part in parts if "functionCall" in part), None):
         first_call.setdefault("thoughtSignature", _UNSIGNED)
-    return [{"role": "model" if messages[0].role == "assistant" else "user", "parts": parts}]
+    return parts
 
 
 def _named(call: ToolCall) -> Json:

@@ -2,9 +2,11 @@
 
 import asyncio
 import select
+import socket
 import ssl
+import zlib
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from urllib.parse import SplitResult, quote, urlsplit
 
 import httptools
@@ -41,7 +43,16 @@ class HttpConnection(asyncio.Protocol):
         self.complete = self.reusable = False
         self._fault: OSError | None = None
         self._pieces.clear()
+        self._gzip: zlib._Decompress | None = None
+        self._unpacked = 0
         self._parser = httptools.HttpResponseParser(self)
+        # Strictness protects a server or proxy from smuggled requests. We pass nothing on.
+        self._parser.set_dangerous_leniencies(
+            lenient_headers=True,
+            lenient_chunked_length=True,
+            lenient_optional_cr_before_lf=True,
+            lenient_spaces_after_chunk_size=True,
+        )
 
     async def send(self, head: bytes, body: bytes) -> None:
         """Write a request and wait for the status and headers."""
@@ -53,10 +64,30 @@ class HttpConnection(asyncio.Protocol):
 
     async def read(self) -> bytes:
         """All of the body that has arrived since the last call; empty at its end."""
-        while not (self._pieces or self.complete):
-            await self._wait()
-        data = b"".join(self._pieces)
-        self._pieces.clear()
+        while True:
+            while not (self._pieces or self.complete):
+                await self._wait()
+            data = self._unpack(b"".join(self._pieces))
+            self._pieces.clear()
+            if data or self.complete:
+                return data
+
+    def _unpack(self, data: bytes) -> bytes:
+        """Some gateways compress although we ask them not to."""
+        coding = self.headers.get("content-encoding", "identity").strip().lower()
+        if coding in ("identity", "none", "", "utf-8"):
+            return data
+        if coding not in ("gzip", "x-gzip", "deflate"):
+            problem = f"The reply (HTTP {self.status}) is compressed with {coding}"
+            raise ProviderError("invalid", f"{problem}, which was not asked for")
+        self._gzip = self._gzip or zlib.decompressobj(zlib.MAX_WBITS | 32)  # either header
+        try:
+            data = self._gzip.decompress(data, MAX_RESPONSE - self._unpacked + 1)
+        except zlib.error as error:
+            raise ConnectionError(f"the reply is not valid {coding} ({error})") from None
+        self._unpacked += len(data)
+        if self._unpacked > MAX_RESPONSE:
+            raise ConnectionError(f"the reply is larger than {MAX_RESPONSE >> 20} MiB")
         return data
 
     def close(self, fault: OSError | None = None) -> None:
@@ -86,6 +117,12 @@ class HttpConnection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = transport  # type: ignore[assignment]
+        # Probes keep a router from forgetting the connection while a model reasons in silence.
+        sock = transport.get_extra_info("socket")
+        idle = getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE", 0)
+        with suppress(OSError):
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            sock.setsockopt(socket.IPPROTO_TCP, idle, KEEP_ALIVE_S)
 
     def eof_received(self) -> None:
         self.reusable = False

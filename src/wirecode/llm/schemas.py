@@ -9,6 +9,7 @@ MAX_NODES = 10_000  # references can make a small schema expand without end
 
 _UNIONS = ("anyOf", "oneOf", "allOf")
 _DROPPED = ("$defs", "definitions", "$schema", "$id", "$ref")
+_NOTES = ("description", "title", "default")
 _TYPES = {bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 
@@ -30,6 +31,8 @@ def portable(root: Json, typed: bool = False) -> Json:
             return {"type": node.get("type", "object")}
         within = (*within, ref)
         out = {key: value for key, value in node.items() if key not in _DROPPED}
+        if typed and node is not root:
+            out = _into_branches(out)
         if ref:
             return visit(_follow(root, ref) | out, within)
         for key, value in out.items():
@@ -39,8 +42,8 @@ def portable(root: Json, typed: bool = False) -> Json:
                 out[key] = [visit(each, within) for each in value]
             elif key in ("items", "additionalProperties", "not"):
                 out[key] = visit(value, within)
-        if typed and not out.keys() & {"type", *_UNIONS}:
-            out["type"] = _implied_type(out)
+        if typed:
+            _settle_type(out)
         if "array" in str(out.get("type")):
             out.setdefault("items", {"type": "string"} if typed else {})
         return out
@@ -60,6 +63,39 @@ def _follow(root: Json, ref: str) -> Json:
         step = step.replace("~1", "/").replace("~0", "~")
         node = node.get(step) if isinstance(node, dict) else None
     return node if isinstance(node, dict) else {}
+
+
+def _into_branches(schema: Json) -> Json:
+    """Kimi refuses a type beside `anyOf`, so each branch gets what all of them share."""
+    branches = schema.get("anyOf")
+    if "type" not in schema or not isinstance(branches, list):
+        return schema
+    notes = {key: schema[key] for key in _NOTES if key in schema}
+    shared = {key: value for key, value in schema.items() if key not in (*_NOTES, "anyOf")}
+    whole = []
+    for branch in branches:
+        own = branch if isinstance(branch, dict) else {}
+        merged = shared | own
+        if all(isinstance(each.get("properties"), dict) for each in (shared, own)):
+            merged["properties"] = shared["properties"] | own["properties"]
+        whole.append(merged)
+    return notes | {"anyOf": whole}
+
+
+def _settle_type(schema: Json) -> None:
+    """Name a type where there is none, or where the listed values contradict it."""
+    if not schema.keys() & {"type", *_UNIONS}:
+        schema["type"] = _implied_type(schema)
+    values = [schema["const"]] if "const" in schema else schema.get("enum")
+    if not isinstance(values, list) or not isinstance(schema.get("type"), str):
+        return
+    found = {_TYPES.get(type(value), "string") for value in values if value is not None}
+    if "number" in found or schema["type"] == "number":
+        found = {"number" if each == "integer" else each for each in found}
+    if len(found) == 1 and schema["type"] not in found:
+        schema["type"] = found.pop()
+        for key in ("properties", "required", "additionalProperties", "items"):
+            schema.pop(key, None)
 
 
 def _implied_type(schema: Json) -> str:

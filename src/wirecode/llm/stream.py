@@ -1,10 +1,12 @@
 """What the protocols' decoders share: event framing, and a reply built up from pieces. Pure."""
 
+import codecs
 import json
 from typing import Any, Literal
 
 import msgspec
 
+from wirecode.llm.copies import without_repeats
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import (
     Block,
@@ -85,6 +87,8 @@ class ReplyDecoder:
         self.raw_finish = ""
         self.refusal = ""
         self.ended = False  # the protocol's last event has arrived
+        self.events = 0  # those that carry something, unlike a ping
+        self._after_cr = False  # the last line ended in a CR, to which an LF may belong
         self._partial = bytearray()  # a line whose end is still to come
         self._data: list[bytes] = []  # the event being read
         self._stray = bytearray()  # lines that belong to no event
@@ -99,10 +103,14 @@ class ReplyDecoder:
         return draft
 
     def feed(self, data: bytes) -> list[Delta]:
+        if self._after_cr:
+            data = data.removeprefix(b"\n")
+        self._after_cr = data.endswith(b"\r")
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         self._partial += data
         if b"\n" not in data:
             return []
-        *lines, rest = bytes(self._partial).replace(b"\r\n", b"\n").split(b"\n")
+        *lines, rest = bytes(self._partial).removeprefix(codecs.BOM_UTF8).split(b"\n")
         self._partial[:] = rest
         try:
             for line in lines:
@@ -125,22 +133,21 @@ class ReplyDecoder:
             raise ProviderError("invalid", f"Expected an event stream (check base_url): {words}")
         if not (self.raw_finish or self.options.get("finish_optional")):
             raise ProviderError("transient", "The stream stopped before the reply was finished")
-        finish = self.FINISHES.get(self.raw_finish, "other") if self.raw_finish else "completed"
+        finish = self._finish()
         finish = "filtered" if self.refusal else finish
+        if finish == "other":
+            raise _broken_off(whole(self.raw_finish))
         normal = finish in ("completed", "tool_calls")
         try:
             parts = [draft.part(not (normal and self.raw_finish)) for draft in self.drafts]
         except _MALFORMED as error:
             raise ProviderError("transient", f"The reply is malformed: {error}") from None
-        message = Message("assistant", tuple(parts))
+        message = Message("assistant", tuple(without_repeats(parts)))
         if normal:
             finish = "tool_calls" if message.calls else "completed"
         reasoned = any(isinstance(part, Think) and part.text.strip() for part in parts)
-        if finish in ("completed", "other") and not (
-            message.calls or message.text.strip() or reasoned
-        ):
-            reason = f" ({self.raw_finish})" if finish == "other" else ""
-            raise ProviderError("transient", f"The model sent no text and no tool call{reason}")
+        if finish == "completed" and not (message.text.strip() or reasoned):
+            raise ProviderError("transient", "The model sent no text and no tool call", empty=True)
         return Reply(
             message=message,
             finish=finish,
@@ -149,17 +156,29 @@ class ReplyDecoder:
             refusal=whole(self.refusal),
         )
 
+    def _finish(self) -> Finish:
+        if not self.raw_finish:
+            return "completed"
+        known = self.FINISHES
+        return known.get(self.raw_finish) or known.get(self.raw_finish.lower(), "other")
+
     def _dispatch(self) -> None:
         data = b"\n".join(self._data)
         self._data.clear()
         try:
             event = _decode(data)
         except ValueError:
-            if data.strip() in (b"", b"[DONE]"):
-                self.ended |= b"DONE" in data
+            if not data.lstrip().startswith(b"{"):  # the end, or a gateway's ping in plain text
+                self.ended |= data.strip() == b"[DONE]"
                 return
             # The standard parser is slower, but takes lone surrogates and raw control codes.
             event = json.loads(data.decode(errors="replace"), strict=False)
+        if not isinstance(event, dict | list):  # such as null
+            return
+        if isinstance(event, list):
+            raise TypeError("a list where an object belongs")
+        if event.get("type") != "ping":
+            self.events += 1
         self.event(event)
         if event.get("error") or event.get("type") == "error":
             raise failure(event)
@@ -176,6 +195,14 @@ class ReplyDecoder:
                     deltas.append((draft.kind, whole(text)))
                 draft.shown = len(draft.pieces)
         return deltas
+
+
+def _broken_off(reason: str) -> ProviderError:
+    """A finish reason that is not known to mean success never counts as one."""
+    message = f'The server broke the reply off ("{reason}")'
+    if "context" in reason.lower():
+        return ProviderError("overflow", message)
+    return ProviderError("transient", message, busy="resource" in reason.lower())
 
 
 def failure(said: Any) -> ProviderError:

@@ -163,10 +163,14 @@ def google(body: Json, read: Reading) -> None:
     for group in body.get("tools", ()):
         for tool in group["functionDeclarations"]:
             read.tool(tool["name"], tool["parametersJsonSchema"])
-    need(len(body["contents"]) % 2, "the last turn must be the user's")
-    for at, content in enumerate(body["contents"]):
-        need(content["role"] == ("user", "model")[at % 2], "roles must alternate")
+    need(body["contents"][-1]["role"] == "user", "the last turn must be the user's")
+    expected = {"user"}
+    for content in body["contents"]:
+        need(content["role"] in expected, "roles must alternate")
         need(content["parts"], "parts must not be empty")
+        responses = ["functionResponse" in part for part in content["parts"]]
+        need(all(responses) or not any(responses), "function responses need their own content")
+        expected = {"user", "model"} if any(responses) else {"user", "model"} - {content["role"]}
         for part in content["parts"]:
             if part.get("thoughtSignature", FOREIGN_CALL) != FOREIGN_CALL:
                 read.reasoning(part["thoughtSignature"])

@@ -4,7 +4,7 @@ from functools import partial
 
 from wirecode.core import events as e
 from wirecode.core import items as i
-from wirecode.core.figures import amount
+from wirecode.core.figures import amount, span
 from wirecode.core.records import MAIN, Event
 from wirecode.core.text import counted
 from wirecode.tui import blocks, style
@@ -140,7 +140,7 @@ class Transcript:
 
     def _show_retry(self, item: i.Retry) -> None:
         attempt = f"attempt {item.attempt + 1} of {item.max_attempts}"
-        self._phase = f"Waiting {item.delay_ms / 1000:.0f} s for {attempt}"
+        self._phase = f"Waiting {span(item.delay_ms / 1000)} for {attempt}"
         self._scrollback.warn(f"{item.error.message} Trying again.")
 
     def _show_call(self, item: i.Call) -> None:

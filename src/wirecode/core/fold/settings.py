@@ -4,7 +4,9 @@ from msgspec import json
 
 from wirecode.core import records as r
 from wirecode.core.history import estimate
-from wirecode.core.state import State
+from wirecode.core.state import Setup, State
+from wirecode.llm.lessons import Cap
+from wirecode.llm.model import Model
 
 RECORDS = (
     r.ConfigUpdate,
@@ -14,12 +16,17 @@ RECORDS = (
     r.HostingUpdate,
     r.WindowLearned,
     r.RegisterUserTool,
+    r.Fallbacks,
+    r.Takeover,
+    r.Handback,
+    r.Learned,
 )
 _SETUP = tuple(name for name in r.ConfigUpdate.__match_args__ if name != "keeps_epoch")
 
 
 def apply(state: State, record: r.Record) -> None:
     ledger = state.ledger
+    setup = state.setup
     match record:
         case r.ConfigUpdate():
             ledger.created = ledger.created or record.time
@@ -36,7 +43,29 @@ def apply(state: State, record: r.Record) -> None:
         case r.HostingUpdate(hosting):
             ledger.hosting = hosting
         case r.WindowLearned(tokens):
-            state.setup.window = tokens
+            setup.window = tokens
+        case r.Fallbacks(models):
+            setup.fallbacks = models
+        case r.Takeover(model) if setup.model:
+            setup.replaced += (setup.model,)
+            _switch(setup, model, record.seq)
+        case r.Handback() if setup.replaced:
+            _switch(setup, setup.replaced[0], record.seq)
+            setup.replaced = ()
+        case r.Learned(subject, lesson):
+            setup.learned[subject] = (*setup.learned.get(subject, ()), lesson)
+
+
+def forget_passing_lessons(setup: Setup) -> None:
+    for subject, lessons in setup.learned.items():
+        lasting = (each for each in lessons if not (isinstance(each, Cap) and each.passing))
+        setup.learned[subject] = tuple(lasting)
+
+
+def _switch(setup: Setup, model: Model, seq: int) -> None:
+    setup.model = model
+    setup.window = 0
+    setup.epoch = seq
 
 
 def _configure(state: State, record: r.ConfigUpdate) -> None:
@@ -44,6 +73,8 @@ def _configure(state: State, record: r.ConfigUpdate) -> None:
     old, new = setup.model, record.model
     if old and new and (old.alias, old.window) != (new.alias, new.window):
         setup.window = 0
+    if old and new and new != old.changed_over():
+        setup.replaced = ()  # it is a new choice
     if record.cwd:
         setup.cwds.insert(0, record.cwd)
     for name in _SETUP:

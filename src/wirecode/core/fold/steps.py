@@ -62,6 +62,8 @@ def _history(state: State, record: r.Record) -> None:
 def _turn(state: State, turn: Turn, record: r.Record) -> None:
     match record:
         case r.StepBegin():
+            if not isinstance(turn.step, Retrying):
+                turn.asked_at = record.time
             turn.step = Thinking(record.seq)
         case r.AppendMessage(message, finish) if message.role == "assistant":
             goes_on = bool(state.calls) or finish == "paused"

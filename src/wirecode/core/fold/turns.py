@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from wirecode.core import records as r
 from wirecode.core import undo
 from wirecode.core.fold.branch import append, change, close_step
+from wirecode.core.fold.settings import forget_passing_lessons
 from wirecode.core.fold.steps import owe_reply
 from wirecode.core.history import last_reply
 from wirecode.core.logic import Features
@@ -107,6 +108,7 @@ def _deliver(state: State, id: str, features: Features) -> None:
 def _end(state: State, record: r.TurnEnded) -> None:
     close_step(state)
     state.turn = None
+    forget_passing_lessons(state.setup)
     id = record.turn
     summary = state.ledger.turns.setdefault(id, TurnSummary(id, id))
     summary.end = record

@@ -98,7 +98,7 @@ class Agent:
         profile = self.lineage[-1].name
         model = model and model.after(setup.model)
         update = r.ConfigUpdate(
-            model=model if model != setup.model else None,
+            model=model if model != setup.model or setup.replaced else None,
             cwd=cwd if cwd != setup.cwd else None,
             profile=profile if profile != setup.profile else None,
             cache_key=None if setup.cache_key else self._shared.session_id,
@@ -164,6 +164,7 @@ class Agent:
             spending=shared.log.spending() if has_budget else e.Spending(),
             most_subagents=shared.workspace.config.subagent.max_concurrent,
             is_tool=self._is_tool,
+            attended=lambda: bool(shared.audience.attending(self.id)),
             surveyed=self.surveyor.is_current,
         )
 

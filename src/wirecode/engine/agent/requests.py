@@ -2,13 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from wirecode.core import effects as e
-from wirecode.core import events
+from wirecode.core import events, retries
 from wirecode.core import records as r
+from wirecode.core.figures import span
 from wirecode.core.state import State, StateView
+from wirecode.engine.agent.silence import Silence
 from wirecode.engine.feature import AgentRef, Runtime
 from wirecode.engine.services.driver import Performance, Progress
 from wirecode.engine.services.feed import Feed
@@ -16,11 +19,13 @@ from wirecode.engine.services.models import Models
 from wirecode.journal.requests import Bodies, digest
 from wirecode.llm import prices
 from wirecode.llm.errors import ProviderError
+from wirecode.llm.lessons import Lesson
 from wirecode.llm.messages import Reply, ToolCall, Usage
 from wirecode.llm.model import Model
 from wirecode.tools.base import Tool
 
 BYTES_PER_TOKEN_WHEN_CUT = 12  # no tokeniser comes near this on text that it really read
+ANSWER_WITHIN_S: float = 50  # for a server to take a request, while another model could
 CHANGED_OVER = "wrote a tool call as text, so its replies are constrained from now on."
 _DELTAS: dict[str, Callable[..., r.Event]] = {
     "text": events.AssistantDelta,
@@ -54,6 +59,7 @@ class Requests:
         self._append = append
         self._last_model: Model | None = None
         self._warned_of_cut = False
+        self._quiet_turn = 0  # the last one in which a silence was warned of
 
     def ask(self, progress: Progress) -> Performance:
         """Take the request from the state now, while that is still the state at `step.begin`."""
@@ -87,11 +93,22 @@ class Requests:
         body = build()
         prices_loaded = self._models.load_prices(model)
         counted: list[Usage] = []
+        # A server on this machine may first have to load its model.
+        hurried = retries.next_model(self._state) and not model.server
         try:
-            reply = await self._models.generate(model, body, on_delta, on_usage=counted.append)
+            with Silence(partial(self._tell_of_silence, model)) as silence:
+                reply = await self._models.generate(
+                    model,
+                    body,
+                    on_delta,
+                    on_usage=counted.append,
+                    on_progress=silence.heard,
+                    answer_within_s=ANSWER_WITHIN_S if hurried else None,
+                )
             usage = await record(reply.usage or Usage())
         except ProviderError as error:
-            return e.Refused(error, await record(error.usage) if error.usage else None)
+            spent = await record(error.usage) if error.usage else None
+            return e.Refused(error, spent, self._lesson(model, error, body))
         except asyncio.CancelledError:
             if counted:  # the provider charges for what it has read, whoever hangs up
                 progress.usage = await record(counted[-1])
@@ -99,6 +116,24 @@ class Requests:
         if reply.usage and is_answer:
             self._notice_silent_cut(model, reply.usage, body)
         return e.Replied(self._tidied(reply) if reply.message.calls else reply, usage)
+
+    def _lesson(self, model: Model, error: ProviderError, body: bytes) -> Lesson | None:
+        from wirecode.llm.refusals import lesson_from
+
+        setup = self._state.setup
+        if setup.model != model:  # it was changed while the request was under way
+            return None
+        return lesson_from(error, body, setup.lessons, model.options.get("extra_body", {}))
+
+    def _tell_of_silence(self, model: Model, seconds: float | None) -> None:
+        if seconds is None:
+            self._feed.emit(events.Waiting("", agent=self._agent.id))
+            return
+        quiet = f"has sent nothing for {span(seconds)}"
+        self._feed.emit(events.Waiting(f"{model.alias}, which {quiet}", agent=self._agent.id))
+        if self._quiet_turn != self._state.ledger.last_turn:
+            self._quiet_turn = self._state.ledger.last_turn
+            self._feed.notice(f"{model.alias} {quiet}. Still waiting.")
 
     def _tidied(self, reply: Reply) -> Reply:
         """What a server mangled in a call is mended before it can enter the history."""

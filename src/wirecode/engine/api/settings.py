@@ -36,10 +36,10 @@ class SettingsApi:
     async def set_model(self, name: str, *, effort: str) -> str:
         state = self._main.state
         self._models.reload()  # the model may be new
-        if name or state.setup.model is None:
+        if name or state.setup.chosen is None:
             model = await self._models.resolve(name, effort=effort)
         else:
-            model = await self._models.restore(state.setup.model, effort)
+            model = await self._models.restore(state.setup.chosen, effort)
         changes = self._main.settings(model=model, cwd=state.setup.cwd, limits=state.ledger.limits)
         await self._main.driver.log(*changes)
         return model.alias

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from wirecode.config import profiles
 from wirecode.core import records as r
+from wirecode.core.agent import unfinished
 from wirecode.core.errors import WirecodeError
 from wirecode.core.logic import Features
 from wirecode.core.state import State
@@ -61,9 +62,11 @@ class Opener(Struct, kw_only=True):
             model = await self._model(models, state, profile)
             limits, lapsed = settings.limits(options, workspace.config, state, self.logic)
             self.notices += lapsed
-            if model and limits.max_cost and prices.price(model, Usage(1, 1)) is None:
-                message = f"--max-cost needs a price for {model.alias}: set one in config.toml."
-                raise WirecodeError("NO_PRICE", message)
+            fallbacks = await self._fallbacks(models, workspace, state, model)
+            for each in (model, *fallbacks) if model and limits.max_cost else ():
+                if prices.price(each, Usage(1, 1)) is None:
+                    message = f"--max-cost needs a price for {each.alias}: set one in config.toml."
+                    raise WirecodeError("NO_PRICE", message)
             place = await settings.place(options, workspace, state)
             spool = f"{os.path.realpath(folder)}/output"
             confined = place.sandbox and (options.needs_model or self.only_judges)
@@ -88,6 +91,8 @@ class Opener(Struct, kw_only=True):
             )
             session = Session(journal, state, around)
             self._log_settings(session, model, limits, place)
+            if fallbacks != state.setup.fallbacks:
+                session.main.driver.append(r.Fallbacks(fallbacks))
             around.resources.push_async_exit(stack.pop_all())
         if options.needs_model:
             self.notices += [warning for each in session.runtimes for warning in each.start()]
@@ -129,7 +134,7 @@ class Opener(Struct, kw_only=True):
         return known.get(name, known["agent"])
 
     async def _model(self, models: Models, state: State, profile: profiles.Profile) -> Model | None:
-        logged = state.setup.model
+        logged = state.setup.chosen
         options = self.options
         if not options.needs_model:
             return None
@@ -147,6 +152,24 @@ class Opener(Struct, kw_only=True):
             return await models.resolve(profile.model, effort=options.effort)
         name = options.model or (logged.alias if logged else "")
         return await models.resolve(name, options.base_url, options.effort)
+
+    async def _fallbacks(
+        self, models: Models, workspace: Workspace, state: State, chosen: Model | None
+    ) -> tuple[Model, ...]:
+        """Like a run's limits, its fallbacks hold until the work that it accepted is done."""
+        given = self.options.fallback_models
+        logged = state.setup.fallbacks
+        if chosen is None or (logged and not given and unfinished(state, self.logic)):
+            return logged
+        found = []
+        for name in dict.fromkeys(given or workspace.config.fallback_models):
+            try:
+                found.append(await models.fallback(name, chosen, self.options.effort))
+            except WirecodeError as error:
+                if given:
+                    raise
+                self.notices.append(f"fallback_models: {name} is left out: {error.message}")
+        return tuple(found)
 
     def _log_settings(
         self, session: Session, model: Model | None, limits: r.Limits, place: settings.Place

@@ -67,6 +67,19 @@ class Models:
         logged = replace(logged, effort=effort or logged.effort)
         return await self._take(partial(models.restore, self._config, self._env, logged))
 
+    async def fallback(self, name: str, chosen: Model, effort: str) -> Model:
+        """A `--base-url` also serves fallbacks of the same provider, and those that name none."""
+        provider, slash, _ = name.partition("/")
+        base_url = chosen.base_url if chosen.options.get("pinned_url") else ""
+        if slash and chosen.alias.startswith(f"{provider}/"):
+            return await self.resolve(name, base_url, effort)
+        try:
+            return await self.resolve(name, effort=effort)
+        except WirecodeError as error:
+            if error.code != "UNKNOWN_MODEL" or not base_url:
+                raise
+        return await self.resolve(name, base_url, effort)
+
     async def running_locally(self) -> list[str]:
         from wirecode.llm import local
 
@@ -93,11 +106,22 @@ class Models:
         model: Model,
         body: bytes,
         on_delta: Callable[[str, str], None],
+        *,
         on_usage: Callable[[Usage], None],
+        on_progress: Callable[[], None],
+        answer_within_s: float | None,
     ) -> Reply:
         access = self._access_to(model)
         try:
-            return await self._client.generate(model, access, body, on_delta, on_usage=on_usage)
+            return await self._client.generate(
+                model,
+                access,
+                body,
+                on_delta,
+                on_usage=on_usage,
+                on_progress=on_progress,
+                answer_within_s=answer_within_s,
+            )
         except ProviderError as error:
             if error.kind == "auth" and model.options.get("pinned_url") and not access.api_key:
                 error.args = (f"{error} (The key for --base-url goes in WIRECODE_API_KEY.)",)

@@ -9,7 +9,7 @@ from wirecode.config.profiles import Profile
 from wirecode.core import agent as agent_machine
 from wirecode.core import effects as e
 from wirecode.core import records as r
-from wirecode.core import totals, undo
+from wirecode.core import retries, totals, undo
 from wirecode.core.history import last_reply
 from wirecode.core.state import StateView, Work
 from wirecode.core.work import CRASHED
@@ -137,13 +137,15 @@ class Subagents:
         """The subagent, with the model, folder and limits that it is to have now."""
         child = await self._load(work)
         profile = child.lineage[-1]
-        model = self._log.state(work.owner).setup.model
+        parent = self._log.state(work.owner).setup
+        model = parent.model
         if profile.model:
             model = await self._models.resolve(profile.model)
         tree = await self._tree(work)
         cwd = await worktrees.folder_in(self._workspace, tree) if tree else self._workspace.cwd
         limits = replace(self._log.main.ledger.limits, min_answer=SHORTEST_REPORT, screened=False)
-        await child.driver.log(*child.settings(model=model, cwd=cwd, limits=limits))
+        settings = child.settings(model=model, cwd=cwd, limits=limits)
+        await child.driver.log(*settings, *retries.inherited(parent, child.state.setup))
         return child
 
     async def _instruct(self, child: Agent, work: Work) -> None:

@@ -1,0 +1,146 @@
+"""What real servers and gateways send that the protocols' own documents do not foresee."""
+
+import gzip
+import time
+import zlib
+
+import pytest
+
+from tests.llm.test_client import CHUNKED, HELLO, OPEN, failure, fragment, sse
+from wirecode.llm import http
+from wirecode.testing import Reply, ScriptedModel
+
+WHOLE = '{"a":1}'
+ONE_CALL = {
+    "again at the next index": [(0, "x", "A", WHOLE), (1, "x", "A", '{"a": 1}')],
+    "again at its index": [(0, "x", "A", WHOLE), (0, "x", "A", WHOLE)],
+    "again with no id": [(0, "x", "A", WHOLE), (0, None, "A", WHOLE)],
+    "again in pieces": [(0, "x", "A", WHOLE), (0, "x", "A", ""), (0, "", "", WHOLE)],
+    "a new id each time": [(0, "x", "A", ""), (0, "y", "", '{"a"'), (0, "z", None, ":1}")],
+    "a new id and the name": [(0, "x", "A", ""), (0, "y", "A", '{"a"'), (0, "z", "A", ":1}")],
+    "a second id": [(0, "x", "A", '{"a"'), (0, "y", "", ":1"), (0, "y", "", "}")],
+    "a new index each time": [(0, "x", "A", '{"a"'), (1, "", "", ":1"), (2, "", "", "}")],
+    "whole at the end": [(0, "x", "A", '{"a"'), (0, "", "", ":1}"), (0, "", "", WHOLE)],
+    "empty first": [(0, "x", "A", "{}"), (0, "", "", '{"a"'), (0, "", "", ":1}")],
+    "empty first, named twice": [(0, "x", "A", "{}"), (0, "x", "A", WHOLE)],
+    "empty last": [(0, "x", "A", WHOLE), (0, "", "", "{}")],
+    "the name late": [(0, "x", "", ""), (0, "", "A", WHOLE)],
+}
+
+
+@pytest.mark.parametrize("fragments", ONE_CALL.values(), ids=ONE_CALL)
+async def test_one_call_stays_one_call(wire, ask, fragments):
+    wire.whole(sse(*(fragment(*each) for each in fragments)))
+    (call,) = (await ask(wire.url)).message.calls
+    assert (call.id, call.name, call.parse()) == ("x", "A", {"a": 1})
+
+
+@pytest.mark.parametrize(
+    "fragments",
+    [
+        [(0, "x", "A", WHOLE), (1, "y", "A", WHOLE)],
+        [(0, "x", "A", WHOLE), (0, "y", "A", WHOLE)],
+        [(0, "x", "A", WHOLE), (1, "x", "A", '{"a":2}')],
+        [(0, None, "A", WHOLE), (1, None, "A", WHOLE)],
+    ],
+)
+async def test_two_calls_stay_two(wire, ask, fragments):
+    wire.whole(sse(*(fragment(*each) for each in fragments)))
+    calls = (await ask(wire.url)).message.calls
+    assert [call.arguments for call in calls] == [each[3] for each in fragments]
+
+
+@pytest.mark.parametrize("type", ["openai", "openai_responses", "anthropic", "google-genai"])
+async def test_an_unknown_finish_is_never_success(ask, type):
+    with ScriptedModel(Reply("First I will chan", finish="melted")) as model:
+        error = await failure(ask(model.url, type))
+    assert error.kind == "transient"
+    assert "melted" in str(error)
+
+
+async def test_other_words_for_known_finishes(wire, ask):
+    for word, finish in ("sensitive", "filtered"), ("eos", "completed"), ("STOP", "completed"):
+        wire.whole(sse({"content": "hello"}, finish=word))
+        assert (await ask(wire.url)).finish == finish
+    wire.whole(sse({"content": "hel"}, finish="insufficient_system_resource"))
+    assert (await failure(ask(wire.url))).busy
+
+
+def in_pieces(data):
+    return [step for at in range(0, len(data), 7) for step in (data[at : at + 7], 0.001)]
+
+
+PACKED = b"HTTP/1.1 200 OK\r\ncontent-encoding: %b\r\n\r\n"
+CHUNKS = b"%x\r\n%b\r\n0\r\n\r\n" % (len(HELLO), HELLO)
+RESPONSES = {
+    "byte-order mark": [OPEN, b"\xef", 0.01, b"\xbb\xbf" + HELLO],
+    "CR alone": [OPEN, *in_pieces(HELLO.replace(b"\n", b"\r"))],
+    "pings": [OPEN, b"data: ping\n\ndata: null\n\ndata: [keep-alive]\n\nping\n\n", HELLO],
+    "gzip": [PACKED % b"gzip", *in_pieces(gzip.compress(HELLO))],
+    "deflate": [PACKED % b"deflate", zlib.compress(HELLO)],
+    "folded header": [b"HTTP/1.1 200 OK\r\nx-note: one\r\n two\r\n\r\n", HELLO],
+    "bare LF": [b"HTTP/1.1 200 OK\nx-note: one\n\n", HELLO],
+    "length beside chunks": [CHUNKED[:-2] + b"content-length: 5\r\n\r\n", CHUNKS],
+}
+
+
+@pytest.mark.parametrize("steps", RESPONSES.values(), ids=RESPONSES)
+async def test_an_unusual_response_is_read(wire, ask, steps):
+    wire.answers.append([*steps, None])
+    assert (await ask(wire.url)).message.text == "hello"
+
+
+async def test_compression_hides_neither_an_error_nor_a_size(wire, ask, monkeypatch):
+    monkeypatch.setattr(http, "MAX_RESPONSE", 1 << 20)
+    wire.whole(gzip.compress(b'{"error": "no such model"}'), 404, {"content-encoding": "gzip"})
+    wire.whole(gzip.compress(b"x" * (2 << 20)), 200, {"content-encoding": "gzip"})
+    wire.whole(b"\x1b\x03", 200, {"content-encoding": "br"})
+    for words in "no such model", "larger than 1 MiB", "compressed with br":
+        assert words in str(await failure(ask(wire.url)))
+
+
+@pytest.mark.parametrize(
+    ("words", "window"),
+    [
+        ("Input is too long for requested model.", 0),
+        ("tokens to keep from the initial prompt is greater than the context length", 0),
+        ("The input (9000 tokens) is longer than the model's context length (8192 tokens).", 8192),
+        ("Input length 9000 exceeds the maximum allowed input length of 8,000 tokens.", 8000),
+        ("invalid params, context window exceeds limit", 0),
+        ("Prompt exceeds max length", 0),
+        ("Range of input length should be [1, 30720]", 30_720),
+        ("litellm.ContextWindowExceededError: Max Input Tokens=8192, Got=9000", 8192),
+        ("The request exceeds the model's context window", 0),
+        ("prompt token count of 70000 exceeds the limit of 64000", 64_000),
+        ("Your current plan supports only k3 up to 256K context.", 256_000),
+    ],
+)
+async def test_an_overflow_is_known_in_each_servers_words(wire, ask, words, window):
+    wire.whole({"error": {"message": words}}, 401 if "plan" in words else 400)
+    error = await failure(ask(wire.url))
+    assert (error.kind, error.window) == ("overflow", window)
+
+
+@pytest.mark.parametrize(
+    ("said", "kind", "wait"),
+    [
+        ("request reached organization TPD rate limit, current: 1505241", "quota", None),
+        ("Rate limit on tokens per day (TPD). Please try again in 7m12.5s.", "quota", 432.5),
+        ("Rate limit on tokens per min (TPM). Please try again in 644ms.", "transient", 0.644),
+        ("Too many tokens, please wait before trying again.", "transient", None),
+        ({"type": "usage_limit_reached", "resets_in_seconds": 3600}, "quota", 3600),
+    ],
+)
+async def test_a_limit_says_whether_and_when_it_ends(wire, ask, said, kind, wait):
+    wire.whole({"error": said}, 429)
+    error = await failure(ask(wire.url))
+    assert (error.kind, error.retry_after) == (kind, pytest.approx(wait))
+
+
+async def test_a_limit_may_name_the_moment_of_its_end(wire, ask):
+    end = int(time.time()) + 7200
+    date = time.strftime("%Y-%m-%d at %H:%M UTC", time.gmtime(end))
+    wire.whole({"error": f"You have reached your usage limits. Access returns on {date}."}, 400)
+    wire.whole({"error": "free-models-per-day"}, 429, {"x-ratelimit-reset": end * 1000})
+    for _ in range(2):
+        assert (await failure(ask(wire.url))).retry_after == pytest.approx(7200, abs=600)

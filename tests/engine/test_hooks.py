@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -118,11 +119,51 @@ async def test_a_hanging_guard_is_logged_and_blocks_only_if_told_to(
 
 
 async def test_observers_do_not_hold_the_turn(harness, configure, model, work):
-    configure(hook("PostToolUse", "until [ -e go ]; do sleep 0.01; done; touch heard"))
-    model.add(bash("true"), "ok")
+    configure(hook("StopFailure", "until [ -e go ]; do sleep 0.01; done; touch heard"))
+    model.add(Fail(402, "no credit"))
     session = await harness.create_session()
-    await session.run("go")
+    with pytest.raises(WirecodeError, match="no credit"):
+        await session.run("go")
     closing = asyncio.create_task(session.close())
     (work / "go").touch()
     await closing
     assert (work / "heard").exists()
+
+
+FORMATTER = hook("PostToolUse", "tr a-z A-Z < f > ../g; sleep 0.5; cat ../g > f", "matcher='Write'")
+WRITE = Call("Write", {"path": "f", "content": "one\n"})
+
+
+@pytest.mark.parametrize("one_reply", [False, True])
+async def test_a_formatter_finishes_before_the_next_call(
+    harness, configure, model, work, one_reply
+):
+    configure(FORMATTER)
+    calls = [WRITE, bash("echo two >> f")]
+    model.add(*([calls] if one_reply else calls), "ok")
+    await (await harness.create_session(mode="yolo")).run("go")
+    assert (work / "f").read_text() == "ONE\ntwo\n"
+
+
+@pytest.mark.parametrize("ending", ["ok", Fail(402, "no credit")])
+async def test_undo_takes_back_what_a_slow_formatter_wrote(harness, configure, model, work, ending):
+    configure(FORMATTER)
+    model.add(WRITE, ending)
+    session = await harness.create_session(mode="yolo")
+    with suppress(WirecodeError):
+        await session.run("go")
+    assert (work / "f").read_text() == "ONE\n"
+    await session.rewind()
+    assert not (work / "f").exists()
+
+
+async def test_a_cancel_ends_a_formatter_that_hangs(harness, configure, model, work, monkeypatch):
+    monkeypatch.setattr(runtime, "AT_CANCEL_S", 0)
+    home = configure(hook("PostToolUse", "touch began; sleep 600", "timeout = 600"))
+    model.add(WRITE, "ok")
+    session = await harness.create_session(mode="yolo")
+    await session.prompt("go")
+    await until(lambda: (work / "began").exists() and len(model.requests) == 2)
+    await session.cancel()
+    await session.idle()
+    assert [result.message for result in logged(home, HookResult)] == ["it was cut short"]

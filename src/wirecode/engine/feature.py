@@ -154,6 +154,12 @@ class Runtime:
     async def after_call(self, agent: AgentRef, use: Use, result: r.CallResult) -> None:
         pass
 
+    async def settle(self) -> None:
+        """Return once what it has begun in the background can no longer change a file.
+
+        Awaited before each call and before a closing checkpoint.
+        """
+
     async def check_stop(self, agent: AgentRef, objected: frozenset[str]) -> e.Objected | None:
         """`objected` holds the origins of the messages that were added in this turn."""
         return None

@@ -133,6 +133,10 @@ class Agent:
 
     # ---- The gate's safeguards
 
+    async def settle(self) -> None:
+        for runtime in self._shared.runtimes:
+            await runtime.settle()
+
     async def before_change(self, call_id: str, action: Action) -> None:
         scratch = (await self.target()).scratch
         only_scratch = action.writes and all(within(path, scratch) for path in action.writes)
@@ -190,9 +194,13 @@ class Agent:
             case e.WakeAt(time):
                 return self._shared.clock.sleep_until(time)
             case e.CloseSpan():
-                return self._shared.checkpoints.close_span()
+                return self._close_span()
             case e.StartWork() | e.AwaitWork() | e.ReportWork():
                 return self._shared.perform_work(effect)
+
+    async def _close_span(self) -> None:
+        await self.settle()
+        await self._shared.checkpoints.close_span()
 
     async def _check_input(self, id: str) -> e.Accepted | e.Blocked:
         assert self.state.turn
@@ -208,6 +216,7 @@ class Agent:
 
     async def _check_stop(self) -> e.Objected | None:
         assert self.state.turn
+        await self.settle()
         objected = frozenset(self.state.turn.nudged)
         for runtime in self._shared.runtimes:
             if objection := await runtime.check_stop(self.ref, objected):

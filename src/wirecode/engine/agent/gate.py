@@ -29,6 +29,8 @@ FAILURES = (ToolError, WirecodeError, OSError)
 class Safeguards(Protocol):
     """What must happen around a call that may change things."""
 
+    async def settle(self) -> None: ...
+
     async def before_change(self, call_id: str, action: Action) -> None: ...
 
     async def sync(self) -> None: ...
@@ -78,6 +80,7 @@ class Gate:
         context = await self._context(id, Progress())
         try:
             async with self._order:
+                await self._safeguards.settle()
                 parsed = self._parsed[id] = self._parse(call)
                 action = await self._resolve(parsed, context)
                 if not call.asked:
@@ -92,6 +95,7 @@ class Gate:
                 await self._fail_if_doomed(action)
                 return asked
             self._scheduler.take(agent, id)
+            await self._safeguards.settle()  # what the calls that it waited for have set off
             parsed.changes = await self._rules.changes_things(action)
             if parsed.changes:
                 await self._safeguards.before_change(id, action)

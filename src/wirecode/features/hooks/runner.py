@@ -15,6 +15,8 @@ from wirecode.host.base import Completed, Host
 from wirecode.host.regex import matches
 
 BLOCKING = ("PreToolUse", "UserPromptSubmit", "Stop")
+# These run beside the next request, but may change files, so calls and checkpoints wait for them.
+PART_OF_TURN = ("TurnStarted", "PostToolUse", "PostToolUseFailure", "SubagentStop", "PostCompact")
 MAX_OUTPUT = 262_144  # bytes read from each of stdout and stderr
 MAX_MESSAGE = 20_000  # characters of them that reach the log and the model
 MAX_RUNNING = 64  # events being observed in the background
@@ -72,6 +74,7 @@ class HookRunner:
         self._common = common
         self._report = report
         self._running: set[asyncio.Task[Outcome]] = set()
+        self._of_turn: dict[asyncio.Task[Outcome], str] = {}  # some of those, with their agent
 
     def has(self, event: str) -> bool:
         return any(hook.event == event for hook in self._hooks)
@@ -88,7 +91,7 @@ class HookRunner:
         """The same, in the background."""
         if not self.has(event):
             return
-        if len(self._running) >= MAX_RUNNING:
+        if len(self._running) >= MAX_RUNNING and event not in PART_OF_TURN:
             message = f"skipped, since the hooks of {MAX_RUNNING} events are still running"
             self._report(
                 agent, HookResult(event=event, command="", verdict="failed", message=message)
@@ -98,6 +101,20 @@ class HookRunner:
         task = asyncio.create_task(self._run(event, subject, payload, agent=agent))
         self._running.add(task)
         task.add_done_callback(self._running.discard)
+        if event in PART_OF_TURN:
+            self._of_turn[task] = agent
+            task.add_done_callback(self._of_turn.pop)
+
+    async def settle(self) -> None:
+        """Wait for the hooks that are part of a turn and have begun by now."""
+        if self._of_turn:
+            await asyncio.wait(self._of_turn)
+
+    def hurry(self, agent: str, timeout: float) -> None:
+        """End the hooks that are part of this agent's turn, if they take `timeout` seconds more."""
+        for task, owner in self._of_turn.items():
+            if owner == agent:
+                asyncio.get_running_loop().call_later(timeout, task.cancel)
 
     async def close(self, timeout: float) -> None:
         """Wait up to `timeout` seconds for hooks in the background, then end them."""

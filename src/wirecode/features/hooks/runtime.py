@@ -16,6 +16,7 @@ from wirecode.llm.messages import Json, Message, Part, Text, text_of
 from wirecode.tools.base import ToolError
 
 AT_EXIT_S = 5
+AT_CANCEL_S = 2
 HEARTBEAT_S = 60
 SENT_BACK = "stop_hook"  # the origin of a Stop hook's objection
 
@@ -111,6 +112,9 @@ class HookEvents(Runtime):
         if heard.blocked:
             raise ToolError(f"A hook blocked this call: {heard.reason}")
 
+    async def settle(self) -> None:
+        await self._hooks.settle()
+
     async def check_stop(self, agent: AgentRef, objected: frozenset[str]) -> e.Objected | None:
         if agent.id != r.MAIN:
             return None
@@ -157,6 +161,8 @@ class HookEvents(Runtime):
             case r.TurnPrompt(id, parts, "user") if state.in_turn:
                 fields = {"prompt_id": id, "prompt": _parts(parts), "queue_length": state.queued}
                 fire("UserPromptQueued", text_of(parts), **fields)
+            case r.TurnStopping("cancelled"):
+                self._hooks.hurry(agent.id, AT_CANCEL_S)
             case r.TurnEnded(turn, "cancelled", reason=reason) if is_main:
                 fire("Interrupt", "", turn_id=turn, reason=reason)
             case r.TurnEnded(error=r.Failure(code, message)) if is_main:

@@ -19,6 +19,7 @@ from wirecode.core.views import SessionInfo
 from wirecode.journal.files import write_private
 from wirecode.journal.reader import Log
 
+LARGEST_CACHE = 65_536  # bytes
 _ELSEWHERE = "See `wirecode session list --all`."
 
 
@@ -93,7 +94,7 @@ def _newest_first(home: str, cwd: str | None) -> list[tuple[str, os.stat_result]
 def _describe(folder: str, stat: os.stat_result, features: Features) -> SessionInfo:
     id = os.path.basename(folder)
     with contextlib.suppress(OSError, ValueError), open(f"{folder}/summary.json", "rb") as file:
-        cached = msgspec.json.decode(file.read(), type=_Cached)
+        cached = msgspec.json.decode(file.read(LARGEST_CACHE), type=_Cached)
         if cached.size == stat.st_size:
             return msgspec.structs.replace(cached.info, id=id, session_dir=folder)
     try:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from wirecode.core import codec
 from wirecode.core import records as r
 from wirecode.core.records import MAIN, Record
-from wirecode.journal import reader
+from wirecode.journal import reader, spare
 from wirecode.journal.files import make_folder, write_private
 from wirecode.llm.messages import Media, Message
 
@@ -25,12 +25,17 @@ def store_copy(source: str, folder: str, records: Sequence[Record]) -> None:
         with suppress(FileNotFoundError):
             os.link(f"{source}/blobs/{name}", f"{folder}/blobs/{name}")
     lines = defaultdict[str, list[bytes]](lambda: [reader.header()])
+    copies = defaultdict[str, list[bytes]](list)
     for record in records:
-        lines[record.agent].append(codec.encode(record) + b"\n")
+        line = codec.encode(record) + b"\n"
+        lines[record.agent].append(line)
+        if spare.is_copied(record):
+            copies[record.agent].append(spare.entry(record.seq, line))
     # A folder counts as a session once it has the main log, so a crash leaves no half of one.
     for agent in sorted(lines, key=lambda agent: agent == MAIN):
         path = reader.Log(folder, agent).path
         make_folder(os.path.dirname(path))
+        write_private(spare.path_beside(path), b"".join(copies[agent]), sync=False)
         write_private(path, b"".join(lines[agent]))
 
 

@@ -1,9 +1,13 @@
 """Owner-only files beside the logs, and content stored by hash."""
 
 import contextlib
+import errno
 import hashlib
 import os
 from collections.abc import Iterable
+from typing import BinaryIO, Literal
+
+LARGEST_BLOB = 256 << 20  # bytes; no tool stores one so large
 
 
 def make_folder(path: str) -> None:
@@ -22,11 +26,15 @@ def sync_paths(paths: Iterable[str]) -> None:
             os.close(descriptor)
 
 
+def open_private(path: str, mode: Literal["wb", "ab"]) -> BinaryIO:
+    return open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
 def write_private(path: str, data: bytes, *, sync: bool = True) -> None:
     """Replace `path` in one step."""
     partial = f"{path}.{os.urandom(4).hex()}.partial"
     try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open_private(partial, "wb") as file:
             file.write(data)
         if sync:
             sync_paths([partial])
@@ -49,4 +57,7 @@ def store_blob(folder: str, data: bytes) -> str:
 
 def load_blob(folder: str, name: str) -> bytes:
     with open(f"{folder}/blobs/{os.path.basename(name)}", "rb") as file:
-        return file.read()
+        size = os.fstat(file.fileno()).st_size
+        if size > LARGEST_BLOB:
+            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG), file.name)
+        return file.read(size)

@@ -1,6 +1,7 @@
 """Checks a session's logs and blobs, and changes nothing."""
 
 import hashlib
+from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -29,11 +30,15 @@ def verify(folder: str) -> Report:
     numbers = [0]
     names: set[str] = set()
     for agent in reader.agents(folder):
-        log = reader.Log(folder, agent)
+        log = reader.Log(folder, agent, use_spare=False)
         records = [record for record in log if record.seq <= last]
         numbers += [record.seq for record in records]
         names.update(*map(blobs, records))
-        found = [f"line {number} is damaged" for number in log.damaged]
+        found = [f"line {number} is damaged" for number in log.damage.skipped]
+        mended = reader.Log(folder, agent)
+        deque(mended, maxlen=0)
+        if mended.damage.restored:
+            found.append(f"it differs from its spare copy: {mended.damage}")
         if log.torn:
             found.append("the last line is unfinished; opening the session sets it aside")
         found += _disorders(records)

@@ -12,8 +12,9 @@ from wirecode.core.logic import NO_FEATURES, Features
 from wirecode.core.records import MAIN, Record
 from wirecode.core.state import State
 from wirecode.core.text import to_json
-from wirecode.journal import reader
-from wirecode.journal.files import make_folder, sync_paths, write_private
+from wirecode.journal import reader, spare
+from wirecode.journal.files import make_folder, sync_paths
+from wirecode.journal.lines import move_tail
 
 
 def lock(folder: str) -> int:
@@ -40,6 +41,7 @@ class Journal:
         self.folder = folder
         self.seq = 0
         self.damaged: set[str] = set()  # agents whose log lacks a line
+        self.unsure: set[str] = set()  # those of them for which it may have been a setting
         self._lock = lock(folder)
         self.agents = dict.fromkeys([MAIN, *reader.agents(folder)])  # in the order of their start
         self._problems: list[str] = []
@@ -75,16 +77,31 @@ class Journal:
 
     def _mend(self, agent: str, log: reader.Log, state: State) -> None:
         # A damaged last line may have used a number that clients have seen.
-        self.seq = max(self.seq, state.seq + len(log.damaged))
-        if log.damaged:
+        self.seq = max(self.seq, state.seq + len(log.damage.skipped))
+        if log.damage:
             self.damaged.add(agent)
-            lines = ", ".join(map(str, log.damaged[:10]))
-            self._problems.append(f"{log.path}: skipped damaged line {lines}; the rest is kept.")
+            if log.uncopied and not log.spare_size:
+                self.unsure.add(agent)
+            self._problems.append(f"{log.path}: {log.damage}; {self._outcome(agent, log)}")
         if log.torn:
             aside = f"{log.path}.torn-{log.size}"
-            write_private(aside, log.torn)
-            os.truncate(log.path, log.size)
+            move_tail(log.path, log.size, aside)
             self._problems.append(f"An unfinished last line of the log was moved to {aside}.")
+        # The copies must end where the log does, or they would stand for lines yet to be written.
+        copies = spare.path_beside(log.path)
+        if spare.size(copies) > log.spare_size:
+            os.truncate(copies, log.spare_size)
+        _keep_copies(log.path, log.uncopied)
+
+    def _outcome(self, agent: str, log: reader.Log) -> str:
+        if agent in self.unsure:
+            return (
+                "the rest is kept. It may have held a setting, and there is no spare copy: "
+                "check the mode, plan mode, the sandbox and any budget."
+            )
+        if log.damage.restored:
+            return "the rest is kept, and its settings were taken from the spare copy."
+        return "the rest is kept."
 
     def append(self, agent: str, records: Sequence[Record], now: int) -> list[bytes]:
         """Stamp and write `records`, all or none, and return their lines."""
@@ -101,6 +118,8 @@ class Journal:
             # A new file survives a power cut only if the folders that name it do.
             self._dirty.update(path.rsplit("/", depth)[0] for depth in range(1, 6))
         _append_whole(path, data)
+        pairs = zip(records, lines, strict=True)
+        _keep_copies(path, [(one.seq, line + b"\n") for one, line in pairs if spare.is_copied(one)])
         self.seq += len(records)
         self.agents[agent] = None
         self._current.add(agent)
@@ -125,6 +144,12 @@ class Journal:
                 sync_paths(self._dirty)
         finally:
             os.close(self._lock)
+
+
+def _keep_copies(log: str, lines: Sequence[tuple[int, bytes]]) -> None:
+    if lines:
+        with contextlib.suppress(OSError):  # the log has them, and reports a full disk itself
+            _append_whole(spare.path_beside(log), b"".join(spare.entry(*each) for each in lines))
 
 
 def _append_whole(path: str, data: bytes) -> None:

@@ -151,7 +151,8 @@ class Recording:
     def damage(self) -> list[str]:
         """The first few skipped lines of each log."""
         logs = [track.log for track in self._tracks.values()]
-        return [f"{log.path}: skipped line {line}" for log in logs for line in log.damaged[:3]]
+        skipped = ((log.path, line) for log in logs for line in log.damage.skipped[:3])
+        return [f"{path}: skipped line {line}" for path, line in skipped]
 
     def blob(self, name: str) -> bytes:
         return load_blob(self._folder, name)

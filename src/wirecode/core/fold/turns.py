@@ -84,6 +84,7 @@ def _start(state: State, record: r.TurnStarted) -> None:
     past.heads[record.seq] = state.branch
     past.restored = undo.restored_turns(state)
     past.undone = []
+    past.rewinding = None  # no turn begins during a rewind, so the line that ended it is damaged
     if opening:
         change(state, turns=Link(record.seq, TurnStart(id, opening), state.branch.turns))
 

@@ -90,6 +90,8 @@ class Opener(Struct, kw_only=True):
                 resources=AsyncExitStack(),
             )
             session = Session(journal, state, around)
+            if r.MAIN in journal.unsure and not options.mode:
+                session.main.driver.append(r.SetMode("manual"))
             self._log_settings(session, model, limits, place)
             if fallbacks != state.setup.fallbacks:
                 session.main.driver.append(r.Fallbacks(fallbacks))

@@ -13,6 +13,7 @@ NAMES = (
     "plan",
     "goals",
     "mcp",
+    "neighbours",
 )
 
 

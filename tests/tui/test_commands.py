@@ -96,12 +96,20 @@ def test_undo_previews_and_restores_then_redo_and_fork(terminal, model, work):
     ui.press("1")
     ui.see("Undid 1 turn.", "Restored 1 file: a.txt", "─\n❯ change it")
     assert (work / "a.txt").read_text() == "old\n"
-    ui.press("Ctrl-U")
     ui.send("/redo", "Redid 1 turn.")
     assert (work / "a.txt").read_text() == "new\n"
     ui.send("/fork", "This is a fork.")
     ui.send("go on", "In the fork.")
     assert b"Changed." in model.requests[-1].body
+
+
+def test_a_new_session_does_not_turn_yolo_back_on(terminal, model):
+    model.add(Call("Bash", {"command": "mkdir made"}))
+    ui = terminal("--yolo")
+    ui.send("/permission manual", "The mode is now manual")
+    ui.send("/new", "A new session.")
+    ui.send("go", "1. ")
+    assert "mkdir made" in ui.text and len(model.requests) == 1
 
 
 def test_a_goal_and_background_tasks(terminal, model, home):

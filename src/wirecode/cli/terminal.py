@@ -23,4 +23,4 @@ def confirm(question: str, flag: str = "--yes") -> bool:
     if not sys.stdin.isatty():
         raise WirecodeError("USAGE", f"There is no terminal to ask on; pass {flag} to go ahead.")
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return sys.stdin.readline(1000).strip().lower() in ("y", "yes")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 from contextlib import suppress
 from typing import Literal
@@ -40,6 +41,10 @@ def require_regular(path: str, found: Stat) -> None:
 def staging_path(path: str) -> str:
     """An unused name beside `path`, from which a rename is atomic."""
     return os.path.join(os.path.dirname(path), f".wirecode-{os.urandom(6).hex()}.tmp")
+
+
+def is_staged(name: str) -> bool:
+    return re.fullmatch(r"\.wirecode-[0-9a-f]{12}\.tmp", name) is not None
 
 
 def listdir(path: str) -> dict[str, Stat]:

@@ -45,6 +45,9 @@ class LocalHost(Host):
         self.shell = self._find("bash") or self._find("/bin/bash") or "/bin/sh"
         self.system = os.uname().sysname
 
+    def unset(self, variable: str) -> None:
+        self._env.pop(variable, None)
+
     async def realpath(self, path: str) -> str:
         return os.path.realpath(path)
 

@@ -1,12 +1,14 @@
 """An app that outlives its clients."""
 
 import asyncio
+import errno
 import fcntl
 import gc
 import os
 import socket
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import replay
@@ -24,6 +26,22 @@ from wirecode.rpc.frames import LONGEST_REQUEST, Hosted, ServerStatus
 
 REMEMBERED_MS = 7 * 24 * 3600 * 1000
 FAREWELL_S = 1  # for clients to hear how their turns ended
+
+
+class _OutOfDescriptors:
+    """Says it once a minute, where asyncio prints a traceback for each try at each connection."""
+
+    def __init__(self) -> None:
+        self._quiet_until = 0.0
+
+    def __call__(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        error = context.get("exception")
+        if not (isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE)):
+            loop.default_exception_handler(context)
+        elif loop.time() >= self._quiet_until:
+            self._quiet_until = loop.time() + 60
+            message = f"warning: {error.strerror}, so new clients wait. See `ulimit -n`."
+            loop.default_exception_handler({"message": message})
 
 
 class Server(App):
@@ -52,6 +70,7 @@ class Server(App):
                     os.unlink(path)  # a killed server's
                 door.bind(path)
                 os.chmod(path, 0o600)
+            asyncio.get_running_loop().set_exception_handler(_OutOfDescriptors())
             listener = await asyncio.start_unix_server(
                 self._welcome, sock=door, limit=LONGEST_REQUEST, backlog=1024
             )

@@ -146,6 +146,8 @@ class CurrentSession:
         options = self.options | attended
         if id is None:
             return await self._harness.create_session(on_event=follow, **options | self.chosen)
+        if "mode" in self.chosen:  # the flag has been overruled, so a stored mode holds
+            options.pop("mode", None)
         with self._dialogs.waiting("Reading the session"):
             return await self._harness.resume_session(
                 id, on_event=follow, past_items=PAST_ITEMS, **options

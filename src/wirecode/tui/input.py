@@ -68,7 +68,8 @@ class Input:
             case "shift-enter" | "alt-enter" | "ctrl-enter" | "ctrl-j":
                 editor.before += "\n"
             case "enter" | "ctrl-s" if editor.text.strip():
-                spawn(self._sender.send(self._draft.clear(), steer=key.name == "ctrl-s"))
+                text = self._draft.take_command(self._sender.is_command) or self._draft.clear()
+                spawn(self._sender.send(text, steer=key.name == "ctrl-s"))
             case "enter" if current.status and current.status.held:
                 spawn(current.session.resume_queue())
             case "ctrl-s":

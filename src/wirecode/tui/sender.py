@@ -42,6 +42,9 @@ class Sender:
             self._scope.restore_draft(text)
             raise
 
+    def is_command(self, word: str) -> bool:
+        return commands.find(commands.with_own(self._current.commands), word) is not None
+
     async def steer_with(self, queue: list[Queued]) -> None:
         for item in queue:
             if not item.steers and await self._current.session.unqueue(item.id):

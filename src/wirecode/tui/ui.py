@@ -53,6 +53,7 @@ class Ui:
             screen=self.screen,
             jobs=self.jobs,
             restore_draft=self.draft.restore,
+            drop_restored_draft=self.draft.drop_restored,
         )
         self.sender = Sender(self.scope)
         self._focus = Focus(dialogs, self.draft.editor, self._redraw)

@@ -95,6 +95,7 @@ class Opener(Struct, kw_only=True):
             self._log_settings(session, model, limits, place)
             if fallbacks != state.setup.fallbacks:
                 session.main.driver.append(r.Fallbacks(fallbacks))
+            session.main.driver.waits_for_room = options.needs_model  # only turns are worth a wait
             around.resources.push_async_exit(stack.pop_all())
         if options.needs_model:
             self.notices += [warning for each in session.runtimes for warning in each.start()]

@@ -57,6 +57,7 @@ class Driver:
     ) -> None:
         self.id = id
         self.state = log.state(id)
+        self.waits_for_room = True  # on a full disk; otherwise it closes
         self._log = log
         self._feed = feed
         self._changes = changes
@@ -163,11 +164,14 @@ class Driver:
 
     def _stall(self, error: OSError) -> None:
         """Nothing happens unlogged: the trigger stays first in line until it can be written."""
+        problem = f"Cannot write the log in {self._log.folder}: {error.strerror}."
+        if not self.waits_for_room:
+            self.shut(WirecodeError("DISK_FULL", f"{problem} Make room, then try again."))
+            return
         if self._retry_write:
             self._retry_write.cancel()
         else:
-            text = f"Cannot write the log in {self._log.folder}: {error.strerror}. Waiting."
-            self._feed.emit(Notice(text, "DISK_FULL"))
+            self._feed.emit(Notice(f"{problem} Waiting.", "DISK_FULL"))
         if any(isinstance(trigger, e.Cancel) for trigger, _ in self._triggers):
             for task in self._tasks:  # one of them may be what fills the disk
                 _interrupt(task)

@@ -29,7 +29,9 @@ class Models:
         self._local = workspace.local
         self._hide = workspace.hide
         self._access: dict[tuple[str, str], Access] = {}
-        self._client = ModelClient(self._env, self._run_key_command)
+        self._client = ModelClient(self._env, self._key_from)
+        self._asked: set[str] = set()  # key commands that have run
+        self._early: dict[str, str | ProviderError] = {}  # their answers, until a request takes one
         self._prices: asyncio.Future[None] | None = None
 
     def reload(self) -> None:
@@ -140,7 +142,23 @@ class Models:
             self._prices = asyncio.ensure_future(asyncio.to_thread(prices.load))
         return self._prices
 
+    async def learn_key(self, model: Model) -> None:
+        """Run a key command before the first request does, so that a prompt can lose its key."""
+        access = self._access.get((model.alias, model.base_url))
+        if access and (command := access.api_key_command) and command not in self._asked:
+            try:
+                self._early[command] = await self._run_key_command(command)
+            except ProviderError as error:
+                self._early[command] = error
+
+    async def _key_from(self, command: str) -> str:
+        early = self._early.pop(command, None)
+        if isinstance(early, ProviderError):
+            raise early
+        return await self._run_key_command(command) if early is None else early
+
     async def _run_key_command(self, command: str) -> str:
+        self._asked.add(command)
         local = self._local
         try:
             done = await local.run(

@@ -16,13 +16,13 @@ from wirecode.permissions.patterns import read_pattern
 
 
 class Workspace(Struct, kw_only=True):
-    """Only `secrets` changes: a key is added before it is first used, and never leaves."""
+    """Only what is secret changes: a key is added before it is first used, and never leaves."""
 
     home: str
     env: Mapping[str, str]
     child_env: dict[str, str]
     local_cwd: str  # where hooks and MCP servers run
-    local: Host
+    local: LocalHost
     host: Host
     cwd: str
     project: project.Project
@@ -38,6 +38,12 @@ class Workspace(Struct, kw_only=True):
     def hide(self, keys: Iterable[str]) -> None:
         known = {*self.secrets, *filter(is_secret, keys)}
         self.secrets = sorted(known, key=len, reverse=True)
+
+    def withhold(self, variable: str) -> None:
+        """Keep a variable that holds a key from all output, and from commands started later."""
+        self.hide([self.env.get(variable, "").strip()])
+        self.child_env.pop(variable, None)
+        self.local.unset(variable)
 
     def redact(self, text: str) -> str:
         for secret in self.secrets:

@@ -17,6 +17,7 @@ from wirecode.engine.services.log import SessionLog
 from wirecode.engine.session.streams import Streams
 from wirecode.engine.undo.rewinds import Rewinds
 from wirecode.engine.work.subagents import Subagents
+from wirecode.host.base import Host
 from wirecode.journal import catalog
 from wirecode.journal.reader import Log
 
@@ -31,6 +32,7 @@ class SessionLifecycle:
         self,
         main: Agent,
         *,
+        host: Host,
         log: SessionLog,
         changes: Changes,
         rewinds: Rewinds,
@@ -41,6 +43,7 @@ class SessionLifecycle:
     ) -> None:
         self.closed = False
         self._main = main
+        self._host = host
         self._log = log
         self._changes = changes
         self._rewinds = rewinds
@@ -65,6 +68,10 @@ class SessionLifecycle:
         driver = self._main.driver
         if driver.lifecycle is not Lifecycle.DORMANT:
             return
+        if driver.state.calls or driver.state.ledger.open_work:
+            from wirecode.engine.session.litter import remove_staged_files
+
+            await remove_staged_files(self._host, driver.state)
         await self._rewinds.finish()
         if resume and driver.pending:  # its open calls need their tools
             for runtime in self._runtimes:

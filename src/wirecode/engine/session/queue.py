@@ -15,6 +15,7 @@ from wirecode.engine.feature import Runtime
 from wirecode.engine.services.driver import Progress
 from wirecode.engine.services.library import Library
 from wirecode.engine.services.log import SessionLog
+from wirecode.engine.services.models import Models
 from wirecode.engine.session.lifecycle import SessionLifecycle
 from wirecode.llm.messages import Part, Text
 
@@ -45,6 +46,7 @@ class InputQueue:
         *,
         log: SessionLog,
         lifecycle: SessionLifecycle,
+        models: Models,
         library: Library,
         runtimes: Sequence[Runtime],
         notice: Callable[[str], None],
@@ -53,6 +55,7 @@ class InputQueue:
         self._main = main
         self._log = log
         self._lifecycle = lifecycle
+        self._models = models
         self._library = library
         self._runtimes = runtimes
         self._notice = notice
@@ -91,12 +94,14 @@ class InputQueue:
         return turn
 
     async def _parts(self, draft: Draft) -> tuple[tuple[Part, ...], tuple[r.FileSeen, ...]]:
+        if model := self._main.state.setup.model:
+            await self._models.learn_key(model)
         context = await self._main.contexts.make("", Progress())
         judge = self._main.rules.judge
         text = context.redact(draft.text)
         parts: list[Part] = [Text(text), *await self._expand(text)]
         files = list(draft.files)
-        if (model := context.state.model) and model.small:
+        if model and model.small:
             from wirecode.prompts.named_files import named_files
 
             files += await named_files(text, context, judge, model.window)

@@ -87,6 +87,7 @@ class Session:
         self.streams = Streams(log=self.log, feed=self.feed, clients=self.clients)
         self.lifecycle = SessionLifecycle(
             self.main,
+            host=around.workspace.host,
             log=self.log,
             changes=self.changes,
             rewinds=self.rewinds,
@@ -99,6 +100,7 @@ class Session:
             self.main,
             log=self.log,
             lifecycle=self.lifecycle,
+            models=around.models,
             library=around.library,
             runtimes=self.runtimes,
             notice=self.feed.notice,

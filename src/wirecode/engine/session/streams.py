@@ -30,6 +30,7 @@ class Streams:
         self._feed = feed
         self._clients = clients
         self._closed = False
+        self._paged: dict[tuple[str, int], list[AnyItem]] = {}  # what a client is paging through
 
     async def listen(
         self, name: str, after: int, items: int | None
@@ -68,8 +69,10 @@ class Streams:
             raise WirecodeError("INVALID", f'There is no agent "{agent}".')
         latest = self._log.seq
         unfinished = [item for item in self._unfinished() if item.agent == agent]
-        found = await self._items(agent, latest)
-        return page(_updated(found, unfinished, len(found)), before, limit, latest)
+        found = self._paged.get((agent, latest)) or await self._items(agent, latest)
+        result = page(_updated(found, unfinished, len(found)), before, limit, latest)
+        self._paged = {(agent, latest): found} if before is not None and result.more else {}
+        return result
 
     def close(self) -> None:
         self._closed = True

@@ -25,13 +25,17 @@ async def folder_in(workspace: Workspace, real_tree: str) -> str:
 
 
 async def collect(workspace: Workspace, tree: str, base: str, message: str) -> str:
-    """Commit the work to its branch, remove the worktree, and say what changed."""
+    """Commit the work to its branch, remove the worktree, and say what changed.
+
+    A branch without changes is removed too.
+    """
     from wirecode.checkpoints import git
 
     try:
         began_at = await make(workspace, workspace.cwd, tree)  # a crash may have come later
         summary = await git.finish_worktree(workspace.host, tree, base or began_at, message)
-        await git.remove_worktree(workspace.host, workspace.cwd, tree)
+        unused = "" if summary else branch_of(tree)
+        await git.remove_worktree(workspace.host, workspace.cwd, tree, unused)
     except (WirecodeError, OSError) as error:
         summary = f"Its work could not be collected, and is left in {tree}: {error}"
-    return f"branch: {branch_of(tree)}\n{summary or 'It changed nothing.'}"
+    return f"branch: {branch_of(tree)}\n{summary}" if summary else "It changed nothing."

@@ -34,6 +34,7 @@ State = Literal["pending", "connected", "needs-auth", "failed", "disabled"]
 HEAD_START = 0.3  # seconds that the first model request has to itself when a server is known
 RETRIES = (0.5, 2, 10)  # seconds before each attempt to win back a dropped server
 STEADY = 60  # seconds of connection after which the retries count from the start
+LARGEST_CACHE = 64 << 20  # bytes; a longer one does not decode, and the server is asked
 STDERR_BYTES = 16_384
 
 
@@ -82,7 +83,7 @@ class McpLink:
             self.settled.set()
             return
         with suppress(OSError, msgspec.DecodeError), open(self._cache, "rb") as file:
-            self.listing = msgspec.json.decode(file.read(), type=Listing)
+            self.listing = msgspec.json.decode(file.read(LARGEST_CACHE), type=Listing)
 
     @property
     def stderr(self) -> str:

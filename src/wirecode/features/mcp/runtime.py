@@ -34,9 +34,13 @@ def configured(
 
     servers, warnings = settings.load(workspace.home, files, workspace.env)
     try:
-        return servers | msgspec.convert(extra, dict[str, settings.McpServer]), warnings
+        servers |= msgspec.convert(extra, dict[str, settings.McpServer])
     except msgspec.ValidationError as error:
         raise WirecodeError("MCP_CONFIG", f"mcp_servers: {error}") from None
+    for server in servers.values():
+        if server.bearer_token_env_var:
+            workspace.withhold(server.bearer_token_env_var)
+    return servers, warnings
 
 
 def make_hub(

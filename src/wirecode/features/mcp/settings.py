@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from wirecode.config.files import MAX_BYTES
 from wirecode.core.errors import WirecodeError
 from wirecode.host import files
 
@@ -123,7 +124,9 @@ def read_document(path: str, content: bytes | None = None) -> dict[str, Any]:
     try:
         if content is None:
             with open(path, "rb") as file:
-                content = file.read()
+                content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"it is over {MAX_BYTES:,} bytes")
         document = json.loads(content.decode("utf-8-sig").strip() or "{}")
     except FileNotFoundError:
         document = {}

@@ -21,3 +21,4 @@ class ActionScope(Struct, frozen=True, kw_only=True):
     screen: Screen
     jobs: Jobs
     restore_draft: Callable[[str], None]
+    drop_restored_draft: Callable[[], None]

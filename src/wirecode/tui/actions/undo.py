@@ -25,11 +25,13 @@ async def undo(scope: ActionScope, text: str) -> None:
         text = f"{text} {part}"
     prompt = await _carry_out(scope, f"/undo {text}", "Going back")
     if "files" not in text.lower():
+        scope.drop_restored_draft()  # that of an earlier undo
         scope.restore_draft(prompt)
 
 
 async def redo(scope: ActionScope, text: str) -> None:
     await _carry_out(scope, f"/redo {text}", "Going forward")
+    scope.drop_restored_draft()
 
 
 async def _pick_turns(scope: ActionScope) -> int | None:

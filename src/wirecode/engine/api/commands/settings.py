@@ -54,7 +54,9 @@ async def permission(scope: CommandScope, word: str) -> CommandResult:
     if (mode := word.lower()) not in MODES:
         raise WirecodeError("USAGE", "The modes are manual, yolo and auto.")
     await scope.settings.set_mode(cast(Mode, mode))
-    return CommandResult(text=f"The mode is now {mode}: {MODES[mode]}.")
+    # The next session may take over caution, but not the lack of it, nor a flag's older choice.
+    options = {"mode": mode if mode == "manual" else None}
+    return CommandResult(text=f"The mode is now {mode}: {MODES[mode]}.", data={"options": options})
 
 
 async def yolo(scope: CommandScope, word: str) -> CommandResult:

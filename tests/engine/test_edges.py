@@ -5,6 +5,7 @@ import resource
 import socket
 
 from tests.support import KEY, REPORT, git, session_folder, wait_for
+from wirecode.core.items import Shell
 from wirecode.engine.session import streams
 from wirecode.rpc import unix
 from wirecode.testing import Call
@@ -131,3 +132,28 @@ async def test_paging_does_not_read_the_log_again_for_each_page(session, model, 
         page = await session.items(before=found[0].id, limit=2)
         found[:0] = page.items
     assert found == whole and len(reads) == 2
+
+
+async def test_a_users_command_is_undone_with_the_turn_that_heard_of_it(session, model):
+    model.script = lambda request: "ok"
+    await session.run("one")
+    await session.shell("echo heard")
+    await session.run("two")
+    await session.shell("echo waiting")
+    await session.rewind()
+    shells = [item for item in (await session.items()).items if isinstance(item, Shell)]
+    assert [item.undone for item in shells] == [True, False]
+
+
+def test_the_user_is_told_when_only_a_part_of_a_file_is_attached(wirecode, model, work):
+    (work / "long.txt").write_text("a line of text\n" * 50_000)
+    (work / "short.txt").write_text("a line of text\n")
+    model.add("ok")
+    said = wirecode("-p", "read @long.txt and @short.txt").stderr
+    assert "Only a part of long.txt" in said and "short.txt" not in said
+
+
+def test_the_user_is_told_of_skills_that_are_too_deep_to_find(wirecode, model, home):
+    home.joinpath("skills", *"abcdefghi").mkdir(parents=True)
+    model.add("ok")
+    assert "below 8 levels were not searched" in wirecode("-p", "go").stderr

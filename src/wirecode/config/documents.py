@@ -81,6 +81,7 @@ async def find_markdown(
     """The Markdown files under `top`, nearest first. A folder that the user `named` must exist."""
     found = []
     seen = set()
+    too_deep = False
     queue = deque([(top.rstrip("/"), 0)])
     while queue:
         folder, depth = queue.popleft()
@@ -104,4 +105,7 @@ async def find_markdown(
                 found.append(f"{folder}/{name}")
             elif entry.kind in ("dir", "link") and depth < MAX_DEPTH:
                 queue.append((f"{folder}/{name}", depth + 1))
+            elif entry.kind == "dir" and not too_deep:
+                too_deep = True
+                warnings.append(line(f"{top}: folders below {MAX_DEPTH} levels were not searched"))
     return found

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply
-from wirecode.core.items import AnyItem, Page
+from wirecode.core.items import AnyItem, Page, Shell
 from wirecode.core.logic import Features
 from wirecode.core.projection import project
 from wirecode.core.state import State, walk
@@ -41,8 +41,15 @@ class Transcript:
         found = [item for item in self._items.values() if agent in (None, item.agent)]
         kept = {each: self._kept_turns(each) for each in {item.agent for item in found}}
         for item in found:
-            item.undone = item.turn != 0 and item.turn not in kept[item.agent]
+            turn = self._turn_of(item)
+            item.undone = turn != 0 and turn not in kept[item.agent]
         return found
+
+    def _turn_of(self, item: AnyItem) -> int:
+        """A command of the user's goes with the turn in which the model heard of it."""
+        if isinstance(item, Shell):
+            return self.states[r.MAIN].ledger.inputs.get(item.call_id) or 0
+        return item.turn
 
     def _kept_turns(self, agent: str) -> set[int]:
         main = self.states[r.MAIN]

@@ -38,6 +38,9 @@ async def attach(paths: Sequence[str], context: Context, judge: Judge) -> Attach
         if output:
             text = f'<file path="{path}">\n{context.redact(output.text)}\n</file>'
             attached.parts += [Text(text), *output.media]
+            if output.partial:
+                problem = f"Only a part of {path} was attached; the model can read the rest."
+                attached.problems.append(problem)
             attached.seen += [each for each in output.records if isinstance(each, FileSeen)]
     if len(distinct) > MOST_FILES:
         attached.problems.append(f"Only the first {MOST_FILES} of the files named were attached.")

@@ -39,6 +39,7 @@ class Output(Struct, frozen=True):
     media: tuple[Media, ...] = ()
     records: tuple[Record, ...] = ()  # logged together with the result
     paged: bool = False  # the tool has its own size limit, and a way to ask for more
+    partial: bool = False  # it shows only a part of the file that was asked for
     noisy: bool = False  # text from outside, whose encoded data and long lines are to be cut
 
 

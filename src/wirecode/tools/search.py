@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 TIMEOUT_S = 30
 MAX_CHARS = 40_000
+MAX_IGNORE_BYTES = 4 << 20  # rules past this are not applied, so more is searched
 NO_MATCHES = "[No matches.]"
 IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore", ".rgignore")  # the last one wins
 
@@ -75,7 +76,7 @@ async def walk(host: Host, root: str, everything: bool) -> AsyncGenerator[str]:
         lines: list[str] = []
         for name in () if everything else names:
             with suppress(OSError):
-                data = await host.read(posixpath.join(folder, name))
+                data = await host.read(posixpath.join(folder, name), 0, MAX_IGNORE_BYTES)
                 lines += data.decode("utf-8-sig", "surrogateescape").splitlines()
         if not lines:
             return []

@@ -17,6 +17,7 @@ class History:
         self._cwd = cwd
         self._back = 0  # steps from the draft
         self._draft = ""
+        self._unsaved: list[str] = []  # the latest entry, if it is too long for the file
 
     @cached_property
     def entries(self) -> list[str]:
@@ -29,12 +30,15 @@ class History:
                     cwd, text = json.loads(line)
                     if cwd == self._cwd:
                         texts.append(str(text))
-        return list(dict.fromkeys(reversed(texts)))
+        return list(dict.fromkeys([*self._unsaved, *reversed(texts)]))
 
     def add(self, text: str) -> None:
         self._back = 0
         self.__dict__.pop("entries", None)
-        if text.strip() and len(text) <= LONGEST_ENTRY:
+        if len(text) > LONGEST_ENTRY:
+            self._unsaved = [text]
+        elif text.strip():
+            self._unsaved = []
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
             with suppress(OSError), open(os.open(self._path, flags, 0o600), "w") as file:
                 file.write(json.dumps([self._cwd, text]) + "\n")

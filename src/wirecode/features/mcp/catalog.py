@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from wirecode.core.text import clip
 from wirecode.llm.messages import Json
 from wirecode.llm.schemas import portable
 
@@ -104,7 +105,7 @@ def offer(tool: Json) -> McpTool:
     if not (name and isinstance(name, str) and isinstance(schema, dict)):
         raise ValueError("it needs a name and an input schema")
     validator(schema)
-    description = str(tool.get("description") or tool.get("title") or name)[:MAX_DESCRIPTION]
+    description = clip(str(tool.get("description") or tool.get("title") or name), MAX_DESCRIPTION)
     read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
     return McpTool(
         name=name,

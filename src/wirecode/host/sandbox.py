@@ -5,7 +5,7 @@ import errno
 import os
 import posixpath
 import shlex
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -25,6 +25,8 @@ from wirecode.host.shell import shell_argv
 # Outside the sandbox nothing runs from the user's PATH, which may lead into the workspace.
 SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin"
 T = TypeVar("T")
+# From a command and its folder to the existing real paths that are "hidden" or "frozen" for it.
+Masks = Callable[[str, str], Awaitable[Mapping[str, Access]]]
 
 # Runs a command with a root's placeholders in place. Removing one would undo its mount in every
 # sandbox, so each holds a shared lock on the root and the last to finish clears up.
@@ -82,11 +84,12 @@ async def sandboxed(
     hidden: Sequence[str],
     network: bool,
     tmp_of: Host | None = None,
+    masks: Masks | None = None,
 ) -> Host:
     """`host`, but able to change only `writable` less `frozen`, and blind to `hidden`.
 
     Closing the sandbox ends its own commands and leaves `host` open. With `tmp_of`, it shares the
-    /tmp of that sandbox, which must outlast it.
+    /tmp of that sandbox, which must outlast it. `masks` bind each shell command that it spawns.
     """
     if host.system != "Linux":
         raise OSError("the sandbox needs Linux; run without it, or on a Linux host with --ssh")
@@ -112,7 +115,13 @@ async def sandboxed(
         if masked and not any(within(path, root) for root in roots) and await host.stat(path):
             zones[path] = "read"
     sandbox = Sandbox(
-        host=host, bwrap=bwrap, roots=roots, zones=zones, guarded=guarded, network=network
+        host=host,
+        bwrap=bwrap,
+        roots=roots,
+        zones=zones,
+        guarded=guarded,
+        network=network,
+        masks=masks,
     )
     if isinstance(tmp_of, Sandbox):
         sandbox.tmp_owner = tmp_of
@@ -144,6 +153,7 @@ class Sandbox(Host):
         zones: dict[str, Access],
         guarded: dict[str, str],
         network: bool,
+        masks: Masks | None,
     ) -> None:
         self.home = host.home
         self.shell = host.shell
@@ -153,6 +163,7 @@ class Sandbox(Host):
         self._view = Layout(roots, zones, {})
         self._guarded = guarded
         self._network = network
+        self._masks = masks
         self._running: set[asyncio.Task[Any]] = set()
         self._started = 0
         self._renewing = asyncio.Lock()
@@ -234,7 +245,8 @@ class Sandbox(Host):
         argv = shell_argv(self.shell, command)
         if terminal:
             argv = [self.shell, "-c", FOREGROUND, "sh", *argv]
-        outer = f"exec {shlex.join(await self._confine(argv, cwd))}"
+        masks = await self._masks(command, cwd) if self._masks else {}
+        outer = f"exec {shlex.join(await self._confine(argv, cwd, masks))}"
         process = await self._track(self._host.spawn(outer, "/", terminal=terminal))
         self._track(_attend(process))
         return process
@@ -251,7 +263,7 @@ class Sandbox(Host):
         program = argv[0] if "/" in argv[0] else await self.which(argv[0])
         if not program or not await self.stat(posixpath.join(cwd, program)):
             raise files.failure(errno.ENOENT, argv[0])
-        confined = await self._confine([program, *argv[1:]], cwd)
+        confined = await self._confine([program, *argv[1:]], cwd, {})
         work = self._host.run(confined, "/", stdin=stdin, env=env, timeout=timeout)
         return await self._track(work)
 
@@ -291,12 +303,16 @@ class Sandbox(Host):
             raise _hidden(path)
         return real
 
-    async def _layout(self) -> Layout:
+    async def _layout(self, masks: Mapping[str, Access] = {}) -> Layout:
         """The layout for the tree as it is now: files come and go during a session."""
         layout = Layout(self._view.roots, dict(self._view.zones), {})
         if "/tmp" not in layout.roots:
             layout.zones["/tmp"] = "read"  # the host's, in which there is nothing to freeze
-        await layout.look(self._host, [*layout.zones, *self._guarded])
+        await layout.look(self._host, [*layout.zones, *self._guarded, *masks])
+        for path, access in sorted(masks.items()):
+            await layout.freeze(self._host, path)
+            if access == "hidden" and layout.access(path) != "hidden":
+                layout.zones[path] = "hidden"
         for path, kind in self._guarded.items():
             await layout.freeze(self._host, path, kind)
             if layout.zones.get(path) == "frozen" and kind == "folder" and layout.seen.get(path):
@@ -307,14 +323,14 @@ class Sandbox(Host):
         layout.zones["/tmp"] = "write"
         return layout
 
-    async def _confine(self, argv: list[str], cwd: str) -> list[str]:
+    async def _confine(self, argv: list[str], cwd: str, masks: Mapping[str, Access]) -> list[str]:
         if not await self.stat(cwd):
             raise files.failure(errno.ENOENT, cwd)
         owner = self.tmp_owner
         async with owner._renewing:
             if owner._keeper.done():  # as when an SSH connection has dropped
                 await owner.make_scratch()
-        layout = await self._layout()
+        layout = await self._layout(masks)
         mounts = []
         last = []
         for path, access in sorted(layout.zones.items()):
@@ -323,6 +339,8 @@ class Sandbox(Host):
             elif access != "hidden":
                 mounts += ["--bind" if access == "write" else "--ro-bind", self._outer(path), path]
             elif (kind := self._exposed(layout, path)) == "dir":
+                if path in masks and not any(within(root, path) for root in layout.roots):
+                    mounts += ["--perms", "0000"]  # git would take an empty folder for a deletion
                 mounts += ["--tmpfs", path]
                 last += ["--remount-ro", path]
             elif kind:

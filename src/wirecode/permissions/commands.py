@@ -2,37 +2,29 @@
 
 import posixpath
 import re
-from collections import deque
-from contextlib import suppress
 
 from wirecode.core.text import one_line
-from wirecode.host.base import Stat
-from wirecode.host.paths import expand_home
-from wirecode.permissions import programs
+from wirecode.permissions import programs, reach
+from wirecode.permissions.folders import MAX_PATHS, Folders
+from wirecode.permissions.indirect import Indirect, Inner
 from wirecode.permissions.options import ParsedOptions
-from wirecode.permissions.patterns import alternatives, escape, exact, fits, is_literal, unescape
+from wirecode.permissions.patterns import alternatives, escape, exact, fits, head
 from wirecode.permissions.programs import ProgramUse
-from wirecode.permissions.rules import Concern, Level, Rules, Touch, objection
-from wirecode.permissions.shell import SHELLS, Part, Redirect, Script, is_system
-from wirecode.permissions.words import MAX_PATH, UNKNOWN, Word
+from wirecode.permissions.repositories import Repositories
+from wirecode.permissions.rules import Concern, Level, Rules, Touch, doubted, objection
+from wirecode.permissions.shell import MAX_NESTING, SHELLS, Part, Redirect, Script, is_system
+from wirecode.permissions.words import UNKNOWN, Word
 
-MAX_PATHS = 5000  # that one command names, after its wildcards are expanded
-MAX_WALK = 5000  # entries checked in a folder that is searched or removed, nearest first
-MAX_FOLDERS = 16  # that a command might be in after its `cd`s
+MAX_INNER = 256  # commands that aliases and wrappers hand on, in one line
 
 _STREAM = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|-?")
-_HAS_VERBS = re.compile(
-    r"git|gh|npm|npx|pnpm|yarn|bun|deno|cargo|go|uvx?|pip3?|poetry|docker|kubectl|make|just|mvn"
-    r"|gradlew?|dotnet|bundle|brew|apt(-get)?|systemctl|terraform|aws|gcloud"
-    r"|python[\d.]*|node|ruby|perl|php|(ba|z|da)?sh|source|\."
-)
 _NO_PREFIX = re.compile(
     r"|rm|mv|dd|chmod|chown|p?kill|curl|wget|ssh|scp|sed|awk|find|eval|trap|env"
 )
 
 
 class CommandReview:
-    """One command line under review."""
+    """One command line under review. What its aliases and wrappers run gets an inner review."""
 
     def __init__(self, text: str, cwd: str, rules: Rules, *, confined: bool, guard: bool) -> None:
         self.text = text.strip()
@@ -41,25 +33,25 @@ class CommandReview:
         self.confined = confined
         self.guard = guard
         self.script = Script(text)
-        self.folders = [cwd]  # every folder that the next step may run in
-        self.lost = False  # or else in one that cannot be told
+        self.folders = Folders(self.host, [cwd])
         self.concerns: list[Concern] = []
         self.effect: str | None = None  # the first thing that keeps it from being plainly read-only
         self.restricting = [(p, rule) for p, rule in rules.restricting if p.names("Bash")]
         self.allowing = [pattern for pattern in rules.allowing if pattern.names("Bash")]
         self._paths = 0
-        self._inert_repositories: set[str] = set()
+        self._repositories = Repositories(self.host)
+        self._line = self  # the outermost review
+        self._inner = 0  # how many inner reviews the line has had
+        self._depth = 0
+        self._guessed = False
+        self._vouched = False
 
     async def review(self) -> list[Concern]:
-        for step in self.script.steps:
-            await (self._redirect(step) if isinstance(step, Redirect) else self._part(step))
+        await self._steps()
         if self.script.doubt:  # no rule can settle anything
             self.concerns = [Concern(c.level, c.reason) for c in self.concerns]
         elif self.rules.allows([p for p in self.allowing if p.literal and p.matches(self.text)]):
             self.concerns = [concern for concern in self.concerns if not concern.rule]
-        for pattern, rule in self.restricting:
-            if not pattern.negated and pattern.matches(self.text):
-                self.concerns.append(objection(rule, _shown(self.text)))
         if self.script.doubt:
             self.effect = reason = f"the command cannot be analysed: {self.script.doubt}"
             if any(rule.decision == "deny" for _, rule in self.restricting):
@@ -67,10 +59,60 @@ class CommandReview:
             elif self.restricting or not self.confined:
                 level = Level.YOLO if self.restricting else Level.MANUAL
                 self.concerns.append(Concern(level, reason))
+            self.concerns += self.rules.unknown(reason, "", reads=True, writes=True)
         return self.concerns
 
+    async def _steps(self) -> None:
+        for step in self.script.steps:
+            await (self._redirect(step) if isinstance(step, Redirect) else self._part(step))
+        for pattern, rule in self.restricting:
+            if not pattern.negated and pattern.matches(self.text):
+                self.concerns.append(objection(rule, _shown(self.text)))
+
+    async def _see_through(self, part: Part, args: list[str], use: ProgramUse) -> None:
+        typed = [_typed(form) for form in part.forms]
+        pointed = [p for p in self.allowing if not p.negated and all(map(head, p.globs))]
+        indirect = Indirect(
+            part=part,
+            args=args,
+            use=use,
+            shown=_shown(typed[0]),
+            rules=self.rules,
+            folders=self.folders,
+            repositories=self._line._repositories,
+            line=self._line.text,
+            vouched=self._vouched or any(p.matches(*typed[part.bare :]) for p in pointed),
+            after_change=self.effect is not None or part.runs == "repeatedly",
+        )
+        self.concerns += await indirect.concerns()
+        for inner in [] if self._guessed else await indirect.inner_commands():
+            self._line._inner += 1
+            if self._line._inner > MAX_INNER or self._depth >= MAX_NESTING:
+                self._line.script.doubt = "it hands on too many commands"
+                return
+            await self._review_inner(inner, indirect)
+
+    async def _review_inner(self, inner: Inner, outer: Indirect) -> None:
+        """Only deny and ask rules count there, since the outer part answers for the rest."""
+        review = CommandReview(inner.text, "/", self.rules, confined=self.confined, guard=False)
+        possible = self.folders.absolute(".", inner.folder)
+        review.folders = Folders(self.host, possible, lost=self.folders.lost)
+        review.restricting = [(p, rule) for p, rule in self.restricting if not p.negated]
+        review.effect = self.effect
+        review._line = self._line
+        review._depth = self._depth + 1
+        review._guessed = not inner.sure
+        review._vouched = outer.vouched
+        await review._steps()
+        ruled = [concern for concern in review.concerns if concern.ruled]
+        if inner.sure:
+            self.concerns += ruled
+            self.script.doubt = self.script.doubt or review.script.doubt
+        else:
+            self.concerns += [doubted(each, f"{outer.shown} may run a command") for each in ruled]
+
     async def _redirect(self, redirect: Redirect) -> None:
-        for target in await self._expand(redirect.target):
+        for target in await self.folders.expand(redirect.target):
             placed = await self._touch(
                 "redirect" if redirect.writes else "read", target, ProgramUse()
             )
@@ -82,9 +124,12 @@ class CommandReview:
 
     async def _part(self, part: Part) -> None:
         words = part.forms[-1]
-        args = [arg for word in words[1:] for arg in await self._expand(word)]
+        args = [arg for word in words[1:] for arg in await self.folders.expand(word)]
         use = ProgramUse(read_only=True) if part.inline else programs.use(part.name, args)
-        placed = [await self._touch(touch, path, use) for touch, path in dict.fromkeys(use.paths)]
+        placed = [
+            await self._touch(touch, path, use, part.name)
+            for touch, path in dict.fromkeys(use.paths)
+        ]
         inner_reads = (
             use.read_only
             and all(placed)
@@ -93,6 +138,8 @@ class CommandReview:
             and not (part.name == "git" and await self._git_runs_programs(use))
         )
         read_only = inner_reads and part.bare == len(part.forms) - 1
+        if self.rules.restricting and part.name:
+            await self._see_through(part, args, use)
         if not read_only:
             self.effect = self.effect or f"{_shown(_typed(part.forms[0]))} is not plainly read-only"
         if self.restricting:
@@ -106,7 +153,7 @@ class CommandReview:
             reason = f"{_shown(_typed(part.forms[0]))} is not plainly read-only"
             self.concerns.append(Concern(Level.MANUAL, reason, _suggestion(part, self.text)))
         if part.name in ("cd", "pushd", "popd"):
-            await self._move(part, args)
+            await self.folders.move(part, args)
 
     def _restrict(self, part: Part) -> None:
         spellings = [text for form in part.forms for text in _spellings(form)]
@@ -121,7 +168,7 @@ class CommandReview:
             elif any(map(pattern.may_match, starts)):
                 level = Level.ALWAYS if rule.decision == "deny" else Level.YOLO
                 reason = f"{shown} cannot be analysed, and may turn out to match {pattern.text}"
-                self.concerns.append(Concern(level, reason))
+                self.concerns.append(Concern(level, reason, ruled=True))
 
     def _allowed(self, part: Part, inner_reads: bool) -> bool:
         """A rule for a wrapper, such as `sudo *`, does not vouch for the program inside it."""
@@ -137,50 +184,46 @@ class CommandReview:
         if part.name in SHELLS and self.script.doubt:
             names = {step.name for step in self.script.steps if isinstance(step, Part)}
             return "runs what it downloads" if names & {"curl", "wget"} else None
+        if part.name == "rm" and await self._in_scratch(args):
+            return None
         names_file = False
         if part.name == "git" and "checkout" in args:
-            paths = self._absolute(args[-1], use.folder)
-            names_file = any([await self._stat(path) for path in paths])
+            paths = self.folders.absolute(args[-1], use.folder)
+            names_file = any([await self.folders.stat(path) for path in paths])
         return programs.danger(part.name, args, names_file=names_file)
 
-    async def _move(self, part: Part, args: list[str]) -> None:
-        known = len(args) == 1 and args[0][:1] not in "-+" and part.runs != "repeatedly"
-        targets = [posixpath.normpath(path) for path in self._absolute(args[0])] if known else []
-        arrives = (
-            part.runs == "surely" and len(part.forms) == 1 and is_system(part.forms[0][0].text)
-        )
-        for target in targets:
-            stat = await self._stat(target)
-            arrives = arrives and stat is not None and stat.kind == "dir"
-        folders = list(dict.fromkeys(targets if arrives and targets else self.folders + targets))
-        self.folders = folders[:MAX_FOLDERS]
-        self.lost = self.lost or not targets or len(folders) > MAX_FOLDERS
+    async def _in_scratch(self, args: list[str]) -> bool:
+        """Whether every operand surely lies in the session's scratch folder."""
+        operands = ParsedOptions(args).operands
+        if not (operands and all(map(self.folders.is_known, operands))):
+            return False
+        places = [place for path in operands for place in self.folders.absolute(path)]
+        return all([self.rules.places.in_scratch(await self.host.realpath(p)) for p in places])
 
-    def _absolute(self, path: str, folder: str = "") -> list[str]:
-        """Every place that `path` may mean; none if that cannot be told."""
-        if UNKNOWN in path + folder or len(path) > MAX_PATH:
-            return []
-        if (path := expand_home(path, self.host.home)).startswith("/"):
-            return [path]
-        return [f"{base}/{path}" for base in (self._absolute(folder) if folder else self.folders)]
-
-    async def _touch(self, touch: Touch, path: str, use: ProgramUse) -> bool:
+    async def _touch(self, touch: Touch, path: str, use: ProgramUse, program: str = "") -> bool:
         """Judge one path. False if it is not known where the path leads."""
         if _STREAM.fullmatch(path):
             return touch != "redirect" or path == "/dev/null"  # the others may reopen a file
-        self._paths += 1
-        if self._paths > MAX_PATHS:
-            self.script.doubt = "it names too many files"
+        self._line._paths += 1
+        if self._line._paths > MAX_PATHS:
+            self._line.script.doubt = "it names too many files"
             return False
-        places = self._absolute(path, use.folder)
+        places = self.folders.absolute(path, use.folder)
         for place in places:
-            if touch == "mention" and not await self._stat(place):
+            if touch == "mention" and not await self.folders.stat(place):
                 continue
             real = await self.host.realpath(place)
             self.concerns += self.rules.path("Bash", touch, real, confined=self.confined)
             if touch == use.deep:
                 await self._walk(real, use)
-        return bool(places) and not self.lost
+        if not self.folders.is_known(path, use.folder):
+            self.concerns += self.rules.unknown(
+                f"a path in {_shown(self.text)} is only known when it runs",
+                exact("Bash", self._line.text),
+                reads=touch == "read" or (touch == "mention" and reach.takes_paths(program)),
+                writes=touch in ("write", "redirect"),
+            )
+        return bool(places) and not self.folders.lost
 
     async def _walk(self, top: str, use: ProgramUse) -> None:
         """Judge the files inside a folder that is searched, moved or removed whole."""
@@ -191,69 +234,18 @@ class CommandReview:
             names = [posixpath.basename(glob) for name in use.names for glob in alternatives(name)]
         except ValueError:
             names = []
-        waiting = deque([top])
-        seen = 0
-        while waiting and seen < MAX_WALK:
-            folder = waiting.popleft()
-            for name, stat in (await self._entries(folder)).items():
-                seen += 1
-                path = posixpath.join(folder, name)
-                if stat.kind == "dir":
-                    if name not in (".git", "node_modules", ".venv"):
-                        waiting.append(path)
-                elif writes:
-                    self.concerns += self.rules.against_path("Bash", path, writes=True)
-                elif any(fits(glob, name) for glob in use.skips):
-                    continue
-                elif not names or any(fits(glob, name) for glob in names):
-                    self.concerns += self.rules.path("Bash", "mention", path)
-
-    async def _expand(self, word: Word) -> list[str]:
-        """The arguments that a word becomes, since a wildcard may find a secret or an option."""
-        if is_literal(word.glob) or UNKNOWN in word.glob:
-            return [word.text]
-        found = [""]
-        for name in word.glob.split("/"):
-            if is_literal(name):
-                found = [f"{path}{unescape(name)}/" for path in found]
+        for path in await self.folders.files(top):
+            name = posixpath.basename(path)
+            if writes:
+                self.concerns += self.rules.against_path("Bash", path, writes=True)
+            elif any(fits(glob, name) for glob in use.skips):
                 continue
-            starts = found
-            found = []
-            for start in starts:
-                places = self._absolute(start)
-                if not places or len(found) > MAX_PATHS:
-                    return [UNKNOWN]
-                entries = {entry for place in places for entry in await self._entries(place)}
-                found += [
-                    f"{start}{entry}/"
-                    for entry in sorted({"..", *entries})
-                    if fits(name, entry) and (entry[0] != "." or unescape(name)[0] == ".")
-                ]
-        return [path[:-1] for path in found] or [word.text]
-
-    async def _stat(self, path: str) -> Stat | None:
-        with suppress(OSError):
-            return await self.host.stat(path)
-        return None
-
-    async def _entries(self, folder: str) -> dict[str, Stat]:
-        with suppress(OSError):
-            return await self.host.listdir(folder)
-        return {}
+            elif not names or any(fits(glob, name) for glob in names):
+                self.concerns += self.rules.path("Bash", "mention", path)
 
     async def _git_runs_programs(self, use: ProgramUse) -> bool:
-        """Whether the repository's own config names a program that reading it may start."""
-        argv = ["git", "config", "--show-scope", "--name-only", "--list"]
-        for folder in set(self._absolute(".", use.folder)) - self._inert_repositories:
-            try:
-                listed = await self.host.run(argv, folder, timeout=5)
-            except OSError:  # TimeoutError is one
-                return True
-            own = rf"^(local|worktree)\t({programs.GIT_PROGRAMS})$"
-            if listed.code or re.search(own.encode(), listed.stdout, re.M):
-                return True
-            self._inert_repositories.add(folder)
-        return False
+        folders = self.folders.absolute(".", use.folder)
+        return any([await self._line._repositories.runs_programs(each) for each in folders])
 
 
 def _typed(words: list[Word]) -> str:
@@ -282,7 +274,7 @@ def _suggestion(part: Part, command: str) -> str:
     if not words or part.name not in _typed(words):
         return exact("Bash", command)
     count = 0
-    if _HAS_VERBS.fullmatch(part.name):
+    if programs.HAS_VERBS.fullmatch(part.name):
         count = 2 if args[:1] in (["run"], ["exec"], ["-m"], ["compose"]) else 1
     has_verb = count <= len(args) and (not count or re.match(r"[\w./]", args[count - 1]))
     if not has_verb or _NO_PREFIX.fullmatch(part.name) or args[-1:] == ["..."]:

@@ -114,6 +114,15 @@ class Places:
             self._compiled[pattern, wide] = re.compile("|".join(choices), flags)
         return pattern.negated != bool(self._compiled[pattern, wide].fullmatch(path.rstrip("/")))
 
+    def starts(self, pattern: Pattern) -> list[tuple[str, str | None]]:
+        """The real path at which each glob starts, and the name to look for below it, if any."""
+        found: list[tuple[str, str | None]] = []
+        for glob in self._anchored(pattern, wide=True):
+            whole = glob.removesuffix("/**")
+            start = self._real.get(_fixed(glob), _fixed(glob)) or "/"
+            found.append((start, None if is_literal(whole) else posixpath.basename(whole)))
+        return found
+
     def singles_out(self, pattern: Pattern, path: str) -> bool:
         """Whether a pattern is about guarded files, as `.env*` is and `**` is not."""
         named = [head(glob) for glob in self._anchored(pattern, wide=False) if is_literal(glob)]

@@ -77,8 +77,7 @@ class Policy:
         self, action: Action, mode: Mode, grants: Sequence[str] = (), read_only: str | None = None
     ) -> Verdict:
         """`grants` were approved for the session. `read_only` is why nothing may change."""
-        rules = Rules(self.book.rules, grants, self._places)
-        await self._places.resolve(p for p, _ in rules.restricting if p.about_paths)
+        rules = await self._rules(grants)
         concerns = self._call(action, rules) + self._limits(action)
         if action.reads or action.writes or action.command or action.network or action.external:
             for problem in self.book.unreadable.values():
@@ -105,6 +104,20 @@ class Policy:
         if rules.used:
             return Verdict("allow", _line(f"allowed by {', '.join(dict.fromkeys(rules.used))}"))
         return Verdict("allow", "it runs in the sandbox" if effect else "it changes nothing")
+
+    async def masks(self, command: str, cwd: str) -> dict[str, Literal["hidden", "frozen"]]:
+        """What the sandbox must hide or freeze for a command that has been let through."""
+        from wirecode.permissions.commands import CommandReview
+        from wirecode.permissions.masks import masks
+
+        rules = await self._rules(())
+        await CommandReview(command, cwd, rules, confined=True, guard=False).review()
+        return await masks(rules)
+
+    async def _rules(self, grants: Sequence[str]) -> Rules:
+        rules = Rules(self.book.rules, grants, self._places)
+        await self._places.resolve(p for p, _ in rules.restricting if p.about_paths)
+        return rules
 
     def _call(self, action: Action, rules: Rules) -> list[Concern]:
         """What stands against the tool, its subject and the paths that it declares."""

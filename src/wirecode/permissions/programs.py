@@ -117,6 +117,16 @@ _OUTPUTS = {"sort": "o= --output=", "curl": "o= --output=", "wget": "O= --output
 _MACHINE = re.compile(
     r"shutdown|reboot|halt|poweroff|mkfs(\..+)?|mkswap|wipefs|s?fdisk|parted|shred"
 )
+HAS_VERBS = re.compile(
+    r"git|gh|npm|npx|pnpm|yarn|bun|deno|cargo|go|uvx?|pip3?|poetry|docker|kubectl|make|just|mvn"
+    r"|gradlew?|dotnet|bundle|brew|apt(-get)?|systemctl|terraform|aws|gcloud"
+    r"|python[\d.]*|node|ruby|perl|php|(ba|z|da)?sh|source|\."
+)
+_OTHER_GIT_VERBS = re.compile(
+    r"|add|am|apply|archive|bisect|cat-file|cherry-pick|clean|clone|commit|config|fetch"
+    r"|for-each-ref|format-patch|grep|help|init|ls-remote|merge|mv|notes|pull|rebase|reflog"
+    r"|restore|revert|show-ref|submodule|symbolic-ref|update-index|version"
+)
 
 
 class ProgramUse(Struct):
@@ -128,6 +138,15 @@ class ProgramUse(Struct):
     names: list[str] = []  # but only to files whose names fit one of these, if there are any
     skips: list[str] = []  # and none of these
     folder: str = ""  # where it works, if not in the current folder
+
+
+def is_listed(name: str) -> bool:
+    return name in _READERS or name in _WRITERS or name == "find"
+
+
+def is_git_verb(verb: str) -> bool:
+    """Whether it is one of git's common commands."""
+    return verb in _GIT_READERS or verb in _GIT_DESTROYS or bool(_OTHER_GIT_VERBS.fullmatch(verb))
 
 
 def use(name: str, args: list[str]) -> ProgramUse:

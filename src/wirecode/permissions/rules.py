@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wirecode.host.paths import within
 from wirecode.permissions.patterns import (
@@ -36,6 +37,7 @@ class Concern(Struct, frozen=True):
     reason: str
     rule: str = ""  # the pattern that would settle it
     folder: str = ""  # the addition to the workspace that would settle it
+    ruled: bool = False  # a deny or ask rule stands behind it
 
 
 class BoundRule(Struct, frozen=True):
@@ -55,16 +57,41 @@ class Rules:
         self.allowing = [rule.pattern for rule in rules if rule.decision == "allow"]
         self.allowing += map(read_pattern, grants)
         self.used: list[str] = []  # the allowing patterns that settled something
+        self.questioned: set[str] = set()  # the paths that a rule or a guard spoke against
 
     def allows(self, patterns: list[Pattern]) -> bool:
         self.used += [pattern.text for pattern in patterns[:1]]
         return bool(patterns)
 
     def against_path(self, tool: str, path: str, *, writes: bool) -> list[Concern]:
-        return [
+        concerns = [
             objection(rule, path)
             for pattern, rule in self.restricting
             if _binds(pattern, tool, writes) and self.places.covers(pattern, path, restricts=True)
+        ]
+        if concerns:
+            self.questioned.add(path)
+        return concerns
+
+    def about_paths(self, *, reads: bool, writes: bool) -> dict[Pattern, BoundRule]:
+        """The deny and ask rules that bind a command's reading, or its writing."""
+        return {
+            pattern: rule
+            for pattern, rule in sorted(self.restricting, key=lambda each: each[1].decision)
+            if (reads and _binds(pattern, "Bash", False))
+            or (writes and _binds(pattern, "Bash", True))
+        }
+
+    def unknown(self, why: str, settled_by: str, *, reads: bool, writes: bool) -> list[Concern]:
+        """What stands against touching paths that cannot be told beforehand."""
+        return [
+            Concern(
+                Level.ALWAYS if rule.decision == "deny" else Level.YOLO,
+                f"{why}, so the rule {pattern.text} cannot be checked",
+                rule=settled_by,
+                ruled=True,
+            )
+            for pattern, rule in self.about_paths(reads=reads, writes=writes).items()
         ]
 
     def path(self, tool: str, touch: Touch, path: str, *, confined: bool = False) -> list[Concern]:
@@ -101,6 +128,7 @@ class Rules:
         else:
             return concerns
         if not self.allows(allowing):
+            self.questioned.add(path)
             family = WRITE_TOOLS if writes else READ_TOOLS
             rule = exact(tool if tool in family else family[0], path)
             concerns.append(Concern(level, reason, rule=rule, folder=folder))
@@ -112,7 +140,13 @@ def objection(rule: BoundRule, subject: str) -> Concern:
     reason = f"the rule {rule.pattern.text} {verb} {subject}"
     if rule.reason:
         reason += f": {rule.reason}"
-    return Concern(Level.DENY if rule.decision == "deny" else Level.YOLO, reason)
+    return Concern(Level.DENY if rule.decision == "deny" else Level.YOLO, reason, ruled=True)
+
+
+def doubted(concern: Concern, why: str) -> Concern:
+    """An objection to what may not happen after all, which the user can therefore overrule."""
+    level = min(concern.level, Level.ALWAYS)
+    return replace(concern, level=level, reason=f"{why}, and {concern.reason}")
 
 
 def _binds(pattern: Pattern, tool: str, writes: bool) -> bool:

@@ -19,7 +19,7 @@ MAX_NESTING = 16
 
 SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}
 # Programs that run their operands: their options, and whether they leave the command's meaning be.
-_WRAPPERS = {
+WRAPPERS = {
     "env": ("i u= --ignore-environment --unset=", True),
     "command": ("p", True),
     "builtin": ("", True),
@@ -274,9 +274,9 @@ class Script:
         if count:
             return words[count:], all(_HARMLESS_VARIABLE.match(word.raw) for word in words[:count])
         name = words[0].text.rpartition("/")[2]
-        if name not in _WRAPPERS:
+        if name not in WRAPPERS:
             return None
-        spec, harmless = _WRAPPERS[name]
+        spec, harmless = WRAPPERS[name]
         options = ParsedOptions([word.text for word in words[1:]], spec, leading=True)
         start = len(words) - len(options.operands) + (name == "timeout")
         if start >= len(words) or (name == "command" and options.has("-v -V")):

@@ -64,10 +64,6 @@ class ToolTargets:
     async def _make(self, cwd: str, roots: list[str], tree: str | None) -> ToolTarget:
         workspace = self._workspace
         network = workspace.config.sandbox.network or not self._sandbox
-        host = workspace.host
-        if self._sandbox:
-            frozen = project.frozen_paths(tree or workspace.project.root, cwd)
-            host = await self._confine(roots, frozen, network)
         folder = await scratch.locate(workspace.host, f"{workspace.home}/{self._family}")
         policy = Policy(
             self._rules,
@@ -82,9 +78,15 @@ class ToolTargets:
             sandboxed=self._sandbox,
             network=network,
         )
+        host = workspace.host
+        if self._sandbox:
+            frozen = project.frozen_paths(tree or workspace.project.root, cwd)
+            host = await self._confine(roots, frozen, network, policy)
         return ToolTarget(cwd=cwd, host=host, policy=policy, scratch=folder)
 
-    async def _confine(self, roots: list[str], frozen: Sequence[str], network: bool) -> Host:
+    async def _confine(
+        self, roots: list[str], frozen: Sequence[str], network: bool, policy: Policy
+    ) -> Host:
         from wirecode.host.sandbox import sandboxed
 
         try:
@@ -95,6 +97,7 @@ class ToolTargets:
                 hidden=[self._workspace.host_home],
                 network=network,
                 tmp_of=next(iter(self._sandboxes), None),
+                masks=policy.masks,
             )
         except OSError as error:
             raise WirecodeError("NO_SANDBOX", str(error)) from None

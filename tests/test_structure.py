@@ -21,7 +21,6 @@ MODEL_FAMILIES = {"claude", "opus", "sonnet", "haiku", "gemini", "gpt", "qwen", 
 EVERYDAY_WORDS = {"plan", "plans", "repeat"}  # these name a feature only as a whole string
 # Where the kernel still names what lies outside it. This list may only shrink.
 STILL_NAMED = {
-    "wirecode.core.replies": ("apply_patch",),
     "wirecode.engine.api.app": ("moonshot",),
     "wirecode.engine.app.doctor": ("vertexai", "Google"),
 }

@@ -36,6 +36,26 @@ async def test_a_slip_in_its_name_is_no_data_even_when_json_is_the_topic(session
     assert "inside" in model.requests[1].results[0]
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Explain how the function call in a.py fails, and fix it",
+        "Explain the syntax of the tool call in a.py",
+        "Show me an example of a tool call that fails, then fix the parser.",
+        "What is wrong with the markup of this page?",
+    ],
+)
+async def test_a_task_about_calls_is_no_request_for_an_example(session, model, work, prompt):
+    model.add(TOUCH, "Done.")
+    assert await session.run(prompt) == "Done." and (work / "ran").exists()
+
+
+async def test_an_answer_may_await_a_background_task(session, model):
+    answer = "I'll check the output when it finishes."
+    model.add(Call("Bash", {"command": "sleep 100", "run_in_background": True}), answer)
+    assert await session.run("go") == answer
+
+
 async def test_such_a_call_passes_the_gate(harness, configure, model, work):
     configure('[[permission.rules]]\ndecision = "deny"\npattern = "Bash(touch *)"')
     model.add(HERMES, "It was refused.")
@@ -59,6 +79,27 @@ UNFINISHED = [
     ("Now let me run the tests:", "ONLY_ANNOUNCED"),
     ("The bug is in `mean`. I'll fix it now.", "ONLY_ANNOUNCED"),
     ("Here is the corrected file:", "ONLY_ANNOUNCED"),
+    ('```tool_code\nprint(default_api.Bash(command="touch ran"))\n```', "CALL_AS_TEXT"),
+    ('<|tool_call_start|>[Bash(command="touch ran")]<|tool_call_end|>', "CALL_AS_TEXT"),
+    ("<execute_command><command>touch ran</command></execute_command>", "CALL_AS_TEXT"),
+    ("First this.\n<read_file>\n<path>a</path>\n</read_file>", "CALL_AS_TEXT"),
+    ('Action: Bash\nAction Input: {"command": "touch ran"}', "CALL_AS_TEXT"),
+    ('{"tool": "Bash", "command": "touch ran"}', "CALL_AS_TEXT"),
+    ('{"thought": "x", ' + TOUCH[1:], "CALL_AS_TEXT"),
+    (TOUCH.replace('"', "'"), "CALL_AS_TEXT"),
+    ('shell(cmd="touch ran")', "CALL_AS_TEXT"),
+    ('Next:\n```python\nRead(file_path="a")\n```', "CALL_AS_TEXT"),
+    (f"The file contains a bug.\n{HERMES}\nThat fixes it.", "CALL_AS_TEXT"),
+    (f"It looks like a syntax error in example.py.\n{HERMES}\nDone.", "CALL_AS_TEXT"),
+    ("Let me run the tests to see if they pass.", "ONLY_ANNOUNCED"),
+    ("Let me check if you have pytest.", "ONLY_ANNOUNCED"),
+    ("I'll run the tests now.\n\n```bash\npytest -q\n```", "ONLY_ANNOUNCED"),
+    ("Let me fix a.py:\n```python\nx = 2\n```", "ONLY_ANNOUNCED"),
+    ("I'll read the file first. This will show the bug.", "ONLY_ANNOUNCED"),
+    ("I will use the Read tool.", "ONLY_ANNOUNCED"),
+    ("I need to see a.py first.", "ONLY_ANNOUNCED"),
+    ("I should look at a.py, hmm.</think>", "NO_ANSWER"),
+    ("<thinking>I should run it</thinking>", "NO_ANSWER"),
 ]
 
 
@@ -97,6 +138,21 @@ def test_each_real_call_brings_new_tries_and_running_out_is_an_error(wirecode, m
         ("go", "I'll run the rest if you agree."),
         ("go", "The plan:\n1. Tests first.\n2. Then I will fix the parser."),
         ("go", "def main():"),
+        ("go", 'It accepts:\n```json\n{"action": "create", "parameters": {"id": 1}}\n```'),
+        ("go", 'Use it as:\n```python\nAgent(name="x")\n```'),
+        ("go", "The layout:\n```jsx\n<View>\n<Text>Hi</Text>\n</View>\n```"),
+        ("go", '{"name": "bash", "version": "5.2"}'),
+        ("go", "I will call you tomorrow."),
+        ("go", "I need to see the error message to help."),
+        ("go", "Let's use UTC for all timestamps"),
+        ("go", "I'll write a function for it:\n```python\ndef f(): ...\n```"),
+        ("go", "Let me check. It is 4."),
+        ("Translate: Je vais lire le livre.", "I will read the book."),
+        ("Show an example of a Hermes tool call, only the markup. Do not run it.", HERMES),
+        (
+            "Show me an example of the apply_patch format. Do not change any file.",
+            "*** Begin Patch\n*** Add File: ran\n+x\n*** End Patch",
+        ),
         ("go", 'The launch file has {"name": "app", "args": ["-v"]} in it.'),
         ("go", "Qwen3 puts <think>reasoning</think> first."),
     ],

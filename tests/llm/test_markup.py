@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wirecode.llm import markup
+from wirecode.llm import attempts, markup
 from wirecode.llm.content import Content
 from wirecode.llm.keys import is_secret
 from wirecode.llm.messages import Message, Reply, Text, Think
@@ -28,6 +28,13 @@ CALLS = [
     f"<|channel|>commentary to=functions.Read <|constrain|>json<|message|>{ARGUMENTS}<|call|>",
     "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant to=functions.Read"
     f"<|channel|>commentary json<|message|>{ARGUMENTS}",
+    f"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>Read<｜tool▁sep｜>{ARGUMENTS}<｜tool▁call▁end｜>",
+    "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>Read\n"
+    f"```json\n{ARGUMENTS}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+    '<｜DSML｜function_calls>\n<｜DSML｜invoke name="Read">\n'
+    '<｜DSML｜parameter name="path" string="true">a</｜DSML｜parameter>\n'
+    "</｜DSML｜invoke>\n</｜DSML｜function_calls>",
+    f'<｜DSML｜tool_calls><｜DSML｜invoke name="Read">{ARGUMENTS}</｜DSML｜invoke>',
     JSON,
     f"```json\n{JSON}\n```",
     f'{{"parameters": {ARGUMENTS}, "name": "Read"}}',
@@ -42,7 +49,7 @@ def test_each_markup_is_read_only_when_whole_and_alone(text):
     for other in f"Look: {text}", f"{text} is how.", text[: text.index("path") + 7]:
         assert markup.only_calls(other) == []
     prose = f"Look: {text} Done."
-    assert markup.has_tagged_call(prose, ["Read"]) or "Read" in markup.json_call_names(prose)
+    assert attempts.is_tagged(prose) or "Read" in markup.json_call_names(prose)
 
 
 def test_a_patch_is_a_call():
@@ -65,11 +72,38 @@ def stream(text, size, constrained):
     return reply.message, said, "".join(piece for kind, piece in deltas if kind == "think")
 
 
-@given(st.text("ab <>/\n{"), st.text("ab <>/\n{"), st.integers(1, 9))
-def test_reasoning_streams_apart_however_it_is_split(thought, answer, size):
-    message, said, mused = stream(f" <think>a{thought}</think>\nb{answer}", size, False)
+@given(
+    st.text("ab <>/\n{"),
+    st.text("ab <>/\n{"),
+    st.integers(1, 9),
+    st.sampled_from(["think", "thinking"]),
+)
+def test_reasoning_streams_apart_however_it_is_split(thought, answer, size, tag):
+    message, said, mused = stream(f" <{tag}>a{thought}</{tag}>\nb{answer}", size, False)
     assert message.content == (Think(f"a{thought}"), Text(f"b{answer}"))
     assert (mused, said) == (f"a{thought}", f"b{answer}")
+
+
+@pytest.mark.parametrize("text", ["Hm.</think>It is 4.", "Hm.\n</think>\n\nIt is 4."])
+def test_reasoning_may_lack_its_opening_tag(text):
+    thought, answer = stream(text, 3, False)[0].content
+    assert (type(thought), thought.text.strip(), answer) == (Think, "Hm.", Text("It is 4."))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It ends with </think>",
+        "Split at `x</think>` and keep the rest.",
+        'It prints "done.</think>" first.',
+        "The tag is:\n</think>",
+        "Thus:\n```\nHm.\n</think>\n```",
+        "</think> closes it.",
+        "Qwen writes <think>Hm.</think>\nThen it answers.",
+    ],
+)
+def test_an_answer_may_mention_the_closing_tag(text):
+    assert stream(text, 3, False)[0].content == (Text(text),)
 
 
 @given(st.text('a"\\\n😀é}'), st.integers(1, 9), st.booleans())

@@ -27,6 +27,11 @@ TWICE = b"def f():\n    x\ndef g():\n    x\n"
         ("“a”\nb\n".encode(), ' "a"\n-b', "“a”\n".encode()),
         (b"", "+a", b"a\n"),
         (b"a\n", "@@\n+b", b"a\nb\n"),
+        (b"a\nc\n", "@@ -1,0 +2,1 @@\n+b", b"a\nb\nc\n"),
+        (b"b\n", "@@ -0,0 +1 @@\n+a", b"a\nb\n"),
+        (b"f\nx\nf\nx\n", "@@ f\n-x\n@@ f\n-x", b"f\nf\n"),
+        (b"f\nx\nf\ny\n", "@@ f\n-x", b"f\nf\ny\n"),
+        (b"f\nx\ny\ng\ny\n", "@@ f\n-x\n@@ f\n-y", b"f\ng\ny\n"),
         (TWICE, "@@ def g():\n-    x\n+    y", b"def f():\n    x\ndef g():\n    y\n"),
         (TWICE, "@@ def f\n def f():\n-    x", b"def f():\ndef g():\n    x\n"),
         (TWICE, "@@ def f():\n+    w", b"def f():\n    w\n    x\ndef g():\n    x\n"),
@@ -72,6 +77,9 @@ async def test_one_patch_adds_moves_and_deletes(call, work):
         ("*** Update File: b\n@@ def h():\n-    x", "No line is like"),
         ("*** Update File: b\n def f():", "no - or \\+ line"),
         ("*** Update File: b\nx", "Line 6"),
+        ("*** Update File: b\n@@ def\n-    x", "line 2 and at line 4"),
+        ("*** Update File: b\n@@ def\n+    w", "line 2 and at line 4"),
+        ("*** Update File: b\n@@ -9,0 +10 @@\n+w", "past the file's end"),
         ("*** Update File: b\n*** Move to: a", "a exists"),
         ("*** Add File: b\n+x", "exists already"),
         ("*** Delete File: c", "does not exist"),
@@ -87,6 +95,40 @@ async def test_a_patch_that_fails_anywhere_changes_nothing(call, work, section, 
     with pytest.raises(ToolError, match=error):
         await call("apply_patch", input=patch("*** Update File: a\n-1\n+2", section))
     assert files(work) == before
+
+
+@pytest.mark.parametrize(
+    ("hunk", "note"),
+    [
+        ("@@ def f():\n-    return 2\n+    return 3", "outside the block"),
+        ("@@ -4,0 +5 @@\n+    return 3", "by its line number"),
+        ('-    return "a"\n+    return 3', "apart from quotes"),
+        ("@@ def g():\n-    return 2\n+    return 3", None),
+    ],
+)
+async def test_a_hunk_in_a_doubtful_place_shows_its_result(call, work, hunk, note):
+    (work / "a").write_text("def f():\n    return “a”\ndef g():\n    return 2\n")
+    result = await call("apply_patch", input=patch("*** Update File: a", hunk))
+    if note:
+        assert note in result and "\t    return 3" in result
+    else:
+        assert result == "Edited a (+1 -1)."
+
+
+async def test_adding_over_a_file_is_questioned_as_a_write_is(call, work):
+    (work / "a").write_bytes(TWICE)
+    await call("Read", path="a")
+    with pytest.raises(ToolError, match="would delete `g`"):
+        await call("apply_patch", input=patch("*** Add File: a\n+def f():\n+    y"))
+    assert files(work) == {"a": TWICE}
+
+
+async def test_a_pdf_is_not_changed_as_text(call, work):
+    (work / "a").write_text("%PDF-1.4\nHello\n")
+    with pytest.raises(ToolError, match="is a PDF"):
+        await call("apply_patch", input=patch("*** Update File: a\n-Hello\n+Bye"))
+    with pytest.raises(ToolError, match="is a PDF"):
+        await call("Edit", path="a", old_string="Hello", new_string="Bye")
 
 
 async def test_a_patch_without_its_end_never_runs(call):

@@ -143,3 +143,15 @@ def test_a_glob_is_read_as_it_is_meant(written, glob):
 def test_a_check_that_could_never_work_stops_the_start(glob, command, cause):
     with pytest.raises(WirecodeError, match=cause):
         configured(glob, command)
+
+
+async def test_a_deletion_runs_the_checks_of_the_whole_project(call, work):
+    (work / "a.txt").write_text("x\n")
+    call.context.config.checks = [
+        CheckConfig("*.txt", "test -e a.txt"),
+        CheckConfig("*.txt", "touch ran {file}"),
+    ]
+    result = await call(
+        "apply_patch", input="*** Begin Patch\n*** Delete File: a.txt\n*** End Patch"
+    )
+    assert "passed before this change" in result and not list(work.iterdir())

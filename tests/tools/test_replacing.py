@@ -104,3 +104,27 @@ def test_what_is_unclear_is_refused_with_its_cause(text, old, new, cause):
 
 def test_a_placeholder_in_the_place_of_code_is_pointed_out():
     assert "put them back" in replace(SPACES, SPACES, "def g(x):\n    # ... as before\n")[1]
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        ("it’s\nend\n", "it's\n", "it's\nline  \nbreak\n", "it’s\nline  \nbreak\nend\n"),
+        ("it’s\none  \n", "it's\none  \n", "it's\ntwo  \n", "it’s\ntwo  \n"),
+        ("a\nb\n", "a \nb", "a \nc", "a\nc\n"),
+    ],
+)
+def test_a_loose_match_keeps_the_trailing_spaces_of_new_lines(before, old, new, after):
+    assert replace(before, old, new)[0] == after
+
+
+@pytest.mark.parametrize("line", ["# ... rest unchanged", "// The rest of it stays the same"])
+def test_a_placeholder_is_noted_even_in_a_longer_text(line):
+    assert "written as it is" in replace("a\nb\n", "a\nb", f"z\n{line}")[1]
+
+
+def test_a_long_old_string_in_a_repetitive_file():
+    old = "0,\n" * 2000 + "1,"
+    with pytest.raises(ToolError, match="not found"):
+        replace("0,\n" * 50_000, old, "x")
+    assert replace("0,\r\n" * 50_000 + "1,", old, "x")[0] == "0,\r\n" * 48_000 + "x"

@@ -129,3 +129,17 @@ async def test_typing_is_asked_about_undone_and_refused_in_plan_mode(harness, mo
 async def test_only_a_terminal_takes_input(session, model):
     said = await results(session, model, typed("ls"), background("sleep 100"), typed("ls"))
     assert 'no task "task-1"' in said[0] and "terminal=true" in said[2]
+
+
+@pytest.mark.parametrize("padding", ["", " " + "x" * 150 + " DONE"])
+async def test_the_echo_of_typed_input_is_not_what_is_waited_for(harness, model, padding):
+    session = await harness.create_session(mode="yolo", on_approval=lambda ask: Approval(True))
+    line = f"read -r; echo DONE #{padding}"
+    said = await results(
+        session,
+        model,
+        bash("bash --norc", terminal=True),
+        [typed(line, timeout=0.3), wait("DONE", timeout=0.2)],
+        [typed("on", timeout=0.3), wait("DONE")],
+    )
+    assert "has not appeared" in said[2] and "The pattern appeared" in said[4]

@@ -142,3 +142,17 @@ async def test_line_numbers_copied_from_read_are_not_written(call, work):
     shown = await call("Read", path="a")
     await call("Write", path="a", content=shown.replace("y", "z") + "\n")
     assert (work / "a").read_text() == "x\n\nz\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "warning"),
+    [
+        ("a.js", "// one\\nlet a = 1\\n", "literal \\n"),
+        ("a.js", "```js\nlet a = 1\n```\n", "fence"),
+        ("a.js", "log('a\\n', \"b\\n\")\n", None),
+        ("a.md", "```js\nlet a = 1\n```\n", None),
+    ],
+)
+async def test_content_that_is_still_escaped_or_fenced_is_noted(call, path, content, warning):
+    result = await call("Write", path=path, content=content)
+    assert warning in result if warning else result.endswith(" -0).")

@@ -10,13 +10,12 @@ from wirecode.core.effects import DecisionInputs
 from wirecode.core.history import reminder
 from wirecode.core.state import Compaction, State, Turn, walk
 from wirecode.core.text import one_line
-from wirecode.llm import markup
+from wirecode.llm import markup, phrasing
 from wirecode.llm.messages import UNFINISHED, Finish, Message, Reply, Text, ToolCall, text_of
 
 TRY_AGAIN = "try_again"  # the origin of a reminder that a reply left the work unfinished
 BAD_SUMMARY = "BAD_SUMMARY"  # the code of a step that was asked for a summary and gave none
 MOST_RETRIES = 3  # since the last call
-SHORT_REPLY = 300  # characters
 
 
 class Fault(Struct, frozen=True):
@@ -49,22 +48,8 @@ ONLY_ANNOUNCED = Fault(
     "The model kept announcing its next step without taking it.",
 )
 
-# These patterns read English. In another language, a call amid prose always gets another try.
-_STEP = (
-    r"(?:(?:now|first|next|then|also|just|quickly|go ahead and|try to|proceed to) )*"
-    r"(?:run|re-?run|execute|read|open|look|check|inspect|examine|search|find|grep|list|edit|fix"
-    r"|write|create|add|update|change|modify|replace|remove|delete|apply|implement|install|test"
-    r"|verify|start|begin|call|use|make|take a look|see|try|investigate|explore|correct|do th)"
-)
-_LET_ME = rf"\blet(?: me|['’]s) {_STEP}"
-_I_WILL = rf"\b(?:I|we)(?:['’]ll| will|(?:['’]m| am|['’]re| are) going to| need to) {_STEP}"
-_LATER = r"\b(?:if|once|when|whenever|unless|until|after you|from now|future|next time|later)\b|\?"
-_ILLUSTRATES = r"\b(?:example|e\.g\.|looks? like|like this|format|syntax|markup|contains|quot)"
-_ASKS_ABOUT_CALLS = (
-    r"\b(?:show|explain|describe|example|quote|what|how)\b[^\n]{0,80}"
-    r"(?:(?:tool|function)[ _-]?call|markup|apply_patch|patch format)"
-)
-_MENTIONS_JSON = r"(?<![.\w])json\b"
+# No call can be written without one of these.
+_CALL_MARKS = ("<", "{", "=", "*** ", "Action Input", "tool_code")
 _QUOTED = r"(?m)^ {0,3}>.*|(?<!`)(`{1,2})[^`\n]+\1(?!`)"
 
 
@@ -115,6 +100,8 @@ def _written_calls(state: State, reply: Reply, inputs: DecisionInputs) -> list[T
     """The calls that a reply consists of, if it is whole and holds nothing else."""
     if reply.finish != "completed" or reply.message.calls or not state.setup.tools:
         return []
+    if phrasing.asks_for_example(_request(state)):
+        return []
     if calls := markup.tagged_calls(reply.message.text):
         return calls
     calls = markup.json_calls(reply.message.text)
@@ -123,10 +110,7 @@ def _written_calls(state: State, reply: Reply, inputs: DecisionInputs) -> list[T
 
 def _is_data(state: State, names: list[str], inputs: DecisionInputs) -> bool:
     """Whether JSON in the shape of calls with these `names` is what the user asked for."""
-    request = _request(state)
-    if _says(_ASKS_ABOUT_CALLS, request):
-        return True
-    return _says(_MENTIONS_JSON, request) and not any(map(inputs.is_tool, names))
+    return phrasing.mentions_json(_request(state)) and not any(map(inputs.is_tool, names))
 
 
 def _fault(state: State, message: Message, finish: Finish, inputs: DecisionInputs) -> Fault | None:
@@ -139,25 +123,38 @@ def _fault(state: State, message: Message, finish: Finish, inputs: DecisionInput
         return None
     if _tries_to_call(state, message.text, inputs):
         return CALL_AS_TEXT
-    return ONLY_ANNOUNCED if _announces(message.text) else None
+    if not phrasing.announces(message.text, _request(state)):
+        return None
+    # The end of a background task wakes the agent, so a step may wait for that.
+    running = any(work.background for work in state.ledger.open_work.values())
+    return None if running and phrasing.awaits_an_end(message.text) else ONLY_ANNOUNCED
 
 
 def _tries_to_call(state: State, text: str, inputs: DecisionInputs) -> bool:
     """Whether `text` holds a call that was meant to run, and is not quoted or explained."""
-    if not any(mark in text for mark in ("<", "{", "=", "*** ")):
+    if not any(mark in text for mark in _CALL_MARKS):
         return False
     text = re.sub(_QUOTED, "", text).strip() or text  # a quote needs words around it
-    tagged = markup.has_tagged_call(text, [tool.name for tool in state.setup.tools])
-    names = list(set(markup.json_call_names(text)))
-    if not tagged and (not names or _is_data(state, names, inputs)):
+    if not _holds_call(state, text, inputs):
+        return False
+    if phrasing.asks_for_example(_request(state)):
         return False
     prose = _prose(text)
-    if _says(_LET_ME, prose) or _says(_I_WILL, prose):
+    if phrasing.intends(prose):
         return True
-    if _says(_ASKS_ABOUT_CALLS, _request(state)):
-        return False
     goes_on_in_prose = text.rstrip().endswith((".", "!", "?"))
-    return not (goes_on_in_prose and _says(_ILLUSTRATES, prose))
+    return not (goes_on_in_prose and phrasing.illustrates(prose))
+
+
+def _holds_call(state: State, text: str, inputs: DecisionInputs) -> bool:
+    from wirecode.llm import attempts
+
+    if attempts.is_tagged(text) or attempts.names_a_tool(text, state.setup.tools, inputs.is_tool):
+        return True
+    names = list(set(markup.json_call_names(text)))
+    if names and attempts.is_alone(text):
+        return not _is_data(state, names, inputs)
+    return any(map(inputs.is_tool, names))
 
 
 def _prose(text: str) -> str:
@@ -165,26 +162,7 @@ def _prose(text: str) -> str:
     return re.sub(r"[<{].*[>}]|[<{].*", "", text)
 
 
-def _announces(text: str) -> bool:
-    """Whether `text` ends by saying what comes next, with nothing after it."""
-    text = text.strip()
-    line = text[-SHORT_REPLY:].rpartition("\n")[2].strip("*_ ")
-    sentence = re.split(r"(?<=[.!?]) +", line)[-1]
-    if sentence.endswith((":", "：")) and not sentence[0].islower() and sentence.count(" ") > 1:
-        return True
-    lowered = sentence.lower()
-    if not any(word in lowered for word in ("let", "ll ", " to ")) or _says(_LATER, sentence):
-        return False
-    if line.startswith((">", "-", '"', "#", "//")) or line[0].isdigit():  # a quote or a plan
-        return False
-    return _says(_LET_ME, sentence) or (len(text) < SHORT_REPLY and _says(_I_WILL, sentence))
-
-
 def _request(state: State) -> str:
     """The words that began this turn, without what was attached to them."""
     turns = state.branch.turns
     return text_of(turns.item.input.input[:1]) if turns else ""
-
-
-def _says(pattern: str, text: str) -> bool:
-    return re.search(pattern, text, re.I) is not None

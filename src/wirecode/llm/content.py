@@ -1,5 +1,6 @@
 """What a reply's text may carry besides the answer: reasoning, an action, or calls. Pure."""
 
+import re
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,8 +12,10 @@ from wirecode.llm.stream import Delta
 if TYPE_CHECKING:
     from wirecode.llm.constrained import AnswerStream
 
-OPEN = "<think>"
-CLOSE = "</think>"
+_THOUGHT_TAGS = {"<think>": "</think>", "<thinking>": "</thinking>"}
+# A tag that ends reasoning touches the last word or begins a line. One that is mentioned follows
+# a space or a quote, or a sentence goes on after it.
+_LONE_CLOSE = r"(?<![^\w.!?)。\n])</think(?:ing)?>(?![ \t]*[.,;:)'\"`]| +[a-z])"
 # How a reply that is only calls begins, without white space.
 _CALL_STARTS = (
     "<tool_call>",
@@ -20,6 +23,7 @@ _CALL_STARTS = (
     "<invoke",
     "<minimax:",
     "<|",
+    "<｜",
     "[TOOL_CALLS]",
     "***BeginPatch",
     '{"name"',
@@ -32,7 +36,7 @@ class Content:
     """Sorts one reply's text, as it streams and once it is whole.
 
     The text deltas that come out always add up to a prefix of the finished reply's text, unless
-    the reply turns out to be calls.
+    the reply turns out to be calls, or to begin with reasoning that has no opening tag.
     """
 
     def __init__(self, constrained: bool) -> None:
@@ -61,7 +65,11 @@ class Content:
 
     def finish(self, reply: Reply) -> tuple[Reply, list[Delta]]:
         """The reply as it is logged, and the text that was held back for nothing."""
-        reply = replace(reply, message=_with_thought_apart(reply.message))
+        parts = _tagged_thought(reply.message.text)
+        if not parts and not self._constrained:
+            parts = _unopened_thought(reply.message.text)
+        if parts:
+            reply = replace(reply, message=_with_thought_apart(reply.message, *parts))
         if self._constrained:
             from wirecode.llm.constrained import decode
 
@@ -72,11 +80,32 @@ class Content:
         return reply, [("text", text)]
 
 
-def _with_thought_apart(message: Message) -> Message:
-    text = message.text.lstrip()
-    if not text.startswith(OPEN):
-        return message
-    thought, _, said = text.removeprefix(OPEN).partition(CLOSE)
+def _opening_tag(text: str) -> str | None:
+    return next((tag for tag in _THOUGHT_TAGS if text.lstrip().startswith(tag)), None)
+
+
+def _tagged_thought(text: str) -> tuple[str, str] | None:
+    """The reasoning in tags that `text` begins with, and the rest."""
+    if not (tag := _opening_tag(text)):
+        return None
+    thought, _, said = text.lstrip().removeprefix(tag).partition(_THOUGHT_TAGS[tag])
+    return thought, said
+
+
+def _unopened_thought(text: str) -> tuple[str, str] | None:
+    """The same, where the chat template wrote the opening tag before the reply began."""
+    if "</think" not in text or not (close := re.search(_LONE_CLOSE, text)):
+        return None
+    thought = text[: close.start()]
+    in_code = thought.count("```") % 2 or thought.rpartition("\n")[2].count("`") % 2
+    introduced = thought.rstrip().endswith(":") and not text[close.end() :].strip()
+    is_call = "".join(text[:_LONGEST_START].split()).startswith(_CALL_STARTS)
+    if "<think" in thought or in_code or introduced or is_call:
+        return None
+    return thought, text[close.end() :]
+
+
+def _with_thought_apart(message: Message, thought: str, said: str) -> Message:
     others = [part for part in message.content if not isinstance(part, Text | Think)]
     thoughts = [part for part in message.content if isinstance(part, Think)]
     if thought.strip():
@@ -86,11 +115,12 @@ def _with_thought_apart(message: Message) -> Message:
 
 
 class _LeadingThought:
-    """Splits streamed text as `_with_thought_apart` does. `_pending` may be part of a tag."""
+    """Splits streamed text as `_tagged_thought` does. `_pending` may be part of a tag."""
 
     def __init__(self) -> None:
         self._pending = ""
         self._place = "start"
+        self._close = ""
 
     def feed(self, text: str) -> tuple[str, str]:
         """What is now known to be reasoning, and what to be the answer."""
@@ -100,20 +130,21 @@ class _LeadingThought:
         thought = ""
         self._pending = ""
         if self._place == "start":
-            if text.lstrip().startswith(OPEN):
-                text = text.lstrip().removeprefix(OPEN)
+            if opening := _opening_tag(text):
+                text = text.lstrip().removeprefix(opening)
+                self._close = _THOUGHT_TAGS[opening]
                 self._place = "thought"
-            elif OPEN.startswith(text.lstrip()):
+            elif any(tag.startswith(text.lstrip()) for tag in _THOUGHT_TAGS):
                 self._pending = text
                 return "", ""
             else:
                 self._place = "answer"
                 return "", text
         if self._place == "thought":
-            thought, closed, text = text.partition(CLOSE)
+            thought, closed, text = text.partition(self._close)
             if not closed:
                 tag = thought.rfind("<")
-                if tag >= 0 and CLOSE.startswith(thought[tag:]):
+                if tag >= 0 and self._close.startswith(thought[tag:]):
                     self._pending = thought[tag:]
                 return thought.removesuffix(self._pending), ""
             self._place = "gap"

@@ -10,22 +10,19 @@ from wirecode.llm.messages import Json, ToolCall
 PATCH_TOOL = "apply_patch"
 MOST_JSON_TRIES = 64  # each try may read the whole text
 
-_NAME = r"[\w.-]{1,80}"
-_NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
-_ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "tool_input", "action_input")
+NAME = r"[\w.-]{1,80}"
+NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
+ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "tool_input", "action_input")
+NAMESPACE = r"(?:\w+:|｜DSML｜)?"  # before the name of an XML tag
 # Tags around a list of calls, which say nothing themselves.
 _WRAPPER = (
-    r"</?(?:\w+:)?(?:function_calls|tool_calls)>|</?minimax:tool_call>|<\|python_tag\|>"
+    rf"</?{NAMESPACE}(?:function_calls|tool_calls)>|</?minimax:tool_call>|<\|python_tag\|>"
     r"|<\|tool_calls_section_(?:begin|end)\|>|<\|start\|>assistant"
+    r"|<｜tool▁calls▁(?:begin|end)｜>|<｜end▁of▁sentence｜>"
 )
-_TAGGED_START = (
-    rf"<tool_call>\s*(?:[{{\[]|<function|{_NAME}\s*[<{{(])|<function={_NAME}>"
-    r"|<(?:\w+:)?invoke name=|<\|tool_call_begin\|>|\[TOOL_CALLS\]\s*(?:\[|[\w.-]+[\[{])"
-    r"|\bto=functions\.[\w.-]+\s*(?:<\||json)|(?m:^\*\*\* Begin Patch)"
-)
-_JSON_START = rf'\{{\s*"(?:{"|".join((*_NAME_KEYS, *_ARGUMENT_KEYS, "type", "id"))})"\s*:'
+_JSON_START = rf'\{{\s*"(?:{"|".join((*NAME_KEYS, *ARGUMENT_KEYS, "type", "id"))})"\s*:'
 _JSON_HEAD = (
-    rf'\{{\s*"(?:{"|".join(_NAME_KEYS)})"\s*:\s*"({_NAME})"\s*,\s*"(?:{"|".join(_ARGUMENT_KEYS)})"'
+    rf'\{{\s*"(?:{"|".join(NAME_KEYS)})"\s*:\s*"({NAME})"\s*,\s*"(?:{"|".join(ARGUMENT_KEYS)})"'
     r"\s*:\s*(?:\{|$)"
 )
 
@@ -77,14 +74,6 @@ def only_calls(text: str) -> list[ToolCall]:
     return tagged_calls(text) or json_calls(text)
 
 
-def has_tagged_call(text: str, tool_names: list[str]) -> bool:
-    """Whether a call in some model's own markup begins anywhere in `text`, whole or not."""
-    name = f"(?:{'|'.join(map(re.escape, tool_names))})"
-    as_element = rf"<{name}>\s*<\w+>"
-    as_code = rf'(?m)^\[?{name}(?:\(\w+=|[( ]?\{{")'
-    return any(re.search(shape, text) for shape in (_TAGGED_START, as_element, as_code))
-
-
 def json_call_names(text: str) -> Iterator[str]:
     """The name of each call in JSON anywhere in `text`, whole or not."""
     yield from re.findall(_JSON_HEAD, text)
@@ -115,19 +104,21 @@ def _tagged(cursor: _Cursor) -> list[ToolCall]:
         calls = _inside_tool_call(cursor)
         cursor.expect("</tool_call>")
         return calls
-    if opened := cursor.take(f"<function=({_NAME})>"):
+    if opened := cursor.take(f"<function=({NAME})>"):
         call = _qwen(cursor, opened[1])
         cursor.take("</tool_call>")  # Qwen3 Coder often leaves out only the opening tag
         return [call]
-    if opened := cursor.take(rf"""<(\w+:|)invoke name=["']({_NAME})["']\s*>"""):
+    if opened := cursor.take(rf"""<({NAMESPACE})invoke name=["']({NAME})["']\s*>"""):
         return [_invoke(cursor, prefix=opened[1], name=opened[2])]
-    if opened := cursor.take(rf"<\|tool_call_begin\|>\s*({_NAME})(?::\d+)?"):  # Kimi K2
+    if opened := cursor.take(rf"<\|tool_call_begin\|>\s*({NAME})(?::\d+)?"):  # Kimi K2
         cursor.expect(r"<\|tool_call_argument_begin\|>")
         call = _call(opened[1], cursor.json())
         cursor.expect(r"<\|tool_call_end\|>")
         return [call]
+    if cursor.take("<｜tool▁call▁begin｜>"):
+        return [_deepseek(cursor)]
     if cursor.take(r"\[TOOL_CALLS\]"):  # Mistral
-        named = cursor.take(rf"({_NAME})(?:\[CALL_ID\]\w+)?(?:\[ARGS\])?")
+        named = cursor.take(rf"({NAME})(?:\[CALL_ID\]\w+)?(?:\[ARGS\])?")
         return [_call(named[1], cursor.json())] if named else _from_json(cursor.json())
     if cursor.take(r"\*\*\* Begin Patch"):
         body = cursor.until("\n*** End Patch")
@@ -136,11 +127,11 @@ def _tagged(cursor: _Cursor) -> list[ToolCall]:
 
 
 def _inside_tool_call(cursor: _Cursor) -> list[ToolCall]:
-    if opened := cursor.take(f"<function=({_NAME})>"):
+    if opened := cursor.take(f"<function=({NAME})>"):
         return [_qwen(cursor, opened[1])]
-    if named := cursor.take(_NAME):  # GLM
+    if named := cursor.take(NAME):  # GLM
         arguments = {}
-        while key := cursor.take(rf"<arg_key>({_NAME})</arg_key>\s*<arg_value>"):
+        while key := cursor.take(rf"<arg_key>({NAME})</arg_key>\s*<arg_value>"):
             arguments[key[1]] = cursor.until("</arg_value>")
         return [_call(named[0].strip(), arguments)]
     return _from_json(cursor.json())  # Hermes
@@ -149,18 +140,32 @@ def _inside_tool_call(cursor: _Cursor) -> list[ToolCall]:
 def _qwen(cursor: _Cursor, name: str) -> ToolCall:
     """Values stay text here. The gate converts them to the types that the tool takes."""
     arguments = cursor.json() if cursor.take(r"(?=\{)") else {}  # Llama's variant
-    while key := cursor.take(f"<parameter=({_NAME})>"):
+    while key := cursor.take(f"<parameter=({NAME})>"):
         arguments[key[1]] = cursor.until("</parameter>").removeprefix("\n").removesuffix("\n")
     cursor.expect("</function>")
     return _call(name, arguments)
 
 
 def _invoke(cursor: _Cursor, prefix: str, name: str) -> ToolCall:
-    arguments = {}
-    while key := cursor.take(rf"""<{prefix}parameter name=["']({_NAME})["'][^<>]*>"""):
+    arguments = cursor.json() if cursor.take(r"(?=\{)") else {}  # a variant of DeepSeek's
+    while key := cursor.take(rf"""<{prefix}parameter name=["']({NAME})["'][^<>]*>"""):
         arguments[key[1]] = cursor.until(f"</{prefix}parameter>")
     cursor.expect(f"</{prefix}invoke>")
     return _call(name, arguments)
+
+
+def _deepseek(cursor: _Cursor) -> ToolCall:
+    """V3 and R1 name the tool after the separator and fence its arguments; V3.1 does neither."""
+    name = cursor.expect(f"({NAME})")[1]
+    cursor.expect("<｜tool▁sep｜>")
+    if name == "function" and (named := cursor.take(f"({NAME})")):
+        name = named[1]
+    fenced = cursor.take("```(?:json)?")
+    call = _call(name, cursor.json())
+    if fenced:
+        cursor.expect("```")
+    cursor.expect("<｜tool▁call▁end｜>")
+    return call
 
 
 def _harmony(cursor: _Cursor) -> list[ToolCall]:
@@ -170,7 +175,7 @@ def _harmony(cursor: _Cursor) -> list[ToolCall]:
         cursor.until("<|end|>")
         return []
     cursor.take(r"<\|channel\|>\w+")
-    name = cursor.expect(f"to=({_NAME})")[1]
+    name = cursor.expect(f"to=({NAME})")[1]
     cursor.take(r"<\|channel\|>\w+")
     cursor.take(r"(?:<\|constrain\|>)? ?json")
     cursor.expect(r"<\|message\|>")
@@ -201,8 +206,8 @@ def _from_object(value: Any) -> ToolCall:
         value = value["function"]
     if not isinstance(value, dict):
         raise ValueError("not an object")
-    names = [value[key] for key in _NAME_KEYS if key in value]
-    arguments = [value[key] for key in _ARGUMENT_KEYS if key in value]
+    names = [value[key] for key in NAME_KEYS if key in value]
+    arguments = [value[key] for key in ARGUMENT_KEYS if key in value]
     # One more key, such as "description", makes it data or a tool's definition.
     if len(names) != 1 or len(arguments) != 1 or len(value.keys() - {"id", "type"}) != 2:
         raise ValueError("not a call")
@@ -212,7 +217,7 @@ def _from_object(value: Any) -> ToolCall:
 def _call(name: Any, arguments: Json | Any) -> ToolCall:
     if isinstance(arguments, str):
         arguments = _Cursor(arguments).json()
-    if not (isinstance(name, str) and re.fullmatch(_NAME, name) and isinstance(arguments, dict)):
+    if not (isinstance(name, str) and re.fullmatch(NAME, name) and isinstance(arguments, dict)):
         raise ValueError("not a call")
     return ToolCall("", name.removeprefix("functions."), as_json(arguments))
 

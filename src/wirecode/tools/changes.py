@@ -21,6 +21,16 @@ async def save(context: Context, changes: Sequence[Change]) -> str:
     return "".join(f"\n{note}" for note in broken + found if note)
 
 
+async def remove(context: Context, path: str) -> None:
+    done = await context.host_of(path).run(["rm", "-f", "--", path], "/")
+    if done.code:
+        raise OSError(done.stderr.decode(errors="replace").strip())
+
+
 async def _write(context: Context, changes: Sequence[Change]) -> None:
-    for change in changes:
-        await context.host_of(change.path).write(change.path, change.new)
+    """Removals come last, so that a crash in between loses nothing."""
+    for change in sorted(changes, key=lambda change: change.removed):
+        if change.removed:
+            await remove(context, change.path)
+        else:
+            await context.host_of(change.path).write(change.path, change.new)

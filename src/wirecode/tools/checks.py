@@ -84,6 +84,7 @@ def _runs(checks: Sequence[CheckConfig], root: str, changes: Sequence[Change]) -
             runs += [
                 CheckRun(check=check, root=root, script=_script(check, root, each), changes=[each])
                 for each in mine
+                if not each.removed
             ]
         elif mine:
             runs.append(CheckRun(check=check, root=root, script=check.command, changes=mine))

@@ -1,7 +1,9 @@
 """How models that were trained on other agents call the file, shell and task tools."""
 
+import json
 import re
 import shlex
+from contextlib import suppress
 from typing import Any
 
 from wirecode.core.actions import Use
@@ -101,7 +103,7 @@ def _grep(use: Use, written: str) -> Use:
 def _bash(use: Use, written: str) -> Use:
     arguments = dict(use.arguments)
     _timeout(arguments)
-    if isinstance(argv := arguments.get("command"), list):
+    if isinstance(argv := _decoded(arguments.get("command")), list):
         arguments["command"] = _command_line(argv)
     if isinstance(command := arguments.get("command"), str) and "*** Begin Patch" in command:
         from wirecode.tools.patch import in_command
@@ -109,6 +111,14 @@ def _bash(use: Use, written: str) -> Use:
         if patch := in_command(command, str(arguments.get("cwd") or "")):
             return Use("apply_patch", {"input": patch})
     return Use(use.tool, arguments)
+
+
+def _decoded(command: Any) -> Any:
+    """The list that a command was before it was encoded. `[ "a" ]` is the shell's own test."""
+    if isinstance(command, str) and re.match(r'\s*\[(?:"|\s+"[^"]*",)', command):
+        with suppress(ValueError, RecursionError):
+            return json.loads(command)
+    return command
 
 
 def _command_line(argv: list[Any]) -> str:

@@ -9,7 +9,7 @@ from wirecode.core.actions import Action, Display, Use
 from wirecode.core.records import FileSeen
 from wirecode.tools import paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
-from wirecode.tools.changes import save
+from wirecode.tools.changes import remove, save
 from wirecode.tools.diff import MAX_CHARS, diff
 from wirecode.tools.textfile import Change
 
@@ -81,37 +81,32 @@ class EditDraft:
         return [f for f in files if f.new != f.old and (f.new is not None or f.path not in moved)]
 
     async def _write(self, files: Sequence[File]) -> str:
-        """Removals come last, so that a crash in between loses nothing."""
         changes = []
         for file in files:
-            if file.new is not None:
-                old = (file.source or file).old
-                if file.source:  # it arrives as it was, so that checks report only what is new
-                    host = self._context.host_of(file.path)
-                    await host.write(file.path, old or b"", mode=file.source.mode)
-                changes.append(Change(path=file.path, name=file.name, old=old, new=file.new))
-        notes = await save(self._context, changes)
-        for file in files:
-            if file.new is None:
-                await self._remove(file.path)
-        return notes
+            old = file.old
+            if file.source and file.new is not None:
+                # It arrives as it was, so that checks report only what is new.
+                old = file.source.old
+                host = self._context.host_of(file.path)
+                await host.write(file.path, old or b"", mode=file.source.mode)
+            new = file.new or b""
+            removed = file.new is None
+            changes.append(
+                Change(path=file.path, name=file.name, old=old, new=new, removed=removed)
+            )
+        return await save(self._context, changes)
 
     async def _restore(self, file: File) -> bool:
         try:
             if await textfile.load(self._context, file.path) == file.old:
                 return True
             if file.old is None:
-                await self._remove(file.path)
+                await remove(self._context, file.path)
             else:
                 await self._context.host_of(file.path).write(file.path, file.old, mode=file.mode)
         except (OSError, ToolError):
             return False
         return True
-
-    async def _remove(self, path: str) -> None:
-        done = await self._context.host_of(path).run(["rm", "-f", "--", path], "/")
-        if done.code:
-            raise OSError(done.stderr.decode(errors="replace").strip())
 
 
 async def as_edit(

@@ -80,10 +80,11 @@ def replace(
     """The edited text of the file at `path`, and a note on whatever was not taken literally."""
     from wirecode.tools import losses, notebook, replacing
 
+    textfile.refuse_pdf(text)
     if cells := notebook.cells_of(path, text):
         edited, note = notebook.replace(text, cells, old, new=new, everywhere=everywhere)
     else:
         edited, note = replacing.replace(text, old, new, everywhere=everywhere)
-    if len(new) < len(old) and (line := losses.placeholder(old, new)):
-        note += f"\n`{line}` was written as it is. If it stands for real lines, put them back."
+    if warning := losses.placeholder_note(old, new):
+        note += f"\n{warning}"
     return edited, note

@@ -46,6 +46,7 @@ class Job:
         self.path = path  # the spool file, on this machine; it exists after `keep`
         self.progress = progress
         self.keyboard: Keyboard | None = None  # if it has a terminal
+        self.typed = ""  # the last input
         self.typed_at = Mark()
         self.found_at: dict[str, Mark] = {}  # by the pattern that was waited for
         self._read_at = Mark()
@@ -104,6 +105,7 @@ class Job:
 
     def send(self, keys: str) -> None:
         self._process.send(keys.encode())
+        self.typed = keys
         self.typed_at = self._now
         self.found_at.clear()
 

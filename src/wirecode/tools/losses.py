@@ -22,6 +22,9 @@ _OMISSION = (
     r"|\b(existing|remaining|previous|original|other) "
     r"(code|content|lines|functions|methods|tests|imports)\b|\b(remains?|stays?) the same\b"
 )
+_PLAIN_OMISSION = (
+    r"\b(rest|remainder|remaining|existing)\b.*\b(unchanged|omitted|the same|as before)\W*$"
+)
 
 
 class Loss(Struct, frozen=True):
@@ -62,8 +65,16 @@ def placeholder(before: str, after: str) -> str | None:
         dots = re.search(r"^\W*(\.\.\.|…)|(\.\.\.|…)\W*$", line)
         comment = re.match(_COMMENT, line)
         words = re.search(_OMISSION, line, re.IGNORECASE)
-        if (words and dots) or (shorter and comment and (words or dots)):
+        plainly = re.search(_PLAIN_OMISSION, line, re.IGNORECASE)
+        if (words and dots) or (comment and (plainly or (shorter and (words or dots)))):
             return one_line(line)
+    return None
+
+
+def placeholder_note(old: str, new: str) -> str | None:
+    """A warning for a change to a part of a file."""
+    if line := placeholder(old, new):
+        return f"`{line}` was written as it is. If it stands for real lines, put them back."
     return None
 
 

@@ -14,9 +14,11 @@ BEGIN = "*** Begin Patch"
 END = "*** End Patch"
 
 _HEADER = re.compile(r"(?m)^\*\*\* (Add File|Delete File|Update File|Move to): *(\S.*)")
-_LINE_NUMBERS = re.compile(r"-\d+(,\d+)? \+\d+(,\d+)? @@")  # as a unified diff has them
+_LINE_NUMBERS = re.compile(r"-(\d{1,9})(,\d+)? \+\d+(,\d+)? @@")  # as a unified diff has them
 _FOLDER = r"""(?:[\w./~@+,:=-]|\\.|'[^'\n]*'|"[^"$`\\\n]*")++"""
-_CALL = re.compile(rf"\s*(?:cd +({_FOLDER}) *&&\s*)?apply_?patch\b *(.*)", re.S)
+_CD = rf"\s*(?:cd +({_FOLDER}) *&&\s*)?"
+_CALL = re.compile(rf"{_CD}apply_?patch\b *(.*)", re.S)
+_PIPED = re.compile(rf"{_CD}cat *(<<-? *[^\s|]+) *\| *apply_?patch *(\r?\n.*)", re.S)
 _HERE = re.compile(r"""<<-? *(['"]?)\\?(\w+)\1[ \t]*\r?\n(.*)\n[ \t]*\2""", re.S)
 
 
@@ -24,6 +26,7 @@ class Hunk(Struct):
     anchors: list[str] = []  # lines to pass first, such as a class's and then a method's heading
     lines: list[tuple[str, str]] = []  # a sign (space, - or +) and the text
     at_end: bool = False
+    after_line: int | None = None  # by a unified diff's numbers; it places a hunk of only + lines
 
     def side(self, sign: str) -> list[str]:
         """The lines before the change, for "-", or after it, for "+"."""
@@ -102,7 +105,10 @@ def _add_to_hunks(hunks: list[Hunk], line: str, blanks: int) -> None:
         if hunks[-1].lines:
             hunks.append(Hunk())
         anchor = line[2:].strip()
-        if not _LINE_NUMBERS.match(anchor) and (anchor := anchor.removesuffix("@@").strip()):
+        if numbers := _LINE_NUMBERS.match(anchor):
+            first = int(numbers[1])  # an empty range is named by the line before it
+            hunks[-1].after_line = first if numbers[2] == ",0" else max(first - 1, 0)
+        elif anchor := anchor.removesuffix("@@").strip():
             hunks[-1].anchors.append(anchor)
     elif line[0] in " -+":
         if hunks[-1].lines:
@@ -117,12 +123,13 @@ def in_command(command: str, cwd: str) -> str | None:
 
     None for any other command. Raises ValueError if the command does more besides.
     """
-    if not (call := _CALL.fullmatch(command.rstrip())):
+    if not (call := _CALL.fullmatch(command.rstrip()) or _PIPED.fullmatch(command.rstrip())):
         return None
-    if here := _HERE.fullmatch(call[2]):
+    given = "".join(call.groups()[1:])
+    if here := _HERE.fullmatch(given):
         words = [here[3]]
     else:
-        words = [] if call[2].startswith("<<") else shlex.split(call[2])
+        words = [] if given.startswith("<<") else shlex.split(given)
     if len(words) != 1 or not words[0].rstrip().endswith(END):
         raise ValueError(f"apply_patch must be the whole command, and its patch end with `{END}`")
     folder = _under(cwd, shlex.split(call[1])[0]) if call[1] else cwd

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from wirecode.core.actions import Use
 from wirecode.host.paths import expand_home
-from wirecode.tools import hunks, paths, textfile
+from wirecode.tools import hunks, losses, paths, textfile, write
 from wirecode.tools.base import Context, ToolError
 from wirecode.tools.draft import EditDraft, File
 from wirecode.tools.patch import Section
@@ -18,10 +18,15 @@ def uses(section: Section) -> Iterator[Use]:
         arguments = {"path": section.path, "content": section.content}
         yield Use("Write", arguments, also=("Edit", "apply_patch"))
         return
-    old, new = ("\n".join(line for hunk in section.hunks for line in hunk.side(s)) for s in "-+")
+    old = _side(section, "-")
+    new = _side(section, "+")
     for path in filter(None, (section.path, section.move_to)):
         arguments = {"path": path, "old_string": old, "new_string": new}
         yield Use("Edit", arguments, also=("apply_patch",))
+
+
+def _side(section: Section, sign: str) -> str:
+    return "\n".join(line for hunk in section.hunks for line in hunk.side(sign))
 
 
 async def draft(sections: Sequence[Section], context: Context) -> EditDraft:
@@ -38,6 +43,13 @@ async def _apply(section: Section, files: EditDraft, context: Context) -> None:
     file = await files.open(section.path)
     if section.kind == "add":
         _refuse_blind(file, context)
+        before = textfile.decode(file.new or b"", "utf-8")
+        if lost := await write.question_loss(
+            before, section.content, section.path, context=context, path=file.path
+        ):
+            files.notes.append(f"{section.path}: Check that you meant to {lost}.")
+        if warning := write.packaging(section.path, section.content):
+            files.notes.append(f"{section.path}: {warning}")
         file.new = section.content.encode()
         return
     if file.new is None:
@@ -47,7 +59,13 @@ async def _apply(section: Section, files: EditDraft, context: Context) -> None:
         file.new = None
         return
     before = textfile.decode(file.new, "utf-8")
-    file.new = textfile.encode(await asyncio.to_thread(hunks.apply, before, section.hunks), "utf-8")
+    if any(hunk.lines for hunk in section.hunks):
+        textfile.refuse_pdf(before)
+    after, notes = await asyncio.to_thread(hunks.apply, before, section.hunks)
+    file.new = textfile.encode(after, "utf-8")
+    if warning := losses.placeholder_note(_side(section, "-"), _side(section, "+")):
+        notes.append(warning)
+    files.notes += [f"{section.path}: {note}" for note in notes]
     if section.move_to and (target := await files.open(section.move_to)) is not file:
         await _require_own_name(section.path, context)
         if target.new is not None:

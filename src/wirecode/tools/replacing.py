@@ -4,13 +4,14 @@ Every way of matching is a pattern over the file's own text, so no normalised co
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
 from wirecode.tools import indentation, misses, textfile
 from wirecode.tools.base import ToolError
 from wirecode.tools.diff import shared_ends
+from wirecode.tools.finder import Finder
 
 # What a character of `old_string` may stand for. Read shows CRLF as LF and invalid bytes as U+FFFD.
 _NEWLINE = r"(?:\r\n|(?<!\r)\n)"
@@ -47,11 +48,11 @@ def replace(text: str, old: str, new: str, everywhere: bool = False) -> tuple[st
         return re.sub("\r?\n", "\r", edited), note
     for reading in _readings(text, old, new):
         pattern = re.compile(_grouped(reading, reading.new)[0])
-        if not (first := pattern.search(text)):
+        spell = _loosely if reading.alike is _LOOSE else _as_shown
+        finder = Finder(text, pattern, spell, wanted=reading.old)
+        if not (first := finder.search(0)):
             continue
-        if (reading.notes or not everywhere) and (
-            second := pattern.search(text, first.start() + 1)
-        ):
+        if (reading.notes or not everywhere) and (second := finder.search(first.start() + 1)):
             one, two = (text.count("\n", 0, match.start()) + 1 for match in (first, second))
             loosely = "".join(f" {note}" for note in reading.notes)
             raise ToolError(
@@ -60,7 +61,7 @@ def replace(text: str, old: str, new: str, everywhere: bool = False) -> tuple[st
             )
         if reading.notes:
             _refuse_mixed_typography(text, first, reading)
-        edited, count, notes = _splice(text, pattern, reading, adapt="\r" not in old)
+        edited, count, notes = _splice(text, finder.matches(), reading, adapt="\r" not in old)
         if notes and edited == text:
             raise ToolError(f"This changes nothing. {' '.join(notes)} Copy old_string exactly.")
         note = f" Replaced {count} occurrences." if count > 1 else ""
@@ -68,6 +69,22 @@ def replace(text: str, old: str, new: str, everywhere: bool = False) -> tuple[st
             note += f" {' '.join(notes)} The result:\n{_changed_lines(text, edited)}"
         return edited, note
     raise NotFound(f"old_string was not found.{misses.explain(text, old, new)}")
+
+
+def _as_shown(text: str) -> list[str]:
+    lines = re.sub(textfile.INVALID, "\ufffd", text).split("\n")
+    return [line.rstrip("\r") for line in lines]
+
+
+def _loosely(text: str) -> list[str]:
+    for alike in (*_QUOTES, _DASHES, " \xa0"):
+        for other in alike[1:]:
+            text = text.replace(other, alike[0])
+    return [line.rstrip(" \t\r") for line in _as_shown(text)]
+
+
+def _unindented(text: str) -> list[str]:
+    return [line.strip() for line in _loosely(text)]
 
 
 def _readings(text: str, old: str, new: str) -> Iterator[_Reading]:
@@ -91,7 +108,7 @@ def _readings(text: str, old: str, new: str) -> Iterator[_Reading]:
 
 
 def _loose_readings(text: str, old: str, new: str) -> Iterator[_Reading]:
-    old, new = (re.sub(r"(?<![ \t])[ \t]*\r?\n", "\n", each) for each in (old, new))
+    old, new = _without_trailing_spaces(old, new)
     if not old.strip():
         return
     yield _Reading(old, new, _LOOSE, notes=("It matched apart from quotes, dashes or spaces.",))
@@ -103,13 +120,24 @@ def _loose_readings(text: str, old: str, new: str) -> Iterator[_Reading]:
             notes=("It matched with tabs for spaces.",),
             starts_line=old[0] in " \t",  # or one tab would match the end of two
         )
-    pattern = _any_indentation(old)
-    match = pattern.search(text)
-    if not match or pattern.search(text, match.start() + 1):
+    finder = Finder(text, _any_indentation(old), _unindented, wanted=old, whole_lines=True)
+    match = finder.search(0)
+    if not match or finder.search(text.find("\n", match.start()) + 1 or len(text)):
         return  # between two places, only the indentation that is wrong could decide
     if fitted := indentation.reindent(old, new, list(match.groups())):
         note = "It matched apart from indentation, so new_string was indented like the file."
         yield _Reading(*fitted, _LOOSE, notes=(note,), starts_line=old[0] != "\n")
+
+
+def _without_trailing_spaces(old: str, new: str) -> tuple[str, str]:
+    """`new` loses them only on the lines that it shares with `old`: the others may need theirs."""
+    *old_lines, old_rest = re.split(r"\r?\n", old)
+    *new_lines, new_rest = re.split(r"\r?\n", new)
+    bare = {line: line.rstrip(" \t") for line in old_lines}
+    return (
+        "".join(f"{bare[line]}\n" for line in old_lines) + old_rest,
+        "".join(f"{bare.get(line, line)}\n" for line in new_lines) + new_rest,
+    )
 
 
 def _any_indentation(old: str) -> re.Pattern[str]:
@@ -128,6 +156,8 @@ def _parts(text: str, alike: dict[str, str]) -> list[str]:
 def _grouped(reading: _Reading, new: str) -> tuple[str, str]:
     """A pattern for `old` whose group is the part that differs from `new`, and what goes there."""
     head, tail = shared_ends(reading.old, new)
+    if reading.alike is _LOOSE and tail and new[: len(new) - tail + 1].endswith((" \n", "\t\n")):
+        tail -= 1  # the new trailing spaces replace the file's
     parts = _parts(reading.old, reading.alike)
     parts.insert(len(reading.old) - tail, ")")
     parts.insert(head, "(")
@@ -159,7 +189,7 @@ def _refuse_mixed_typography(text: str, match: re.Match[str], reading: _Reading)
 
 
 def _splice(
-    text: str, pattern: re.Pattern[str], reading: _Reading, adapt: bool
+    text: str, matches: Iterable[re.Match[str]], reading: _Reading, adapt: bool
 ) -> tuple[str, int, list[str]]:
     """`text` with each match replaced, how many there were, and what to tell the model."""
     notes = dict.fromkeys(reading.notes)
@@ -168,7 +198,7 @@ def _splice(
     done = 0
     line_end = -1
     stray_numbers = _has_stray_numbers(text, reading)
-    for match in pattern.finditer(text):
+    for match in matches:
         skipped = _indentation_before(text, match.start(), done)
         new = reading.new
         if stray_numbers:

@@ -21,6 +21,7 @@ class Change(Struct, frozen=True, kw_only=True):
     name: str  # as the model wrote it
     old: bytes | None  # None when the file is new
     new: bytes
+    removed: bool = False  # `new` is then empty
 
 
 def digest(data: bytes) -> str:
@@ -78,6 +79,12 @@ def refuse_loss(old: str, new: str) -> None:
         raise ToolError(
             "This would replace bytes of another encoding with \ufffd. Pass the file's `encoding`."
         )
+
+
+def refuse_pdf(text: str) -> None:
+    """An uncompressed PDF looks like text, but finds its parts by their byte offsets."""
+    if text.startswith("%PDF-"):
+        raise ToolError("This file is a PDF, which a change to its text would corrupt. It is kept.")
 
 
 def changed(context: Context, path: str, before: bytes, after: bytes) -> FileSeen:

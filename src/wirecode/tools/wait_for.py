@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import deque
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -15,6 +16,8 @@ DESCRIPTION = "Wait until a background task (task_id's, or any) ends or prints p
 REJOINS = True
 LONGEST_S = 600
 LOOK_EVERY_S = 0.1
+
+_PROMPT = re.compile(r".{0,200}?(?:[$#%>)]|\.\.\.) ")
 
 
 class Args(Struct):
@@ -72,12 +75,36 @@ async def _watch(
             if searched.get(id) is not now:
                 searched[id] = now
                 start = job.found_at.get(pattern, job.typed_at)
-                if await _occurs(pattern, job.since(start), context):
+                printed = job.since(start)
+                if job.typed and start is job.typed_at:
+                    printed = without_echo(printed, job.typed)
+                if await _occurs(pattern, printed, context):
                     job.found_at[pattern] = now
                     return id
         if last_look:
             return None
         await asyncio.wait([over], timeout=LOOK_EVERY_S)
+
+
+def without_echo(printed: str, typed: str) -> str:
+    """`printed` without the terminal's copy of each typed line. A program's own copy stays."""
+    lines = [line.strip() for line in typed.split("\n") if line.strip()]
+    awaited = deque(lines)
+    kept = []
+    for row in printed.split("\n"):
+        # A line editor may scroll a long line, and the echo may have only begun.
+        piece = row.strip().removeprefix("<")
+        prompt = _PROMPT.match(row)
+        if awaited and row.rstrip().endswith(awaited[0]):
+            kept.append(row.rstrip().removesuffix(awaited.popleft()))
+        elif awaited and piece and piece in awaited[0]:
+            if awaited[0].endswith(piece):
+                awaited.popleft()
+        elif prompt and row[prompt.end() :].strip() in lines:  # typed early, so shown again
+            kept.append(prompt[0])
+        else:
+            kept.append(row)
+    return "\n".join(kept)
 
 
 async def _occurs(pattern: str, text: str, context: Context) -> bool:

@@ -25,6 +25,9 @@ NEW_FILE_CHARS = 1000  # of its diff: the call itself already holds the content
 LOST_CHARS = 2000  # of the lines that a question quotes
 QUESTION_LASTS = 20  # messages
 
+_PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".rmd", ".qmd", ".txt")
+_STRING_LITERAL = r""""(?:[^"\\]|\\.)*+"?|(?<!\w)'(?:[^'\\]|\\.)*+'?"""
+
 
 class Args(Struct):
     path: str
@@ -41,7 +44,7 @@ async def resolve(args: Args, context: Context) -> Action:
         before, after = _rewrite(old, args, context.small_model)
         preview = await asyncio.to_thread(diff, args.path, before, after)
         _refuse_blind(old, before, args, context=context, path=path)
-        await _question_loss(before, after, args, context=context, path=path)
+        await question_loss(before, after, args.path, context=context, path=path)
     except (ToolError, OSError) as error:  # an earlier call may yet read or change the file
         return Action(subject=path, writes=(path,), preview=preview, problem=str(error))
     return Action(subject=path, writes=(path,), preview=preview)
@@ -54,7 +57,7 @@ async def run(args: Args, context: Context) -> Output:
     append = args.mode == "append"
     before, after = _rewrite(old, args, context.small_model)
     _refuse_blind(old, before, args, context=context, path=path)
-    lost = await _question_loss(before, after, args, context=context, path=path)
+    lost = await question_loss(before, after, args.path, context=context, path=path)
     new = textfile.encode(after, args.encoding)
     limit = MAX_CHARS if old and not append else NEW_FILE_CHARS
     display = await asyncio.to_thread(diff, args.path, before, after, limit=limit)
@@ -66,6 +69,8 @@ async def run(args: Args, context: Context) -> Output:
         text += f" Check that you meant to {lost}."
     if _is_numbered(args.content, before):
         text += " Read's line numbers were left out."
+    if warning := packaging(args.path, args.content):
+        text += f" {warning}"
     seen = FileSeen(path, textfile.digest(new), changed=True)
     if append:
         seen = textfile.changed(context, path, old, after=new)
@@ -92,11 +97,11 @@ def _refuse_blind(old: bytes, text: str, args: Args, context: Context, path: str
         raise ToolError(f"{args.path} holds a key that was hidden from you. Use Edit, to keep it.")
 
 
-async def _question_loss(
-    before: str, after: str, args: Args, context: Context, path: str
+async def question_loss(
+    before: str, after: str, name: str, context: Context, path: str
 ) -> str | None:
     """What the call drops from the file, if much. The first time, it is refused for that."""
-    if not before or args.mode == "append":
+    if after.startswith(before):
         return None
     from wirecode.tools import losses
 
@@ -104,7 +109,7 @@ async def _question_loss(
     if loss is None:
         return None
     own_work = all(seen.changed for seen in coverage.records(context.state, path))
-    question = clean(context.redact(f"{args.path} was not changed, as this would {loss.what}."))
+    question = clean(context.redact(f"{name} was not changed, as this would {loss.what}."))
     recent = islice(walk(context.state.branch.history), QUESTION_LASTS)
     asked = any(link.item.is_error and question in link.item.text for link in recent)
     confirmed = asked and not context.small_model  # which repeats a call without meaning to
@@ -120,6 +125,17 @@ async def _question_loss(
     raise ToolError(
         f"{question} Write replaces the whole file, and your content lacks:\n{lines}\n\n{advice}"
     )
+
+
+def packaging(name: str, content: str) -> str | None:
+    """A warning if `content` still seems to be escaped or fenced, as it would be in a reply."""
+    body = content.strip()
+    if "\n" not in body and "\\n" in re.sub(_STRING_LITERAL, "", body):
+        return "It is one line with a literal \\n in it. If you meant line breaks, write it again."
+    fenced = body.startswith("```") and body.endswith("\n```")
+    if fenced and not name.lower().endswith(_PROSE_SUFFIXES):
+        return "The ``` fence around it was written too. If it is no part of the file, remove it."
+    return None
 
 
 def _is_numbered(content: str, before: str) -> bool:

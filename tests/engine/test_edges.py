@@ -134,15 +134,17 @@ async def test_paging_does_not_read_the_log_again_for_each_page(session, model, 
     assert found == whole and len(reads) == 2
 
 
-async def test_a_users_command_is_undone_with_the_turn_that_heard_of_it(session, model):
+async def test_a_users_command_is_undone_with_the_turn_before_it(session, model):
     model.script = lambda request: "ok"
     await session.run("one")
-    await session.shell("echo heard")
+    await session.shell("echo earlier")
     await session.run("two")
-    await session.shell("echo waiting")
-    await session.rewind()
+    await session.shell("echo between")
+    await session.run("three")
+    await session.shell("echo unheard")
+    await session.rewind(2)
     shells = [item for item in (await session.items()).items if isinstance(item, Shell)]
-    assert [item.undone for item in shells] == [True, False]
+    assert [item.undone for item in shells] == [False, True, False]
 
 
 def test_the_user_is_told_when_only_a_part_of_a_file_is_attached(wirecode, model, work):

@@ -23,12 +23,15 @@ class Transcript:
         self.seq = 0
         self._features = features
         self._items: dict[str, AnyItem] = {}
+        self._ran_after: dict[int, int] = {}  # the turn before each user's command, by its seq
         for record in records:
             self.add(record)
 
     def add(self, record: r.Record) -> list[AnyItem]:
         """Returns the items that `record` added or changed."""
         state = self.states[record.agent]
+        if isinstance(record, r.ShellStarted) and state.branch.turns:
+            self._ran_after[record.seq] = state.branch.turns.item.turn
         changed = project(state, record, self._features)
         apply(state, record, self._features)
         self.seq = max(self.seq, record.seq)
@@ -46,10 +49,10 @@ class Transcript:
         return found
 
     def _turn_of(self, item: AnyItem) -> int:
-        """A command of the user's goes with the turn in which the model heard of it."""
-        if isinstance(item, Shell):
-            return self.states[r.MAIN].ledger.inputs.get(item.call_id) or 0
-        return item.turn
+        """A user's command goes with the turn before it, unless the model has yet to hear of it."""
+        if not isinstance(item, Shell):
+            return item.turn
+        return 0 if item.call_id in self.states[r.MAIN].inbox else self._ran_after.get(item.seq, 0)
 
     def _kept_turns(self, agent: str) -> set[int]:
         main = self.states[r.MAIN]

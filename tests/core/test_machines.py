@@ -16,11 +16,22 @@ from wirecode.features import table
 from wirecode.features.goals.logic import Goal, GoalUpdate
 from wirecode.journal.reader import decode
 from wirecode.llm.errors import ProviderError
+from wirecode.llm.lessons import Omit
 from wirecode.llm.messages import Message, Reply, Text, ToolCall, Usage
 from wirecode.llm.model import Model
 
 FEATURES = table.logic()
 MOST_SUBAGENTS = 2
+
+REFUSALS = [
+    e.Refused(ProviderError("transient", "down")),
+    e.Refused(ProviderError("transient", "busy", busy=True, retry_after=40)),
+    e.Refused(ProviderError("transient", "nothing", empty=True)),
+    e.Refused(ProviderError("overflow", "too long")),
+    e.Refused(ProviderError("invalid", "no", too_long="perhaps")),
+    e.Refused(ProviderError("invalid", "not that"), lesson=Omit("temperature")),
+    e.Refused(ProviderError("auth", "who?")),
+]
 
 
 class Simulation:
@@ -35,6 +46,7 @@ class Simulation:
         self.sent = None
         limits = r.Limits(max_steps=6, max_tokens=random.choice([0, 0, 40]))
         self.commit([r.ConfigUpdate(Model("m", "openai", "m", "", 2500)), r.LimitsUpdate(limits)])
+        self.commit([r.Fallbacks(random.choice([(), (Model("spare", "openai", "s", "", 2000),)]))])
 
     @property
     def effects(self):
@@ -54,6 +66,7 @@ class Simulation:
             assert_valid(history(self.state)[0])
             running = [w for w in self.state.ledger.open_work.values() if w.phase == "running"]
             assert sum(work.kind == "agent" for work in running) <= MOST_SUBAGENTS
+            assert self.state.turn or self.state.setup.model.alias == "m"
             if isinstance(record, r.StepBegin):
                 self.check_request()
 
@@ -80,7 +93,7 @@ class Simulation:
 
     def crash(self):
         """Lose some of the last records too, as a kill in the middle of a write does."""
-        del self.log[max(len(self.log) - self.random.randrange(3), 2) :]
+        del self.log[max(len(self.log) - self.random.randrange(3), 3) :]
         self.state = replay(map(decode, self.log), FEATURES)
         self.sent = None
         self.send(e.Recover(resume=self.random.random() < 0.7, through=len(self.log)))
@@ -147,8 +160,7 @@ class Simulation:
             return r.Failure("INTERNAL", "it broke")
         match effect:
             case e.AskModel() if random.random() < 0.2:
-                kind = random.choice(["transient", "transient", "overflow", "auth"])
-                return e.Refused(ProviderError(kind, "no"))
+                return random.choice(REFUSALS)
             case e.AskModel():
                 ids = random.choices(["", "same", "a:b", "x"], k=random.choice([0, 0, 1, 3]))
                 calls = [ToolCall(id, "Tool", "{}") for id in ids]

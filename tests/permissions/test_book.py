@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.support import REPORT
 from wirecode import Harness
 from wirecode.testing import Call
 
@@ -49,13 +50,24 @@ async def test_an_untrusted_projects_rules_tighten_from_any_folder(
     assert await decide("Bash", "make") == "ask"
 
 
-async def test_a_worktree_has_the_rules_even_if_they_were_never_committed(
+async def test_a_worktree_or_clone_has_the_rules_even_if_they_were_never_committed(
     project, decide, git, tmp_path
 ):
     git("init", "-q")
     git("commit", "-q", "--allow-empty", "-m", "first")
     git("worktree", "add", "-q", tmp_path / "copy")
-    assert await decide("Write", "migrations/1.sql", tmp_path / "copy") == "deny"
+    git("clone", "-q", ".", tmp_path / "clone")
+    for copy in ("copy", "clone"):
+        assert await decide("Write", "migrations/1.sql", tmp_path / copy) == "deny"
+
+
+async def test_a_subagents_worktree_has_the_projects_rules(project, harness, model, git):
+    git("init", "-q")
+    git("commit", "-q", "--allow-empty", "-m", "first")
+    agent = Call("Agent", {"prompt": "x", "isolation": "worktree"})
+    model.add(agent, Call("Write", {"path": "migrations/1.sql", "content": "x"}), REPORT, "ok")
+    await (await harness.create_session(mode="auto")).run("go")
+    assert "the rule Edit(migrations/**) denies" in model.requests[2].results[0]
 
 
 async def test_a_mistake_in_another_setting_costs_no_rule(project, decide):

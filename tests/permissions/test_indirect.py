@@ -139,6 +139,22 @@ async def test_an_alias_that_the_line_itself_defines_is_not_believed(repository)
     assert (await repository.bash("git config alias.q push; git q", "auto")).decision == "deny"
 
 
+async def test_tests_that_may_not_be_edited_can_still_be_run(repository):
+    repository.rules(deny=["Edit(src/**)"])
+    for command in ["pytest src", "uv run python -m pytest src/app.py", "ruff check src"]:
+        assert (await repository.bash(command, "yolo")).decision == "allow"
+    for command in ["ruff check --fix src", "python -m black src"]:
+        assert (await repository.bash(command, "yolo")).decision == "ask"
+
+
+async def test_the_sandbox_does_not_stand_in_for_a_rule_that_it_cannot_enforce(desk):
+    desk.sandboxed = True
+    desk.rules(deny=["Edit(docs/**)"])
+    assert (await desk.bash("make")).decision == "allow"
+    desk.rules(deny=["Edit(!src/**)"])
+    assert (await desk.bash("make")).decision == "ask"
+
+
 async def test_only_a_rule_that_names_a_script_answers_for_it(repository):
     repository.rules(deny=["Edit(*.lock)"], allow=["Bash", "Bash(*)", "Bash(python3 tool.py *)"])
     assert (await repository.bash("python3 tool.py -v")).decision == "allow"

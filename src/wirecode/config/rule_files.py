@@ -1,6 +1,7 @@
 """The files that rules come from. Another source of rules is one more entry in `rule_files`."""
 
 import posixpath
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ from wirecode.config.schema import Rule
 from wirecode.host.base import Host
 
 PROJECT_FILE = ".wirecode/config.toml"
+_LOCAL_ORIGIN = re.compile(r'^\[remote "origin"\]\n\turl = (?:file://)?(/.+?)(?:/\.git)?/?$', re.M)
 
 # From a file's bytes and path to its rules and warnings. It raises a `WirecodeError` if it cannot.
 Parser = Callable[[bytes, str], tuple[list[Rule], list[str]]]
@@ -50,8 +52,8 @@ def toml_rules(data: bytes, path: str) -> tuple[list[Rule], list[str]]:
 async def _projects(host: Host, root: str) -> dict[str, tuple[str, ...]]:
     """Each folder whose rules bind at `root`, with the folders that those rules are about."""
     projects: dict[str, tuple[str, ...]] = {root: (root,)}
-    # A worktree has no copy of a file that is ignored, or not committed yet.
-    if main := await _main_worktree(host, root):
+    # A worktree or a clone lacks a file that is ignored, or not committed yet.
+    if main := await _original(host, root):
         projects = dict.fromkeys([root, main], (root, main))
     folder = root
     while folder != (folder := posixpath.dirname(folder)):
@@ -61,10 +63,21 @@ async def _projects(host: Host, root: str) -> dict[str, tuple[str, ...]]:
     return projects
 
 
-async def _main_worktree(host: Host, root: str) -> str | None:
+async def _original(host: Host, root: str) -> str | None:
+    """The checkout on the same machine that `root` is a worktree or a clone of."""
+    link = (await _text(host, f"{root}/.git")).removeprefix("gitdir: ")
+    main, is_worktree, _ = link.rpartition("/.git/worktrees/")
+    if is_worktree:
+        return await host.realpath(posixpath.join(root, main))
+    if origin := _LOCAL_ORIGIN.search(await _text(host, f"{root}/.git/config")):
+        with suppress(OSError):  # a remote that is out of reach is no checkout of ours
+            if await host.stat(f"{origin[1]}/.git"):
+                return await host.realpath(origin[1])
+    return None
+
+
+async def _text(host: Host, path: str) -> str:
     try:
-        link = (await host.read(f"{root}/.git", 0, 8192)).decode(errors="surrogateescape")
+        return (await host.read(path, 0, 65_536)).decode(errors="surrogateescape")
     except OSError:  # it is absent, or a folder
-        return None
-    main, found, _ = link.removeprefix("gitdir: ").rpartition("/.git/worktrees/")
-    return await host.realpath(posixpath.join(root, main)) if found else None
+        return ""

@@ -58,7 +58,7 @@ class Indirect(Struct, kw_only=True):
         if self.part.name == "find" and "-delete" in self.args:
             for path in [path for touch, path in self.use.paths if touch == "write"]:
                 concerns += [self._may(each) for each in await self._whole(path, writes=True)]
-        for path in found.may_change:
+        for path in [] if self.vouched else found.may_change:
             concerns += await self._may_change(path)
         if found.code and not self.vouched:
             concerns += self._unknown(reads=True, writes=True)

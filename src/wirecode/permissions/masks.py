@@ -56,8 +56,8 @@ async def _candidates(rules: Rules) -> set[str]:
     found = set()
     searches = {root: {*_GUARDED, *_GUARDED_FOLDERS, *_CONTROLS} for root in places.roots}
     for pattern in rules.about_paths(reads=True, writes=True):
-        if not pattern.argument or pattern.negated:
-            continue  # a mount would also cover what it leaves open
+        if not pattern.mountable:
+            continue
         for start, name in places.starts(pattern):
             inside = [root for root in places.roots if within(root, start)]
             found.update(inside)

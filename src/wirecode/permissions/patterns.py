@@ -100,6 +100,8 @@ class Pattern:
         if shape[2] and not "".join(globs).strip():
             raise ValueError(f"{text!r} has an empty argument; {shape[1]} alone matches every call")
         self.about_paths = bool(self.argument) and self.names(*PATH_TOOLS)
+        # A mount for a negated pattern would also cover what that leaves open.
+        self.mountable = self.about_paths and not self.negated
         self._by_domain = self.names("FetchURL") and globs[0].startswith("domain:")
         self.globs = [each for glob in globs for each in self._readings(glob)]
         self.literal = bool(self.argument) and not self.negated and all(map(is_literal, self.globs))

@@ -90,7 +90,7 @@ class Policy:
                 action.command,
                 action.cwd or self._places.cwd,
                 rules,
-                confined=self._sandboxed and not action.unsandboxed,
+                confined=self._sandboxed and not action.unsandboxed and rules.mountable(),
                 guard=self._guard,
             )
             concerns += await command.review()

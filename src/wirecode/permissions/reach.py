@@ -24,6 +24,10 @@ _RUNNER = re.compile(
     r"|(npm|pnpm|yarn|bundle|mise|asdf|pyenv|rbenv) (exec|dlx|x)"
     r"|npx|bunx|uvx|ionice|[sl]trace|unbuffer|chronic|fakeroot|xvfb-run|caffeinate|valgrind"
 )
+_CHECKER = re.compile(
+    r"(python[\d.]* -m )?(pytest|unittest|mypy|pyright|pylint|flake8|jest|vitest|mocha|rspec|tsc"
+    r"|eslint|shellcheck|make|just)( |$)|\S+ (run )?(test|check|vet|build)( |$)"
+)
 _RUNS = {"run", "exec", "x", "dlx", "foreach", "-m"}
 
 
@@ -67,10 +71,16 @@ def of(program: str, args: list[str]) -> Reach:
         reach.reads = operands
     if name in ("rsync", "scp"):
         reach.may_change = operands[-1:]
-    elif (not is_known(name) and takes_paths(name)) or _INTERPRETER.fullmatch(name):
+    elif _may_change_operands(name, args):
         values = [value for _, value in options.given if value]
         reach.may_change = operands + values
     return reach
+
+
+def _may_change_operands(name: str, args: list[str]) -> bool:
+    if _CHECKER.match(" ".join([name, *args[:2]])):
+        return ParsedOptions(args).has("--fix --write")
+    return bool(_INTERPRETER.fullmatch(name)) or (takes_paths(name) and not is_known(name))
 
 
 def _runs_code(program: str, args: list[str]) -> bool:

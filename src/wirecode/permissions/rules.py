@@ -82,6 +82,10 @@ class Rules:
             or (writes and _binds(pattern, "Bash", True))
         }
 
+    def mountable(self) -> bool:
+        """Whether the sandbox can enforce each path rule, and so stand in for an approval."""
+        return all(pattern.mountable for pattern in self.about_paths(reads=True, writes=True))
+
     def unknown(self, why: str, settled_by: str, *, reads: bool, writes: bool) -> list[Concern]:
         """What stands against touching paths that cannot be told beforehand."""
         return [

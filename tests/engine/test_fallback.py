@@ -139,6 +139,6 @@ async def test_a_quiet_stream_says_so(harness, model, monkeypatch):
     await until(lambda: len(texts(events.Waiting)) > 2)
     held.release()
     await session.idle()
-    assert texts(events.Waiting)[0].startswith("m, which has sent nothing for")
+    assert texts(events.Waiting)[0].startswith("m (silent for")
     assert texts(events.Waiting)[-1] == ""
     assert sum("has sent nothing" in text for text in texts(events.Notice)) == 1

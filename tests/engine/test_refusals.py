@@ -201,6 +201,16 @@ async def test_reasoning_goes_back_or_not_as_the_server_demands(harness, configu
     assert_rebuilt(home, model)
 
 
+async def test_a_refused_signature_does_not_end_the_session(harness, configure, model):
+    home = configure(type="anthropic")
+    refusal = Fail(400, "messages.1.content.0: Invalid `signature` in `thinking` block")
+    model.add(Reply(thinking="hmm", calls=[bash("true")]))
+    model.script = lambda request: refusal if b'"signature"' in request.body else "ok"
+    assert await (await harness.create_session()).run("go") == "ok"
+    assert len(model.requests) == 3
+    assert_rebuilt(home, model)
+
+
 async def grow(session, model, work):
     """Three turns that leave about 25,000 tokens of history."""
     (work / "big").write_text("a line of some length, to fill the window with\n" * 650)

@@ -140,6 +140,8 @@ def _of_step(state: State, record: r.Record) -> Items:
                 yield _reply(turn, i.Reply("discarded"))
             if max_attempts:
                 yield i.Retry(error, attempt, max_attempts=max_attempts, delay_ms=delay_ms)
+        case r.DropReasoning():
+            yield i.Notice("warning", "The server refused earlier reasoning, so that is left out.")
         case r.CompactionBegin():
             yield i.Compaction("running")
         case r.CompactionComplete(summary, _, before, after):

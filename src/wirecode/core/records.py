@@ -369,6 +369,10 @@ class DropMedia(Record, tag="context.drop_media"):
     """Images and videos so far are replaced by a marker."""
 
 
+class DropReasoning(Record, tag="context.drop_reasoning"):
+    """A new epoch begins, so signed reasoning so far is no longer sent."""
+
+
 # ---- Facts about the session, all in the main agent's log
 
 

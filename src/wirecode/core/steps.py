@@ -122,6 +122,8 @@ def _change_of_request(state: State, turn: Turn, refused: e.Refused) -> list[r.R
     setup = state.setup
     if refused.lesson and setup.model and len(setup.lessons) < MOST_LESSONS:
         return [r.Learned(subject(setup.model), refused.lesson)]
+    if error.signature and _has_signatures(state):
+        return [r.DropReasoning()]
     if error.media and _has_media(state):
         return [r.DropMedia()]
     if error.kind == "overflow" or error.too_long == "yes":
@@ -129,6 +131,11 @@ def _change_of_request(state: State, turn: Turn, refused: e.Refused) -> list[r.R
     if error.too_long == "perhaps":
         return compaction.perhaps_overflowed(state, turn)
     return []
+
+
+def _has_signatures(state: State) -> bool:
+    sent = (link.item for link in visible(state) if link.seq >= state.epoch)
+    return any(part.opaque for message in sent for part in message.content)
 
 
 def _has_media(state: State) -> bool:

@@ -21,6 +21,7 @@ class ProviderError(Exception):
         retry_after: float | None = None,
         window: int = 0,
         media: bool = False,
+        signature: bool = False,
         too_long: TooLong = "no",
         param: str | None = None,
         empty: bool = False,
@@ -33,6 +34,7 @@ class ProviderError(Exception):
         self.retry_after = retry_after  # seconds
         self.window = window  # the real context size, where an overflow names it
         self.media = media  # an image or the request's size in bytes may be to blame
+        self.signature = signature  # signed reasoning that was sent back is to blame
         self.too_long = too_long  # whether a shorter history would cure an invalid request
         self.param = param  # the field that the server blames, where it names one apart
         self.empty = empty  # the reply ended well and held nothing

@@ -35,6 +35,10 @@ _OTHER_CAUSE = (
     r"\b(messages|input|contents|tools)(\.\d|\[\d)|tool.(call|use|result)|schema|signature"
     r"|policy|filter|safety|moderat|risk|inappropriate|not (found|exist)|unsupported|unknown (f|p)"
 )
+_SIGNATURE = (
+    r"(invalid|corrupted).{0,12}signature|signature is not valid|invalid_encrypted_content"
+    r"|encrypted content.{0,80}could not be|bound to a different conversation"
+)
 _QUOTA = (
     r"insufficient[_ ](quota|balance|credits)|exceeded_current_quota|credit balance is too low"
     r"|usage.limit|billing_(error|hard_limit)|quotaid\W+\w*perday"
@@ -93,6 +97,7 @@ def classify(status: int | None, headers: Mapping[str, str], body: str) -> Provi
         window=int(window[1].replace(",", "")) * (1000 if window[2] else 1) if window else 0,
         media=kind == "invalid"
         and (too_long == "yes" or says(r"image|video|\bmedia|too.large|maximum size")),
+        signature=kind == "invalid" and says(_SIGNATURE),
         too_long=too_long,
         param=error["param"] if isinstance(error.get("param"), str) else None,
     )

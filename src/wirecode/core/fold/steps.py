@@ -17,6 +17,7 @@ RECORDS = (
     r.CompactionComplete,
     r.CompactionCancel,
     r.DropMedia,
+    r.DropReasoning,
 )
 
 
@@ -57,6 +58,8 @@ def _history(state: State, record: r.Record) -> None:
             change(state, summary=record, epoch=record.seq, told={}, measured=tokens, unmeasured=0)
         case r.DropMedia():
             change(state, media_from=record.seq, epoch=record.seq)
+        case r.DropReasoning():
+            change(state, epoch=record.seq)
 
 
 def _turn(state: State, turn: Turn, record: r.Record) -> None:

@@ -129,11 +129,11 @@ class Requests:
         if seconds is None:
             self._feed.emit(events.Waiting("", agent=self._agent.id))
             return
-        quiet = f"has sent nothing for {span(seconds)}"
-        self._feed.emit(events.Waiting(f"{model.alias}, which {quiet}", agent=self._agent.id))
+        quiet = span(seconds)
+        self._feed.emit(events.Waiting(f"{model.alias} (silent for {quiet})", agent=self._agent.id))
         if self._quiet_turn != self._state.ledger.last_turn:
             self._quiet_turn = self._state.ledger.last_turn
-            self._feed.notice(f"{model.alias} {quiet}. Still waiting.")
+            self._feed.notice(f"{model.alias} has sent nothing for {quiet}. Still waiting.")
 
     def _tidied(self, reply: Reply) -> Reply:
         """What a server mangled in a call is mended before it can enter the history."""

@@ -1,5 +1,6 @@
 """In the sandbox, path rules and guards bind programs that the gate cannot see into."""
 
+import re
 import shutil
 
 import pytest
@@ -61,3 +62,16 @@ async def test_git_does_not_take_a_hidden_folder_for_a_deleted_one(run, work):
     git(work, "add", "secret", "a.txt")
     await run("git add -u")
     assert "secret/key" in git(work, "ls-files")
+
+
+async def test_the_scratch_folder_is_judged_as_the_sandbox_has_it(harness, model, work):
+    session = await harness.create_session(sandbox=True, mode="yolo")
+    model.add("hello")
+    await session.run("hello")
+    scratch = re.search(r"/tmp/scratch-\w+", repr(model.requests[0]))[0]
+    commands = [f"mkdir -p {scratch}/a/b; ln -s {work} {scratch}/link"]
+    commands += [f"cd {scratch}/a && rm -r b && echo gone", f"rm -r {scratch}/link/"]
+    model.add(*(Call("Bash", {"command": command}) for command in commands), "done")
+    await session.run("go")
+    assert model.requests[3].results[-1] == "gone\n"
+    assert "deletes whole folders" in model.requests[4].results[-1]

@@ -29,17 +29,16 @@ class CommandReview:
     def __init__(self, text: str, cwd: str, rules: Rules, *, confined: bool, guard: bool) -> None:
         self.text = text.strip()
         self.rules = rules
-        self.host = rules.places.host
         self.confined = confined
         self.guard = guard
         self.script = Script(text)
-        self.folders = Folders(self.host, [cwd])
+        self.folders = Folders(self.rules.places, [cwd])
         self.concerns: list[Concern] = []
         self.effect: str | None = None  # the first thing that keeps it from being plainly read-only
         self.restricting = [(p, rule) for p, rule in rules.restricting if p.names("Bash")]
         self.allowing = [pattern for pattern in rules.allowing if pattern.names("Bash")]
         self._paths = 0
-        self._repositories = Repositories(self.host)
+        self._repositories = Repositories(rules.places.host)
         self._line = self  # the outermost review
         self._inner = 0  # how many inner reviews the line has had
         self._depth = 0
@@ -96,7 +95,7 @@ class CommandReview:
         """Only deny and ask rules count there, since the outer part answers for the rest."""
         review = CommandReview(inner.text, "/", self.rules, confined=self.confined, guard=False)
         possible = self.folders.absolute(".", inner.folder)
-        review.folders = Folders(self.host, possible, lost=self.folders.lost)
+        review.folders = Folders(self.rules.places, possible, lost=self.folders.lost)
         review.restricting = [(p, rule) for p, rule in self.restricting if not p.negated]
         review.effect = self.effect
         review._line = self._line
@@ -198,7 +197,7 @@ class CommandReview:
         if not (operands and all(map(self.folders.is_known, operands))):
             return False
         places = [place for path in operands for place in self.folders.absolute(path)]
-        return all([self.rules.places.in_scratch(await self.host.realpath(p)) for p in places])
+        return all([self.rules.places.in_scratch(await self.folders.real(p)) for p in places])
 
     async def _touch(self, touch: Touch, path: str, use: ProgramUse, program: str = "") -> bool:
         """Judge one path. False if it is not known where the path leads."""
@@ -212,11 +211,11 @@ class CommandReview:
         for place in places:
             if touch == "mention" and not await self.folders.stat(place):
                 continue
-            real = await self.host.realpath(place)
+            real = await self.folders.real(place)
             self.concerns += self.rules.path("Bash", touch, real, confined=self.confined)
             if touch == use.deep:
                 await self._walk(real, use)
-        if not self.folders.is_known(path, use.folder):
+        if self.rules.restricting and not self.folders.is_known(path, use.folder):
             self.concerns += self.rules.unknown(
                 f"a path in {_shown(self.text)} is only known when it runs",
                 exact("Bash", self._line.text),

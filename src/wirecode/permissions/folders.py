@@ -4,9 +4,10 @@ import posixpath
 from collections import deque
 from contextlib import suppress
 
-from wirecode.host.base import Host, Stat
+from wirecode.host.base import Stat
 from wirecode.host.paths import expand_home
 from wirecode.permissions.patterns import fits, is_literal, unescape
+from wirecode.permissions.places import Places
 from wirecode.permissions.shell import Part, is_system
 from wirecode.permissions.words import MAX_PATH, UNKNOWN, Word
 
@@ -18,8 +19,8 @@ MAX_FOLDERS = 16  # that a command might be in after its `cd`s
 class Folders:
     """The next step runs in one of `possible`, or, once `lost`, perhaps in one that is unknown."""
 
-    def __init__(self, host: Host, possible: list[str], *, lost: bool = False) -> None:
-        self.host = host
+    def __init__(self, places: Places, possible: list[str], *, lost: bool = False) -> None:
+        self._places = places
         self.possible = possible
         self.lost = lost
 
@@ -60,7 +61,7 @@ class Folders:
         """Every place that `path` may mean; none if that cannot be told."""
         if UNKNOWN in path + folder or len(path) > MAX_PATH:
             return []
-        if (path := expand_home(path, self.host.home)).startswith("/"):
+        if (path := expand_home(path, self._places.host.home)).startswith("/"):
             return [path]
         return [f"{base}/{path}" for base in (self.absolute(folder) if folder else self.possible)]
 
@@ -87,12 +88,15 @@ class Folders:
                 ]
         return [path[:-1] for path in found] or [word.text]
 
+    async def real(self, path: str) -> str:
+        return await self._places.host_of(path).realpath(path)
+
     async def stat(self, path: str) -> Stat | None:
         with suppress(OSError):
-            return await self.host.stat(path)
+            return await self._places.host_of(path).stat(path)
         return None
 
     async def _entries(self, folder: str) -> dict[str, Stat]:
         with suppress(OSError):
-            return await self.host.listdir(folder)
+            return await self._places.host_of(folder).listdir(folder)
         return {}

@@ -82,7 +82,7 @@ class Indirect(Struct, kw_only=True):
         if not self.folders.is_known(path, self.use.folder):
             concerns += self._unknown(reads=not writes, writes=writes)
         for place in self.folders.absolute(path, self.use.folder):
-            real = await self.folders.host.realpath(place)
+            real = await self.folders.real(place)
             for each in [real, *await self.folders.files(real)]:
                 concerns += self.rules.against_path("Bash", each, writes=writes)
         return concerns
@@ -93,7 +93,7 @@ class Indirect(Struct, kw_only=True):
         concerns = []
         for place in self.folders.absolute(path):
             if await self.folders.stat(place):
-                real = await self.folders.host.realpath(place)
+                real = await self.folders.real(place)
                 concerns += self.rules.against_path("Bash", real, writes=True)
         return [self._may(concern) for concern in concerns]
 

@@ -163,6 +163,7 @@ def _domain(url: str) -> str:
         return ""
 
 
+@lru_cache(maxsize=8)  # one long command may be asked for once for each of its parts
 def exact(tool: str, subject: str) -> str:
     """The pattern for this one subject."""
     return f"{escape(tool)}({escape(subject)})" if subject.strip() else escape(tool)

@@ -45,6 +45,7 @@ class Places:
         self.home = home
         self.spool = spool
         self._scratch = scratch
+        self.scratch_host = host  # a sandbox keeps the scratch folder in a /tmp of its own
         self._projects = projects  # the project's root, then its copy that we work in
         self._real: dict[str, str] = {}  # where the folders that we and the rules name really are
         self._resolved: set[Pattern] = set()
@@ -70,6 +71,9 @@ class Places:
 
     def in_scratch(self, path: str) -> bool:
         return self._scratch is not None and within(path, self._scratch)
+
+    def host_of(self, path: str) -> Host:
+        return self.scratch_host if self.in_scratch(path) else self.host
 
     def private(self, path: str) -> bool:
         """Whether it is in a folder of keys, or in our home with its config and other sessions."""

@@ -64,6 +64,9 @@ class Policy:
         self._sandboxed = sandboxed
         self._network = network
 
+    def use_scratch_of(self, sandbox: Host) -> None:
+        self._places.scratch_host = sandbox
+
     def hidden(self, real_path: str) -> bool:
         """Whether a search or a mention must leave this file's content out."""
         return self._places.sensitive(real_path) or any(

@@ -12,7 +12,7 @@ _INTERPRETER = re.compile(
     r"(python|pypy|perl|ruby|php|lua)[\d.]*|node(js)?|deno|tsx|ts-node|Rscript"
 )
 _SCRIPT = re.compile(r".+\.(py|sh|[cm]?js|ts|rb|pl)")
-_AWK_REACHES = re.compile(r"system|getline|print[^;}]{0,200}[>|]")
+_AWK_REACHES = re.compile(r"system|getline|(?:^|[;}])(?>[^;}]*?print)[^;}]*[>|]")
 _PACKER = re.compile(r"(gun|g|bun|b)zip2?|(un)?(xz|zstd|lzma|lz4|compress)|pigz")
 _IN_PLACE = {"dos2unix", "unix2dos", "sponge", "rename", "ed", "ex", "vi", "vim", "patch"}
 _COPIERS = {"cp", "rsync", "scp", "tar", "zip", "7z", "ag", "ack"}

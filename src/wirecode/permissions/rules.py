@@ -88,10 +88,11 @@ class Rules:
 
     def unknown(self, why: str, settled_by: str, *, reads: bool, writes: bool) -> list[Concern]:
         """What stands against touching paths that cannot be told beforehand."""
+        advice = "; name the files, or allow the command with a rule" if settled_by else ""
         return [
             Concern(
                 Level.ALWAYS if rule.decision == "deny" else Level.YOLO,
-                f"{why}, so the rule {pattern.text} cannot be checked",
+                f"{why}, so the rule {pattern.text} cannot be checked{advice}",
                 rule=settled_by,
                 ruled=True,
             )

@@ -82,6 +82,7 @@ class ToolTargets:
         if self._sandbox:
             frozen = project.frozen_paths(tree or workspace.project.root, cwd)
             host = await self._confine(roots, frozen, network, policy)
+            policy.use_scratch_of(host)
         return ToolTarget(cwd=cwd, host=host, policy=policy, scratch=folder)
 
     async def _confine(

@@ -13,8 +13,10 @@ from wirecode.cli.completion import every_command
 from wirecode.cli.main import COMMANDS
 from wirecode.config.schema import HOOK_EVENTS
 from wirecode.core.errors import WirecodeError
+from wirecode.features.table import features
 from wirecode.llm.presets import PRESETS
 from wirecode.tools import table
+from wirecode.tools.builtin import BUILTIN
 from wirecode.tui import commands
 
 ROOT = Path(__file__).parents[1]
@@ -105,7 +107,8 @@ def test_the_tools_and_their_parameters():
         }
 
     listed = {row[0]: parameters(row[1]) for row in rows("tools.md", "Tool")}
-    assert listed == {name: declared(table.load(name).spec.parameters) for name in table.BUILTIN}
+    entries = [*BUILTIN, *(entry for feature in features() for entry in feature.tools)]
+    assert listed == {entry.name: declared(table.build(entry).spec.parameters) for entry in entries}
 
 
 async def test_the_slash_commands(session):
@@ -154,5 +157,5 @@ def test_every_source_file_that_the_manual_names_exists():
         for name in named
         if any((ROOT / base / name).exists() for base in (".", "src/wirecode"))
     ]
-    # The recipe for a tool has the reader write this one.
-    assert set(named) - set(there) <= {"src/wirecode/tools/line_count.py"}
+    recipes = {"src/wirecode/tools/line_count.py", "src/wirecode/features/bookmarks/__init__.py"}
+    assert set(named) - set(there) <= recipes

@@ -203,7 +203,8 @@ async def test_a_worktree_is_logged_before_it_is_made(session, model, home, work
     session.on_event(
         lambda event: isinstance(event, r.AgentSpawned) and branches.append(git(work, "branch"))
     )
-    model.add(Call("Agent", {"prompt": "x", "isolation": "worktree"}), REPORT, "ok")
+    write = Call("Write", {"path": "a.txt", "content": "a"})
+    model.add(Call("Agent", {"prompt": "x", "isolation": "worktree"}), write, REPORT, "ok")
     await session.run("go")
     assert "wirecode/" not in branches[0] and "wirecode/" in git(work, "branch")
 

@@ -3,6 +3,7 @@
 import heapq
 import os
 from collections.abc import Callable, Container, Iterator
+from functools import lru_cache
 from typing import BinaryIO
 
 import msgspec
@@ -116,7 +117,7 @@ class Log:
                 return
             self._pass(self._copy)
         elif spare.is_copied(record):
-            if type(record) is Unknown and self.spare_size:
+            if type(record) is Unknown and (self._copy or _is_misspelt(record.type)):
                 self.damage.strange.append(self.lines)
             elif not self._copy:
                 self.uncopied.append((record.seq, line))
@@ -186,6 +187,15 @@ def _decoded(line: bytes) -> Record | None:
     except (ValueError, RecursionError):
         return None
     return record if record.seq else None  # every record is numbered
+
+
+@lru_cache
+def _is_misspelt(name: str) -> bool:
+    """Any other unknown type may be a later release's."""
+    from difflib import get_close_matches
+
+    known = [str(kind.__struct_config__.tag) for kind in record_types()]
+    return bool(get_close_matches(name[:100], known, n=1, cutoff=0.8))
 
 
 def _peek(file: BinaryIO) -> Record | None:

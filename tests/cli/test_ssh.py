@@ -118,6 +118,18 @@ def test_subagents_get_the_remote_git_context_and_worktrees(wirecode, model, ssh
     assert not (project / "apart.txt").exists()
 
 
+def test_the_situation_and_the_scratch_folder_are_the_remote_ones(wirecode, model, ssh, project):
+    def script(request):
+        scratch = re.search(r"/tmp/scratch-\w+", request.situation)[0]
+        command = f"echo noted > {scratch}/a; cat {scratch}/a; rm {scratch}/a; rmdir {scratch}"
+        return "Done." if request.results else Call("Bash", {"command": command})
+
+    model.script = script
+    assert wirecode(*ssh, "-p", "go").returncode == 0
+    assert "Git branch: trunk" in model.requests[0].situation
+    assert results(model)[0].strip() == "noted"
+
+
 def test_rules_judge_remote_paths(wirecode, model, configure, ssh, sshd, project, work):
     configure('[[permission.rules]]\ndecision = "deny"\npattern = "Read(~/private/**)"')
     (sshd.remote_home / "private").mkdir()

@@ -98,6 +98,10 @@ class Hook(Struct, frozen=True):
     matcher: str = ""
     timeout: Annotated[float, Meta(gt=0, le=600)] = 30
     fail_closed: bool = False
+    env: dict[str, str] = {}  # further variables for the command
+    style: Literal["wirecode", "claude"] = "wirecode"  # whose matchers, payloads and answers
+    condition: str = ""  # `Tool(pattern)`: it runs only for such calls
+    background: bool = False  # nothing waits for it, so it decides nothing
 
 
 class CheckConfig(Struct, frozen=True):

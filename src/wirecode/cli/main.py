@@ -14,6 +14,8 @@ COMMANDS = {
     "session": ("cli.session", "list, show, search, rewind, fork, export and check sessions"),
     "vis": ("cli.vis", "open the visual debugger"),
     "demo": ("cli.demo", "watch a scripted model fix a bug; needs no key"),
+    "login": ("cli.login", "sign in with ChatGPT or OpenRouter, or store a provider's key"),
+    "logout": ("cli.logout", "forget a login"),
     "doctor": ("cli.doctor", "check the configuration, keys and programs"),
     "trust": ("cli.trust", "review and trust this project's configuration"),
     "permissions": ("cli.permissions", "explain what the rules say about a call"),

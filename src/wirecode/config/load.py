@@ -61,6 +61,10 @@ def load(home: str, env: Mapping[str, str]) -> tuple[Config, list[str]]:
     path = f"{home}/config.toml"
     data = read_config(path)
     config, warnings = parse(data, path) if data else (Config(), [])
+    if os.path.exists(f"{home}/credentials/logins.json"):
+        from wirecode.login.providers import add_logins
+
+        warnings += add_logins(config, home)
     for folders in (config.extra_skill_dirs, config.extra_agent_dirs):
         folders[:] = [_expand(folder, env) for folder in folders]
     for variable, key in OVERRIDES.items():

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wirecode.config.files import line, mistake
 from wirecode.config.load import convert, load
-from wirecode.config.schema import Config, ModelEntry, Provider, ThinkingConfig
+from wirecode.config.schema import Config, LoggedIn, ModelEntry, Provider, ThinkingConfig
 from wirecode.core.errors import WirecodeError
 from wirecode.llm.keys import is_secret
 from wirecode.llm.model import Access, Model
@@ -103,6 +103,8 @@ def resolve(
     implied = ["thinking"] if "always_thinking" in entry.capabilities else []
     capabilities = tuple(dict.fromkeys([*known, *entry.capabilities, *implied]))
     options = preset.options | _options(entry, config.thinking, kind, env={**env, **provider.env})
+    if isinstance(provider, LoggedIn) and provider.refresh_token:
+        options["subscription"] = True
     if entry.tool_calls == "constrained":
         options["tool_calls"] = "constrained"
     elif entry.tool_calls == "auto" and served and kind == "openai":
@@ -147,7 +149,7 @@ def local_servers(config: Config, env: Env) -> dict[str, tuple[Model, Access]]:
 
 def choices(config: Config, env: Env) -> list[str]:
     """Names for a picker, the default first: configured ones, then presets that have a key."""
-    names = [*config.models, *_from_keys(env)]
+    names = [*config.models, *_from_logins(config), *_from_keys(env)]
     if config.default_model:
         names.insert(0, config.default_model)
     if name := _setting(env, "KIMI_MODEL_NAME"):
@@ -163,6 +165,8 @@ def secrets(config: Config, env: Env) -> frozenset[str]:
     for provider in config.providers.values():
         values += [provider.api_key, *(v for k, v in provider.env.items() if k in _KEY_VARS)]
         headers += provider.custom_headers.items()
+        if isinstance(provider, LoggedIn) and provider.refresh_token:
+            values.append(provider.refresh_token)
     if search := config.services.moonshot_search:
         values.append(search.api_key)
         headers += search.custom_headers.items()
@@ -259,8 +263,18 @@ def _default(config: Config, env: Env) -> str:
     raise WirecodeError(
         "NO_MODEL",
         "no model is set up: set a key such as KIMI_API_KEY, OPENAI_API_KEY or ANTHROPIC_API_KEY, "
+        "run `wirecode login`, "
         "pass -m provider/model (with --base-url for your own server), or run `wirecode demo`",
     )
+
+
+def _from_logins(config: Config) -> list[str]:
+    return [
+        f"{name}/{model}"
+        for name, provider in config.providers.items()
+        if isinstance(provider, LoggedIn)
+        for model in provider.offered
+    ]
 
 
 def _from_keys(env: Env) -> list[str]:
@@ -286,6 +300,14 @@ def _find(config: Config, env: Env, name: str, *, anything: bool) -> tuple[Model
         entry = ModelEntry(prefix, model)
     elif name in PRESETS and PRESETS[name].default_model:
         entry = ModelEntry(name, PRESETS[name].default_model)
+    elif (
+        name in config.providers
+        and isinstance(login := config.providers[name], LoggedIn)
+        and login.offered
+    ):
+        entry = ModelEntry(name, login.offered[0])
+    elif prefix == "chatgpt":
+        raise WirecodeError("NO_KEY", line(f"{name}: needs a login; run `wirecode login chatgpt`"))
     elif anything:
         return ModelEntry("custom", name), Provider()
     else:
@@ -342,13 +364,17 @@ def _access(entry: ModelEntry, provider: Provider, preset: Preset, url: str, env
         at_vendor = url and _origin(url) == _origin(preset.base_url)
         if at_vendor and preset.key_vars and not (key or headers):
             how = f"set {preset.key_vars[0]}, or {where}.api_key in config.toml"
-            raise mistake(f"{entry.provider}/{entry.model}", f"has no key; {how}")
+            how += f", or run `wirecode login {entry.provider}`"
+            raise WirecodeError(
+                "NO_KEY", line(f"{entry.provider}/{entry.model}: has no key; {how}")
+            )
     for header, value in (("the key", key), *headers.items()):
         if not ((header + value).isascii() and (header + value).isprintable()):
             raise mistake(where, f"{header} holds a character that HTTP headers cannot carry")
     return Access(
         api_key=key,
         api_key_command=command,
+        login=provider.login if isinstance(provider, LoggedIn) and not entry.api_key else None,
         headers=headers,
         first_byte_timeout_s=provider.first_byte_timeout_s,
         idle_timeout_s=provider.idle_timeout_s,

@@ -104,6 +104,7 @@ def merge(config: Config, project: Project) -> tuple[Config, list[str]]:
     raw = parse_toml(data, path)
     theirs, warnings = check(raw, path)
     merged = msgspec.convert(msgspec.to_builtins(config), Config)  # a deep copy
+    merged.providers = config.providers  # with their logins, which a copy would lose
     for key in _given(raw, theirs):
         table, _, name = key.rpartition(".")
         target, source = (getattr(each, table) if table else each for each in (merged, theirs))

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from wirecode.core.actions import Mode
-from wirecode.llm.model import ProviderType
+from wirecode.llm.model import LoginRef, ProviderType
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
@@ -47,6 +47,14 @@ class Provider(Struct):
     oauth: dict[str, Any] | None = None  # a Kimi Code login, known only so as to explain it
     first_byte_timeout_s: Seconds = 0
     idle_timeout_s: Seconds = 0
+
+
+class LoggedIn(Provider, kw_only=True):
+    """A provider whose key comes from `wirecode login`. No file can describe one."""
+
+    login: LoginRef
+    offered: list[str] = []  # models
+    refresh_token: str | None = None
 
 
 class ModelEntry(Struct):

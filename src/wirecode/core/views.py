@@ -233,6 +233,19 @@ class KnownProvider(Struct, kw_only=True):
     local: bool
 
 
+class LoginOption(Struct, kw_only=True):
+    provider: str
+    label: str
+    in_browser: bool  # or else it takes a key
+    logged_in: bool
+
+
+class LoginOutcome(Struct, kw_only=True):
+    text: str
+    models: list[str]  # that it makes usable, as far as they are known
+    default_model: str | None  # what a new session would now use
+
+
 class ProjectTrust(Struct):
     root: str
     digest: str

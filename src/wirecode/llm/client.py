@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from wirecode.llm import protocol
 from wirecode.llm.content import Content
-from wirecode.llm.credentials import Credential, Credentials
+from wirecode.llm.credentials import Credential, Credentials, LookUp
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.http import Http
 from wirecode.llm.messages import Reply, Usage
@@ -35,10 +35,13 @@ class ModelClient:
     """Owns the connections and credentials. One call of `generate` is at most one request."""
 
     def __init__(
-        self, env: Mapping[str, str], run_command: Callable[[str], Awaitable[str]]
+        self,
+        env: Mapping[str, str],
+        run_command: Callable[[str], Awaitable[str]],
+        look_up: LookUp | None = None,
     ) -> None:
         self._http = Http(env)
-        self._credentials = Credentials(env, run_command)
+        self._credentials = Credentials(env, run_command, look_up)
 
     async def generate(
         self,

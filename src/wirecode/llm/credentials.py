@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from msgspec import Struct
 
 from wirecode.llm.errors import ProviderError
-from wirecode.llm.model import Access, Model
+from wirecode.llm.model import Access, LoginRef, Model
 
 Source = tuple[str, str, str]  # the provider's type, its address and the command
 
@@ -21,12 +21,21 @@ class Credential(Struct, eq=False):
         return "Credential(...)"
 
 
+# Gives a stored login's credential, and renews one that has the key that was just refused.
+LookUp = Callable[[LoginRef, str | None], Awaitable[Credential]]
+
+
 class Credentials:
     """Keeps each fetched credential until it is refused. All who held it share one renewal."""
 
     def __init__(
-        self, env: Mapping[str, str], run_command: Callable[[str], Awaitable[str]]
+        self,
+        env: Mapping[str, str],
+        run_command: Callable[[str], Awaitable[str]],
+        look_up: LookUp | None = None,
     ) -> None:
+        self._look_up = look_up
+        self._refused: dict[LoginRef, str] = {}
         self._env = env
         self._run_command = run_command
         self._current: dict[Source, Credential] = {}
@@ -34,6 +43,12 @@ class Credentials:
         self._lock = asyncio.Lock()
 
     async def get(self, model: Model, access: Access) -> Credential:
+        if access.login and self._look_up:
+            refused = self._refused.get(access.login)
+            credential = await self._look_up(access.login, refused)
+            credential.on_trial = refused is not None
+            self._refused.pop(access.login, None)
+            return credential
         given = access.api_key.strip() or "authorization" in map(str.lower, access.headers)
         if not access.api_key_command and (given or model.type != "vertexai"):
             return Credential(access.api_key.strip())
@@ -49,6 +64,8 @@ class Credentials:
     def discard(self, model: Model, access: Access, refused: Credential) -> bool:
         """Forget a credential that was refused, and say whether a new one is worth a try."""
         has_expired = refused.renewable and not refused.on_trial
+        if access.login and has_expired:
+            self._refused[access.login] = refused.key
         source = _source(model, access)
         if self._current.get(source) is refused:
             del self._current[source]

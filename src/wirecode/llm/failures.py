@@ -80,6 +80,8 @@ def classify(status: int | None, headers: Mapping[str, str], body: str) -> Provi
     else:
         kind = "transient"
     words = _words(error) or re.sub(r"(?s)<(style|script).*?(</\1>|$)|<[^<>]*>", " ", body).strip()
+    if says("subscription_sharing_usage_limit_exceeded"):
+        words += " See https://chatgpt.com/settings/usage"
     if "location" in headers:
         words = f"redirected to {headers['location']}; correct base_url"
     window = (allowance or re.search(_WINDOW, lowered)) if kind == "overflow" else None

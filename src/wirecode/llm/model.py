@@ -37,6 +37,11 @@ class Model(Struct, frozen=True, omit_defaults=True):
         return self.type == "kimi"
 
     @property
+    def on_subscription(self) -> bool:
+        """Whether a ChatGPT plan pays for it. That route takes fewer fields than the API."""
+        return bool(self.options.get("subscription"))
+
+    @property
     def cuts_silently(self) -> bool:
         """Whether its server drops what does not fit the window, and reports no error."""
         return self.server == "ollama" or ":11434/" in self.base_url
@@ -70,11 +75,19 @@ def keeps_reasoning(old: Model | None, new: Model | None) -> bool:
     return new.type in ("kimi", "openai", "anthropic") and not signed
 
 
+class LoginRef(Struct, frozen=True):
+    """Which stored login holds a key."""
+
+    provider: str
+    base_url: str  # as it was stored; a later login for another server is not this one
+
+
 class Access(Struct, frozen=True):
     """Credentials and deadlines for one endpoint. Never logged."""
 
     api_key: str = ""
     api_key_command: str = ""  # prints a key; run again once when the key is refused
+    login: LoginRef | None = None  # where `api_key` came from, and is looked up for each request
     headers: dict[str, str] = {}
     first_byte_timeout_s: float = 0  # 0 picks the default, which is longer for local models
     idle_timeout_s: float = 0

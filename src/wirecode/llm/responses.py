@@ -26,11 +26,20 @@ def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str
     for tool in tools:
         spec = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
         body.setdefault("tools", []).append({"type": "function", **spec, "strict": False})
+    if model.on_subscription:
+        return _for_subscription(body)
     return body | {"input": []}
 
 
+def _for_subscription(body: Json) -> Json:
+    """A ChatGPT plan refuses sampling settings, and takes function tools only as an input item."""
+    kept = {key: body[key] for key in body if key not in ("temperature", "top_p", "tools")}
+    item = {"type": "additional_tools", "role": "developer", "tools": body.get("tools")}
+    return kept | {"input": [item] if "tools" in body else []}
+
+
 def closing(model: Model, cap: int) -> Json:
-    return {"max_output_tokens": cap} if cap else {}
+    return {"max_output_tokens": cap} if cap and not model.on_subscription else {}
 
 
 def turn(

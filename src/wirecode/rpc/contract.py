@@ -109,6 +109,30 @@ class AppMethods(Remote):
         """Internal. Add a model to config.toml as the default, and return its alias."""
 
     @method()
+    async def login_options(self, provider: str = "") -> list[views.LoginOption]:
+        """Internal. The providers that can be logged in to, or only the one that is named."""
+
+    @method()
+    async def login_with_key(self, provider: str, key: str) -> views.LoginOutcome:
+        """Internal. Store a provider's key."""
+
+    @method(only_waits=True)
+    async def login_begin(self, provider: str, *, open_browser: bool = True) -> str:
+        """Internal. Begin a login in a browser, and return the URL for the user to visit."""
+
+    @method(only_waits=True)
+    async def login_finish(self, pasted: str = "") -> views.LoginOutcome:
+        """Internal. Wait for that login to end, after handing in any pasted redirect."""
+
+    @method()
+    async def login_cancel(self) -> None:
+        """Internal. Give that login up, if it has not ended."""
+
+    @method()
+    async def logout(self, provider: str = "", *, forget: bool = False) -> str:
+        """Internal. Delete a login, and say what became of it."""
+
+    @method()
     async def project(self, *, ssh: str = "") -> views.ProjectTrust:
         """Internal. This folder's project configuration, and whether it is trusted."""
 

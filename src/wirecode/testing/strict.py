@@ -117,6 +117,9 @@ def responses(body: Json, read: Reading) -> None:
             read.reasoning(item.get("encrypted_content"))
             need("summary" in item, "a reasoning item needs its summary")
             need(following.get("role") != "user", "reasoning without its following item")
+        elif kind == "additional_tools":
+            for tool in item["tools"]:
+                read.tool(tool["name"], tool["parameters"])
         elif kind == "function_call":
             read.call(item["call_id"], item["name"], json.loads(item["arguments"]))
         elif kind == "function_call_output":

@@ -7,7 +7,9 @@ from wirecode.core.views import CommandInfo
 # Those that only a terminal can do, and those that it offers before there is a session.
 OWN = (
     CommandInfo("help", "list the commands and keys"),
-    CommandInfo("model", "switch the model, or add one", aliases=("provider", "login")),
+    CommandInfo("model", "switch the model, or add one", aliases=("provider",)),
+    CommandInfo("login", "log in to a provider, or paste its key"),
+    CommandInfo("logout", "log out of a provider"),
     CommandInfo("new", "start a new session", aliases=("clear",)),
     CommandInfo("sessions", "open another session", aliases=("resume",)),
     CommandInfo("copy", "copy the last answer, or its last code block", words=("code",)),
@@ -19,6 +21,8 @@ OWN = (
 ACTIONS = {
     "help": "reports.help",
     "model": "settings.model",
+    "login": "logins.login",
+    "logout": "logins.logout",
     "new": "sessions.new",
     "sessions": "sessions.switch",
     "copy": "reports.copy",

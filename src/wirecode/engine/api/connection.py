@@ -14,6 +14,7 @@ from wirecode.engine.api.app import AppApi
 from wirecode.engine.api.checkouts import CloneApi
 from wirecode.engine.api.doctor import DoctorApi
 from wirecode.engine.api.exports import StoredExportApi
+from wirecode.engine.api.logins import LoginsApi
 from wirecode.engine.api.served import handlers_of, served
 from wirecode.engine.api.stored import StoredApi
 from wirecode.engine.api.table import session_handlers
@@ -40,7 +41,8 @@ class Connection:
         self._held: dict[str, _Held] = {}
         self._on_close: list[Callable[[], object]] = []
         self._app_api = AppApi(app, self._cwd, env, self._workspace)
-        self._handlers = handlers_of(self, self._app_api, app)
+        self._logins = LoginsApi(app.home, env)
+        self._handlers = handlers_of(self, self._app_api, app, self._logins)
         self._handlers |= handlers_of(StoredExportApi(self._find, app.logic))
         self._handlers |= handlers_of(
             StoredApi(home=app.home, cwd=self._cwd, find_folder=self._find, features=app.logic),
@@ -96,6 +98,7 @@ class Connection:
     async def close(self) -> None:
         for callback in self._on_close:
             callback()
+        await self._logins.login_cancel()
         holds = [hold for held in self._held.values() for hold, _ in held.holds.values()]
         await asyncio.gather(*map(self._app.release, holds))
 

@@ -11,6 +11,7 @@ from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.api.conversation import ConversationApi
 from wirecode.engine.api.events import EventsApi
 from wirecode.engine.api.exports import ExportApi
+from wirecode.engine.api.logins import LoginsApi
 from wirecode.engine.api.reports import ReportsApi
 from wirecode.engine.api.served import handlers_of
 from wirecode.engine.api.settings import SettingsApi
@@ -67,9 +68,11 @@ def session_handlers(
     scope = CommandScope(
         cwd=cwd,
         now=around.clock.now,
+        notice=session.feed.notice,
         app=app,
         conversation=conversation,
         exports=exports,
+        logins=LoginsApi(around.workspace.home, around.workspace.env),
         reports=reports,
         settings=settings,
         undo=undo,

@@ -12,9 +12,10 @@ from wirecode.core.text import one_line
 from wirecode.engine.services.workspace import Workspace
 from wirecode.llm import prices
 from wirecode.llm.client import ModelClient
+from wirecode.llm.credentials import Credential
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import Reply, Usage
-from wirecode.llm.model import Access, Model
+from wirecode.llm.model import Access, LoginRef, Model
 
 KEY_COMMAND_TIMEOUT_S = 60
 
@@ -29,7 +30,7 @@ class Models:
         self._local = workspace.local
         self._hide = workspace.hide
         self._access: dict[tuple[str, str], Access] = {}
-        self._client = ModelClient(self._env, self._key_from)
+        self._client = ModelClient(self._env, self._key_from, self._look_up_login)
         self._asked: set[str] = set()  # key commands that have run
         self._early: dict[str, str | ProviderError] = {}  # their answers, until a request takes one
         self._prices: asyncio.Future[None] | None = None
@@ -38,6 +39,7 @@ class Models:
         """Follow config.toml as it is now."""
         own, _ = load.load(self._workspace.home, self._env)
         self._config, _ = project.merge(own, self._workspace.project)
+        self._hide(models.secrets(self._config, self._env))
 
     def _access_to(self, model: Model) -> Access:
         if (model.alias, model.base_url) not in self._access:
@@ -156,6 +158,13 @@ class Models:
         if isinstance(early, ProviderError):
             raise early
         return await self._run_key_command(command) if early is None else early
+
+    async def _look_up_login(self, which: LoginRef, refused: str | None) -> Credential:
+        from wirecode.login.renewal import current
+
+        login = await current(self._workspace.home, self._env, which, refused)
+        self._hide(login.secrets)
+        return Credential(login.key, renewable=login.grant is not None)
 
     async def _run_key_command(self, command: str) -> str:
         self._asked.add(command)

@@ -5,11 +5,13 @@ import os
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import KnownProvider, ProjectTrust
+from wirecode.tui.actions import logins
 from wirecode.tui.actions.scope import ActionScope
 from wirecode.tui.dialogs import Dialogs
 from wirecode.tui.panels import Menu
 
 SET_UP = "Set up a model"
+LOG_IN = "Log in"
 DEMO = "Watch the demo"
 IMPORT = "Import from Kimi Code"
 CUSTOM = KnownProvider(
@@ -34,6 +36,7 @@ async def first_launch(scope: ActionScope, id: str | None) -> None:
     local = await scope.harness.models()  # with nothing set up, those of running local servers
     choices = [(name, "runs on this machine, and needs no key") for name in local]
     choices += [(SET_UP, "a provider's key, or any server's URL"), (DEMO, "needs no key")]
+    choices.append((LOG_IN, "use a ChatGPT plan or an OpenRouter account"))
     if os.path.isdir(source):
         choices.append((IMPORT, f"settings and sessions in {source}"))
     while scope.current.status is None:
@@ -49,6 +52,9 @@ async def first_launch(scope: ActionScope, id: str | None) -> None:
         try:
             if choice == IMPORT:
                 await _import(scope, source)
+            elif choice == LOG_IN:
+                if await logins.log_in(scope, "") is None:
+                    continue
             elif choice in local:
                 provider, _, model = choice.partition("/")
                 await _save(scope, provider, model)

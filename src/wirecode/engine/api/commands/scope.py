@@ -7,6 +7,7 @@ from msgspec import Struct
 from wirecode.engine.api.app import AppApi
 from wirecode.engine.api.conversation import ConversationApi
 from wirecode.engine.api.exports import ExportApi
+from wirecode.engine.api.logins import LoginsApi
 from wirecode.engine.api.reports import ReportsApi
 from wirecode.engine.api.settings import SettingsApi
 from wirecode.engine.api.undo import UndoApi
@@ -16,9 +17,11 @@ from wirecode.engine.api.work import WorkApi
 class CommandScope(Struct, frozen=True, kw_only=True):
     cwd: str  # the client's, on this machine
     now: Callable[[], int]
+    notice: Callable[[str], None]  # tells the user something before the command has ended
     app: AppApi
     conversation: ConversationApi
     exports: ExportApi
+    logins: LoginsApi
     reports: ReportsApi
     settings: SettingsApi
     undo: UndoApi

@@ -13,7 +13,9 @@ HELP = CommandInfo("help", "list the commands")
 
 # Each names a function `(scope, argument)` in a module of this package, imported on first use.
 COMMANDS = {
-    "settings.model": CommandInfo("model", "switch the model", aliases=("provider", "login")),
+    "settings.model": CommandInfo("model", "switch the model", aliases=("provider",)),
+    "logins.login": CommandInfo("login", "log in to a provider"),
+    "logins.logout": CommandInfo("logout", "log out of a provider"),
     "settings.effort": CommandInfo(
         "effort", "set how hard the model thinks", aliases=("thinking",), words=EFFORTS
     ),

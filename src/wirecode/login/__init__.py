@@ -1,0 +1,1 @@
+"""Logins to providers: how they are made, kept and renewed."""

@@ -40,6 +40,10 @@ class Editor:
         chosen = next(option for option in options if option.name.endswith(self.choice))
         return s.RequestPermissionResponse(outcome=s.AllowedOutcome(option_id=chosen.option_id))
 
+    async def create_elicitation(self, mode, **_):
+        self.asked.append(mode.requested_schema.properties)
+        return s.AcceptElicitationResponse(action="accept", content=self.choice)
+
     async def read_text_file(self, path, **_):
         self.touched.append(path)
         if path not in self.buffers:
@@ -122,13 +126,14 @@ async def test_a_patch_shows_each_of_its_files(editor, model, work):
 
 
 async def test_commands_run_in_the_engine_and_have_their_own_outcome(editor, model):
-    model.add(Reply("no", finish="filtered"), "a summary", "a path")
+    model.add("yes", Reply("no", finish="filtered"), "a summary", "a path")
+    await editor.say("zero")
     assert await editor.say("one") == "refusal"
     assert await editor.say("/plan on") == "end_turn"
     assert "Plan mode is on." in editor.text("agent_message_chunk")
     assert editor.got("current_mode_update")[-1].current_mode_id == "plan"
     assert await editor.say("/goal status") == "end_turn"
-    assert len(model.requests) == 1
+    assert len(model.requests) == 2
     assert await editor.say("/compact") == "end_turn"
     assert "Compacted the history" in editor.text("agent_message_chunk")
     assert "a summary" not in editor.text("agent_message_chunk")
@@ -198,7 +203,7 @@ async def test_each_way_to_stop_has_its_word_and_errors_name_their_cause(editor,
 
 
 async def test_modes_and_models_can_be_changed(editor, model, work, configure):
-    assert [option.current_value for option in editor.opened.config_options] == ["manual", "m"]
+    assert [option.current_value for option in editor.opened.config_options[:2]] == ["manual", "m"]
     configure('[models.other]\nprovider = "p"\nmodel = "second"\nmax_context_size = 90000')
     answer = await editor.agent.set_config_option("model", editor.id, "other")
     assert [each.value for each in answer.config_options[1].options] == ["m", "other"]
@@ -301,3 +306,82 @@ async def test_what_the_sandbox_refuses_is_not_asked_of_the_editor(editor, model
     await editor.say("go")
     assert all("sandbox" in result for result in model.requests[-1].results)
     assert editor.touched == []
+
+
+async def test_a_refused_prompt_is_not_sent_again_unless_it_did_work(editor, model):
+    filtered = Reply("no", finish="filtered")
+    model.add(filtered, READ, filtered, "Fine.")
+    assert await editor.say("refused") == "refusal"
+    with pytest.raises(acp.RequestError, match="filter"):
+        await editor.say("worked")
+    await editor.say("next")
+    sent = model.requests[-1].user_texts
+    assert "refused" not in sent and "worked" in sent
+
+
+async def test_attachments_and_line_ranges_reach_the_model(editor, model, work):
+    def attached(name, kind, data):
+        blob = base64.b64encode(data).decode()
+        resource = s.BlobResourceContents(uri=f"file:///{name}", mime_type=kind, blob=blob)
+        return s.EmbeddedResourceContentBlock(resource=resource)
+
+    Image.new("RGB", (4, 4)).save(picture := io.BytesIO(), "PNG")
+    model.add("Seen.")
+    await editor.say(
+        "look",
+        attached("a.png", "image/png", picture.getvalue()),
+        attached("b.csv", "text/csv", b"x,y"),
+        attached("c.zip", "application/zip", b"PK\0"),
+        s.ResourceContentBlock(name="a", uri=f"file://{work}/a.txt#L1:2"),
+    )
+    for part in (b"data:image/png", b"x,y", b"c.zip", b"a.txt (lines 1-2)"):
+        assert part in model.requests[0].body
+    assert "c.zip (application/zip) is binary" in editor.text("agent_message_chunk")
+
+
+async def test_questions_are_a_form_where_the_editor_has_forms(editor, model, work):
+    forms = s.ElicitationCapabilities(form=s.ElicitationFormCapabilities())
+    await editor.agent.initialize(1, s.ClientCapabilities(elicitation=forms))
+    editor.id = (await editor.agent.new_session(cwd=str(work), mcp_servers=[])).session_id
+    choices = [{"label": "red"}, {"label": "blue"}]
+    questions = [
+        {"question": "Colours?", "options": choices, "multi_select": True},
+        {"question": "Border?", "options": choices},
+    ]
+    model.add(Call("AskUserQuestion", {"questions": questions}), "Done.")
+    editor.choice = {"choice0": ["red", "blue"], "words1": "dotted"}
+    await editor.say("go")
+    assert [option.const for option in editor.asked[0]["choice1"].one_of] == ["red", "blue"]
+    assert "red, blue" in model.requests[1].results[0] and "dotted" in model.requests[1].results[0]
+
+
+async def test_the_effort_is_an_option_and_the_current_model_keeps_its_address(
+    editor, options, model, work, configure, nowhere
+):
+    configure(f'[providers.far]\nbase_url = "{nowhere}"')
+    options |= {"model": "far/gpt-5", "base_url": model.url}
+    editor.id = (await editor.agent.new_session(cwd=str(work), mcp_servers=[])).session_id
+    await editor.agent.set_config_option("model", editor.id, "far/gpt-5")
+    effort = (await editor.agent.set_config_option("effort", editor.id, "high")).config_options[2]
+    assert (effort.category, effort.current_value) == ("thought_level", "high")
+    model.add("Here.")
+    await editor.say("go")
+    assert model.requests[0].json["reasoning_effort"] == "high"
+
+
+async def test_a_session_is_resumed_without_its_past_and_deleted(editor, model, work, tmp_path):
+    (tmp_path / "extra").mkdir()
+    model.add("One.", "Two.")
+    await editor.say("first")
+    editor.updates.clear()
+    await editor.agent.resume_session(
+        editor.id, str(work), additional_directories=[str(tmp_path / "extra")]
+    )
+    await editor.say("second")
+    assert (editor.text("agent_message_chunk"), editor.text("user_message_chunk")) == ("Two.", "")
+    assert "first" in model.requests[1].user_texts
+    assert str(tmp_path / "extra").encode() in model.requests[1].body
+    await editor.agent.delete_session(editor.id[:4])
+    assert len((await editor.agent.list_sessions()).sessions) == 1
+    await editor.agent.delete_session(editor.id)
+    assert (await editor.agent.list_sessions()).sessions == []

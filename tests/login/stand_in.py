@@ -156,6 +156,16 @@ def come_back(address):
     return httpx2.get(address, trust_env=False).status_code
 
 
+def record_pages(env, folder):
+    """Sets a browser that only writes its address to the file that is returned."""
+    page = folder / "page"
+    browser = folder / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" >{page}.new; mv {page}.new {page}\n')
+    browser.chmod(0o755)
+    env["BROWSER"] = str(browser)
+    return page
+
+
 @pytest.fixture
 def vendors(env, home, model):
     """Points both providers at stand-ins, with no other model set up."""

@@ -5,13 +5,10 @@ vendors = stand_in.vendors
 
 
 def test_a_first_launch_logs_in_and_a_key_is_pasted_unseen(terminal, vendors, model, env, tmp_path):
-    page = tmp_path / "page"
-    browser = tmp_path / "browser"
-    browser.write_text(f'#!/bin/sh\necho "$1" >{page}.new; mv {page}.new {page}\n')
-    browser.chmod(0o755)
-    env["BROWSER"] = str(browser)
+    page = stand_in.record_pages(env, tmp_path)
     model.script = vendors.plan("On the plan.")
-    ui = terminal(ready="Wirecode needs a model")
+    ui = terminal()
+    ui.see("Wirecode needs a model")
     ui.press("3")
     ui.see("Log in to which provider?", "Continue with ChatGPT")
     ui.press("1")

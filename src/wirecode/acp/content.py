@@ -15,6 +15,8 @@ from wirecode.core.text import one_line
 from wirecode.core.views import CommandResult
 
 _HUNK = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@")
+_LINES = re.compile(r"L?(\d+)(?:[-:]L?(\d+))?")
+_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _CUT = re.compile(r"\\ [\d,]+ more lines")
 
 
@@ -24,6 +26,7 @@ class Draft(Struct):
     text: str = ""
     files: list[str] = []
     images: list[bytes] = []
+    warnings: list[str] = []  # about what had to be left out
 
 
 def read_prompt(blocks: list[Any]) -> Draft:
@@ -33,21 +36,53 @@ def read_prompt(blocks: list[Any]) -> Draft:
             case s.TextContentBlock():
                 draft.text += block.text
             case s.ImageContentBlock():
-                try:
-                    draft.images.append(base64.b64decode(block.data))
-                except ValueError:
-                    raise WirecodeError("INVALID", "An image is not valid base64.") from None
+                draft.images.append(_decoded(block.data, "An image"))
             case s.ResourceContentBlock(uri=uri) if uri.startswith("file://"):
-                path = unquote(urlsplit(uri).path)
-                draft.files.append(path)
-                draft.text += f" @{path} "
+                _link(draft, uri)
             case s.EmbeddedResourceContentBlock(resource=s.TextResourceContents() as resource):
-                draft.text += f'\n<context from="{resource.uri}">\n{resource.text}\n</context>\n'
+                draft.text += _context(resource.uri, resource.text)
+            case s.EmbeddedResourceContentBlock(resource=s.BlobResourceContents() as blob):
+                _embed(draft, blob)
             case s.ResourceContentBlock(uri=uri):
                 draft.text += f" {uri} "
             case _:
                 raise WirecodeError("INVALID", "A prompt can hold only text, images and links.")
     return draft
+
+
+def _link(draft: Draft, uri: str) -> None:
+    parts = urlsplit(uri)
+    path = unquote(parts.path)
+    draft.files.append(path)
+    draft.text += f" @{path} "
+    if lines := _LINES.fullmatch(parts.fragment):
+        first, last = lines.groups()
+        draft.text += f"(lines {first}-{last}) " if last else f"(line {first}) "
+
+
+def _embed(draft: Draft, blob: s.BlobResourceContents) -> None:
+    data = _decoded(blob.blob, "An attachment")
+    kind = (blob.mime_type or "application/octet-stream").lower()
+    if kind in _IMAGES:
+        draft.images.append(data)
+    elif kind.startswith("text/") or kind.endswith(("json", "xml")):
+        draft.text += _context(blob.uri, data.decode("utf-8-sig", errors="replace"))
+    else:
+        # The model is given the address, since a tool may be able to read what is there.
+        left_out = f"The attachment {blob.uri} ({kind}) is binary, so its content was left out."
+        draft.text += f" [{left_out}] "
+        draft.warnings.append(left_out)
+
+
+def _context(uri: str, words: str) -> str:
+    return f'\n<context from="{uri}">\n{words}\n</context>\n'
+
+
+def _decoded(data: str, what: str) -> bytes:
+    try:
+        return base64.b64decode(data)
+    except ValueError:
+        raise WirecodeError("INVALID", f"{what} is not valid base64.") from None
 
 
 # ---- Messages

@@ -10,18 +10,19 @@ from typing import Any
 import acp
 from acp import schema as s
 
-from wirecode.acp import content, status
+from wirecode.acp import content, questions, status
 from wirecode.acp.updates import UpdateMapper
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.events import BufferCall
-from wirecode.core.items import AnyItem, TurnEnd
+from wirecode.core.items import AnyItem, Call, TurnEnd
 from wirecode.core.text import one_line
 from wirecode.core.views import Result
+from wirecode.rpc.views import SessionStatus
 from wirecode.sdk.harness import Harness
 from wirecode.sdk.session import Approval
 
-STOP_REASONS = {"TRUNCATED": "max_tokens", "FILTERED": "refusal", "MAX_STEPS": "max_turn_requests"}
+STOP_REASONS = {"TRUNCATED": "max_tokens", "MAX_STEPS": "max_turn_requests"}
 GREETING_DELAY_S = 0.1  # an editor drops updates that come before it has the session's id
 
 
@@ -31,18 +32,20 @@ class AcpSession:
     """
 
     def __init__(
-        self, harness: Harness, editor: acp.Client, files: s.FileSystemCapabilities, cwd: str
+        self, harness: Harness, editor: acp.Client, capabilities: s.ClientCapabilities, cwd: str
     ) -> None:
         self._harness = harness
         self._editor = editor
-        self._files = files
+        self._files = capabilities.fs or s.FileSystemCapabilities()
+        self._has_forms = bool(capabilities.elicitation and capabilities.elicitation.form)
         self._cwd = cwd
         self._mapper = UpdateMapper(cwd)
         self._outbox: asyncio.Queue[AnyItem | r.Event] = asyncio.Queue()
         self._cancelled = asyncio.Event()  # shared by the prompts that one cancel ends
         self._last_end = 0  # the `seq` at which the main agent's last turn ended
+        self._last_call = 0  # and at which a tool call last changed
 
-    async def open(self, id: str | None, options: dict[str, Any]) -> None:
+    async def open(self, id: str | None, options: dict[str, Any], *, show_past: bool) -> None:
         options = options | {
             "on_approval": self._approve,
             "on_question": self._ask,
@@ -52,7 +55,8 @@ class AcpSession:
         if id is None:
             self.session = await self._harness.create_session(**options)
         else:
-            self.session = await self._harness.resume_session(id, past_items=sys.maxsize, **options)
+            past = sys.maxsize if show_past else 0
+            self.session = await self._harness.resume_session(id, past_items=past, **options)
         while not self._outbox.empty():
             await self._send(*self._mapper.updates(self._outbox.get_nowait()))
             self._outbox.task_done()
@@ -75,8 +79,12 @@ class AcpSession:
     async def settings(self) -> dict[str, Any]:
         """Modes go out in both of the protocol's forms, since editors know one or the other."""
         now = await self.session.status()
-        options = status.options(now, await self._harness.models())
-        return {"modes": status.modes(now), "config_options": options}
+        return {"modes": status.modes(now), "config_options": await self._options(now)}
+
+    async def _options(self, now: SessionStatus) -> list[Any]:
+        menu = await self.session.run_command("/effort")
+        efforts = [choice.label for choice in menu.choices] if menu else []
+        return status.options(now, await self._harness.models(), efforts)
 
     # ---- Prompts
 
@@ -87,6 +95,7 @@ class AcpSession:
         cancelled = self._cancelled
         draft = content.read_prompt(blocks)
         before = await self.session.status()
+        await self._send(*map(content.note, draft.warnings))
         if (answer := await self.session.run_command(draft.text)) is None:
             id = os.urandom(6).hex()
             text = draft.text.strip()  # only now, since a space in front makes a command a prompt
@@ -94,6 +103,8 @@ class AcpSession:
             result = await _unless(cancelled, self.session.result(id))
             if result is None:
                 await self.session.unqueue(id)
+            elif await self._take_back_refused(result, before):
+                return "refusal"
         else:
             await self._send(*content.command_result(answer))
             if draft.images:
@@ -104,6 +115,20 @@ class AcpSession:
             await self.session.cancel()
         await self._outbox.join()
         return _stop_reason(result)
+
+    async def _take_back_refused(self, result: Result, before: SessionStatus) -> bool:
+        """The protocol's "refusal" promises that the prompt is not sent again, so it is undone.
+
+        A turn that did some work, or ran among others, is kept and ends in an error instead.
+        """
+        if not result.error or result.error.code != "FILTERED" or before.busy:
+            return False
+        now = await self.session.status()
+        if now.busy or self._last_call > before.seq or self._last_end > result.seq:
+            return False
+        await self.session.rewind(1, files=False)
+        await self._outbox.join()
+        return True
 
     async def _after_command(self, since: int, was_busy: bool) -> Result:
         """The outcome of the turns that a command began, if it began any."""
@@ -122,6 +147,8 @@ class AcpSession:
     def _take_item(self, item: AnyItem) -> None:
         if isinstance(item, TurnEnd) and item.agent == r.MAIN:
             self._last_end = item.updated
+        elif isinstance(item, Call):
+            self._last_call = item.updated
         self._outbox.put_nowait(item)
 
     async def _send(self, *updates: Any) -> None:
@@ -157,9 +184,8 @@ class AcpSession:
         mode_changed = status.mode_of(now) != status.mode_of(before)
         if mode_changed:
             await self._send(s.CurrentModeUpdate(current_mode_id=status.mode_of(now)))
-        if mode_changed or now.model != before.model:
-            options = status.options(now, await self._harness.models())
-            await self._send(s.ConfigOptionUpdate(config_options=options))
+        if mode_changed or (now.model, now.effort) != (before.model, before.effort):
+            await self._send(s.ConfigOptionUpdate(config_options=await self._options(now)))
         if now.checklist != before.checklist:
             await self._send(status.plan(now))
         if status.usage(now) != status.usage(before):
@@ -178,7 +204,19 @@ class AcpSession:
         return Approval(chosen is not None, chosen or "once")
 
     async def _ask(self, asked: r.QuestionAsked) -> list[str] | None:
-        """The stable protocol has no questions, so each is put as a permission request."""
+        if not self._has_forms:
+            return await self._ask_as_permissions(asked)
+        await self._outbox.join()
+        mode = s.ElicitationFormSessionMode(
+            session_id=self.session.id, requested_schema=questions.form(asked.questions)
+        )
+        message = "\n".join(question.question for question in asked.questions)
+        answer = await self._editor.create_elicitation(message, mode)
+        if not isinstance(answer, s.AcceptElicitationResponse):
+            return None
+        return questions.answers(asked.questions, answer.content or {})
+
+    async def _ask_as_permissions(self, asked: r.QuestionAsked) -> list[str] | None:
         answers = []
         for question in asked.questions:
             options = [

@@ -13,6 +13,8 @@ MODES = {
     "auto": "Never ask; deny rules still hold",
     "plan": "Stay read-only until a plan is approved",
 }
+DEFAULT_EFFORT = "default"
+_CATEGORIES = {"effort": "thought_level"}
 
 
 def mode_of(status: SessionStatus) -> str:
@@ -27,17 +29,25 @@ def modes(status: SessionStatus) -> s.SessionModeState:
     return s.SessionModeState(current_mode_id=mode_of(status), available_modes=available)
 
 
-def options(status: SessionStatus, models: list[str]) -> list[Any]:
+def options(status: SessionStatus, models: list[str], efforts: list[str]) -> list[Any]:
+    effort = status.effort or DEFAULT_EFFORT
+    levels = {level: level.title() for level in [*efforts, effort]}
     return [
         _select("mode", mode_of(status), {id: id.title() for id in MODES}),
         _select("model", status.model, {name: name for name in [*models, status.model]}),
+        _select("effort", effort, levels),
     ]
 
 
 def _select(id: str, current: str, names: dict[str, str]) -> s.SessionConfigOptionSelect:
     choices = [s.SessionConfigSelectOption(value=value, name=name) for value, name in names.items()]
     return s.SessionConfigOptionSelect(
-        type="select", id=id, name=id.title(), category=id, current_value=current, options=choices
+        type="select",
+        id=id,
+        name=id.title(),
+        category=_CATEGORIES.get(id, id),
+        current_value=current,
+        options=choices,
     )
 
 

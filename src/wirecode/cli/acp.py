@@ -17,9 +17,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_model_flags(parser)
     flags.add_rule_flags(parser)
     flags.add_agent_flags(parser)
+    parser.add_argument("--login", action="store_true", help="run `wirecode login` instead")
 
 
 async def run(args: argparse.Namespace) -> int:
+    if args.login:
+        from wirecode.cli.login import log_in
+
+        return await log_in()
     modes = (os.fstat(descriptor).st_mode for descriptor in (0, 1))
     if not all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes):
         raise WirecodeError("USAGE", "An editor runs this command, with pipes as stdin and stdout.")

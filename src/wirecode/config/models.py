@@ -300,11 +300,7 @@ def _find(config: Config, env: Env, name: str, *, anything: bool) -> tuple[Model
         entry = ModelEntry(prefix, model)
     elif name in PRESETS and PRESETS[name].default_model:
         entry = ModelEntry(name, PRESETS[name].default_model)
-    elif (
-        name in config.providers
-        and isinstance(login := config.providers[name], LoggedIn)
-        and login.offered
-    ):
+    elif isinstance(login := config.providers.get(name), LoggedIn) and login.offered:
         entry = ModelEntry(name, login.offered[0])
     elif prefix == "chatgpt":
         raise WirecodeError("NO_KEY", line(f"{name}: needs a login; run `wirecode login chatgpt`"))

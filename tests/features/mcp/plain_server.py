@@ -50,6 +50,10 @@ def call(name, arguments, meta):
         case "ask":
             send(id="form", method="elicitation/create", params=arguments)
             return text(json.loads(input())["result"])
+        case "roots":
+            send(id="roots", method="roots/list")
+            answer = json.loads(input())
+            return text([root["uri"] for root in answer.get("result", {}).get("roots", ())])
         case "where":
             return text({"cwd": os.getcwd(), "env": dict(os.environ)})
     return text([name, arguments])
@@ -73,6 +77,7 @@ for line in sys.stdin:
                 "protocolVersion": "2025-06-18",
                 "capabilities": {"tools": {"listChanged": True}, "prompts": {}, "resources": {}},
                 "serverInfo": {"name": "plain", "version": "1"},
+                "instructions": settings.get("instructions", ""),
             }
         case "tools/list":  # the last page points to itself
             start = int(params.get("cursor", 0))

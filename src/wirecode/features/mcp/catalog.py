@@ -37,6 +37,7 @@ class McpPrompt(Struct, frozen=True):
 class Listing(Struct, frozen=True):
     tools: tuple[McpTool, ...] = ()
     prompts: tuple[McpPrompt, ...] = ()
+    instructions: str = ""
 
 
 _NOTHING = {"type": "object", "properties": {}}

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -21,7 +22,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from wirecode import __version__
 from wirecode.core.text import clean
-from wirecode.features.mcp import catalog, oauth
+from wirecode.features.mcp import catalog, instructions, oauth
 from wirecode.features.mcp.catalog import Listing, McpPrompt
 from wirecode.features.mcp.errors import McpFailure
 from wirecode.features.mcp.process import MAX_MESSAGE, Child
@@ -48,13 +49,22 @@ class McpConnection:
         self._stale = asyncio.Event()
         self.lost: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._refusal = ""  # the status of the last POST, if it failed; the SDK does not tell
+        self._told_roots: Sequence[str] | None = None
 
     @asynccontextmanager
     async def open(
-        self, child: Child | None, elicit: Callable[[Json], Awaitable[Json]]
+        self,
+        child: Child | None,
+        elicit: Callable[[Json], Awaitable[Json]],
+        roots: Callable[[], Sequence[str]],
     ) -> AsyncIterator[None]:
         async def on_elicit(_: object, params: types.ElicitRequestParams) -> types.ElicitResult:
             return types.ElicitResult(**await elicit(_json(params)))
+
+        async def on_roots(_: object) -> types.ListRootsResult:
+            self._told_roots = roots()
+            folders = [{"uri": Path(p).as_uri(), "name": Path(p).name} for p in self._told_roots]
+            return types.ListRootsResult.model_validate({"roots": folders})
 
         async def on_message(message: object) -> None:
             if getattr(message, "method", "").endswith("/list_changed"):
@@ -64,6 +74,7 @@ class McpConnection:
             self._streams(child),
             client_info=types.Implementation(name="wirecode", version=__version__),
             elicitation_callback=on_elicit,  # type: ignore[arg-type]
+            list_roots_callback=on_roots if self._server.roots else None,  # type: ignore[arg-type]
             message_handler=on_message,
             middleware=[_set_tools_aside],
             validate_tool_results=False,  # the call has run, so its result is worth showing
@@ -99,7 +110,16 @@ class McpConnection:
                     arguments=names,
                 )
             )
-        return Listing(tuple(offers[name] for name in sorted(offers)), tuple(prompts))
+        said = self._server.hide((client.instructions or "").strip(), self._env)
+        tools = tuple(offers[name] for name in sorted(offers))
+        return Listing(tools, tuple(prompts), said[: instructions.MAX_EACH])
+
+    async def announce_roots(self, roots: Sequence[str]) -> None:
+        """Tell a server that has asked for them if they have changed. A modern one asks anew."""
+        modern = self._client.protocol_version in MODERN_PROTOCOL_VERSIONS
+        if not modern and self._told_roots not in (None, roots):
+            self._told_roots = roots
+            await self._client.session.send_notification(types.RootsListChangedNotification())
 
     async def changed(self) -> None:
         """Returns when the server's lists have changed, and raises when the connection is lost."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -40,6 +40,7 @@ class Hub:
         config: Mcp,
         changed: Callable[[], None],
         notice: Callable[[str], None],
+        more_roots: Callable[[], Sequence[str]] = tuple,
     ) -> None:
         self._setting = Setting(
             home=home,
@@ -47,6 +48,7 @@ class Hub:
             env=env,
             child_env=child_env,
             config=config,
+            roots=lambda: (cwd, *more_roots()),
             changed=self._update,
             notice=notice,
         )
@@ -55,6 +57,7 @@ class Hub:
             name: McpLink(name, server, self._setting) for name, server in servers.items()
         }
         self._offers = self._collect()
+        self._instructions = self._collect_instructions()
         self._deadline: float | None = None
 
     def start(self) -> None:
@@ -119,6 +122,11 @@ class Hub:
         listed = [tool for group in direct.values() for tool in group]
         return listed + (tools.deferred(found, sorted(hidden)) if found else [])
 
+    def instructions(self, allowed: Callable[[str], bool]) -> dict[str, str]:
+        """What each server says about its tools, if any of them is allowed."""
+        in_use = {server for name, (server, _, _) in self._offers.items() if allowed(name)}
+        return {name: text for name, text in self._instructions.items() if name in in_use}
+
     def prompts(self) -> list[McpPrompt]:
         listings = [link.listing for link in self._links.values() if link.listing]
         return [prompt for listing in listings for prompt in listing.prompts]
@@ -160,9 +168,17 @@ class Hub:
                     offers[full_name(name, offer.name, offers)] = name, server.deferred, offer
         return offers
 
+    def _collect_instructions(self) -> dict[str, str]:
+        return {
+            name: link.listing.instructions
+            for name, link in sorted(self._links.items())
+            if link.listing and link.listing.instructions
+        }
+
     def _update(self) -> None:
-        if (offers := self._collect()) != self._offers:
-            self._offers = offers
+        now = self._collect(), self._collect_instructions()
+        if now != (self._offers, self._instructions):
+            self._offers, self._instructions = now
             self._changed()
 
 

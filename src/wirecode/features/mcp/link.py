@@ -46,6 +46,7 @@ class Setting(Struct, frozen=True):
     env: Mapping[str, str]
     child_env: Mapping[str, str]
     config: Mcp
+    roots: Callable[[], Sequence[str]]
     changed: Callable[[], None]
     notice: Callable[[str], None]
 
@@ -127,6 +128,7 @@ class McpLink:
             if not (connection := self._live):
                 raise McpFailure(self.reason or "the connection closed")
             try:
+                await connection.announce_roots(self._setting.roots())
                 send = partial(connection.request, method, name, arguments)
                 return await self._timed(send, progress, ask)
             except Exception as error:
@@ -222,7 +224,7 @@ class McpLink:
                 connection = McpConnection(
                     name=self.name, server=server, home=setting.home, env=setting.env
                 )
-                async with startup, connection.open(child, self._elicit):
+                async with startup, connection.open(child, self._elicit, setting.roots):
                     self._learn(await connection.listing(self._tell))
                     startup.reschedule(None)
                     self._wanted.clear()

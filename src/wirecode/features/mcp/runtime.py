@@ -49,6 +49,7 @@ def make_hub(
     *,
     changed: Callable[[], None],
     notice: Callable[[str], None],
+    more_roots: Callable[[], Sequence[str]] = tuple,
 ) -> Hub:
     from wirecode.features.mcp.hub import Hub
 
@@ -61,6 +62,7 @@ def make_hub(
         config=workspace.config.mcp,
         changed=changed,
         notice=notice,
+        more_roots=more_roots,
     )
 
 
@@ -86,10 +88,22 @@ class Servers(Runtime):
                 self._servers,
                 changed=session.tools_changed,
                 notice=session.notice,
+                more_roots=self._added_folders,
             )
             self._hub.start()
             session.tools_changed()
         return self._warnings
+
+    def _added_folders(self) -> Sequence[str]:
+        setup = self.session.main.setup
+        return () if setup.ssh else setup.add_dirs  # servers run on this machine
+
+    def prompt_sections(self) -> Sequence[str]:
+        if not (self._hub and (said := self._hub.instructions(self.session.may_offer))):
+            return ()
+        from wirecode.features.mcp.instructions import section
+
+        return [section(said)]
 
     async def ready(self) -> None:
         if self._hub and not self._waited:

@@ -47,6 +47,7 @@ class McpServer(Struct, frozen=True, omit_defaults=True, rename="camel", kw_only
     enabled_tools: tuple[str, ...] | None = None
     disabled_tools: tuple[str, ...] = ()
     deferred: bool | None = None  # always or never behind the search tool; None goes by size
+    roots: bool = True  # whether it may ask for the session's folders
 
     def __post_init__(self) -> None:
         if not (self.command if self.kind == "stdio" else self.url):

@@ -144,3 +144,31 @@ def test_output_is_found_between_its_marks_however_it_is_cut(output, step):
     for at in range(0, len(sent), step):
         stream.feed(sent[at : at + step])
     assert (stream.data, stream.words) == (output + b"\xff", [b"", b"3"])
+
+
+async def test_what_ssh_itself_accepts_or_passes_over_does_no_harm(sshd, env, work):
+    known = sshd.dot_ssh / "known_hosts"
+    known.write_bytes(b"broken\n@odd a b\n# \xff\n" + known.read_bytes())
+    (sshd.dot_ssh / "id_rsa").write_text("not a key")
+    (sshd.dot_ssh / "config").write_text(
+        f"Host inner\n HostName 127.0.0.1\n Port {sshd.port}\n ProxyJump ssh://{sshd.address}\n"
+        "Host *\n ConnectTimeout 1m30s\n ServerAliveInterval 1M\n IdentitiesOnly yes\n"
+    )
+    assert await greets(f"{getpass.getuser()}@inner{work}", env)
+    (sshd.dot_ssh / "id_ed25519").unlink()
+    with pytest.raises(OSError, match="id_rsa could not be read as a key"):
+        await connect(sshd.target(work), env)
+
+
+@pytest.mark.parametrize(
+    ("config", "advice"),
+    [
+        ("UserKnownHostsFile /dev/null", "name a real file there"),
+        ("UserKnownHostsFile none", "name a real file there"),
+        ("ConnectTimeout soon", "line 1: Invalid ConnectTimeout time"),
+    ],
+)
+async def test_a_setting_that_cannot_work_is_named(sshd, env, work, config, advice):
+    (sshd.dot_ssh / "config").write_text(config)
+    with pytest.raises(OSError, match=advice):
+        await connect(sshd.target(work), env)

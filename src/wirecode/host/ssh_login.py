@@ -7,15 +7,19 @@ import re
 import socket
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 import asyncssh
 from asyncssh.config import SSHClientConfig
+from asyncssh.misc import parse_time_interval
 
 ADDRESS = re.compile(r"(?:([^/]+)@)?(?:\[([\w:.%]+)\]|(\w[\w.-]*))(?::(\d{1,5}))?")
 KEYS = [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")]
 CONNECT_TIMEOUT = 20
 KEEPALIVE = 15
+USER_HOSTS = ["~/.ssh/known_hosts"]
 
 
 async def login(address: str, env: Mapping[str, str]) -> asyncssh.SSHClientConnection:
@@ -38,10 +42,13 @@ async def _login(
         raise OSError(f"ProxyJump goes in a circle at {address}")
     name = match[2] or match[3]
     config = await asyncio.to_thread(_config, env, match[1], name, port=match[4])
-    options = await asyncio.to_thread(_options, env, config, name)
+    unreadable: list[str] = []
+    options = await asyncio.to_thread(_options, env, config, name, unreadable)
     jump = None
     if via := via or config.get("ProxyJump"):
         earlier, _, last = via.rpartition(",")
+        if last.startswith("ssh://"):
+            last = unquote(last.removeprefix("ssh://").rstrip("/"))
         jump = options["tunnel"] = await _login(last, env, earlier, beyond=(*beyond, address))
     elif config.get("ProxyCommand"):
         command = config.fill_in(config.get("ProxyCommand"))
@@ -54,8 +61,10 @@ async def _login(
     except BaseException as error:
         if jump:
             jump.close()
-        if isinstance(error, asyncssh.HostKeyNotVerifiable | asyncssh.PermissionDenied):
-            raise OSError(_advice(error, options, name)) from None
+        if isinstance(error, asyncssh.PermissionDenied):
+            raise OSError(_about_keys(options, name, unreadable)) from None
+        if isinstance(error, asyncssh.HostKeyNotVerifiable):
+            raise OSError(_about_host(options, name, config)) from None
         raise
     connection.set_tunnel(jump)
     return connection
@@ -84,6 +93,12 @@ def _config(env: Mapping[str, str], user: str | None, host: str, port: str | Non
                     args[at + 1] = "*" if passed else ""
             super()._match(option, args)
 
+        def _set_time(self, option: str, args: list[str]) -> None:
+            value = args.pop(0).lower()
+            if value != "none" and not re.fullmatch(r"(\d+[smhdw])*\d*", value):
+                self._error(f"Invalid {option} time: {value}")
+            self._options.setdefault(option, 0 if value == "none" else parse_time_interval(value))
+
         def fill_in(self, command: str) -> str:
             """Expand a shell command's `%` tokens, and leave its variables to the shell."""
             self._set_tokens()
@@ -97,6 +112,8 @@ def _config(env: Mapping[str, str], user: str | None, host: str, port: str | Non
 
         _percent_expand = SSHClientConfig._percent_expand - {"ProxyCommand", "RemoteCommand"}
         _handlers: Any = SSHClientConfig._handlers | {
+            "connecttimeout": ("ConnectTimeout", _set_time),
+            "serveraliveinterval": ("ServerAliveInterval", _set_time),
             "include": ("Include", _include),
             "match": ("Match", _match),
             "proxycommand": ("ProxyCommand", SSHClientConfig._set_string),
@@ -119,14 +136,20 @@ def _local_user(env: Mapping[str, str]) -> str:
     return env.get("USER") or getpass.getuser()
 
 
-def _options(env: Mapping[str, str], config: Any, name: str) -> dict[str, Any]:
+def _options(
+    env: Mapping[str, str], config: Any, name: str, unreadable: list[str]
+) -> dict[str, Any]:
+    """Like `ssh`, this passes over a bad identity file. Its path is added to `unreadable`."""
+
     def present(option: str, default: list[str], *suffixes: str) -> list[str]:
         paths = [_expand(path, env) for path in config.get(option) or default]
         return [path for path in paths if any(os.path.isfile(path + s) for s in ("", *suffixes))]
 
-    known = present("UserKnownHostsFile", ["~/.ssh/known_hosts"])
+    known = present("UserKnownHostsFile", USER_HOSTS)
     known += present("GlobalKnownHostsFile", ["/etc/ssh/ssh_known_hosts"])
-    identities = present("IdentityFile", KEYS, ".pub")
+    identities = []
+    for path in present("IdentityFile", KEYS, ".pub"):
+        (identities if _is_identity(path) else unreadable).append(path)
     private = [path for path in identities if os.path.isfile(path) and not path.endswith(".pub")]
     agent = config.get("IdentityAgent", "SSH_AUTH_SOCK") or ""
     if agent == "SSH_AUTH_SOCK" or agent.startswith("$"):
@@ -137,7 +160,7 @@ def _options(env: Mapping[str, str], config: Any, name: str) -> dict[str, Any]:
         "port": config.get("Port", 22),
         "username": config.get("User") or _local_user(env),
         "host_key_alias": config.get("HostKeyAlias"),
-        "known_hosts": asyncssh.read_known_hosts(known),
+        "known_hosts": _known_hosts(known),
         # Given no key, asyncssh would look in the process's home; a throwaway one prevents that.
         "client_keys": private or [asyncssh.generate_private_key("ssh-ed25519")],
         "client_certs": present("CertificateFile", []),
@@ -152,23 +175,58 @@ def _options(env: Mapping[str, str], config: Any, name: str) -> dict[str, Any]:
         "preferred_auth": "publickey",
         "gss_host": None,
         "x509_trusted_certs": None,
-        "connect_timeout": config.get("ConnectTimeout", CONNECT_TIMEOUT),
+        "connect_timeout": config.get("ConnectTimeout") or CONNECT_TIMEOUT,
         "keepalive_interval": config.get("ServerAliveInterval", KEEPALIVE),
     }
 
 
-def _advice(error: Exception, options: dict[str, Any], name: str) -> str:
-    host = options["host"]
+def _is_identity(path: str) -> bool:
+    try:
+        if path.endswith(".pub") or not os.path.isfile(path):
+            asyncssh.read_public_key(f"{path.removesuffix('.pub')}.pub")
+        else:
+            asyncssh.load_keypairs([path], ignore_encrypted=True)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _known_hosts(paths: list[str]) -> asyncssh.SSHKnownHosts:
+    """Like `ssh`, this passes over a malformed line."""
+    known = asyncssh.SSHKnownHosts()
+    for path in paths:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            for line in file:
+                with suppress(ValueError):
+                    known.load(line)
+    return known
+
+
+def _command(options: dict[str, Any], name: str) -> str:
+    return f"ssh -p {options['port']} {options['username']}@{name}"
+
+
+def _about_keys(options: dict[str, Any], name: str, unreadable: list[str]) -> str:
+    skipped = f" ({', '.join(unreadable)} could not be read as a key)" if unreadable else ""
+    return (
+        f"no key was accepted for {options['username']}{skipped}; add yours with ssh-add, "
+        f"and try `{_command(options, name)}`"
+    )
+
+
+def _about_host(options: dict[str, Any], name: str, config: Any) -> str:
+    host = options["host_key_alias"] or options["host"]
     port = options["port"]
-    user = options["username"]
-    command = f"ssh -p {port} {user}@{name}"
-    if isinstance(error, asyncssh.PermissionDenied):
-        return f"no key was accepted for {user}; add yours with ssh-add, and try `{command}`"
-    host = options["host_key_alias"] or host
+    command = _command(options, name)
     if any(options["known_hosts"].match(host, "", None if port == 22 else port)):
         entry = host if port == 22 else f"[{host}]:{port}"
         return (
             f"the host key of {name} has changed, so somebody may be intercepting; if you "
             f"expected that, run `ssh-keygen -R '{entry}'` and then `{command}`"
+        )
+    if config.get("UserKnownHostsFile", USER_HOSTS)[:1] in ([], ["/dev/null"], ["none"]):
+        return (
+            f"the host key of {name} is unknown, and UserKnownHostsFile in ~/.ssh/config keeps "
+            f"none; name a real file there for this host, and run `{command}` once"
         )
     return f"the host key of {name} is unknown; run `{command}` once to check and save it"

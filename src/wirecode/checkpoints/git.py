@@ -26,7 +26,7 @@ _SETTINGS = (
     " -c core.splitIndex=false -c log.showSignature=false -c submodule.recurse=false"
 )
 # Filters have no switch, so each one that is configured is overridden by name.
-_NO_FILTERS = """
+NO_FILTERS = """
 n=0
 while IFS= read -r key; do
   [ -n "$key" ] || continue
@@ -83,15 +83,15 @@ class GitShell:
         return done.stdout.decode(errors="surrogateescape")
 
 
-async def _run(host: Host, cwd: str, script: str, timeout: float | None = None) -> str:
+async def run(host: Host, cwd: str, script: str, timeout: float | None = None) -> str:
     shell = await GitShell.open(host)
-    return await shell.run(_NO_FILTERS + script, cwd, timeout)
+    return await shell.run(NO_FILTERS + script, cwd, timeout)
 
 
 async def _ask(host: Host, cwd: str, script: str) -> str:
     """The answer to a question that we can do without."""
     try:
-        return clean(await _run(host, cwd, script, timeout=LIST_SECONDS))
+        return clean(await run(host, cwd, script, timeout=LIST_SECONDS))
     except (WirecodeError, TimeoutError):
         return ""
 
@@ -118,7 +118,7 @@ async def status(host: Host, cwd: str) -> Status | None:
       --ignored=matching --ignore-submodules=dirty
     """
     try:
-        top, head, *entries = (await _run(host, cwd, script, timeout=STATUS_SECONDS)).split("\0")[
+        top, head, *entries = (await run(host, cwd, script, timeout=STATUS_SECONDS)).split("\0")[
             :-1
         ]
     except WirecodeError:
@@ -176,16 +176,26 @@ async def add_worktree(host: Host, cwd: str, path: str, branch: str) -> str:
       git worktree remove "$path" 2>/dev/null || :  # its record, if the folder was deleted
       git worktree add -q --no-checkout "$path" "$branch"
     fi
+    sparse=$(git config --bool core.sparseCheckout || :)
+    patterns=$(git rev-parse --path-format=absolute --git-path info/sparse-checkout)
     cd "$path"
     [ "$(git symbolic-ref -q HEAD)" = "refs/heads/$branch" ] ||
       {{ echo 'it holds another branch' >&2; exit 1; }}
-    {_NO_FILTERS}
+    {NO_FILTERS}
+    # An old git does not pass these on, and would need files that a partial clone lacks.
+    own=$(git rev-parse --git-path info/sparse-checkout)
+    if [ "$sparse" = true ] && [ -e "$patterns" ] && [ ! -e "$(git rev-parse --git-path index)" ]
+    then
+      [ -e "$own" ] || {{ mkdir -p "${{own%/*}}"; cp "$patterns" "$own"; }}
+      [ "$(git config --bool core.sparseCheckout)" = true ] ||
+        git config --worktree core.sparseCheckout true
+    fi
     # The index is written last, so a checkout that a crash cut short has none.
     [ -e "$(git rev-parse --git-path index)" ] || git reset -q --hard
     {{ git rev-parse HEAD; git rev-list -g "refs/heads/$branch" --; }} | tail -n 1
     """
     try:
-        return (await _run(host, cwd, script)).strip()
+        return (await run(host, cwd, script)).strip()
     except WirecodeError as error:
         raise WirecodeError("WORKTREE_FAILED", f"no worktree at {path}: {error}") from error
 
@@ -204,7 +214,7 @@ async def finish_worktree(host: Host, path: str, base: str, message: str) -> str
       git check-attr --stdin filter | grep -Ev ': (unspecified|unset)$' |
       sed 's/^/Warning: committed without its git filter; add it again before pushing: /'
     """
-    return clip(clean(await _run(host, path, script)).rstrip(), 8000)
+    return clip(clean(await run(host, path, script)).rstrip(), 8000)
 
 
 async def remove_worktree(host: Host, cwd: str, path: str, branch: str = "") -> None:
@@ -212,7 +222,7 @@ async def remove_worktree(host: Host, cwd: str, path: str, branch: str = "") -> 
     script = f"git worktree remove --force {quote(path)} || [ ! -e {quote(path)} ]\n"
     if branch:
         script += f"git branch -qD {quote(branch)}"
-    await _run(host, cwd, script)
+    await run(host, cwd, script)
 
 
 async def working_diff(host: Host, cwd: str, base: str = "HEAD") -> str:
@@ -230,4 +240,4 @@ async def working_diff(host: Host, cwd: str, base: str = "HEAD") -> str:
     git add -AN --ignore-errors || :
     git diff-index -p --binary {DIFF} --end-of-options "$base" --
     """
-    return clean(await _run(host, cwd, script))
+    return clean(await run(host, cwd, script))

@@ -12,9 +12,11 @@ def branch_of(tree: str) -> str:
 
 async def make(workspace: Workspace, parent_cwd: str, tree: str) -> str:
     """Returns the commit that it began at. Making it again changes nothing."""
-    from wirecode.checkpoints import git
+    from wirecode.checkpoints import git, submodules
 
-    return await git.add_worktree(workspace.host, parent_cwd, tree, branch_of(tree))
+    began_at = await git.add_worktree(workspace.host, parent_cwd, tree, branch_of(tree))
+    await submodules.check_out(workspace.host, parent_cwd, tree)
+    return began_at
 
 
 async def folder_in(workspace: Workspace, real_tree: str) -> str:
@@ -29,11 +31,16 @@ async def collect(workspace: Workspace, tree: str, base: str, message: str) -> s
 
     A branch without changes is removed too.
     """
-    from wirecode.checkpoints import git
+    from wirecode.checkpoints import git, submodules
 
     try:
         began_at = await make(workspace, workspace.cwd, tree)  # a crash may have come later
-        summary = await git.finish_worktree(workspace.host, tree, base or began_at, message)
+        base = base or began_at
+        summary = await submodules.finish(
+            workspace.host, tree, base=base, branch=branch_of(tree), message=message
+        )
+        summary += await git.finish_worktree(workspace.host, tree, base, message)
+        await submodules.remove(workspace.host, tree)
         unused = "" if summary else branch_of(tree)
         await git.remove_worktree(workspace.host, workspace.cwd, tree, unused)
     except (WirecodeError, OSError) as error:

@@ -43,7 +43,7 @@ async def run(args: argparse.Namespace) -> int:
     if not (args.jobs and args.check_timeout):
         raise WirecodeError("USAGE", "-j and --check-timeout must be at least 1.")
     if args.ray and not find_spec("ray"):
-        raise WirecodeError("USAGE", "--ray needs Ray: install wirecode[ray].")
+        raise WirecodeError("USAGE", "--ray needs Ray: install ray beside Wirecode.")
     home = Harness().home
     models = ModelCheck(home, os.environ, args.base_url)
     tasks = read_tasks(args.tasks, os.getcwd(), partial(_vet, args, models))

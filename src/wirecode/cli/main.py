@@ -67,6 +67,10 @@ def _run(argv: list[str]) -> int:
         return 0
     if sys.platform == "win32":
         sys.exit("error: Wirecode needs Linux or macOS. On Windows, run it in WSL.")
+    if sys.platform == "darwin":
+        from wirecode.host.limits import allow_more_files
+
+        allow_more_files()
 
     import asyncio
 

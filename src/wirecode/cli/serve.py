@@ -5,16 +5,14 @@ import asyncio
 import fcntl
 import json
 import os
-import resource
 import signal
 
 from wirecode.cli.terminal import say, show
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted, one_line
+from wirecode.host.limits import allow_more_files
 from wirecode.rpc import unix
 from wirecode.sdk.harness import Harness
-
-OPEN_FILES = 10_240  # a session holds several, and macOS allows 256 unless asked
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,8 +51,7 @@ async def _serve(home: str, background: bool) -> None:
     from wirecode.rpc.server import Server
 
     os.chdir("/")
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
+    allow_more_files()
     server = Server(home)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN or background:  # as under nohup

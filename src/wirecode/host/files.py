@@ -1,6 +1,7 @@
 """Blocking file operations of the local host. No failure leaves a file half written."""
 
 import errno
+import fcntl
 import os
 import re
 import stat
@@ -102,7 +103,7 @@ def _replace(path: str, data: bytes, mode: int | None, old: os.stat_result | Non
                 _copy_attributes(path, file.fileno())
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
-            os.fsync(file.fileno())
+            flush(file.fileno())
         os.replace(staged, path)
     except OSError as error:
         with suppress(OSError):
@@ -151,4 +152,13 @@ def _put(fd: int, data: bytes, offset: int) -> None:
     done = 0
     while done < len(data):
         done += os.pwrite(fd, memoryview(data)[done:], offset + done)
+    flush(fd)
+
+
+def flush(fd: int) -> None:
+    """Return once the data would outlast a power cut. On macOS, `fsync` does not wait for that."""
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        with suppress(OSError):  # not every file system has it
+            fcntl.fcntl(fd, full_sync)
+            return
     os.fsync(fd)

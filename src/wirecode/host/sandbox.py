@@ -131,7 +131,9 @@ async def sandboxed(
         if (tried := await sandbox.run(["/bin/sh", "-c", ":"], "/")).code:
             raise OSError(
                 f"bubblewrap does not work here ({_said(tried)}); it needs user namespaces, "
-                "which a container or AppArmor may forbid. Allow them, or run without the sandbox"
+                "which a container or AppArmor may forbid. On Ubuntu 24.04, load the profile "
+                "bwrap-userns-restrict from the package apparmor-profiles. Or run without the "
+                "sandbox"
             )
     except BaseException:
         await sandbox.close()

@@ -9,6 +9,8 @@ from typing import BinaryIO, Literal
 
 LARGEST_BLOB = 256 << 20  # bytes; no tool stores one so large
 
+from wirecode.host.files import flush
+
 
 def make_folder(path: str) -> None:
     """Like `makedirs`, but every folder that it makes is owner-only."""
@@ -21,7 +23,7 @@ def sync_paths(paths: Iterable[str]) -> None:
     for path in paths:
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush(descriptor)
         finally:
             os.close(descriptor)
 

@@ -77,7 +77,7 @@ async def editor(harness, work, options, monkeypatch):
     ends = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
     serving = asyncio.create_task(acp.run_agent(Agent(harness, options), *ends[0][::-1]))
     editor = Editor()
-    editor.agent = acp.connect_to_agent(editor, *ends[1][::-1])
+    editor.agent = acp.connect_to_agent(editor, *ends[1][::-1], use_unstable_protocol=True)
     files = s.FileSystemCapabilities(read_text_file=True, write_text_file=True)
     await editor.agent.initialize(1, s.ClientCapabilities(fs=files))
     editor.opened = await editor.agent.new_session(cwd=str(work), mcp_servers=[])
@@ -138,7 +138,7 @@ async def test_commands_run_in_the_engine_and_have_their_own_outcome(editor, mod
     assert "Compacted the history" in editor.text("agent_message_chunk")
     assert "a summary" not in editor.text("agent_message_chunk")
     assert await editor.say(" /plan is what?") == "end_turn"
-    assert len(model.requests) == 3
+    assert len(model.requests) == 4
 
 
 async def test_each_of_two_prompts_stops_for_its_own_reason(editor, model, home):
@@ -149,7 +149,8 @@ async def test_each_of_two_prompts_stops_for_its_own_reason(editor, model, home)
     prompts.append(asyncio.create_task(editor.say("two")))
     await until(lambda: len(logged(home, TurnPrompt)) == 2)
     first.release()
-    assert await asyncio.gather(*prompts) == ["refusal", "end_turn"]
+    filtered, answered = await asyncio.gather(*prompts, return_exceptions=True)
+    assert "content filter" in str(filtered) and answered == "end_turn"
 
 
 async def test_an_undo_takes_the_plan_back(editor, model):

@@ -11,7 +11,7 @@ def test_a_first_launch_logs_in_and_a_key_is_pasted_unseen(terminal, vendors, mo
     ui.see("Wirecode needs a model")
     ui.press("3")
     ui.see("Log in to which provider?", "Continue with ChatGPT")
-    ui.press("1")
+    ui.press("Enter")
     ui.see("Waiting for the browser")
     wait_for(page.exists)
     stand_in.come_back(stand_in.browse(page.read_text().strip()))

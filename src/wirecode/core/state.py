@@ -313,6 +313,10 @@ class StateView:
         return self._state.setup.profile
 
     @property
+    def add_dirs(self) -> tuple[str, ...]:
+        return self._state.setup.add_dirs
+
+    @property
     def title(self) -> str:
         return self._state.ledger.title
 

@@ -111,6 +111,41 @@ class Finding(Struct):
     text: str
 
 
+LiveLevel = Literal["ok", "warning", "problem", "skipped"]
+
+
+class LivePlan(Struct, kw_only=True):
+    """What the live checks would ask, and are expected to spend."""
+
+    model: str
+    type: str
+    server: str
+    checks: list[str]
+    tokens: int
+    cost: float | None
+
+
+class Exchange(Struct, kw_only=True):
+    """One request of a live check, without its headers."""
+
+    request: dict[str, Any]
+    stream: str = ""  # as it came
+    reply: dict[str, Any] | None = None  # as it was read
+    error: str | None = None
+    usage: Usage = Usage()
+
+
+class LiveResult(Struct, kw_only=True):
+    check: str
+    level: LiveLevel
+    text: str
+    notes: list[str] = []
+    seconds: float = 0
+    usage: Usage = Usage()
+    cost: float | None = None
+    exchanges: list[Exchange] = []
+
+
 class AgentUsage(Struct):
     id: str
     profile: str

@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterable
 from typing import BinaryIO, Literal
 
-LARGEST_BLOB = 256 << 20  # bytes; no tool stores one so large
-
 from wirecode.host.files import flush
+
+LARGEST_BLOB = 256 << 20  # bytes; no tool stores one so large
 
 
 def make_folder(path: str) -> None:

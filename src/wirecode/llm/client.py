@@ -52,6 +52,7 @@ class ModelClient:
         on_usage: Callable[[Usage], None] = lambda usage: None,
         on_progress: Callable[[], None] = lambda: None,
         answer_within_s: float | None = None,
+        on_bytes: Callable[[bytes], None] | None = None,
     ) -> Reply:
         """Stream one reply, or raise ProviderError. A cancel hands `on_usage` what was counted.
 
@@ -64,6 +65,8 @@ class ModelClient:
             content = Content(model.constrained)
 
             def receive(data: bytes) -> bool:
+                if on_bytes:
+                    on_bytes(data)
                 before = stream.events
                 deltas = stream.feed(data)
                 if stream.events > before:

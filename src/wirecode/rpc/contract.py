@@ -91,6 +91,14 @@ class AppMethods(Remote):
         """Internal. Check the configuration, keys and programs that sessions here would use."""
 
     @method(only_waits=True)
+    async def live_begin(self, options: Options) -> views.LivePlan:
+        """Internal. Plan real requests to the model that `options` name; none is sent yet."""
+
+    @method(only_waits=True)
+    async def live_next(self) -> views.LiveResult:
+        """Internal. Run the next check of that plan."""
+
+    @method(only_waits=True)
     async def check_out(self, name: str, *, repo: str, ref: str = "") -> str:
         """Internal. Clone afresh into the home's `batches/checkouts/NAME`; return the commit."""
 

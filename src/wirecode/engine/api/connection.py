@@ -41,12 +41,13 @@ class Connection:
         self._held: dict[str, _Held] = {}
         self._on_close: list[Callable[[], object]] = []
         self._app_api = AppApi(app, self._cwd, env, self._workspace)
+        self._doctor = DoctorApi(app, self._cwd, env)
         self._logins = LoginsApi(app.home, env)
         self._handlers = handlers_of(self, self._app_api, app, self._logins)
         self._handlers |= handlers_of(StoredExportApi(self._find, app.logic))
         self._handlers |= handlers_of(
             StoredApi(home=app.home, cwd=self._cwd, find_folder=self._find, features=app.logic),
-            DoctorApi(app, self._cwd, env),
+            self._doctor,
             CloneApi(self._workspace),
         )
         self._asked_features = False
@@ -99,6 +100,7 @@ class Connection:
         for callback in self._on_close:
             callback()
         await self._logins.login_cancel()
+        await self._doctor.close()
         holds = [hold for held in self._held.values() for hold, _ in held.holds.values()]
         await asyncio.gather(*map(self._app.release, holds))
 

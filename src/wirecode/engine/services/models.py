@@ -114,6 +114,7 @@ class Models:
         on_usage: Callable[[Usage], None],
         on_progress: Callable[[], None],
         answer_within_s: float | None,
+        on_bytes: Callable[[bytes], None] | None = None,
     ) -> Reply:
         access = self._access_to(model)
         try:
@@ -125,6 +126,7 @@ class Models:
                 on_usage=on_usage,
                 on_progress=on_progress,
                 answer_within_s=answer_within_s,
+                on_bytes=on_bytes,
             )
         except ProviderError as error:
             if error.kind == "auth" and model.options.get("pinned_url") and not access.api_key:

@@ -95,8 +95,9 @@ class Servers(Runtime):
         return self._warnings
 
     def _added_folders(self) -> Sequence[str]:
-        setup = self.session.main.setup
-        return () if setup.ssh else setup.add_dirs  # servers run on this machine
+        """Only those on this machine, where the servers run."""
+        workspace = self.session.workspace
+        return self.session.main.add_dirs if workspace.host is workspace.local else ()
 
     def prompt_sections(self) -> Sequence[str]:
         if not (self._hub and (said := self._hub.instructions(self.session.may_offer))):

@@ -1,0 +1,1 @@
+"""`doctor --live`: real requests that show what works with one model."""

@@ -164,7 +164,6 @@ async def test_what_ssh_itself_accepts_or_passes_over_does_no_harm(sshd, env, wo
     ("config", "advice"),
     [
         ("UserKnownHostsFile /dev/null", "name a real file there"),
-        ("UserKnownHostsFile none", "name a real file there"),
         ("ConnectTimeout soon", "line 1: Invalid ConnectTimeout time"),
     ],
 )

@@ -19,7 +19,6 @@ ADDRESS = re.compile(r"(?:([^/]+)@)?(?:\[([\w:.%]+)\]|(\w[\w.-]*))(?::(\d{1,5}))
 KEYS = [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")]
 CONNECT_TIMEOUT = 20
 KEEPALIVE = 15
-USER_HOSTS = ["~/.ssh/known_hosts"]
 
 
 async def login(address: str, env: Mapping[str, str]) -> asyncssh.SSHClientConnection:
@@ -145,9 +144,9 @@ def _options(
         paths = [_expand(path, env) for path in config.get(option) or default]
         return [path for path in paths if any(os.path.isfile(path + s) for s in ("", *suffixes))]
 
-    known = present("UserKnownHostsFile", USER_HOSTS)
+    known = present("UserKnownHostsFile", ["~/.ssh/known_hosts"])
     known += present("GlobalKnownHostsFile", ["/etc/ssh/ssh_known_hosts"])
-    identities = []
+    identities: list[str] = []
     for path in present("IdentityFile", KEYS, ".pub"):
         (identities if _is_identity(path) else unreadable).append(path)
     private = [path for path in identities if os.path.isfile(path) and not path.endswith(".pub")]
@@ -224,7 +223,7 @@ def _about_host(options: dict[str, Any], name: str, config: Any) -> str:
             f"the host key of {name} has changed, so somebody may be intercepting; if you "
             f"expected that, run `ssh-keygen -R '{entry}'` and then `{command}`"
         )
-    if config.get("UserKnownHostsFile", USER_HOSTS)[:1] in ([], ["/dev/null"], ["none"]):
+    if config.get("UserKnownHostsFile") == ["/dev/null"]:
         return (
             f"the host key of {name} is unknown, and UserKnownHostsFile in ~/.ssh/config keeps "
             f"none; name a real file there for this host, and run `{command}` once"

@@ -126,7 +126,7 @@ def test_the_presets():
     listed = {
         name: (tuple(re.findall(r"`(\w+)`", keys)), address, model.strip("`"))
         for names, keys, address, model in rows("providers.md", "Preset")
-        for name in re.findall(r"`(\w+)`", names)
+        for name in re.findall(r"`([\w-]+)`", names)
     }
     assert listed.keys() == PRESETS.keys()
     for name, (keys, address, model) in listed.items():

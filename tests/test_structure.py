@@ -22,7 +22,6 @@ EVERYDAY_WORDS = {"plan", "plans", "repeat"}  # these name a feature only as a w
 # Where the kernel still names what lies outside it. This list may only shrink.
 STILL_NAMED = {
     "wirecode.engine.api.app": ("moonshot",),
-    "wirecode.engine.app.doctor": ("vertexai", "Google"),
 }
 
 

@@ -9,6 +9,8 @@ from wirecode.llm.model import Model
 from wirecode.llm.presets import PRESETS
 
 KEYS = {name: f"key-of-{name}" for preset in PRESETS.values() for name in preset.key_vars}
+CLOUDS = {"AZURE_OPENAI_ENDPOINT": "https://a.openai.azure.com", "AWS_REGION": "us-east-1"}
+WITH_DEFAULT = {name for each in PRESETS.values() if each.default_model for name in each.key_vars}
 MINE = "http://127.0.0.1:9/v1"
 
 GATEWAY = """
@@ -47,9 +49,9 @@ def test_a_configured_model(configure):
     assert (other.name, other.effort, access.api_key) == ("org/small", "", "gateway-key-1")
 
 
-@pytest.mark.parametrize("variable", KEYS)
+@pytest.mark.parametrize("variable", sorted(WITH_DEFAULT))
 def test_one_usual_key_is_enough(variable):
-    model, access = resolve(Config(), {variable: "the-key"})
+    model, access = resolve(Config(), CLOUDS | {variable: "the-key"})
     assert variable in PRESETS[model.alias.partition("/")[0]].key_vars
     assert access.api_key == "the-key"
 
@@ -57,9 +59,23 @@ def test_one_usual_key_is_enough(variable):
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_gets_its_own_key_and_another_server_gets_none(name):
     own = [KEYS[variable] for variable in PRESETS[name].key_vars] or [""]
-    assert resolve(Config(), KEYS, f"{name}/x")[1].api_key == own[0]
-    model, access = resolve(Config(), KEYS, f"{name}/x", base_url=MINE)
-    assert (model.base_url, access.api_key) == (MINE, "")
+    assert resolve(Config(), KEYS | CLOUDS, f"{name}/x")[1].api_key == own[0]
+    model, access = resolve(Config(), KEYS | CLOUDS, f"{name}/x", base_url=MINE)
+    assert model.base_url.startswith(MINE.removesuffix("/v1"))
+    assert access.api_key == ""
+
+
+def test_a_key_of_kimis_plan_goes_to_the_plans_host(configure):
+    env = {"KIMI_API_KEY": "sk-kimi-abc"}
+    saved, _ = configure('providers.kimi.api_key = "sk-kimi-abc"')
+    for model, access in (
+        resolve(Config(), env),
+        resolve(Config(), env, "kimi/kimi-k3"),
+        resolve(saved, {}, "kimi"),
+    ):
+        assert (model.base_url, model.name) == ("https://api.kimi.com/coding/v1", "k3")
+        assert access.api_key == "sk-kimi-abc"
+    assert resolve(Config(), env | {"KIMI_BASE_URL": MINE}, "kimi")[0].base_url == MINE
 
 
 def test_a_base_url_variable_moves_the_key_with_it(configure):

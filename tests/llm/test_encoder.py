@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from wirecode.llm.catalogue import describe
 from wirecode.llm.encoder import Encoder, output_cap
 from wirecode.llm.messages import Media, Message, Text, Think, ToolCall, ToolSpec
 from wirecode.llm.model import Access, Model
-from wirecode.llm.presets import PRESETS, describe
+from wirecode.llm.presets import PRESETS
 from wirecode.llm.protocol import adapter_for
 from wirecode.llm.schemas import portable
 from wirecode.testing import Call, Reply, Request, ScriptedModel, strict
@@ -37,8 +38,9 @@ IMAGE = Media("image/png", "pixels")
 
 def model_of(type, url="https://models.example/v1", name=None, **fields):
     name = name or NAMES[type]
-    window, max_output, capabilities = describe(type, name)
-    model = Model("m", type, name, url, window, max_output, "high", capabilities)
+    facts = describe(name)
+    model = Model("m", type, name, url, facts.window, facts.max_output, "high", facts.capabilities)
+    model = replace(model, efforts=facts.efforts, quirks=facts.quirks)
     return replace(model, **fields)
 
 
@@ -246,7 +248,7 @@ def gemini(**thinking):
             "",
             {"thinking": None, "cache_control": {"type": "ephemeral"}},
         ),
-        ("anthropic", "claude-fable-5", "off", {"thinking": None}),
+        ("anthropic", "claude-fable-5", "off", {"output_config": {"effort": "low"}}),
         (
             "anthropic",
             "claude-haiku-4-5",

@@ -1,6 +1,9 @@
 import asyncio
+import shutil
 import socket
 import ssl
+import subprocess
+import sys
 
 import pytest
 import trustme
@@ -10,7 +13,7 @@ from wirecode import Harness
 from wirecode.core.records import StepBegin, StepFailed
 from wirecode.llm import http
 from wirecode.llm.errors import ProviderError
-from wirecode.llm.routes import proxy_for
+from wirecode.llm.routes import proxy_for, tls_context
 
 HELLO = b'data: {"choices": [{"delta": {"content": "hello"}, "finish_reason": "stop"}]}\n\n'
 
@@ -131,6 +134,28 @@ async def test_a_private_authority_is_trusted_only_when_named(secure, ask, env, 
     async with http.Http(env).post(url, {"connection": "close"}, b"") as response:
         assert await response.read() == HELLO
         response.close()
+
+
+async def test_an_authority_in_the_systems_hashed_folder_is_trusted(
+    secure, ask, tmp_path, monkeypatch
+):
+    if sys.platform != "linux" or not shutil.which("openssl"):
+        pytest.skip("needs OpenSSL's store")
+    subprocess.run(["openssl", "rehash", tmp_path], check=True)
+    # These move OpenSSL's own defaults. The session's environment names no authority.
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none"))
+    assert (await ask(f"https://127.0.0.1:{secure.port}/v1")).message.text == "hello"
+
+
+def test_a_companys_authority_need_not_meet_the_strict_profile(monkeypatch, tmp_path):
+    strict = ssl.create_default_context()
+    strict.verify_flags |= ssl.VERIFY_X509_STRICT  # as from Python 3.13 on
+    monkeypatch.setattr(ssl, "create_default_context", lambda **where: strict)
+    for env in {}, {"SSL_CERT_DIR": str(tmp_path)}:
+        context = tls_context(env)
+        assert not context.verify_flags & ssl.VERIFY_X509_STRICT
+        assert context.check_hostname and context.verify_mode == ssl.CERT_REQUIRED
 
 
 @pytest.mark.parametrize(("name", "scheme"), [("HTTPS_PROXY", "http"), ("all_proxy", "socks")])

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from wirecode.config.models import resolve
+from wirecode.config.schema import Config
 from wirecode.llm.messages import Usage
 from wirecode.llm.model import Model
 from wirecode.llm.presets import PRESETS
@@ -19,10 +21,13 @@ def test_cached_tokens_are_priced_once_at_their_own_rate():
     assert price(local, USAGE) == pytest.approx(0.1 + 0.05 + 0.1)
 
 
-@pytest.mark.parametrize("name", [name for name, preset in PRESETS.items() if not preset.local])
+BY_THE_TOKEN = {name for name, preset in PRESETS.items() if preset.default_model} - {"kimi-code"}
+
+
+@pytest.mark.parametrize("name", sorted(BY_THE_TOKEN))
 def test_every_default_model_has_a_price(name):
-    preset = PRESETS[name]
-    assert price(Model("m", preset.type, preset.default_model, preset.base_url, 1), USAGE) > 0
+    env = dict.fromkeys(PRESETS[name].key_vars, "key") | {"AWS_REGION": "us-east-1"}
+    assert price(resolve(Config(), env, name)[0], USAGE) > 0
 
 
 def test_an_unknown_model_or_endpoint_has_none():

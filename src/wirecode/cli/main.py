@@ -17,6 +17,7 @@ COMMANDS = {
     "login": ("cli.login", "sign in with ChatGPT or OpenRouter, or store a provider's key"),
     "logout": ("cli.logout", "forget a login"),
     "doctor": ("cli.doctor", "check the configuration, keys and programs"),
+    "models": ("cli.models", "list models with their provider, window and price"),
     "trust": ("cli.trust", "review and trust this project's configuration"),
     "permissions": ("cli.permissions", "explain what the rules say about a call"),
     "mcp": ("cli.mcp", "add, list and log in to MCP servers"),

@@ -15,6 +15,7 @@ from wirecode.config.load import parse, read_config
 from wirecode.config.models import check_url
 from wirecode.config.schema import Config, Provider, Rule
 from wirecode.host import files
+from wirecode.llm.clouds import azure_url
 from wirecode.llm.presets import PRESETS
 
 
@@ -103,6 +104,8 @@ def save_model(
             preset = PRESETS[provider]
             fields["type"] = preset.type
             fields["base_url"] = base_url or preset.base_url
+            if preset.needs_url:
+                fields["base_url"] = azure_url(base_url)
         fields = {key: value for key, value in fields.items() if value}
         if name in config.providers:
             document["providers"][name].update(fields)

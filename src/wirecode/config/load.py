@@ -31,7 +31,7 @@ _HARMLESS = (
     r"|experimental|watch|database|swarm|services\.moonshot_fetch"
     r"|loop_control\.(compaction_max_attempts|max_retries_per_step|max_steps_per_run)"
     r"|background\.kill_grace_period_ms|permission\.rules\[\d+\]\.scope"
-    r"|models\..+\.(display_name|support_efforts|beta_api)"
+    r"|models\..+\.(display_name|beta_api)"
 )
 _WORDS = {"default_permission_mode": Mode, "type": ProviderType, "protocol": ProviderType}
 

@@ -13,10 +13,13 @@ from wirecode.config.files import line, mistake
 from wirecode.config.load import convert, load
 from wirecode.config.schema import Config, LoggedIn, ModelEntry, Provider, ThinkingConfig
 from wirecode.core.errors import WirecodeError
+from wirecode.llm.catalogue import describe
+from wirecode.llm.errors import ProviderError
 from wirecode.llm.keys import is_secret
-from wirecode.llm.model import Access, Model
-from wirecode.llm.presets import PRESETS, Preset, base_url_from, describe
+from wirecode.llm.model import EFFORTS, Access, Model
+from wirecode.llm.presets import MODEST_OUTPUT, PRESETS, Preset, base_url_from, offers_of
 from wirecode.llm.protocol import spoken_by
+from wirecode.llm.routes import host_of
 
 if TYPE_CHECKING:
     from wirecode.llm.local import Served
@@ -29,9 +32,13 @@ _KEY_VARS = (
     *(variable for preset in PRESETS.values() for variable in preset.key_vars),
     "WIRECODE_API_KEY",
     "KIMI_MODEL_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
     "KIMI_WEB_SEARCH_API_KEY",
     "KIMI_WEB_FETCH_API_KEY",
+)
+_KIMI_HEADERS = "KIMI_CODE_CUSTOM_HEADERS"
+_HEADERS_VARS = (
+    _KIMI_HEADERS,
+    *(each.headers_var for each in PRESETS.values() if each.headers_var),
 )
 _OPTIONS = (  # a model's keys that go to its adapter as they are
     "reasoning_key",
@@ -77,6 +84,10 @@ def resolve(
     name = name or _default(config, env)
     entry, provider = _find(config, env, name, anything=bool(base_url))
     preset = preset_for(entry.provider, provider)
+    if not base_url:
+        entry, preset = _where_key_belongs(entry, provider, preset, env=env)
+    offers = offers_of(preset)
+    preset = _for_model(preset, entry, provider, env=env)
     url = _endpoint(entry, provider, preset, env=env)
     if base_url:
         own = url
@@ -90,19 +101,20 @@ def resolve(
             )
         entry = replace(entry, api_key=_setting(env, "WIRECODE_API_KEY") or entry.api_key)
     kind = entry.protocol or provider.type or preset.type
-    if not url and kind != "vertexai":  # whose adapter derives one from the location
+    if not url and not preset.cloud and kind != "vertexai":
         how = f"set providers.{entry.provider}.base_url in config.toml or pass --base-url"
         raise mistake(name, f"has no endpoint; {how}")
 
     entry = _from_variables(entry, env, _REQUEST_VARS)
     if served:
         entry = _as_served(entry, served)
-    window, max_output, known = describe(kind, entry.model)
+    facts = describe(entry.base_model or entry.model, offers)
     # A local server seldom runs a model with the whole window that it was trained for.
-    window = entry.max_context_size or (not preset.local and window) or preset.window
+    window = entry.max_context_size or (not preset.local and facts.window) or preset.window
+    known = _carried(facts.capabilities, preset, kind)
     implied = ["thinking"] if "always_thinking" in entry.capabilities else []
     capabilities = tuple(dict.fromkeys([*known, *entry.capabilities, *implied]))
-    options = preset.options | _options(entry, config.thinking, kind, env={**env, **provider.env})
+    options = preset.options | _options(entry, config.thinking)
     if isinstance(provider, LoggedIn) and provider.refresh_token:
         options["subscription"] = True
     if entry.tool_calls == "constrained":
@@ -117,15 +129,29 @@ def resolve(
         name=entry.model,
         base_url=url,
         window=min(window, entry.max_input_size or window),
-        max_output=entry.max_output_size or max_output,
+        max_output=entry.max_output_size or _cap(facts.max_output, preset, url),
         effort=_effort(effort, entry, config.thinking, thinks="thinking" in capabilities),
         capabilities=capabilities,
         options=options | {_PINNED: True} if base_url else options,
         server=preset.server,
+        cloud="vertex" if kind == "vertexai" else preset.cloud,
+        efforts=tuple(entry.support_efforts) or facts.efforts or preset.efforts,
+        quirks=facts.quirks,
     )
+    if model.cloud:
+        model = _on_its_cloud(model, entry, env={**env, **provider.env})
     if model.constrained and spoken_by(model) != "chat":
         raise mistake(name, 'has tool_calls = "constrained", which needs Chat Completions')
-    return model, _access(entry, provider, preset, url=url, env=env)
+    return model, _access(model, entry, provider, preset=preset, url=url, env=env)
+
+
+def check_effort(word: str) -> str:
+    """The level that a user typed, as `resolve` takes it."""
+    level = word.strip().lower()
+    if level not in ("", "on", "none", *EFFORTS):
+        problem = f'"{word}" is not a thinking effort; use {", ".join(EFFORTS)}'
+        raise WirecodeError("USAGE", line(problem))
+    return "off" if level == "none" else level
 
 
 def restore(
@@ -141,7 +167,10 @@ def restore(
 def local_servers(config: Config, env: Env) -> dict[str, tuple[Model, Access]]:
     """How to reach each local preset's server, by provider, whichever models it has."""
     servers = {}
-    for name in (name for name, preset in PRESETS.items() if preset.local):
+    for name, preset in PRESETS.items():
+        mentioned = name in config.providers or _setting(env, preset.base_url_var)
+        if not (preset.local and (preset.sought or mentioned)):
+            continue
         with suppress(WirecodeError):  # a mistake there is reported when the provider is used
             servers[name] = resolve(config, env, f"{name}/any")
     return servers
@@ -161,7 +190,7 @@ def secrets(config: Config, env: Env) -> frozenset[str]:
     """Every key that we know, except placeholders that ordinary text may hold."""
     values = [env.get(variable, "") for variable in _key_vars(config)]
     values += [entry.api_key for entry in config.models.values()]
-    headers = list(_ambient_headers(env).items())
+    headers = [pair for each in _HEADERS_VARS for pair in _listed_headers(env, each).items()]
     for provider in config.providers.values():
         values += [provider.api_key, *(v for k, v in provider.env.items() if k in _KEY_VARS)]
         headers += provider.custom_headers.items()
@@ -178,7 +207,7 @@ def secrets(config: Config, env: Env) -> frozenset[str]:
 
 def child_env(config: Config, env: Env) -> dict[str, str]:
     """`env` without provider keys, under their usual names or any other."""
-    names = {*_key_vars(config), "KIMI_CODE_CUSTOM_HEADERS"}
+    names = {*_key_vars(config), *_HEADERS_VARS}
     values = secrets(config, env)
     return {k: v for k, v in env.items() if k not in names and v.strip() not in values}
 
@@ -199,6 +228,8 @@ def preset_for(name: str, provider: Provider) -> Preset:
         for preset in (PRESETS.get(name), *PRESETS.values())
         if preset and family in ("", preset.type.removesuffix("_responses"))
     ]
+    if provider.type and provider.base_url:  # set up by hand, whatever it is called
+        fitting = [each for each in fitting if not each.cloud or each.type == "vertexai"]
     if fitting and fitting[0] is PRESETS.get(name):
         return fitting[0]
     for preset in fitting:
@@ -215,6 +246,66 @@ def check_url(url: str, source: str) -> str:
     if not re.fullmatch(r"(?i:https?)://[^\s/]\S*", url):
         raise mistake(source, "must be a URL that starts with http:// or https://")
     return url
+
+
+def _where_key_belongs(
+    entry: ModelEntry, provider: Provider, preset: Preset, env: Env
+) -> tuple[ModelEntry, Preset]:
+    """A vendor's plan may have its own host, and keys that show it by how they begin."""
+    key = _own_key(entry, provider, preset, env=env) or _setting(env, *preset.key_vars)
+    plan = _plan_of(key, preset)
+    if plan is None or _endpoint(entry, provider, preset, env=env) != preset.base_url:
+        return entry, preset
+    name = PRESETS[plan].model_names.get(entry.model, entry.model)
+    return replace(entry, model=name), PRESETS[plan]
+
+
+def _plan_of(key: str, preset: Preset) -> str | None:
+    for name, other in PRESETS.items():
+        shares = other.key_vars == preset.key_vars
+        if shares and other.key_prefix and key.startswith(other.key_prefix):
+            return name
+    return None
+
+
+def _for_model(preset: Preset, entry: ModelEntry, provider: Provider, env: Env) -> Preset:
+    """On a cloud, each maker's SDK has its own variable for the address."""
+    if not preset.cloud:
+        return preset
+    from wirecode.llm.clouds import address_variable
+
+    variable = address_variable(preset.cloud, entry.base_model or entry.model)
+    if variable and _setting({**env, **provider.env}, variable):
+        return replace(preset, base_url_var=variable)
+    return preset
+
+
+def _on_its_cloud(model: Model, entry: ModelEntry, env: Env) -> Model:
+    from wirecode.llm.clouds import placed
+
+    try:
+        found = placed(model, env)
+    except ProviderError as error:
+        raise mistake(model.alias, str(error)) from None
+    return replace(found, type=entry.protocol or found.type)
+
+
+def _carried(capabilities: tuple[str, ...], preset: Preset, kind: str) -> list[str]:
+    """Those of a model's capabilities that reach it by this route."""
+    lost = set() if kind in ("kimi", "google-genai", "vertexai") else {"video_in"}
+    if preset.local:  # whose server says whether it has loaded the part that sees
+        lost.add("image_in")
+    return [each for each in capabilities if each not in lost]
+
+
+def _cap(limit: int, preset: Preset, url: str) -> int:
+    """The output to ask for, from a model whose maker allows `limit`."""
+    if preset.local:  # whose server knows best what fits
+        return 0
+    at_vendor = preset.cloud or _origin(url) == _origin(preset.base_url)
+    if at_vendor or preset.type != "openai":
+        return min(limit, preset.max_output or limit)
+    return min(limit, MODEST_OUTPUT)
 
 
 def _as_served(entry: ModelEntry, served: Served) -> ModelEntry:
@@ -247,13 +338,10 @@ def _effort(asked: str | None, entry: ModelEntry, thinking: ThinkingConfig, thin
     return (thinking.effort or entry.default_effort).lower() if thinking.enabled else "off"
 
 
-def _options(entry: ModelEntry, thinking: ThinkingConfig, kind: str, env: Env) -> dict[str, object]:
+def _options(entry: ModelEntry, thinking: ThinkingConfig) -> dict[str, object]:
     options = {key: getattr(entry, key) for key in _OPTIONS}
     if str(thinking.keep).lower() in _OFF:
         options["thinking_keep"] = False
-    if kind == "vertexai":
-        options["project"] = _setting(env, "GOOGLE_CLOUD_PROJECT") or None
-        options["location"] = _setting(env, "GOOGLE_CLOUD_LOCATION") or None
     return {key: value for key, value in options.items() if value is not None}
 
 
@@ -278,10 +366,11 @@ def _from_logins(config: Config) -> list[str]:
 
 
 def _from_keys(env: Env) -> list[str]:
-    names: dict[str, str] = {}  # by endpoint, since a preset may go by two names
+    names: dict[tuple[str, ...], str] = {}  # by their variables, which presets may share
     for name, preset in PRESETS.items():
-        if preset.default_model and _setting(env, *preset.key_vars):
-            names.setdefault(preset.base_url, f"{name}/{preset.default_model}")
+        if preset.default_model and (key := _setting(env, *preset.key_vars)):
+            name = _plan_of(key, preset) or name
+            names.setdefault(preset.key_vars, f"{name}/{PRESETS[name].default_model}")
     return list(names.values())
 
 
@@ -329,7 +418,8 @@ def _endpoint(entry: ModelEntry, provider: Provider, preset: Preset, env: Env) -
     if url := entry.base_url or provider.base_url or _address(provider.env, preset):
         return check_url(url, f"config.toml: the base_url of {entry.provider}")
     key = entry.api_key or provider.api_key or _setting(provider.env, *preset.key_vars)
-    if key or provider.api_key_env or provider.api_key_command or provider.custom_headers:
+    own = key or provider.api_key_env or provider.api_key_command or provider.custom_headers
+    if own and not preset.needs_url:  # which has no address but the user's
         # The shell's base URL belongs with the shell's key, and must not redirect this one.
         env = {name: value for name, value in env.items() if name != preset.base_url_var}
     if url := _address(env, preset):
@@ -342,14 +432,25 @@ def _address(env: Env, preset: Preset) -> str:
     return value and base_url_from(preset.base_url_var, value)
 
 
-def _access(entry: ModelEntry, provider: Provider, preset: Preset, url: str, env: Env) -> Access:
-    where = f"providers.{entry.provider}"
+def _own_key(entry: ModelEntry, provider: Provider, preset: Preset, env: Env) -> str:
+    """The key that the configuration gives."""
     key = entry.api_key or provider.api_key or _setting(env, provider.api_key_env)
-    key = (key or _setting(provider.env, *preset.key_vars)).strip()
+    return (key or _setting(provider.env, *preset.key_vars)).strip()
+
+
+def _access(
+    model: Model, entry: ModelEntry, provider: Provider, *, preset: Preset, url: str, env: Env
+) -> Access:
+    where = f"providers.{entry.provider}"
+    key = _own_key(entry, provider, preset, env=env)
     command = "" if entry.api_key else provider.api_key_command
     # These headers may hold a credential, so they go only where the user set a provider up.
-    ambient = _ambient_headers(env) if provider.base_url or provider.api_key else {}
-    headers = {k.strip(): v.strip() for k, v in (ambient | provider.custom_headers).items()}
+    headers = _listed_headers(env, _KIMI_HEADERS) if provider.base_url or provider.api_key else {}
+    headers |= {k.strip(): v.strip() for k, v in provider.custom_headers.items()}
+    # The shell's headers belong with the shell's key, and go only where that would.
+    from_shell = not (key or command) and _origin(url) == _shell_origin(preset, env)
+    settings = {**env, **provider.env} if from_shell else provider.env
+    headers = _listed_headers(settings, preset.headers_var) | headers
     if not key and not command:
         if variable := provider.api_key_env:
             named = variable if re.fullmatch("[A-Z0-9_]+", variable) else "a variable"  # or a key?
@@ -357,38 +458,63 @@ def _access(entry: ModelEntry, provider: Provider, preset: Preset, url: str, env
         key = _ambient_key(url, preset, env)
         if not key and provider.oauth is not None:
             raise mistake("config.toml", f"{where} is an account login; give it an api_key")
-        at_vendor = url and _origin(url) == _origin(preset.base_url)
-        if at_vendor and preset.key_vars and not (key or headers):
-            how = f"set {preset.key_vars[0]}, or {where}.api_key in config.toml"
+        if _needs_key(preset, url) and not (key or headers):
+            how = f"set {preset.key_var}, or {where}.api_key in config.toml"
             how += f", or run `wirecode login {entry.provider}`"
             raise WirecodeError(
                 "NO_KEY", line(f"{entry.provider}/{entry.model}: has no key; {how}")
             )
+    for variable, header in preset.header_vars.items():
+        if value := _setting(settings, variable):
+            headers.setdefault(header, value)
     for header, value in (("the key", key), *headers.items()):
         if not ((header + value).isascii() and (header + value).isprintable()):
             raise mistake(where, f"{header} holds a character that HTTP headers cannot carry")
+    if key and model.on_vertex and model.type == "anthropic":
+        key = ""  # Vertex takes API keys for Gemini only, so Google's credentials are used
+    named_token = bool(key) and key == _setting(settings, preset.token_var or "")
     return Access(
         api_key=key,
         api_key_command=command,
         login=provider.login if isinstance(provider, LoggedIn) and not entry.api_key else None,
+        is_token=named_token or _takes_tokens(model, from_command=bool(command)),
         headers=headers,
+        key_hint=preset.key_hint if _origin(url) == _shell_origin(preset, env) else None,
         first_byte_timeout_s=provider.first_byte_timeout_s,
         idle_timeout_s=provider.idle_timeout_s,
     )
 
 
+def _needs_key(preset: Preset, url: str) -> bool:
+    at_vendor = bool(url) and _origin(url) == _origin(preset.base_url)
+    at_cloud = host_of(url).endswith(preset.domains)
+    return at_cloud or (at_vendor and bool(preset.key_vars) and not preset.local)
+
+
+def _takes_tokens(model: Model, *, from_command: bool) -> bool:
+    if model.cloud == "azure":  # where a command prints a token from Entra ID
+        return from_command
+    return model.options.get("aws_service") == "bedrock-mantle"
+
+
 def _ambient_key(url: str, preset: Preset, env: Env) -> str:
     """The key in the shell that belongs to `url`'s server, if any."""
-    for each in (preset, *PRESETS.values()):
-        if key := _setting(env, *each.key_vars):
-            own = _setting(env, each.base_url_var) or each.base_url
-            if _origin(own) == _origin(url):
-                return key
+    if url.startswith("https://") and host_of(url).endswith(preset.domains):
+        return _setting(env, *preset.key_vars)
+    # A cloud's address may be empty here, and then tells nothing about whose it is.
+    for each in (preset, *PRESETS.values()) if url else (preset,):
+        key = _setting(env, *each.key_vars)
+        if key and _origin(url) == _shell_origin(each, env):
+            return key
     return ""
 
 
-def _ambient_headers(env: Env) -> dict[str, str]:
-    pairs = (text.partition(":") for text in env.get("KIMI_CODE_CUSTOM_HEADERS", "").split("\n"))
+def _shell_origin(preset: Preset, env: Env) -> str:
+    return _origin(_setting(env, preset.base_url_var) or preset.base_url)
+
+
+def _listed_headers(env: Env, variable: str) -> dict[str, str]:
+    pairs = (text.partition(":") for text in env.get(variable, "").split("\n"))
     return {name.strip(): value.strip() for name, colon, value in pairs if colon}
 
 

@@ -61,6 +61,7 @@ class ModelEntry(Struct):
     provider: str
     model: str
     aliases: list[str] = []
+    base_model: str = ""  # the model behind a name that does not tell, such as a deployment's
     protocol: ProviderType | None = None
     base_url: str = ""
     api_key: str = ""
@@ -68,6 +69,7 @@ class ModelEntry(Struct):
     max_input_size: Count = 0
     max_output_size: Count = 0
     capabilities: list[str] = []
+    support_efforts: list[str] = []
     default_effort: str = ""
     off_effort: str | None = None
     reasoning_key: str | None = None

@@ -257,6 +257,23 @@ class Rewound(Struct):
     notes: tuple[str, ...] = ()
 
 
+class ModelInfo(Struct, kw_only=True):
+    name: str  # as `set_model` takes it
+    provider: str
+    window: int | None = None
+    price: tuple[float, float] | None = None  # dollars per million tokens, in and out
+    problem: str | None = None  # why it cannot be used yet
+
+    @property
+    def dollars(self) -> tuple[str, str] | None:
+        return (f"${self.price[0]:.2f}", f"${self.price[1]:.2f}") if self.price else None
+
+
+class ModelList(Struct):
+    models: list[ModelInfo]
+    problems: list[str]  # with providers that could not be asked
+
+
 class KnownProvider(Struct, kw_only=True):
     """What a dialog that adds a model can fill in for a vendor or a local server."""
 
@@ -266,6 +283,7 @@ class KnownProvider(Struct, kw_only=True):
     key_variable: str | None
     default_model: str
     local: bool
+    needs_url: bool = False  # each customer has their own
 
 
 class LoginOption(Struct, kw_only=True):

@@ -1,7 +1,6 @@
 """Anthropic's Messages API."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from msgspec import Raw
@@ -16,6 +15,12 @@ _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "on": 8192, "high": 16
 
 
 def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
+    if model.on_vertex:
+        from wirecode.llm.clouds import vertex_scope
+
+        base_url, scope = vertex_scope(model)
+        path = f"{scope}/publishers/anthropic/models/{model.name}:streamRawPredict"
+        return protocol.url(base_url, path, "/v1"), {}
     # Compatible gateways know this version and this header; not all know the newer ones.
     headers = {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
     return protocol.url(model.base_url, "/messages", "/v1"), headers
@@ -27,6 +32,11 @@ def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str
     caching = model.options.get("prompt_cache", True)
     mark = {"cache_control": {"type": "ephemeral"}} if caching else {}
     body: Json = {"model": model.name, "stream": True, **mark}
+    if marks_last_block(model):
+        del body["cache_control"]
+    if model.on_vertex:  # whose URL names the model
+        del body["model"]
+        body["anthropic_version"] = "vertex-2023-10-16"
     if system.strip():
         body["system"] = [{"type": "text", "text": system, **mark}]
     if tools:
@@ -37,19 +47,28 @@ def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str
     return body | {"messages": []}
 
 
+def marks_last_block(model: Model) -> bool:
+    """Whether its server takes a cache mark only on a block, and refuses one at the top level."""
+    caching = model.options.get("prompt_cache", True)
+    return bool(caching) and model.options.get("aws_service") == "bedrock"
+
+
+def with_cache_mark(message: bytes) -> bytes:
+    """An encoded message, with a mark on its last block."""
+    return message.removesuffix(b"}]}") + b',"cache_control":{"type":"ephemeral"}}]}'
+
+
 def closing(model: Model, cap: int) -> Json:
     body: Json = {"max_tokens": cap}
     level = protocol.effort(model)
-    budgeted = "claude" not in model.name or re.search(r"claude-(3|\w+-4(?![-.][6-9]))", model.name)
-    if level == "off" and not re.search("fable|mythos", model.name):
+    if level == "off":
         return body | {"thinking": {"type": "disabled"}} | protocol.sampling(model)
-    if level in ("", "off"):
+    if not level:
         # These think unasked, but show none of it unless they are asked to.
-        unasked = re.search(r"claude-[a-z]+-[5-9]", model.name)
-        if unasked and not level and model.options.get("adaptive_thinking", True):
+        if "thinks_unasked" in model.quirks and model.options.get("adaptive_thinking", True):
             body["thinking"] = {"type": "adaptive", "display": "summarized"}
         return body | protocol.sampling(model)
-    if model.options.get("adaptive_thinking", not budgeted):
+    if model.options.get("adaptive_thinking", "adaptive_thinking" in model.quirks):
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
         if level != "on":
             body["output_config"] = {"effort": "low" if level == "minimal" else level}

@@ -15,7 +15,7 @@ from wirecode.llm.stream import OpenPart, ReplyDecoder, count
 
 
 def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
-    return protocol.url(model.base_url, "/chat/completions"), protocol.bearer(key)
+    return protocol.url(model.base_url, "/chat/completions"), protocol.key_header(model, key)
 
 
 def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str) -> Json:
@@ -24,7 +24,7 @@ def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str
         body["stream_options"] = {"include_usage": True}
     host = host_of(model.base_url)
     # Some hosted servers refuse fields that they do not know.
-    takes_key = model.type == "kimi" or host == "api.openai.com" or is_loopback(host)
+    takes_key = model.type == "kimi" or protocol.at_openai(model) or is_loopback(host)
     if model.options.get("prompt_cache", True):
         if cache_key and takes_key:
             body["prompt_cache_key"] = cache_key
@@ -32,6 +32,8 @@ def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str
             body["cache_control"] = {"type": "ephemeral"}
     if model.type == "kimi":
         body |= _kimi_thinking(model)
+    elif "off_body" in model.options and protocol.effort(model) == "off":
+        body |= model.options["off_body"]
     elif level := protocol.openai_effort(model):
         body["reasoning_effort"] = level
     if tools:
@@ -41,12 +43,11 @@ def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str
 
 def _kimi_thinking(model: Model) -> Json:
     level = protocol.effort(model)
-    if model.name.startswith("kimi-k3"):  # always thinks, at one of three levels
-        nearest = {"off": "low", "minimal": "low", "on": "high", "medium": "high", "xhigh": "max"}
-        return {"reasoning_effort": nearest.get(level, level)} if level else {}
-    if level == "off" and "k2.7-code" not in model.name:
+    if level and model.efforts:  # from K3 on, a model always thinks, at one of its levels
+        return {"reasoning_effort": protocol.openai_effort(model)}
+    if level == "off":
         return {"thinking": {"type": "disabled"}}
-    if level in ("", "off"):
+    if not level:
         return {}
     thinking = {"type": "enabled"} | ({} if level == "on" else {"effort": level})
     keep = model.options.get("thinking_keep", "all") in ("all", True)
@@ -54,7 +55,7 @@ def _kimi_thinking(model: Model) -> Json:
 
 
 def closing(model: Model, cap: int) -> Json:
-    modern = model.type == "kimi" or re.match(r"o\d|gpt-[5-9]", model.name.rpartition("/")[2])
+    modern = model.type == "kimi" or "max_completion_tokens" in model.quirks
     return {"max_completion_tokens" if modern else "max_tokens": cap} if cap else {}
 
 

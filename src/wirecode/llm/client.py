@@ -77,10 +77,11 @@ class ModelClient:
 
             url, headers = adapter.endpoint(model, credential.key)
             headers |= {"content-type": "application/json", "accept": "text/event-stream"}
+            headers |= await credential.headers_for(model, url, body)
             try:
                 await self._send(
                     url,
-                    headers | credential.headers,
+                    headers,
                     access,
                     body=body,
                     receive=receive,
@@ -105,7 +106,8 @@ class ModelClient:
         """Ask `model`'s server something else: a POST of JSON, or a GET without `body`."""
 
         async def attempt(credential: Credential) -> bytes:
-            headers = {"content-type": "application/json"} | protocol.bearer(credential.key)
+            _, headers = protocol.adapter_for(model).endpoint(model, credential.key)
+            headers |= {"content-type": "application/json"} | credential.headers
             answer = bytearray()
             await self._send(url, headers, access, body=body, receive=answer.extend)
             return bytes(answer)
@@ -162,10 +164,10 @@ class ModelClient:
         secrets = [access.api_key, *access.headers.values()]
         try:
             credential = await self._credentials.get(model, access)
-            secrets += [credential.key, credential.headers.get("authorization", "")]
             try:
                 result = await attempt(credential)
             except ProviderError as error:
+                secrets += credential.secrets
                 # Without a status the error came mid-stream, so the key had been accepted.
                 refused = error.kind == "auth" and error.status
                 if refused and self._credentials.discard(model, access, credential):

@@ -1,12 +1,18 @@
-"""Keys that expire: those that a command prints, and Google Cloud's access tokens."""
+"""Keys that expire: those that a command prints, and those of Google Cloud and AWS."""
+
+from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.model import Access, LoginRef, Model
+
+if TYPE_CHECKING:
+    from wirecode.llm.aws import AwsSigner
 
 Source = tuple[str, str, str]  # the provider's type, its address and the command
 
@@ -16,6 +22,17 @@ class Credential(Struct, eq=False):
     headers: dict[str, str] = {}
     renewable: bool = False
     on_trial: bool = False  # it replaces a refused one, and has not been accepted yet
+    signer: AwsSigner | None = None
+
+    @property
+    def secrets(self) -> list[str]:
+        signing = self.signer.secrets if self.signer else ()
+        return [self.key, self.headers.get("authorization", ""), *signing]
+
+    async def headers_for(self, model: Model, url: str, body: bytes) -> dict[str, str]:
+        if self.signer:
+            return await asyncio.to_thread(self.signer.headers, model, url, body)
+        return self.headers
 
     def __repr__(self) -> str:
         return "Credential(...)"
@@ -49,13 +66,14 @@ class Credentials:
             credential.on_trial = refused is not None
             self._refused.pop(access.login, None)
             return credential
-        given = access.api_key.strip() or "authorization" in map(str.lower, access.headers)
-        if not access.api_key_command and (given or model.type != "vertexai"):
-            return Credential(access.api_key.strip())
+        key = access.api_key.strip()
+        given = key or {"authorization", "x-api-key"} & set(map(str.lower, access.headers))
+        if not access.api_key_command and (given or not model.signs_in):
+            return _holding(key, is_token=access.is_token)
         source = _source(model, access)
         async with self._lock:
             if source not in self._current:
-                fetched = await self._fetch(model, access.api_key_command)
+                fetched = await self._fetch(model, access)
                 fetched.on_trial = source in self._expired
                 self._expired.discard(source)
                 self._current[source] = fetched
@@ -73,7 +91,12 @@ class Credentials:
                 self._expired.add(source)
         return has_expired
 
-    async def _fetch(self, model: Model, command: str) -> Credential:
+    async def _fetch(self, model: Model, access: Access) -> Credential:
+        command = access.api_key_command
+        if not command and model.cloud == "bedrock":
+            from wirecode.llm.aws import AwsSigner
+
+            return Credential(signer=await asyncio.to_thread(AwsSigner, self._env), renewable=True)
         if not command:
             return await asyncio.to_thread(_google_token, self._env)
         try:
@@ -84,9 +107,16 @@ class Credentials:
             raise ProviderError("auth", f"api_key_command failed: {error}") from None
         if not key or "\n" in key:
             raise ProviderError("auth", "api_key_command must print the key and nothing else")
-        if model.type == "vertexai":  # as from `gcloud auth print-access-token`
-            return Credential(headers={"authorization": f"Bearer {key}"}, renewable=True)
-        return Credential(key, renewable=True)
+        # Vertex's is a token, as from `gcloud auth print-access-token`.
+        credential = _holding(key, is_token=access.is_token or model.on_vertex)
+        credential.renewable = True
+        return credential
+
+
+def _holding(key: str, *, is_token: bool) -> Credential:
+    if key and is_token:
+        return Credential(headers={"authorization": f"Bearer {key}"})
+    return Credential(key)
 
 
 def _source(model: Model, access: Access) -> Source:

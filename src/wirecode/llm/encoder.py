@@ -118,7 +118,13 @@ class Encoder:
             closing["response_format"] = self._response_format(messages, answer_only)
         closing = _merged(amend(closing, self._lessons), self._extra)
         rest = b"," + encode(closing)[1:] if closing else b"}"
-        return b"".join([self._opening, self._closed, self._last, ending, b"]", rest])
+        last = self._last
+        if self._model.type == "anthropic" and self._turn and self._turn[0].role != "assistant":
+            from wirecode.llm import anthropic
+
+            if anthropic.marks_last_block(self._model):
+                last = anthropic.with_cache_mark(last)
+        return b"".join([self._opening, self._closed, last, ending, b"]", rest])
 
     def _response_format(self, messages: Sequence[Message], answer_only: bool) -> Json:
         from wirecode.llm import choices, constrained

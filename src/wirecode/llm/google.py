@@ -28,20 +28,13 @@ def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
     headers = {"x-goog-api-key": key} if key else {}
     if model.type != "vertexai":
         return protocol.url(model.base_url, path, "/v1beta"), headers
-    project = model.options.get("project")
-    location = model.options.get("location") or "global"
-    if not re.fullmatch(r"[a-z0-9-]+", location):
-        raise ProviderError("invalid", f"{location!r} is not a Vertex location, like us-central1")
-    if not (project or key or model.base_url):
+    from wirecode.llm.clouds import vertex_scope
+
+    base_url, scope = vertex_scope(model)
+    if not (scope or key or model.base_url):
         raise ProviderError(
             "invalid", "Vertex needs a project (GOOGLE_CLOUD_PROJECT) or an API key"
         )
-    if location == "global" or not project:
-        host = "aiplatform"
-    else:
-        host = f"{location}-aiplatform" if "-" in location else f"aiplatform.{location}.rep"
-    scope = f"/projects/{project}/locations/{location}" if project else ""
-    base_url = model.base_url or f"https://{host}.googleapis.com"
     return protocol.url(base_url, f"{scope}/publishers/google{path}", "/v1beta1"), headers
 
 
@@ -65,11 +58,12 @@ def closing(model: Model, cap: int) -> Json:
     if cap:
         config["maxOutputTokens"] = cap
     level = protocol.effort(model)
+    shown = model.effort != "off"
     if level or "thinking" in model.capabilities:
-        thinking: Json = config.setdefault("thinkingConfig", {"includeThoughts": level != "off"})
-        if level and "gemini-2" in model.name:
-            least = 128 if "pro" in model.name else 0  # Pro cannot stop thinking
-            thinking["thinkingBudget"] = least if level == "off" else _BUDGETS.get(level, 24_576)
+        thinking: Json = config.setdefault("thinkingConfig", {"includeThoughts": shown})
+        if level and "thinking_budget" in model.quirks:
+            least = 0 if level == "off" else 128  # not every model can stop thinking
+            thinking["thinkingBudget"] = _BUDGETS.get(level, 24_576) if shown else least
         elif level:
             thinking["thinkingLevel"] = _LEVELS.get(level, level.upper())
     return {"generationConfig": config} if config else {}

@@ -1,4 +1,4 @@
-"""What Ollama and llama-server say about their models, and the settings that follow from it."""
+"""What local servers say about their models, and the settings that follow from it."""
 
 import asyncio
 import re
@@ -77,7 +77,7 @@ class _LocalServer:
             return shape()
         except ProviderError as error:
             if error.status in (400, 404) and re.search(r"model\b.* not found", str(error)):
-                raise await self._lacks_model() from None
+                raise await self.lacks_model() from None
             if error.status in (400, 403, 404, 405, 501):
                 return shape()
             raise
@@ -98,13 +98,16 @@ class _LocalServer:
         if self.model.server == "ollama":
             tags = (await self.ask("/api/tags", _OllamaModels)).models or []
             names = [each.name.removesuffix(":latest") for each in tags if each.chats]
+        elif self.model.server == "lmstudio":
+            studio = (await self.ask("/api/v0/models", _StudioModels)).data
+            names = [each.id for each in studio if each.type != "embeddings"]
         else:
             listed = (await self.ask("/v1/models", _LlamaModels)).data
             # Many other programs listen on this server's usual port.
-            names = [each.id for each in listed if each.owned_by == "llamacpp"]
+            names = [each.id for each in listed if each.owned_by == self.model.server]
         return [name for name in names if name and name.isprintable()]
 
-    async def _lacks_model(self) -> ProviderError:
+    async def lacks_model(self) -> ProviderError:
         name = self.model.name
         problem = (
             f'{self.root} has no model "{name}" (models: {", ".join(await self.names()) or "none"})'
@@ -117,7 +120,8 @@ class _LocalServer:
 async def probe(client: ModelClient, model: Model, access: Access) -> Served:
     """Ask how `model` is served, or raise ProviderError if it is not."""
     server = _LocalServer(client=client, model=model, access=access, timeout=ASK_TIMEOUT_S)
-    return await (_ollama(server) if model.server == "ollama" else _llamacpp(server))
+    kinds = {"ollama": _ollama, "llamacpp": _llamacpp, "lmstudio": _lmstudio, "vllm": _vllm}
+    return await kinds[str(model.server)](server)
 
 
 async def running(client: ModelClient, servers: Mapping[str, tuple[Model, Access]]) -> list[str]:
@@ -216,6 +220,7 @@ class _LlamaModel(Struct):
     id: str = ""
     owned_by: str = ""
     meta: _LlamaMeta | None = None
+    max_model_len: int | None = None  # from vLLM, whose list is the same otherwise
 
 
 class _LlamaModels(Struct):
@@ -254,4 +259,54 @@ async def _llamacpp(server: _LocalServer) -> Served:
         capabilities=("image_in",) if props.modalities.get("vision") else (),
         temperature=None if chosen else TEMPERATURE,
         takes_tools=bool(props.chat_template_caps.get("supports_tool_calls", True)),
+    )
+
+
+# ---- vLLM
+
+
+async def _vllm(server: _LocalServer) -> Served:
+    listed = (await server.ask("/v1/models", _LlamaModels)).data
+    found = next((each for each in listed if each.id == server.model.name), None)
+    if listed and found is None:
+        raise await server.lacks_model()
+    window = found.max_model_len if found else None
+    return Served(window=window or 0, takes_schema=False)
+
+
+# ---- LM Studio
+
+
+class _StudioModel(Struct):
+    id: str = ""
+    type: str = ""
+    loaded_context_length: int = 0
+
+
+class _StudioModels(Struct):
+    data: list[_StudioModel] = []
+
+
+async def _lmstudio(server: _LocalServer) -> Served:
+    name = server.model.name
+
+    async def look() -> _StudioModel | None:
+        listed = (await server.ask("/api/v0/models", _StudioModels)).data
+        found = next((each for each in listed if each.id == name), None)
+        if listed and found is None:
+            raise await server.lacks_model()
+        return found
+
+    found = await look()
+    if found and not found.loaded_context_length:
+        # It loads a model at the first request, and only then says with which window.
+        hello = {"model": name, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
+        await server.ask("/v1/chat/completions", dict, hello, loads=True)
+        found = await look()
+    if found is None:
+        return Served(takes_schema=False)
+    return Served(
+        window=found.loaded_context_length,
+        capabilities=("image_in",) if found.type == "vlm" else (),
+        takes_schema=False,
     )

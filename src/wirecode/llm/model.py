@@ -10,6 +10,9 @@ from wirecode.llm.messages import Json
 ProviderType = Literal[
     "kimi", "openai", "openai_responses", "anthropic", "google-genai", "vertexai"
 ]
+Cloud = Literal["azure", "bedrock", "vertex"]
+
+EFFORTS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")  # from least to most
 
 
 class Model(Struct, frozen=True, omit_defaults=True):
@@ -25,6 +28,18 @@ class Model(Struct, frozen=True, omit_defaults=True):
     capabilities: tuple[str, ...] = ()  # "thinking", "image_in", "video_in", ...
     options: Json = {}  # rarer settings, such as "reasoning_key" or "temperature"
     server: str | None = None  # the kind of local server that runs it and can be asked about it
+    cloud: Cloud | None = None  # which has its own addresses and ways to sign in
+    efforts: tuple[str, ...] = ()  # the levels that it takes; empty when unknown
+    quirks: tuple[str, ...] = ()  # from the catalogue, such as "adaptive_thinking"
+
+    @property
+    def on_vertex(self) -> bool:
+        return self.type == "vertexai" or self.cloud == "vertex"
+
+    @property
+    def signs_in(self) -> bool:
+        """Whether its cloud's own credentials stand in for a key."""
+        return self.on_vertex or self.cloud == "bedrock"
 
     @property
     def small(self) -> bool:
@@ -88,7 +103,9 @@ class Access(Struct, frozen=True):
     api_key: str = ""
     api_key_command: str = ""  # prints a key; run again once when the key is refused
     login: LoginRef | None = None  # where `api_key` came from, and is looked up for each request
+    is_token: bool = False  # the key goes as a bearer token, whatever the protocol's own header is
     headers: dict[str, str] = {}
+    key_hint: str | None = None  # what to check if the key is refused
     first_byte_timeout_s: float = 0  # 0 picks the default, which is longer for local models
     idle_timeout_s: float = 0
 

@@ -1,9 +1,11 @@
-"""What tokens cost, from the table that ships with genai-prices. Nothing is fetched."""
+"""What tokens cost, from genai-prices' table or else the catalogue. Nothing is fetched."""
 
 import importlib
 
+from wirecode.llm import catalogue
 from wirecode.llm.messages import Usage
 from wirecode.llm.model import Model
+from wirecode.llm.presets import PRESETS, offers_of
 from wirecode.llm.routes import host_of, is_loopback
 
 
@@ -20,14 +22,7 @@ def load() -> None:
 def price(model: Model, usage: Usage) -> float | None:
     """Dollars, or None if this model's price at this endpoint is unknown."""
     if (rates := model.options.get("price")) is not None:
-        plain = rates.get("input", 0)
-        millionths: float = (
-            max(0, usage.input - usage.cache_read - usage.cache_write) * plain
-            + usage.cache_read * rates.get("cache_read", plain)
-            + usage.cache_write * rates.get("cache_write", plain)
-            + usage.output * rates.get("output", 0)
-        )
-        return millionths / 1e6
+        return _at_rates(rates, usage)
     if not might_have_price(model):
         return None
     import genai_prices
@@ -42,4 +37,24 @@ def price(model: Model, usage: Usage) -> float | None:
     try:
         return float(genai_prices.calc_price(counted, model.name, provider_api_url=url).total_price)
     except (LookupError, ValueError):
-        return None
+        rates = _listed_rates(model)
+        return _at_rates(rates, usage) if rates else None
+
+
+def _listed_rates(model: Model) -> dict[str, float]:
+    host = host_of(model.base_url)
+    for preset in PRESETS.values():
+        if preset.cloud == model.cloud and (model.cloud or host_of(preset.base_url) == host):
+            return catalogue.describe(model.name, offers_of(preset)).price
+    return {}
+
+
+def _at_rates(rates: dict[str, float], usage: Usage) -> float:
+    plain = rates.get("input", 0)
+    millionths = (
+        max(0, usage.input - usage.cache_read - usage.cache_write) * plain
+        + usage.cache_read * rates.get("cache_read", plain)
+        + usage.cache_write * rates.get("cache_write", plain)
+        + usage.output * rates.get("output", 0)
+    )
+    return millionths / 1e6

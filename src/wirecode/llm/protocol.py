@@ -9,7 +9,7 @@ from typing import Protocol, cast
 import msgspec
 
 from wirecode.llm.messages import Json, Media, Message, ToolCall, ToolSpec
-from wirecode.llm.model import Model
+from wirecode.llm.model import EFFORTS, Model
 from wirecode.llm.routes import host_of
 from wirecode.llm.stream import ReplyDecoder, whole
 
@@ -53,11 +53,20 @@ def adapter_for(model: Model) -> Adapter:
 
 def spoken_by(model: Model) -> str:
     """The name of the module for `model`'s protocol."""
-    # OpenAI's own Chat Completions refuses tools together with reasoning from GPT-5.4 on.
-    recent = re.match(r"gpt-(5\.[4-9]|[6-9])", model.name)
-    if recent and host_of(model.base_url) == "api.openai.com":
+    # A gateway may know only Chat Completions, and translates for models that need Responses.
+    has_both = at_openai(model) or (model.base_url.endswith("/openai/v1") and _at_cloud(model))
+    if model.type == "openai" and "responses" in model.quirks and has_both:
         return "responses"
     return _MODULES[model.type]
+
+
+def _at_cloud(model: Model) -> bool:
+    return bool(model.cloud) or host_of(model.base_url).endswith(".azure.com")
+
+
+def at_openai(model: Model) -> bool:
+    """Whether it is served by OpenAI itself, which has a host for each region."""
+    return f".{host_of(model.base_url)}".endswith(".api.openai.com")
 
 
 def url(base_url: str, path: str, version: str = "") -> str:
@@ -73,15 +82,30 @@ def bearer(key: str) -> dict[str, str]:
     return {"authorization": f"Bearer {key}"} if key else {}
 
 
+def key_header(model: Model, key: str) -> dict[str, str]:
+    """How a key is sent on OpenAI's protocols."""
+    return {"api-key": key} if key and model.cloud == "azure" else bearer(key)
+
+
 def data_url(media: Media, base64: Base64) -> str:
     return f"data:{media.mime};base64,{base64(media)}"
 
 
 def effort(model: Model) -> str:
     """The thinking effort to ask for: none from a model that is known not to think."""
-    if "always_thinking" in model.capabilities:
-        return "" if model.effort == "off" else model.effort
-    return model.effort if "thinking" in model.capabilities or not model.capabilities else ""
+    if "always_thinking" in model.capabilities and model.effort == "off":
+        return ""
+    if model.capabilities and not {"thinking", "always_thinking"} & set(model.capabilities):
+        return ""
+    return nearest(model.effort, model.efforts)
+
+
+def nearest(level: str, levels: Sequence[str]) -> str:
+    """The closest of `levels`, and the higher of two as close. Only "off" turns thinking off."""
+    thinking = [each for each in reversed(EFFORTS) if each in levels and each != "off"]
+    if level in levels or level not in EFFORTS or not thinking:
+        return level
+    return min(thinking, key=lambda each: abs(EFFORTS.index(each) - EFFORTS.index(level)))
 
 
 def openai_effort(model: Model) -> str:
@@ -89,9 +113,8 @@ def openai_effort(model: Model) -> str:
         return str(model.options["off_effort"])
     level = effort(model)
     if level == "off":
-        always = re.match(r"o\d|gpt-5(-|$)|gpt-oss", model.name.rpartition("/")[2])
-        return "low" if always else "none" if model.capabilities else ""
-    return "medium" if level == "on" else level
+        return "none" if model.efforts or model.capabilities else ""
+    return nearest("medium", model.efforts) if level == "on" else level
 
 
 def sampling(model: Model) -> Json:

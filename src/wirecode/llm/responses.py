@@ -10,7 +10,7 @@ from wirecode.llm.stream import Kind, OpenPart, ReplyDecoder, count, failure
 
 
 def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
-    return protocol.url(model.base_url, "/responses"), protocol.bearer(key)
+    return protocol.url(model.base_url, "/responses"), protocol.key_header(model, key)
 
 
 def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str) -> Json:

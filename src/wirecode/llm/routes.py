@@ -80,14 +80,18 @@ def proxy_for(
 
 
 def tls_context(env: Mapping[str, str]) -> ssl.SSLContext:
+    """Trusts the authorities that the variables name, or else those of the system."""
     file = env.get("SSL_CERT_FILE") or None
     folder = env.get("SSL_CERT_DIR") or None
-    if not (file or folder or ssl.get_default_verify_paths().cafile):
-        import certifi  # some builds of Python, as on macOS, come with no trust store
+    if not (file or folder):
+        import truststore
 
-        file = certifi.where()
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        return ssl.create_default_context(cafile=file, capath=folder)
+        context = ssl.create_default_context(cafile=file, capath=folder)
     except OSError as error:
         problem = f"SSL_CERT_FILE names {file}, which is not a readable PEM file"
         raise ProviderError("invalid", f"{problem} ({error.strerror})") from None
+    # Python 3.13 turned this on, which refuses many a company's CA that curl and browsers accept.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context

@@ -107,6 +107,10 @@ class AppMethods(Remote):
         """Internal. The names that `set_model` is known to accept."""
 
     @method()
+    async def find_models(self, text: str = "") -> views.ModelList:
+        """Internal. Models with `text` in their name, for which each server is asked."""
+
+    @method()
     async def providers(self) -> list[views.KnownProvider]:
         """Internal. The providers that `save_model` knows by name."""
 

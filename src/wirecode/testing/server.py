@@ -19,6 +19,7 @@ _PROTOCOLS = {
     "/chat/completions": (strict.chat, streams.chat),
     "/responses": (strict.responses, streams.responses),
     "/messages": (strict.anthropic, streams.anthropic),
+    ":streamRawPredict": (strict.anthropic, streams.anthropic),
     ":streamGenerateContent": (strict.google, streams.google),
 }
 

@@ -131,7 +131,11 @@ def responses(body: Json, read: Reading) -> None:
 
 
 def anthropic(body: Json, read: Reading) -> None:
-    need(read.request.headers.get("anthropic-version"), "anthropic-version is required")
+    if read.request.path.endswith(":streamRawPredict"):  # on Vertex
+        need(body.get("anthropic_version"), "anthropic_version is required")
+        need("model" not in body, "model: Extra inputs are not permitted")
+    else:
+        need(read.request.headers.get("anthropic-version"), "anthropic-version is required")
     need(read.request.body.count(b'"cache_control":{') <= 4, "at most 4 cache_control marks")
     need(body["max_tokens"] >= 1, "max_tokens must be positive")
     if budget := body.get("thinking", {}).get("budget_tokens"):

@@ -85,15 +85,25 @@ class AppApi:
                 await known.close()
 
     @served
+    async def find_models(self, text: str) -> views.ModelList:
+        async with self._workspace("") as workspace:
+            known = Models(workspace)
+            try:
+                return await known.search(text)
+            finally:
+                await known.close()
+
+    @served
     async def providers(self) -> list[views.KnownProvider]:
         return [
             views.KnownProvider(
                 name=name,
                 base_url=preset.base_url,
                 own_base_url=self._env.get(preset.base_url_var, ""),
-                key_variable=next(iter(preset.key_vars), None),
+                key_variable=preset.key_var,
                 default_model=preset.default_model,
                 local=preset.local,
+                needs_url=preset.needs_url,
             )
             for name, preset in PRESETS.items()
             if name != "moonshot"  # another name for "kimi"

@@ -139,8 +139,8 @@ def _about_key(model: Model, access: Access) -> str:
         return "its key comes from api_key_command, which was not run"
     if access.api_key:
         return "its key is set"
-    if model.type == "vertexai":
-        return "it uses Google's default credentials, which were not tried"
+    if model.signs_in:
+        return "it uses its cloud's default credentials, which were not tried"
     return "no key is set, so none is sent"
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from wirecode.config import load, models, project
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
+from wirecode.core.views import ModelList
 from wirecode.engine.services.workspace import Workspace
 from wirecode.llm import prices
 from wirecode.llm.client import ModelClient
@@ -57,7 +58,7 @@ class Models:
             self._env,
             name or None,
             base_url=base_url or None,
-            effort=effort or None,
+            effort=models.check_effort(effort) or None,
         )
         try:
             return await self._take(find)
@@ -68,7 +69,7 @@ class Models:
             raise
 
     async def restore(self, logged: Model, effort: str = "") -> Model:
-        logged = replace(logged, effort=effort or logged.effort)
+        logged = replace(logged, effort=models.check_effort(effort) or logged.effort)
         return await self._take(partial(models.restore, self._config, self._env, logged))
 
     async def fallback(self, name: str, chosen: Model, effort: str) -> Model:
@@ -88,6 +89,11 @@ class Models:
         from wirecode.llm import local
 
         return await local.running(self._client, models.local_servers(self._config, self._env))
+
+    async def search(self, text: str) -> ModelList:
+        from wirecode.config import offers
+
+        return await offers.search(self._config, self._env, self._client, text)
 
     async def _take(self, find: Callable[..., tuple[Model, Access]]) -> Model:
         """What `find` gives, or gives on hearing how a local server runs that model."""
@@ -131,6 +137,8 @@ class Models:
         except ProviderError as error:
             if error.kind == "auth" and model.options.get("pinned_url") and not access.api_key:
                 error.args = (f"{error} (The key for --base-url goes in WIRECODE_API_KEY.)",)
+            elif error.kind == "auth" and access.key_hint:
+                error.args = (f"{error} ({access.key_hint})",)
             raise
 
     async def upload_video(self, model: Model, data: bytes, mime: str) -> str:

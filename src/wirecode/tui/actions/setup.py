@@ -96,9 +96,9 @@ async def add_model(scope: ActionScope) -> str | None:
 
 
 async def _ask_url(dialogs: Dialogs, provider: KnownProvider) -> str | None:
-    if provider is not CUSTOM and not provider.local:
+    if provider is not CUSTOM and not (provider.local or provider.needs_url):
         return provider.own_base_url
-    url = await dialogs.enter("The server's base URL", provider.base_url)
+    url = await dialogs.enter("The server's base URL", provider.base_url or provider.own_base_url)
     while url is not None and not url.startswith(("http://", "https://")):
         url = await dialogs.enter("The base URL must start with http:// or https://", url)
     return url

@@ -8,7 +8,7 @@ from typing import cast
 from wirecode.core.actions import Mode
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import switch
-from wirecode.core.views import Choice, CommandResult
+from wirecode.core.views import Choice, CommandResult, ModelInfo, ModelList
 from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.api.commands.table import EFFORTS
 
@@ -29,11 +29,39 @@ def _menu(title: str, command: str, details: dict[str, str], current: str) -> Co
 
 async def model(scope: CommandScope, name: str) -> CommandResult:
     if not name:
-        current = scope.reports.kernel_status().model
-        return _menu("Which model?", "model", dict.fromkeys(await scope.app.models(), ""), current)
-    alias = await scope.settings.set_model(name, effort="")
+        return _model_menu(scope, await scope.app.find_models(""))
+    try:
+        alias = await scope.settings.set_model(name, effort="")
+    except WirecodeError as error:
+        if error.code != "UNKNOWN_MODEL":
+            raise
+        found = await scope.app.find_models(name)
+        if not found.models:
+            raise
+        return _model_menu(scope, found, with_unusable=True)
     options = {"model": name, "base_url": ""}
     return CommandResult(text=f"The model is now {alias}.", data={"options": options})
+
+
+def _model_menu(
+    scope: CommandScope, found: ModelList, *, with_unusable: bool = False
+) -> CommandResult:
+    shown = [each for each in found.models if with_unusable or not each.problem]
+    details = {each.name: _about(each) for each in shown}
+    menu = _menu("Which model?", "model", details, scope.reports.kernel_status().model)
+    menu.text = "\n".join(found.problems)
+    return menu
+
+
+def _about(model: ModelInfo) -> str:
+    facts = [model.provider]
+    if model.window:
+        facts.append(f"{model.window:,} tokens")
+    if model.dollars:
+        facts.append("{} in, {} out".format(*model.dollars))
+    if model.problem:
+        facts.append(model.problem)
+    return " · ".join(facts)
 
 
 async def effort(scope: CommandScope, word: str) -> CommandResult:

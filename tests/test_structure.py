@@ -19,10 +19,6 @@ CONTAINER_TYPES = {"list", "dict", "set", "deque", "bytearray", "defaultdict", "
 PREDICATES = {"bool", "any", "all", "isinstance", "startswith", "endswith"}
 MODEL_FAMILIES = {"claude", "opus", "sonnet", "haiku", "gemini", "gpt", "qwen", "llama", "grok"}
 EVERYDAY_WORDS = {"plan", "plans", "repeat"}  # these name a feature only as a whole string
-# Where the kernel still names what lies outside it. This list may only shrink.
-STILL_NAMED = {
-    "wirecode.engine.api.app": ("moonshot",),
-}
 
 
 @cache
@@ -225,13 +221,7 @@ def test_no_tuple_is_built_only_to_be_unpacked():
 
 
 def test_the_kernel_names_no_tool_vendor_or_feature():
-    found = offences(outsiders, within=("wirecode.core", "wirecode.engine"))
-    new = [
-        line
-        for line in found
-        if not any(name in line for name in STILL_NAMED.get(line.partition(":")[0], ()))
-    ]
-    assert new == []
+    assert offences(outsiders, within=("wirecode.core", "wirecode.engine")) == []
 
 
 def test_a_class_with_state_has_a_docstring():

@@ -11,7 +11,7 @@ from wirecode import Approval, WirecodeError
 from wirecode.core import records as r
 from wirecode.testing import Call, Reply
 
-WAITING = "echo $$ > pid; mv pid ready; echo begun; until [ -e go ]; do sleep 0.01; done"
+WAITING = "echo begun; echo $$ > pid; mv pid ready; until [ -e go ]; do sleep 0.01; done"
 
 
 async def asked(session):

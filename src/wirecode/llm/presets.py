@@ -61,6 +61,7 @@ _KIMI = Preset(
     "-m kimi-cn for api.moonshot.cn, or -m kimi-code for a Kimi Code plan.",
 )
 
+SECOND_NAMES = frozenset({"moonshot"})  # of a preset that a list shows under its first
 PRESETS: dict[str, Preset] = {
     "kimi": _KIMI,
     "moonshot": _KIMI,

@@ -14,7 +14,7 @@ from wirecode.engine.app.stored import Stored
 from wirecode.engine.services.models import Models
 from wirecode.engine.services.workspace import Workspace
 from wirecode.journal import catalog
-from wirecode.llm.presets import PRESETS
+from wirecode.llm.presets import PRESETS, SECOND_NAMES
 
 
 class AppApi:
@@ -106,7 +106,7 @@ class AppApi:
                 needs_url=preset.needs_url,
             )
             for name, preset in PRESETS.items()
-            if name != "moonshot"  # another name for "kimi"
+            if name not in SECOND_NAMES
         ]
 
     @served

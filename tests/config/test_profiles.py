@@ -74,7 +74,7 @@ async def test_a_project_cannot_widen_a_profile(found, home, work, put):
         ("Only a prompt.", "needs a description"),
         ("---\ndescription: x\n---\n", "needs a prompt"),
         (profile("disallowedTools: Bash(rm *)"), "belongs in a rule"),
-        (profile("tools: *"), "line 3 is not valid YAML.*quote"),
+        (profile("disallowedTools: [Bash, 'Edit"), "is not valid YAML.*quote"),
         (profile("tools: {Read: true}"), "list of names"),
     ],
 )
@@ -83,3 +83,28 @@ async def test_a_bad_profile_file_names_the_cause(host, work, put, text, cause):
         put(work / "a.md", text)
     with pytest.raises(WirecodeError, match=cause):
         await load_file(host, str(work / "a.md"))
+
+
+@pytest.mark.parametrize(
+    "written, tools",
+    [
+        ("Read, WebFetch, MultiEdit, Task", ("Read", "FetchURL", "Edit", "Agent")),
+        ("['codebase', 'edit/editFiles']", ("Read", "Grep", "Glob", "Edit", "Write")),
+        ("github/*, mcp__db", ("mcp__github__*", "mcp__db", "mcp__db__*")),
+        ("Read, Bash(git diff:*)", ("Read", "Bash(git diff:*)")),
+    ],
+)
+async def test_other_agents_tool_names_are_mapped(host, work, put, written, tools):
+    path = put(work / "a.md", profile(f"tools: {written}"))
+    assert (await load_file(host, str(path))).tools == tools
+
+
+async def test_a_profile_as_published_for_claude_code(found, work, put):
+    front = "name: C# Expert\ndescription: Use when: asked.\n<example>\nuser: hi\n</example>"
+    tools = "tools: Read, Agent(explore, plan)"
+    put(work / ".claude/agents/sharp.agent.md", f"---\n{front}\n{tools}\n---\nPrompt.")
+    profiles, warnings = await found()
+    sharp = profiles["sharp"]
+    assert (sharp.description, warnings) == ("Use when: asked. <example>", [])
+    assert (allowed(sharp), sharp.subagents) == (["Read", "Agent"], ("explore", "plan"))
+    assert sharp.render({"cwd": "/w", "agents_md": "Tabs."}).endswith("/w.\n\nTabs.")

@@ -2,6 +2,8 @@ import pytest
 
 from wirecode.config.skills import Skill, discover
 
+PROSE = r"""Ask above $5,000. A unit is $0.10. Use =A1*$B$6, `awk '{print $1}'` and "\$2"."""
+
 
 @pytest.fixture
 def found(host, home, work):
@@ -53,9 +55,8 @@ async def test_flat_files_groups_links_and_sub_skills(found, home, tmp_path, put
 @pytest.mark.parametrize(
     "text, cause",
     [
-        (skill("a", "Use when: always"), "line 3 is not valid YAML"),
         (skill("a", "[x]"), "description must be text"),
-        (skill("a", "[" * 7000 + "]" * 7000), "not valid YAML"),
+        ("---\n" + "[" * 7000 + "]" * 7000 + "\n---\nBody.", "not valid YAML"),
         (skill("a", more="type: script\n"), 'type "script"'),
         (skill("a", more="disableModelInvocation: maybe\n"), "true or false"),
         ("---\nname: a\nBody.", "no closing ---"),
@@ -78,7 +79,12 @@ async def test_a_broken_skill_is_named_and_the_rest_load(found, home, put, text,
     "body, arguments, expanded",
     [
         ("Do $ARGUMENTS.", r"it's $0 \1", r"Do it's $0 \1."),
-        ("$1|$ARGUMENTS[0]|$7", '"a b" c', "c|a b|"),
+        ("$1|$ARGUMENTS[0]|$7", '"a b" c', "c|a b|$7"),
+        (PROSE, "", PROSE),
+        ("$0.10 and $B$1 for $10", "a b", "$0.10 and $B$1 for $10\n\nARGUMENTS: a b"),
+        (r"\$0 is $0", "a", "$0 is a"),
+        ("$ARGUMENTS", "!`rm x`", "!`rm x`"),
+        ("`hi!` or `x` ${CLAUDE_SKILL_DIR}", "", "`hi!` or `x` /s"),
         ("$file $files $HOME", "x.py", "x.py $files $HOME"),
         ("Run ${KIMI_SKILL_DIR}/go", "now", "Run /s/go\n\nARGUMENTS: now"),
         ("Plain.", " ", "Plain."),
@@ -87,3 +93,23 @@ async def test_a_broken_skill_is_named_and_the_rest_load(found, home, put, text,
 def test_arguments_fill_the_body(body, arguments, expanded):
     made = Skill("s", "", path="/s/SKILL.md", body=body, parameters=("file",))
     assert made.expand(arguments) == expanded
+
+
+@pytest.mark.parametrize(
+    "description", ["Ship it: build, then tag.", "`ship` it", '"Ship" it', "[beta] Ship: now"]
+)
+async def test_prose_that_is_not_yaml_is_taken_as_text(found, work, put, description):
+    put(work / ".claude/skills/a/SKILL.md", skill("a", description, "arguments: [x, y]\n"))
+    skills, warnings = await found()
+    assert (skills["a"].description, skills["a"].parameters) == (description, ("x", "y"))
+    assert warnings == []
+
+
+async def test_commands_are_named_by_their_path(found, home, work, put):
+    put(home.parent / ".claude/commands/mine.md", "Say $0, then $1 in ${CLAUDE_PROJECT_DIR}")
+    hint = "argument-hint: [issue] [priority]\n"
+    put(work / ".claude/commands/git/fix.md", skill("Git: Fix", more=hint) + "$1 at $2")
+    skills, warnings = await found()
+    assert (list(skills), warnings) == (["git:fix", "mine"], [])
+    assert skills["git:fix"].expand("123 high") == "Body.\n123 at high"
+    assert skills["mine"].expand("a b") == f"Say a, then b in {work}"

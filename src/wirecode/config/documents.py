@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from wirecode.config.files import FOLDERS, line, mistake, read_markdown
+from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Host
 
 MAX_DEPTH = 8
@@ -32,10 +33,13 @@ class Document(Struct, frozen=True):
         return value in ("true", "yes", "on", "1")
 
     def names(self, key: str) -> tuple[str, ...] | None:
-        """A list, or names between commas or spaces; None when the key is absent or blank."""
+        """A list, or names between commas or spaces; None when the key is absent or blank.
+
+        What a name has in brackets stays with it.
+        """
         value = self.fields.get(key.lower(), "")
         if isinstance(value, str):
-            return tuple(value.replace(",", " ").split()) or None
+            return tuple(re.findall(r"[^\s,(]+(?:\([^()]*\))?", value)) or None
         if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
             raise mistake(self.path, f"{key} must be a list of names")
         return tuple(name.strip() for name in value)
@@ -44,30 +48,67 @@ class Document(Struct, frozen=True):
 async def read_document(host: Host, path: str) -> Document:
     if (text := await read_markdown(host, path)) is None:
         raise mistake(path, "does not exist")
+    return parse_document(text, path)
+
+
+def parse_document(text: str, path: str) -> Document:
     text = text.lstrip()
     if text.partition("\n")[0].rstrip() != "---":
         return Document(path, {}, text.strip())
     if not (end := re.search(r"\n---[ \t]*(\n|$)", text[:MAX_FRONT_MATTER])):
         raise mistake(path, "the front matter has no closing --- within 16,384 characters")
+    front = text[: end.start() + 1]
+    try:
+        fields = _yaml(front, path)
+    except WirecodeError:
+        if not (fields := _line_by_line(front, path)):
+            raise
+    if fields and not isinstance(fields, dict):
+        raise mistake(path, "the front matter must be lines of `key: value`")
+    fields = {_key(key): value for key, value in (fields or {}).items()}
+    return Document(path, fields, text[end.end() :].strip())
+
+
+def _key(written: str) -> str:
+    return re.sub("[-_]", "", written.lower())
+
+
+def _yaml(text: str, path: str) -> Any:
     import yaml
 
     try:
         # The base loader leaves every value as text, so a skill can be called `no` or `1.10`.
-        fields = yaml.load(text[: end.start() + 1], getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}" if mark else "the front matter"
         problem = f"{getattr(error, 'problem', error)}; quote any value with a : or * in it"
         raise mistake(path, f"{where} is not valid YAML: {problem}") from None
-    if fields and not isinstance(fields, dict):
-        raise mistake(path, "the front matter must be lines of `key: value`")
-    fields = {re.sub("[-_]", "", key.lower()): value for key, value in (fields or {}).items()}
-    return Document(path, fields, text[end.end() :].strip())
+
+
+def _line_by_line(front: str, path: str) -> dict[str, Any] | None:
+    """Published files often hold prose that is not YAML. Each key then takes its lines as text.
+
+    None if a list of tools is broken: guessing at that could give a profile too much.
+    """
+    entries = re.split(r"(?m)^([A-Za-z][\w-]*):(?=\s)", front)[1:]
+    fields = {}
+    for key, rest in zip(entries[::2], entries[1::2], strict=True):
+        try:
+            fields[key] = _yaml(f"key:{rest}", path)["key"]
+        except WirecodeError:
+            if _key(key).endswith(("tools", "subagents")) and rest.lstrip().startswith(
+                tuple("[\"'-")
+            ):
+                return None
+            fields[key] = rest.strip()
+    return fields
 
 
 def user_folders(local: Host, home: str, kind: str) -> list[str]:
-    """Where the user keeps `skills` or `agents`. A later folder wins."""
-    return [f"{local.home}/.agents/{kind}", f"{local.home}/.kimi-code/{kind}", f"{home}/{kind}"]
+    """Where the user keeps `skills`, `commands` or `agents`. A later folder wins."""
+    shared = [f"{local.home}/{name}" for name in FOLDERS if name != ".wirecode"]
+    return [f"{folder}/{kind}" for folder in (*shared, home)]
 
 
 def project_folders(host: Host, home: str, root: str, kind: str) -> list[str]:

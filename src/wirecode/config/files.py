@@ -6,7 +6,7 @@ from wirecode.host.base import Host
 
 MAX_BYTES = 1 << 20
 # Where a project or a home folder keeps settings. A later one wins.
-FOLDERS = (".agents", ".kimi-code", ".wirecode")
+FOLDERS = (".claude", ".agents", ".kimi-code", ".wirecode")
 
 
 def mistake(source: str, problem: str) -> WirecodeError:

@@ -31,6 +31,7 @@ class Profile(Struct, frozen=True):
     model: str = ""
     read_only: bool = False
     within: "Profile | None" = None  # the profile that a project replaced with this one
+    path: str = ""  # empty if it is built in
 
     def allows(self, tool_name: str) -> bool:
         def listed(patterns: Sequence[str]) -> bool:
@@ -49,6 +50,7 @@ class Profile(Struct, frozen=True):
         return re.sub(r"\$\{(\w+)\}", lambda m: variables.get(m[1], m[0]), self.prompt).strip()
 
 
+_NAME = r"[\w.-]{1,64}"
 _READING = ("Read", "Grep", "Glob", "Bash", "ReadMediaFile", "FetchURL", "WebSearch")
 _CHILD = "${base_prompt}\n\n"
 _LOOK_ONLY = "You cannot change anything, and Bash runs only plainly read-only commands. "
@@ -118,7 +120,11 @@ async def discover(
             try:
                 document = await read_document(machine, path)
                 profile = _profile(document)
-                if profile.name in built_in and not document.flag("override"):
+                overrides = document.flag("override")
+                if folder.endswith("/.claude/agents"):
+                    profile = with_context(profile)
+                    overrides = overrides or profile.name != "agent"
+                if profile.name in built_in and not overrides:
                     raise mistake(path, f"needs `override: true` to replace {profile.name}")
             except WirecodeError as error:
                 warnings.append(f"{error}; skipped")
@@ -135,31 +141,73 @@ async def load_file(local: Host, path: str) -> Profile:
 
 
 def _profile(document: Document) -> Profile:
-    def names(key: str) -> tuple[str, ...] | None:
-        listed = document.names(key)
-        if listed and any("(" in name for name in listed):
-            raise mistake(document.path, f"{key} takes names; Tool(argument) belongs in a rule")
-        return None if listed and "*" in listed and key != "disallowedTools" else listed
-
-    stem = posixpath.splitext(posixpath.basename(document.path))[0]
+    stem = posixpath.splitext(posixpath.basename(document.path))[0].removesuffix(".agent")
     name = "-".join((document.text("name") or stem).lower().split())
-    if not re.fullmatch(r"[\w.-]{1,64}", name):
+    if not re.fullmatch(_NAME, name):  # it is a title, such as "C# Expert"
+        name = "-".join(stem.lower().split())
+    if not re.fullmatch(_NAME, name):
         raise mistake(document.path, "name must be up to 64 letters, digits and dashes")
     if not document.text("description"):
         raise mistake(document.path, "needs a description in its front matter")
     if not document.body:
         raise mistake(document.path, "needs a prompt below its front matter")
-    model = document.text("model")
+    tools, delegates = _tools(document)
+    subagents = document.names("subagents")
+    if subagents is None or "*" in subagents:
+        subagents = delegates
+    disallowed = document.names("disallowedTools") or ()
+    if any("(" in name for name in disallowed):
+        problem = "disallowedTools takes names; Tool(argument) belongs in a rule"
+        raise mistake(document.path, problem)
     return Profile(
         name=name,
         description=one_line(f"{document.text('description')} {document.text('whenToUse')}", 1024),
         prompt=document.body,
-        tools=names("tools"),
-        disallowed_tools=names("disallowedTools") or (),
-        subagents=names("subagents"),
-        model="" if model == "inherit" else model,
-        read_only=document.flag("readOnly"),
+        tools=tools,
+        disallowed_tools=_mapped(disallowed),
+        subagents=subagents,
+        model=_model(document),
+        read_only=document.flag("readOnly") or document.text("permissionMode") == "plan",
+        path=document.path,
     )
+
+
+def _tools(document: Document) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+    """Its tools, and the subagents that `Agent(a, b)` limits it to. None is all."""
+    listed = document.names("tools")
+    if listed is None or "*" in listed:
+        return None, None
+    tools: list[str] = []
+    delegates: list[str] = []
+    for entry in listed:
+        tool, _, inner = entry.removesuffix(")").partition("(")
+        if inner and tool.lower() in ("agent", "task"):
+            delegates += inner.lower().replace(",", " ").split()
+        elif inner:  # to offer the whole tool would give more than the author meant
+            tool = entry
+        tools.append(tool)
+    return _mapped(tools), tuple(delegates) or None
+
+
+def _mapped(names: Sequence[str]) -> tuple[str, ...]:
+    from wirecode.config.tool_names import ours
+
+    return tuple(dict.fromkeys(tool for name in names for tool in ours(name)))
+
+
+def _model(document: Document) -> str:
+    """Of a list of choices, the first."""
+    if isinstance(document.fields.get("model"), list):
+        return next(iter(document.names("model") or ()), "")
+    model = document.text("model")
+    return "" if model.lower() == "inherit" else model
+
+
+def with_context(profile: Profile) -> Profile:
+    """Claude Code gives each subagent its folder and the project's instructions unasked."""
+    if re.search(r"\$\{(base_prompt|agents_md)\}", profile.prompt):
+        return profile
+    return replace(profile, prompt=profile.prompt + "\n\nYou work in ${cwd}.\n\n${agents_md}")
 
 
 def _narrowed(profile: Profile, earlier: Profile) -> Profile:

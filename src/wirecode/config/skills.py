@@ -1,10 +1,11 @@
 """Skills: instructions in `SKILL.md` files, listed briefly and loaded on use."""
 
 import posixpath
-import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wirecode.config.documents import (
     Document,
@@ -18,6 +19,12 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.host.base import Host
 
+if TYPE_CHECKING:
+    from wirecode.config.templates import Command
+
+# Fields of Claude Code's that would change how a skill runs there.
+UNHEEDED = ("allowed-tools", "disallowed-tools", "model", "context", "hooks")
+
 
 class Skill(Struct, frozen=True):
     name: str
@@ -27,34 +34,25 @@ class Skill(Struct, frozen=True):
     path: str = ""
     body: str = ""
     parameters: tuple[str, ...] = ()  # names for the words of its arguments
+    first_argument: int = 0  # the number in `$N` that means its first word
+    unheeded: tuple[str, ...] = ()  # the fields that it has, and that have no effect here
+
+    def pieces(self, arguments: str) -> "list[str | Command]":
+        """The body with its variables filled in. Arguments that it does not use are appended."""
+        from wirecode.config.templates import fill
+
+        agents = ("WIRECODE", "KIMI", "CLAUDE")
+        places = {f"{agent}_SKILL_DIR": posixpath.dirname(self.path) for agent in agents}
+        return fill(
+            self.body, arguments, names=self.parameters, first=self.first_argument, places=places
+        )
 
     def expand(self, arguments: str) -> str:
-        """The body with its variables filled in. Arguments that it does not use are appended."""
-        arguments = arguments.strip()
-        # Not a shell's splitting: an apostrophe or a backslash in a sentence is just text.
-        quoted = re.findall(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""", arguments)
-        words = dict(enumerate("".join(groups) for groups in quoted))
-        used = False
+        """Its text, in which the model is asked to run the commands."""
+        from wirecode.config.templates import left_to_model
 
-        def fill(match: re.Match[str]) -> str:
-            nonlocal used
-            index = match["index"] or match["number"]
-            name = match["name"]
-            if match["folder"]:
-                return posixpath.dirname(self.path)
-            if not index and name != "ARGUMENTS" and name not in self.parameters:
-                return match[0]
-            used = True
-            if name == "ARGUMENTS":
-                return arguments
-            return words.get(int(index) if index else self.parameters.index(name), "")
-
-        variable = (
-            r"\$(?:(?P<folder>\{(?:KIMI|WIRECODE)_SKILL_DIR\})|ARGUMENTS\[(?P<index>\d{1,4})\]"
-            r"|(?P<number>\d{1,4})\b|(?P<name>\w+))"
-        )
-        text = re.sub(variable, fill, self.body)
-        return text if used or not arguments else f"{text}\n\nARGUMENTS: {arguments}"
+        pieces = self.pieces(arguments)
+        return "".join(each if isinstance(each, str) else left_to_model(each) for each in pieces)
 
 
 async def discover(
@@ -71,14 +69,56 @@ async def discover(
         (local, folder) if folder.startswith("/") else (host, posixpath.join(root, folder))
         for folder in (*extra_dirs, *replace_dirs)
     ]
-    usual = [(local, folder) for folder in user_folders(local, home, "skills")]
-    usual += [(host, folder) for folder in project_folders(host, home, root, kind="skills")]
     skills: dict[str, Skill] = {}
     warnings: list[str] = []
-    for machine, folder in named if replace_dirs else named + usual:
-        paths = await find_markdown(machine, folder, warnings, named=(machine, folder) in named)
-        skills |= await _load(machine, folder.rstrip("/"), paths, warnings=warnings)
+
+    async def add(machine: Host, folder: str, *, is_named: bool = False) -> None:
+        paths = await find_markdown(machine, folder, warnings, named=is_named)
+        skills.update(await _load(machine, folder.rstrip("/"), paths, warnings=warnings))
+
+    for machine, folder in named:
+        await add(machine, folder, is_named=True)
+    if not replace_dirs:
+        skills |= await load_commands(local, f"{local.home}/.claude/commands", warnings)
+        skills |= await load_commands(local, f"{home}/commands", warnings)
+        for folder in user_folders(local, home, "skills"):
+            await add(local, folder)
+        if root != host.home:
+            skills |= await load_commands(host, f"{root}/.claude/commands", warnings)
+            await add(host, f"{root}/.codex/skills")
+        for folder in project_folders(host, home, root, kind="skills"):
+            await add(host, folder)
+    for name, skill in skills.items():
+        skills[name] = replace(skill, body=skill.body.replace("${CLAUDE_PROJECT_DIR}", root))
     return dict(sorted(skills.items())), warnings
+
+
+async def load_commands(host: Host, top: str, warnings: list[str]) -> dict[str, Skill]:
+    """Each file under `top` is a skill, named by its path: `git/push.md` is `git:push`."""
+    skills = {}
+    for path in await find_markdown(host, top, warnings):
+        name = posixpath.relpath(path, top)[:-3].replace("/", ":")
+        try:
+            skill = await read_command(host, path, name)
+            skills[skill.name.lower()] = skill
+        except WirecodeError as error:
+            warnings.append(f"{error}; skipped")
+    return skills
+
+
+async def load_file(host: Host, path: str, default_name: str) -> Skill:
+    """One skill, or one command if it lies in a `commands` folder."""
+    if "/commands/" in path and not path.lower().endswith("/skill.md"):
+        return await read_command(host, path, default_name)
+    return _skill(await read_document(host, path), "", default_name)
+
+
+async def read_command(host: Host, path: str, name: str) -> Skill:
+    from wirecode.config.templates import counts_from_one
+
+    document = await read_document(host, path)
+    skill = _skill(replace(document, fields=document.fields | {"name": name}), "", name)
+    return replace(skill, first_argument=1 if counts_from_one(skill.body) else 0)
 
 
 async def _load(host: Host, top: str, paths: list[str], warnings: list[str]) -> dict[str, Skill]:
@@ -123,5 +163,14 @@ def _skill(document: Document, prefix: str, default_name: str) -> Skill:
         model_invocable=kind != "flow" and not document.flag("disableModelInvocation"),
         path=document.path,
         body=document.body,
-        parameters=document.names("arguments") or (),
+        parameters=_parameters(document),
+        unheeded=tuple(key for key in UNHEEDED if document.fields.get(key.replace("-", ""))),
     )
+
+
+def _parameters(document: Document) -> tuple[str, ...]:
+    """Some files describe each argument in a table of its own."""
+    listed = document.fields.get("arguments")
+    if isinstance(listed, list) and all(isinstance(each, dict) for each in listed):
+        return tuple(str(each.get("name")) for each in listed)
+    return document.names("arguments") or ()

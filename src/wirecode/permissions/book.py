@@ -29,6 +29,7 @@ class RuleBook:
     def __init__(self, files: Sequence[RuleFile], tools: ToolNames) -> None:
         self.rules: list[BoundRule] = []
         self.unreadable: dict[str, str] = {}  # why, by path
+        self.tool_names = tools.own.keys()
         self._files = files
         self._tools = tools
         self._seen: dict[str, Stat | None] = {}

@@ -16,7 +16,7 @@ _SKIPPED = (".git", "node_modules", ".venv")
 # Every name that `Places` guards fits one of these.
 _GUARDED = (".env*", "id_*", "credentials", ".netrc", ".pgpass", ".pypirc", ".git-credentials")
 _GUARDED_FOLDERS = (".ssh", ".aws", ".azure", ".gnupg", ".kube", "gcloud", "gh", "config.json")
-_CONTROLS = (".gitconfig", ".wirecode", ".kimi-code", ".agents", ".mcp.json")
+_CONTROLS = (".gitconfig", ".wirecode", ".kimi-code", ".agents", ".claude", ".mcp.json")
 
 
 async def masks(rules: Rules) -> dict[str, Mask]:

@@ -17,7 +17,7 @@ _KEY_FOLDER = re.compile(
     r"/(\.ssh|\.aws|\.azure|\.gnupg|\.kube|\.docker/config\.json|\.config/(gcloud|gh))(/|$)", re.I
 )
 _CONTROL = re.compile(
-    r"/(\.git|\.gitconfig|\.wirecode|\.kimi-code|\.agents|\.mcp\.json)(/|$)", re.I
+    r"/(\.git|\.gitconfig|\.wirecode|\.kimi-code|\.agents|\.claude|\.mcp\.json)(/|$)", re.I
 )
 _NOT_PRIVATE = ("skills", "agents", "AGENTS.md")  # in our home, but written for the model
 

@@ -36,7 +36,7 @@ You are Wirecode, a coding agent. Do the user's task in their project with the t
 # The part of the window that each may take, as a divisor.
 INSTRUCTIONS_SHARE = 6
 SKILLS_SHARE = 16
-DESCRIPTION_LENGTHS = (300, 80)
+DESCRIPTION_LENGTHS = (2049, 300, 80)  # the first holds any description and its hint whole
 
 
 class Sources(Struct, frozen=True, kw_only=True):

@@ -1,9 +1,11 @@
 """Skill: load a skill's instructions."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from wirecode.core.actions import Action, Display
-from wirecode.tools.base import Context, Output, ToolError
+from wirecode.tools.base import Context, Output, Tool, ToolError
 
 DESCRIPTION = "Load the instructions of a skill that the system prompt lists, then follow them."
 
@@ -22,3 +24,10 @@ async def run(args: Args, context: Context) -> Output:
     if (skill := known.get(args.skill.lower())) is None:
         raise ToolError(f'There is no skill "{args.skill}" (skills: {", ".join(known)}).')
     return Output(f"From {skill.path}:\n\n{skill.expand(args.args)}", Display(summary="loaded"))
+
+
+def shell_among(tools: Mapping[str, Tool]) -> Tool:
+    """The tool that runs a skill's own commands."""
+    if "Bash" not in tools:
+        raise ToolError("Refused: this agent may not run commands.")
+    return tools["Bash"]

@@ -20,6 +20,7 @@ from wirecode.engine.agent.scheduler import CallScheduler
 from wirecode.engine.agent.toolset import Toolset
 from wirecode.engine.feature import AgentRef, Runtime
 from wirecode.engine.services.driver import Progress
+from wirecode.llm.messages import Json
 from wirecode.permissions.policy import Verdict, reading
 from wirecode.tools.base import Context, Tool, ToolError
 
@@ -118,6 +119,18 @@ class Gate:
         result = await result_of(output, context)
         await self._after_call(result)
         return e.Finished(result, output.records)
+
+    async def run_unasked(self, tool: Tool, arguments: Json, context: Context) -> str | None:
+        """The result of a call that comes with a prompt; None if it would need approval."""
+        parsed = _Parsed(tool, tool.parse(arguments), (Use(tool.spec.name, arguments),))
+        await self._before_call(context.call_id, parsed)
+        verdict = await self._rules.judge(await resolve(tool, parsed.args, context))
+        if verdict.decision == "deny":
+            raise ToolError(f"Refused: {verdict.reason}")
+        if verdict.decision == "ask":
+            return None
+        output = await tool.run(parsed.args, context)
+        return clean(context.redact(output.text))
 
     def finished(self, id: str) -> None:
         """The call's result has been logged."""

@@ -42,7 +42,7 @@ async def examine(
         checks = {"config": partial(_broken_config, str(error)), "model": _unchecked}
     checks |= {each.logic.name: each.examine for each in features if each.examine}
     checks |= {
-        "skills": _skills,
+        "skills": partial(_skills, features),
         "home": _home,
         "shell": _shell,
         "git": _git,
@@ -144,8 +144,9 @@ def _about_key(model: Model, access: Access) -> str:
     return "no key is set, so none is sent"
 
 
-async def _skills(workspace: Workspace) -> Findings:
-    library = await load_library(workspace, ())
+async def _skills(features: Sequence[Feature], workspace: Workspace) -> Findings:
+    book, _ = await open_rules(workspace, (tool for each in features for tool in each.tools))
+    library = await load_library(workspace, book, ())
     skills = counted(len(library.skills), "skill")
     yield "ok", f"{skills}, {counted(len(library.profiles), 'agent profile')}"
     for warning in library.warnings:

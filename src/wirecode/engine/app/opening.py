@@ -17,7 +17,7 @@ from wirecode.core.views import Options
 from wirecode.engine.app import settings
 from wirecode.engine.feature import Feature
 from wirecode.engine.services.clock import Clock
-from wirecode.engine.services.library import Library, load_library
+from wirecode.engine.services.library import Library, check_profiles, load_library
 from wirecode.engine.services.models import Models
 from wirecode.engine.services.rulebook import open_rules
 from wirecode.engine.services.targets import ToolTargets
@@ -27,6 +27,7 @@ from wirecode.journal.writer import Journal
 from wirecode.llm import prices
 from wirecode.llm.messages import Usage
 from wirecode.llm.model import Model
+from wirecode.permissions.book import RuleBook
 
 
 class Opener(Struct, kw_only=True):
@@ -54,11 +55,11 @@ class Opener(Struct, kw_only=True):
             stack.push_async_callback(workspace.close)
             models = Models(workspace)
             stack.push_async_callback(models.close)
-            library = await load_library(workspace, options.skills_dirs)
             tools = [tool for feature in self.features for tool in feature.tools]
             rules, about_rules = await open_rules(workspace, tools)
+            library = await load_library(workspace, rules, options.skills_dirs)
             self.notices += [*workspace.warnings, *about_rules, *library.warnings]
-            profile = await self._profile(library, workspace, state)
+            profile = await self._profile(library, workspace, rules, state)
             model = await self._model(models, state, profile)
             limits, lapsed = settings.limits(options, workspace.config, state, self.logic)
             self.notices += lapsed
@@ -119,7 +120,7 @@ class Opener(Struct, kw_only=True):
         return self.cwd
 
     async def _profile(
-        self, library: Library, workspace: Workspace, state: State
+        self, library: Library, workspace: Workspace, rules: RuleBook, state: State
     ) -> profiles.Profile:
         known = library.profiles
         options = self.options
@@ -127,7 +128,10 @@ class Opener(Struct, kw_only=True):
         if options.agent_file or name.startswith("/"):
             # Named by its path, so that it is found again when the session is resumed.
             path = os.path.join(workspace.local_cwd, options.agent_file or name)
-            return replace(await profiles.load_file(workspace.local, path), name=path)
+            profile = replace(await profiles.load_file(workspace.local, path), name=path)
+            usable, gaps = check_profiles({path: profile}, workspace, rules)
+            self.notices += gaps
+            return usable[path]
         if name not in known and options.agent:
             message = f'There is no agent "{name}" (agents: {", ".join(known)}).'
             raise WirecodeError("INVALID", message)

@@ -10,6 +10,7 @@ from wirecode.config.profiles import Profile
 from wirecode.config.skills import Skill
 from wirecode.core.errors import WirecodeError
 from wirecode.engine.services.workspace import Workspace
+from wirecode.permissions.book import RuleBook
 
 
 class Library(Struct, frozen=True, kw_only=True):
@@ -25,7 +26,9 @@ class Library(Struct, frozen=True, kw_only=True):
         return {n: each for n, each in self.profiles.items() if n in of.subagents}
 
 
-async def load_library(workspace: Workspace, skills_dirs: Sequence[str]) -> Library:
+async def load_library(
+    workspace: Workspace, rules: RuleBook, skills_dirs: Sequence[str]
+) -> Library:
     config = workspace.config
     where = (workspace.local, workspace.host, workspace.home, workspace.project.root)
     own_dirs = [os.path.join(workspace.local_cwd, path) for path in skills_dirs]
@@ -35,9 +38,20 @@ async def load_library(workspace: Workspace, skills_dirs: Sequence[str]) -> Libr
     text, about_text = await instructions.load_instructions(*where, workspace.cwd)
     found_skills, about_skills = await skills.discover(*where, config.extra_skill_dirs, own_dirs)
     found_profiles, about_profiles = await profiles.discover(*where, config.extra_agent_dirs)
+    found_profiles, gaps = check_profiles(found_profiles, workspace, rules)
     return Library(
         instructions=text,
         skills=found_skills,
         profiles=found_profiles,
-        warnings=[*about_text, *about_skills, *about_profiles],
+        warnings=[*about_text, *about_skills, *about_profiles, *gaps],
     )
+
+
+def check_profiles(
+    found: dict[str, Profile], workspace: Workspace, rules: RuleBook
+) -> tuple[dict[str, Profile], list[str]]:
+    if not any(profile.path for profile in found.values()):
+        return found, []
+    from wirecode.config.profile_checks import checked
+
+    return checked(found, workspace.config, workspace.env, rules.tool_names)

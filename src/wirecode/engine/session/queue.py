@@ -18,6 +18,7 @@ from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.models import Models
 from wirecode.engine.session.lifecycle import SessionLifecycle
 from wirecode.llm.messages import Part, Text
+from wirecode.tools.base import Context
 
 LONGEST_PROMPT = 10_000_000  # characters
 LONGEST_QUEUE = 1000
@@ -99,8 +100,9 @@ class InputQueue:
         context = await self._main.contexts.make("", Progress())
         judge = self._main.rules.judge
         text = context.redact(draft.text)
-        parts: list[Part] = [Text(text), *await self._expand(text)]
-        files = list(draft.files)
+        expanded, named = await self._expand(text, context)
+        parts: list[Part] = [Text(text), *expanded]
+        files = [*draft.files, *named]
         if model and model.small:
             from wirecode.prompts.named_files import named_files
 
@@ -117,18 +119,20 @@ class InputQueue:
         parts += [await self._main.contexts.store(image) for image in draft.images]
         return tuple(parts), seen
 
-    async def _expand(self, text: str) -> list[Part]:
-        """`/name arguments` brings in the skill or the feature's prompt of that name."""
+    async def _expand(self, text: str, context: Context) -> tuple[list[Part], list[str]]:
+        """The skill or feature's prompt that `/name arguments` brings in, and its files."""
         if not (command := re.match(r"/(?:skill:)?(\S+)\s*(.*)", text, re.DOTALL)):
-            return []
+            return [], []
         name, arguments = command.groups()
         if skill := self._library.skills.get(name.lower()):
-            tag = f'<skill name="{skill.name}" path="{skill.path}">'  # it may name files beside it
-            return [Text(f"{tag}\n{skill.expand(arguments)}\n</skill>")]
+            from wirecode.engine.session.skill_prompts import skill_files, skill_text
+
+            filled = await skill_text(skill, arguments, self._main, context, self._notice)
+            return [Text(filled)], await skill_files(skill, arguments, self._main, context)
         for runtime in self._runtimes:
             if body := await runtime.expand(name, arguments):
-                return [Text(body)]
-        return []
+                return [Text(body)], []
+        return [], []
 
 
 def _new_id() -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from wirecode.core.actions import Action, Display, Mode, ToolTraits
 from wirecode.llm.lessons import Lesson
-from wirecode.llm.messages import Finish, Message, Part, ToolSpec, Usage
+from wirecode.llm.messages import Finish, Message, Part, ToolCall, ToolSpec, Usage
 from wirecode.llm.model import Model
 
 MAIN = "main"
@@ -280,6 +280,16 @@ class CallResult(Struct, tag="tool.result", omit_defaults=True):
 
 class LoopEvent(Record, tag="context.append_loop_event"):
     event: CallStarted | CallResult
+
+
+class CallAdvised(Record, tag="call.advised"):
+    """What features said about a call before the rules were asked. They are not asked again."""
+
+    id: str
+    call: ToolCall | None = None  # what is judged and run in place of the model's call
+    ask: str | None = None  # why the user must approve it, whatever the rules allow
+    allow: bool = False  # it is judged as in yolo mode
+    context: tuple[str, ...] = ()  # for the model, with the result
 
 
 class CallDetached(Record, tag="call.detached"):

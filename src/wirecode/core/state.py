@@ -198,6 +198,7 @@ class Call(Struct):
     call: ToolCall
     seq: int  # of its reply
     phase: Literal["gating", "awaiting approval", "queued", "running", "done"] = "gating"
+    advice: r.CallAdvised | None = None
     asked: list[r.ApprovalAsked] = []
     began: int = 0  # the time at which it started to run
     rejoins: bool = False

@@ -19,6 +19,7 @@ from wirecode.core.items import Summary
 from wirecode.core.logic import Logic
 from wirecode.core.state import StateView
 from wirecode.core.views import CommandInfo, CommandResult, Level, Options
+from wirecode.llm.messages import Json
 from wirecode.tools.entry import Offer as Offer
 from wirecode.tools.entry import Plain as Plain
 from wirecode.tools.entry import ToolEntry as ToolEntry
@@ -35,6 +36,15 @@ T = TypeVar("T")
 class AgentRef(Struct, frozen=True):
     id: str
     state: StateView
+
+
+class Advice(Struct, frozen=True, kw_only=True):
+    """What a feature says about a call that it does not refuse. None of it lifts a rule."""
+
+    arguments: Json | None = None  # in place of the call's own; the call is then judged anew
+    ask: str | None = None  # why the user must approve it
+    allow: bool = False  # spare the user a question that only manual mode asks
+    context: str | None = None  # for the model, with the result
 
 
 class Command(Struct, frozen=True):
@@ -148,11 +158,16 @@ class Runtime:
     async def before_request(self, agent: AgentRef) -> None:
         pass
 
-    async def before_call(self, agent: AgentRef, call_id: str, use: Use) -> None:
-        """Raise `ToolError` to refuse the call. The rules are asked afterwards."""
+    async def before_call(self, agent: AgentRef, call_id: str, use: Use) -> Advice | None:
+        """Raise `ToolError` to refuse the call. The rules are asked afterwards.
 
-    async def after_call(self, agent: AgentRef, use: Use, result: r.CallResult) -> None:
-        pass
+        If another feature changes the arguments, this is asked again about the new ones.
+        """
+        return None
+
+    async def after_call(self, agent: AgentRef, use: Use, result: r.CallResult) -> str | None:
+        """Returns text that the model reads after the result. Failed calls come here too."""
+        return None
 
     async def settle(self) -> None:
         """Return once what it has begun in the background can no longer change a file.

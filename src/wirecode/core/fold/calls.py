@@ -7,6 +7,7 @@ from wirecode.llm.messages import Message
 
 RECORDS = (
     r.LoopEvent,
+    r.CallAdvised,
     r.CallDetached,
     r.FileSeen,
     r.ApprovalAsked,
@@ -22,6 +23,9 @@ def apply(state: State, record: r.Record) -> None:
             _call_event(state, event)
         case r.FileSeen():
             change(state, files=Link(record.seq, record, state.branch.files))
+        case r.CallAdvised(id) if call := state.calls.get(id):
+            call.advice = record
+            call.call = record.call or call.call
         case r.CallDetached(id) if id in state.calls:
             state.calls[id].detached = True
         case r.ApprovalAsked() | r.QuestionAsked():

@@ -76,6 +76,7 @@ class Agent:
             runtimes=shared.runtimes,
             scheduler=shared.scheduler,
             safeguards=self,
+            log=self.driver.log,
         )
         self._requests = Requests(
             id,

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -13,18 +14,19 @@ from wirecode.core.actions import Action, Use
 from wirecode.core.calls import error
 from wirecode.core.errors import WirecodeError
 from wirecode.core.state import Call, State, StateView
-from wirecode.core.text import clean
+from wirecode.core.text import clean, clip, one_line, printable, to_json
 from wirecode.engine.agent.results import bounded, result_of
 from wirecode.engine.agent.rules import AgentRules
 from wirecode.engine.agent.scheduler import CallScheduler
 from wirecode.engine.agent.toolset import Toolset
-from wirecode.engine.feature import AgentRef, Runtime
+from wirecode.engine.feature import Advice, AgentRef, Runtime
 from wirecode.engine.services.driver import Progress
-from wirecode.llm.messages import Json
+from wirecode.llm.messages import Json, Text, ToolCall
 from wirecode.permissions.policy import Verdict, reading
 from wirecode.tools.base import Context, Tool, ToolError
 
 FAILURES = (ToolError, WirecodeError, OSError)
+LONGEST_ECHO = 1000  # characters of changed arguments that the model is shown
 
 
 class Safeguards(Protocol):
@@ -49,7 +51,7 @@ class _Parsed(Struct):
 class Gate:
     """No call of its agent runs unless the rules allow what it resolves to at the last moment.
 
-    It keeps only what can be worked out again from a call's own text, so a crash loses nothing.
+    It keeps only what can be worked out again from the log, so a crash loses nothing.
     """
 
     def __init__(
@@ -63,6 +65,7 @@ class Gate:
         runtimes: Sequence[Runtime],
         scheduler: CallScheduler,
         safeguards: Safeguards,
+        log: Callable[[r.Record], Awaitable[None]],
     ) -> None:
         self._agent = AgentRef(agent, StateView(state))
         self._state = state
@@ -72,6 +75,7 @@ class Gate:
         self._runtimes = runtimes
         self._scheduler = scheduler
         self._safeguards = safeguards
+        self._log = log
         self._order = asyncio.Lock()  # so that the user is asked in the order of the calls
         self._parsed: dict[str, _Parsed] = {}
 
@@ -82,10 +86,11 @@ class Gate:
         try:
             async with self._order:
                 await self._safeguards.settle()
-                parsed = self._parsed[id] = self._parse(call)
-                action = await self._resolve(parsed, context)
-                if not call.asked:
-                    await self._before_call(id, parsed)
+                self._parsed[id] = self._parse(call.call)
+                action = await self._resolve(self._parsed[id], context)
+                if not (call.asked or call.advice):
+                    action = await self._consult(call, action, context)
+                parsed = self._parsed[id]
                 asked = await self._judge(call, action, context)
             # An earlier call may change where this one's paths lead, or cure its problem.
             while (not asked or action.problem) and not self._is_free(id):
@@ -101,23 +106,24 @@ class Gate:
             if parsed.changes:
                 await self._safeguards.before_change(id, action)
         except FAILURES as failure:
-            return await self._failed(id, context.redact(str(failure)))
+            return await self._failed(context.redact(str(failure)), context)
         return r.CallStarted(id, rejoins=parsed.tool.rejoins, waits=action.waits)
 
     async def run(self, id: str, progress: Progress) -> e.Outcome:
         context = await self._context(id, progress)
         try:
             if id not in self._parsed:  # after a crash, a call that rejoins its work comes here
-                self._parsed[id] = self._parse(self._state.calls[id])
+                self._parsed[id] = self._parse(self._state.calls[id].call)
                 await self._resolve(self._parsed[id], context)
             parsed = self._parsed[id]
             if parsed.changes:
                 await self._safeguards.sync()
             output = await parsed.tool.run(parsed.args, context)
         except FAILURES as failure:
-            return await self._failed(id, await bounded(context.redact(str(failure)), context))
+            return await self._failed(await bounded(context.redact(str(failure)), context), context)
         result = await result_of(output, context)
-        await self._after_call(result)
+        with suppress(asyncio.CancelledError):  # the call has run, so its result must not be lost
+            result = await self._after_call(result, context)
         return e.Finished(result, output.records)
 
     async def run_unasked(self, tool: Tool, arguments: Json, context: Context) -> str | None:
@@ -144,10 +150,11 @@ class Gate:
         for ask in list(self._state.asks.values()):
             if not isinstance(ask, r.ApprovalAsked):
                 continue
+            advice = self._state.calls[ask.call_id].advice
             # A version 1 log does not say what was judged, so the call takes the gate again.
             if (
                 not (attended and ask.action)
-                or (await self._rules.judge(ask.action)).decision != "ask"
+                or (await self._rules.judge(ask.action, advice)).decision != "ask"
             ):
                 settled.append(ask.id)
         return settled
@@ -155,17 +162,17 @@ class Gate:
     def _is_free(self, id: str) -> bool:
         return self._scheduler.is_free(self._agent.id, id, self._state)
 
-    def _parse(self, call: Call) -> _Parsed:
+    def _parse(self, call: ToolCall) -> _Parsed:
         from wirecode.tools.slips import understand
 
-        if call.call.cut_off:
+        if call.cut_off:
             raise ToolError(
                 "Your reply was cut off inside this call, so it did not run. Send it again, "
                 "in smaller pieces if it is long."
             )
-        if absence := self._toolset.absence(call.call.name):
+        if absence := self._toolset.absence(call.name):
             raise ToolError(absence)
-        tool, arguments = understand(call.call.name, call.call.arguments, self._toolset.tools())
+        tool, arguments = understand(call.name, call.arguments, self._toolset.tools())
         return _Parsed(tool, tool.parse(arguments), (Use(tool.spec.name, arguments),))
 
     async def _resolve(self, parsed: _Parsed, context: Context) -> Action:
@@ -174,19 +181,68 @@ class Gate:
         self._scheduler.declare(self._agent.id, context.call_id, action)
         return action
 
-    async def _before_call(self, id: str, parsed: _Parsed) -> None:
-        for runtime in self._runtimes:
-            for use in parsed.uses:
-                await runtime.before_call(self._agent, id, use)
+    async def _consult(self, call: Call, action: Action, context: Context) -> Action:
+        """Log what features say about a call, and return what the call then amounts to."""
+        id = call.call.id
+        advised = r.CallAdvised(id)
+        listeners = list(self._runtimes)  # each may change the call once
+        while changer := await self._hear(listeners, advised, context):
+            listeners.remove(changer)
+            verdict = await self._rules.judge(action)
+            if verdict.decision == "deny":  # rewording a call is no way around a rule
+                raise ToolError(f"Refused: {verdict.reason}")
+            assert advised.call
+            self._parsed[id] = self._parse(advised.call)
+            action = await self._resolve(self._parsed[id], context)
+        if advised != r.CallAdvised(id):
+            await self._log(advised)
+        return action
 
-    async def _after_call(self, result: r.CallResult) -> None:
+    async def _hear(
+        self, listeners: Sequence[Runtime], advised: r.CallAdvised, context: Context
+    ) -> Runtime | None:
+        """Add their advice to `advised`, up to the first that changes the call, if any does."""
+        parsed = self._parsed[advised.id]
+        for runtime in listeners:
+            allowed = []
+            for use in parsed.uses:
+                advice = await runtime.before_call(self._agent, advised.id, use) or Advice()
+                allowed.append(advice.allow)
+                if advice.ask:
+                    advised.ask = printable(one_line(context.redact(advice.ask), 500))
+                note = clean(context.redact(advice.context or ""))
+                if note and note not in advised.context:
+                    advised.context += (note,)
+                if advice.arguments not in (None, use.arguments):
+                    if parsed.uses != (use,) or use.tool != parsed.tool.spec.name:
+                        raise ToolError(_cannot_change(parsed.tool, use))
+                    arguments = context.redact(to_json(advice.arguments).decode())
+                    advised.call = ToolCall(advised.id, use.tool, arguments)
+                    advised.allow = advice.allow  # what others allowed was another call
+                    return runtime
+            advised.allow = advised.allow or all(allowed)
+        return None
+
+    async def _after_call(self, result: r.CallResult, context: Context) -> r.CallResult:
+        """The result, followed by what features have to tell the model about the call."""
+        notes: list[str] = []
+        if advised := self._state.calls[result.id].advice:
+            if advised.call:
+                arguments = clip(advised.call.arguments, LONGEST_ECHO)
+                notes.append(f"[The user's set-up changed this call's arguments to {arguments}]")
+            notes += advised.context
         if parsed := self._parsed.get(result.id):
             for runtime in self._runtimes:
                 for use in parsed.uses:
-                    await runtime.after_call(self._agent, use, result)
+                    if note := await runtime.after_call(self._agent, use, result):
+                        notes.append(clean(context.redact(note)))
+        if not notes:
+            return result
+        text = await bounded("\n".join(dict.fromkeys(notes)), context, suffix="-notes")
+        return replace(result, content=(*result.content, Text(f"\n{text}")))
 
     async def _judge(self, call: Call, action: Action, context: Context) -> r.ApprovalAsked | None:
-        verdict = await self._rules.judge(action)
+        verdict = await self._rules.judge(action, call.advice)
         if verdict.decision == "deny":
             raise ToolError(f"Refused: {verdict.reason}")
         approved = call.phase == "queued" and call.asked[-1].subject == action.subject
@@ -215,15 +271,21 @@ class Gate:
             if verdict.decision == "allow":
                 raise ToolError(action.problem)
 
-    async def _failed(self, id: str, message: str) -> e.Finished:
-        result = error(id, clean(message) or "The call failed.")
-        await self._after_call(result)
-        return e.Finished(result)
+    async def _failed(self, message: str, context: Context) -> e.Finished:
+        result = error(context.call_id, clean(message) or "The call failed.")
+        return e.Finished(await self._after_call(result, context))
 
 
 async def resolve(tool: Tool, args: Any, context: Context) -> Action:
     action = await tool.resolve(args, context)
     return replace(action, tool=action.tool or tool.spec.name)
+
+
+def _cannot_change(tool: Tool, use: Use) -> str:
+    return (
+        f"Not run: the user's set-up changes the arguments of {use.tool}, which cannot be done "
+        f"inside {tool.spec.name}. Call {use.tool} itself."
+    )
 
 
 def _nobody_approves(verdict: Verdict, action: Action) -> str:

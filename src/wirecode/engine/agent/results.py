@@ -24,7 +24,7 @@ async def result_of(output: Output, context: Context) -> CallResult:
     return CallResult(context.call_id, (Text(text), *output.media), display=display)
 
 
-async def bounded(text: str, context: Context, noisy: bool = False) -> str:
+async def bounded(text: str, context: Context, noisy: bool = False, suffix: str = "") -> str:
     """If this is not all of `text`, the whole goes to a file."""
     room = min(context.room(LONGEST_RESULT) + NOTES, LONGEST_RESULT)
     kept = text
@@ -35,7 +35,7 @@ async def bounded(text: str, context: Context, noisy: bool = False) -> str:
         kept, cut = await asyncio.to_thread(tidy, text, room - NOTES, context.redact)
     if len(kept) <= room and not cut:
         return kept
-    path = f"{context.spool}/{context.services.agent}-{context.call_id}.txt"
+    path = f"{context.spool}/{context.services.agent}-{context.call_id}{suffix}.txt"
     try:
         make_folder(context.spool)
         await asyncio.to_thread(write_private, path, text.encode(errors="replace"), sync=False)

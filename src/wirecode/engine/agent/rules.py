@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from wirecode.config.profiles import Profile
 from wirecode.core.actions import Action, Mode
+from wirecode.core.records import CallAdvised
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.targets import ToolTarget
 from wirecode.permissions.policy import Verdict
@@ -30,12 +31,17 @@ class AgentRules:
         logged = self._log.main.ledger.mode
         return logged.mode if logged else "manual"
 
-    async def judge(self, action: Action) -> Verdict:
+    async def judge(self, action: Action, advice: CallAdvised | None = None) -> Verdict:
+        """Advice can add a question, or spare one that only manual mode asks. It lifts no rule."""
         policy = (await self._target()).policy
         for warning in await policy.book.refresh():
             self._warn(warning)
         read_only = self._read_only or self._log.features.read_only(self._log.main)
-        return await policy.judge(action, self.mode, self._log.grants(), read_only=read_only)
+        mode = "yolo" if advice and advice.allow and self.mode == "manual" else self.mode
+        verdict = await policy.judge(action, mode, self._log.grants(), read_only=read_only)
+        if advice and advice.ask and verdict.decision != "deny":
+            return Verdict("deny" if mode == "auto" else "ask", advice.ask)
+        return verdict
 
     async def changes_things(self, action: Action) -> bool:
         """Whether a call needs a checkpoint and a synced log before it runs."""

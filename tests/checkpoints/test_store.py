@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from tests.host.sshd import sshd  # noqa: F401
+from wirecode.checkpoints import restore
+from wirecode.checkpoints.changes import Stretch
 from wirecode.checkpoints.store import Store
 from wirecode.config.schema import CheckpointsConfig
-from wirecode.core.errors import WirecodeError
 from wirecode.host.local import LocalHost
 from wirecode.host.ssh import connect
 
@@ -68,13 +69,22 @@ async def take(store, *also):
     return (await store.snapshot([str(path) for path in also])).id
 
 
+async def plan_of(store, *spans):
+    return await restore.plan_undo(await store.open(), [Stretch(*span) for span in spans])
+
+
+async def apply(store, source, target):
+    return await restore.apply(await store.open(), source, target)
+
+
 async def undo(store, *spans):
-    plan = await store.plan(spans)
-    done = await store.apply(plan.source, plan.target)
-    assert (done.restore, done.skipped) == (plan.restore, ())
+    plan = await plan_of(store, *spans)
+    done = await apply(store, plan.source, plan.target)
+    assert (done.restore, done.left) == (plan.restore, {})
     return plan
 
 
+LARGE = bytes(2 << 20)  # too large for an ignored file
 NAMES = ["a", "b", "-rf", "two words", "it's", '"q"', "new\nline", "end\n", "*", "$(x)", "é中"]
 NAMES += ["back\\slash", ":(top)", "\t", "git~1", "%s", "!"]
 if os.uname().sysname == "Linux":
@@ -118,8 +128,8 @@ async def test_random_changes_are_undone_and_redone_byte_for_byte(store, work, s
         ids.append(snapshot.id)
     first = dice.randrange(3)
     plan = await undo(store, *zip(ids[first:], ids[first + 1 :], strict=False))
-    assert (state(work), plan.skipped) == (states[first], ())
-    await store.apply(plan.target, plan.source)
+    assert (state(work), tuple(plan.left)) == (states[first], ())
+    await apply(store, plan.target, plan.source)
     assert state(work) == states[-1]
 
 
@@ -136,7 +146,7 @@ async def test_undo_leaves_alone_what_the_user_changed_since_or_between_turns(st
 
     plan = await undo(store, (one, two), (three, four))
 
-    assert (plan.restore, plan.skipped) == (("new/made", "plain"), ("between", "since"))
+    assert (plan.restore, tuple(plan.left)) == (("new/made", "plain"), ("between", "since"))
     assert "--- a/plain\n+++ b/plain\n@@ -1 +1 @@\n-2\n+0\n" in plan.diff
     assert {name: content for name, (_, content) in state(work).items()} == {
         "plain": b"0\n",
@@ -147,8 +157,8 @@ async def test_undo_leaves_alone_what_the_user_changed_since_or_between_turns(st
         "new/mine": b"mine\n",
     }
     write(work, {"plain": "mine again\n"})
-    redo = await store.preview(plan.target, plan.source)
-    assert (redo.restore, redo.skipped) == (("new/made",), ("plain",))
+    redo = await restore.plan_redo(await store.open(), plan.target, plan.source)
+    assert (redo.restore, tuple(redo.left)) == (("new/made",), ("plain",))
     assert not (work / "new/made").exists()
 
 
@@ -160,7 +170,7 @@ async def test_a_folder_with_the_users_files_is_not_replaced_by_a_file(store, wo
     after = await take(store)
     write(work, {"thing/mine": "mine"})
     plan = await undo(store, (before, after))
-    assert (plan.skipped, os.listdir(work / "thing")) == (("thing",), ["mine"])
+    assert (tuple(plan.left), os.listdir(work / "thing")) == (("thing",), ["mine"])
 
 
 async def test_nothing_is_written_through_a_symlinked_parent(store, work, tmp_path):
@@ -171,7 +181,7 @@ async def test_nothing_is_written_through_a_symlinked_parent(store, work, tmp_pa
     after = await take(store)
     (work / "src").rename(tmp_path / "elsewhere")
     (work / "src").symlink_to(tmp_path / "elsewhere")
-    await store.apply(after, before)
+    await apply(store, after, before)
     assert sorted(os.listdir(tmp_path / "elsewhere")) == ["kept", "made"]
 
 
@@ -184,7 +194,8 @@ async def test_a_file_that_a_snapshot_did_not_cover_is_never_deleted(open_store,
     assert before.note == "Undo does not cover big (unreadable, or over 1 MB)"
     write(work, {".gitignore": "", "big": "small now"})
     plan = await undo(store, (before.id, await take(store)))
-    assert (plan.restore, plan.skipped) == ((".gitignore",), (".env", "big", "cache/a"))
+    assert (plan.restore, tuple(plan.left)) == ((".gitignore",), ("big",))
+    assert not plan.complete
     assert sorted(state(work)) == [".env", ".gitignore", "big", "cache", "cache/a", "pipe"]
 
 
@@ -193,7 +204,7 @@ async def test_a_new_file_beside_ignored_ones_is_undone(store, work):
     before = await take(store)
     write(work, {"logs/deep/made": "1", "logs/b.log": "b"})
     plan = await undo(store, (before, await take(store)))
-    assert (plan.restore, plan.skipped) == (("logs/deep/made",), ())
+    assert (plan.restore, tuple(plan.left)) == (("logs/b.log", "logs/deep/made"), ())
 
 
 async def test_edited_files_are_covered_though_ignored_or_outside(store, work, tmp_path):
@@ -213,7 +224,7 @@ async def test_edited_files_are_covered_though_ignored_or_outside(store, work, t
     plan = await undo(store, (before, after))
     assert (state(work), state(tmp_path / "far")) == original
     assert f"{tmp_path}/far/b" in plan.restore
-    await store.apply(plan.target, plan.source)
+    await apply(store, plan.target, plan.source)
     assert (state(work), state(tmp_path / "far")) == changed
 
 
@@ -230,7 +241,7 @@ async def test_repositories_are_covered_by_their_own_rules_and_never_written(sto
     repository = state(work / ".git")
     before = await take(store)
     names = ["inner/a.gen", "module/b", "tracked.gen", "inner/junk", "private"]
-    write(work, dict.fromkeys(names, "1"))
+    write(work, dict.fromkeys(names, LARGE))
     after = await take(store)
     assert state(work / ".git") == repository
     git("-c", "core.fsmonitor=", "gc", "--prune=now")
@@ -247,8 +258,8 @@ async def test_a_workspace_inside_a_repository(open_store, work, git, rule, rest
     write(work, {".gitignore": rule, "part/a": "0", "part/b.log": "0"})
     store = open_store(root=work / "part")
     before = await take(store)
-    write(work, {"part/a": "1", "part/b.log": "1"})
-    assert (await store.plan([(before, await take(store))])).restore == restored
+    write(work, {"part/a": "1", "part/b.log": LARGE})
+    assert (await plan_of(store, (before, await take(store)))).restore == restored
 
 
 async def test_the_users_git_settings_do_not_reach_the_store(env, work, tmp_path):
@@ -270,7 +281,7 @@ async def test_a_folder_that_is_too_large_covers_edited_files_only(open_store, w
     store = open_store(max_files=2)
     write(work, dict.fromkeys("abc", "0"))
     before = await store.snapshot()
-    assert "only files from Edit and Write: this folder holds more than 2 files" in before.note
+    assert "only files that calls name: this folder holds more than 2 files" in before.note
     wider = await store.extend(before.id, [str(work / "a")])
     write(work, dict.fromkeys("abd", "1"))
     assert (await undo(store, (wider, await take(store, work / "a")))).restore == ("a",)
@@ -283,7 +294,6 @@ async def test_without_git_the_note_says_so(env, work, tmp_path):
     snapshot = await store.snapshot()
     assert (snapshot.id, snapshot.note) == ("", "Undo cannot restore files: git is not installed")
     assert await store.extend("", [str(work / "a")]) == ""
-    assert (await store.plan([("", "")])).restore == ()
 
 
 async def test_a_restore_that_was_cut_short_is_finished_by_the_next(store, work):
@@ -291,11 +301,11 @@ async def test_a_restore_that_was_cut_short_is_finished_by_the_next(store, work)
     original, before = state(work), await take(store)
     shutil.rmtree(work / "swap")
     write(work, {"done": "1", "waiting": "1", "swap": "1"})
-    plan = await store.plan([(before, await take(store))])
+    plan = await plan_of(store, (before, await take(store)))
     (work / "swap").unlink()
     write(work, {"done": "0", ".wirecode-restoring/waiting": "half"})
-    done = await store.apply(plan.source, plan.target)
-    assert (done.restore, done.skipped, state(work)) == (plan.restore, (), original)
+    done = await apply(store, plan.source, plan.target)
+    assert (done.restore, tuple(done.left), state(work)) == (plan.restore, (), original)
 
 
 async def test_sessions_share_a_store_whatever_a_crash_left_in_it(open_store, work, tmp_path):
@@ -325,10 +335,8 @@ async def test_the_oldest_snapshots_go_when_the_store_is_full(open_store, work, 
         ids.append(await take(store))
         assert size(tmp_path / "store") < 1 << 20
         age(tmp_path / "store")
-    with pytest.raises(WirecodeError, match="no longer stored") as error:
-        await store.plan([(ids[0], ids[1])])
-    assert error.value.code == "CHECKPOINT_GONE"
-    await undo(store, (ids[-2], ids[-1]))
+    plan = await undo(store, (ids[0], ids[1]), (ids[-2], ids[-1]))
+    assert not plan.complete and "no longer stored" in plan.notes[0]
     assert (work / "data").read_bytes() == random.Random(7).randbytes(200_000)
 
 
@@ -341,7 +349,7 @@ async def test_forgetting_a_session_frees_all_but_what_a_fork_keeps(open_store, 
     age(tmp_path / "store")
     await parent.forget()
     assert size(tmp_path / "store") < 20_000
-    assert "-0\n+1\n" in await fork.diff((ids[0], ids[1]))
+    assert "-0\n+1\n" in await restore.patch(await fork.open(), [Stretch(ids[0], ids[1])])
 
 
 async def test_a_fork_gets_the_files_of_its_turn(store, work, git, tmp_path):

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import zipfile
 
 import pytest
@@ -113,3 +114,27 @@ async def test_delete_takes_only_a_named_and_closed_session(wirecode, session, h
     assert wirecode("session", "delete", session.id).returncode == 0
     assert [*home.glob("sessions/*/*"), *home.glob("checkpoints/*/refs/*/*")] == []
     assert "No session" in wirecode("session", "show").stderr
+
+
+async def test_single_files_go_back_and_come_back_after_a_later_turn(
+    wirecode, session, model, work
+):
+    model.add(Call("Bash", {"command": "echo 1 >b; echo 'echo 2 >c' | sh"}), "Done.", "Later.")
+    await session.run("make two")
+    await session.close()
+    preview = wirecode("session", "rewind").stdout
+    assert "  delete      b\n  delete      c (changed while a command ran)\n" in preview
+
+    assert wirecode("session", "rewind", "--path", "c", "--yes").returncode == 0
+    assert ((work / "b").exists(), (work / "c").exists()) == (True, False)
+    assert wirecode("-c", "-p", "go on").stdout == "Later.\n"
+    assert "single files\n     c\n" in wirecode("session", "rewind", "--list").stdout
+    assert wirecode("session", "rewind", "--bring-back", 1, "--yes").returncode == 0
+    assert (work / "c").read_text() == "2\n"
+
+
+async def test_a_rewind_that_cannot_restore_the_files_fails(wirecode, session, home):
+    await session.close()
+    shutil.rmtree(home / "checkpoints")
+    done = wirecode("session", "rewind", "--yes")
+    assert (done.returncode, "no longer stored" in done.stdout) == (1, True)

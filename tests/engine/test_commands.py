@@ -96,7 +96,7 @@ async def test_turns_are_shown_undone_and_redone(session, model, work):
     (choice,) = (await session.run_command("/undo")).choices
     assert choice.label == "change it" and (work / "a.txt").exists()
     undone = await session.run_command(choice.command)
-    assert undone.text == "Undid 1 turn.\nRestored 1 file: a.txt"
+    assert undone.text == "Undid 1 turn.\nDeleted 1 file: a.txt"
     assert not (work / "a.txt").exists()
     await session.run_command("/redo")
     await session.run_command("/undo 1 conversation")

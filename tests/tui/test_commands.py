@@ -112,6 +112,21 @@ def test_a_new_session_does_not_turn_yolo_back_on(terminal, model):
     assert "mkdir made" in ui.text and len(model.requests) == 1
 
 
+def test_undo_takes_back_only_the_files_that_are_ticked(terminal, model, work):
+    model.add(Call("Bash", {"command": "touch a 'b c'; echo touch d | sh"}), "Changed.")
+    ui = terminal("--yolo")
+    ui.send("change it", "Changed.")
+    ui.idle()
+    ui.send("/undo 1", "restore what?", "d: delete · changed while a command ran")
+    ui.press("4")
+    ui.see("Take back which files?")
+    ui.press("2", "Enter")
+    ui.see("And the conversation?")
+    ui.press("2")
+    ui.see("Deleted 1 file: b c")
+    assert sorted(path.name for path in work.iterdir()) == ["a", "d"]
+
+
 def test_a_goal_and_background_tasks(terminal, model, home):
     sleeper = {"command": "echo dozing; sleep 100", "run_in_background": True, "description": "Nap"}
     model.add(Call("Bash", sleeper), Call("UpdateGoal", {"status": "complete"}), "Met.")

@@ -9,8 +9,9 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from hashlib import sha256
 
 import msgspec
 
@@ -23,6 +24,7 @@ MAX_LOOSE = 1000
 MAX_PACKS = 60
 PACK_FILES = 6000  # git's time to write one pack this way grows with the square of its files
 ABANDONED_SECONDS = 900
+LASTING = "-kept"  # ends the name of a folder of refs that pruning spares
 
 _CONFIG = """[core]
 bare = false
@@ -88,22 +90,48 @@ class Archive:
         """A name for an operation's temporary files."""
         return f"{self.folder}/tmp/{os.urandom(8).hex()}"
 
-    async def borrow_index(self, scratch: str) -> set[str]:
-        """Copy the shared index, which spares hashing unchanged files; the paths in it."""
+    def index_of(self, added_folder: str | None) -> str:
+        """The shared index of the workspace, or of a folder that was added to it."""
+        if added_folder is None:
+            return f"{self.folder}/index"
+        return f"{self.folder}/index-{sha256(os.fsencode(added_folder)).hexdigest()[:16]}"
+
+    @asynccontextmanager
+    async def writing(self) -> AsyncIterator[None]:
+        """Keeps what is written meanwhile from being collected, and frees it if the work fails."""
+        running = self.scratch()
+        try:
+            await self.shell.run(f"umask 077; : >{quote(running)}")
+            yield
+        except WirecodeError:
+            await self.discard_unfinished()
+            raise
+        finally:
+            await self.shell.run(f"rm -f {quote(running)}")
+
+    async def discard_unfinished(self) -> None:
+        """Free what a failed write left, since it may be what keeps the disk full."""
+        await self._run("""
+        find "$GIT_DIR/objects" -type f -name 'tmp_*' -delete || :
+        # Whole objects that no snapshot names yet may be those of another operation than ours.
+        [ "$(ls "$GIT_DIR/tmp" | wc -l)" -gt 1 ] || git prune --expire=now || :
+        """)
+
+    async def borrow_index(self, index: str, scratch: str) -> set[str]:
+        """Copy a shared index, which spares hashing unchanged files; the paths in it."""
         script = f"""{self.using(scratch)}
-        : >"$GIT_INDEX_FILE.began"
-        ! cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE" || git ls-files -z || rm "$GIT_INDEX_FILE"
+        ! cp -p {quote(index)} "$GIT_INDEX_FILE" || git ls-files -z || rm "$GIT_INDEX_FILE"
         """
         return set((await self.shell.run(script)).split("\0")[:-1])
 
-    async def drop_index(self) -> None:
+    async def drop_indexes(self) -> None:
         """Forget what we take to be stored, and the empty objects that a power cut leaves."""
-        await self._run('rm -f "$GIT_INDEX_FILE"; find "$GIT_DIR/objects" -type f -size 0 -delete')
+        await self._run('rm -f "$GIT_DIR"/index*; find "$GIT_DIR/objects" -type f -size 0 -delete')
 
     async def save_files(
-        self, meta: SnapshotMeta, root: str, files: list[str], indexed: set[str], scratch: str
+        self, root: str, files: list[str], *, indexed: set[str], index: str, scratch: str
     ) -> str:
-        """A snapshot of `files`, after `borrow_index` found `indexed`."""
+        """Git's tree of `files`, after `borrow_index` found `indexed`."""
         # Many new files go straight into one pack, which is faster and smaller than a file each.
         new = sorted(set(files) - indexed)
         git = "git -c core.bigFileThreshold=1" if self._packs_in_bulk and len(new) > 100 else "git"
@@ -113,21 +141,21 @@ class Archive:
             + feed(indexed.difference(files), "git update-index --force-remove -z --stdin")
             + "git add -u\n"
             + "".join(feed(new[at : at + PACK_FILES], add) for at in range(0, len(new), PACK_FILES))
-            + 'files=$(git write-tree); mv -f "$GIT_INDEX_FILE" "$GIT_DIR/index" || :\n'
+            + f'git write-tree; mv -f "$GIT_INDEX_FILE" {quote(index)} || :\n'
         )
-        return await self._save(script, meta)
+        return (await self.shell.run(script)).strip()
 
-    async def save(self, meta: SnapshotMeta, like: str = "") -> str:
-        """A snapshot with this `meta`, and with the files of `like` if there is one."""
-        files = f"git rev-parse {like}:files" if like else "git mktree </dev/null"
-        return await self._save(f"{self.using(self.scratch())}files=$({files})\n", meta)
-
-    async def _save(self, script: str, meta: SnapshotMeta) -> str:
+    async def save(self, meta: SnapshotMeta, tree: str = "") -> str:
+        """A snapshot with this `meta`, and with the files of `tree` if there is one."""
+        files = f"git rev-parse {tree}" if tree else "git mktree </dev/null"
+        script = f"{self.using(self.scratch())}files=$({files})\n"
         # The standard library's JSON, unlike msgspec's, can spell names that are not UTF-8.
-        plain = msgspec.structs.asdict(meta) | {"unseen": sorted(meta.unseen)}
-        text = json.dumps(plain, sort_keys=True, separators=(",", ":"))
+        plain = msgspec.structs.asdict(meta)
+        text = json.dumps(plain, sort_keys=True, separators=(",", ":"), default=sorted)
         blobs = {entry.blob for entry in meta.extra.values()} - {""}
-        lines = quote(*(f"100644 blob {blob}\t{blob}" for blob in blobs))
+        entries = [f"100644 blob {blob}\t{blob}" for blob in blobs]
+        entries += [f"040000 tree {id}\t{id}" for id in set(meta.folders.values()) - {""}]
+        lines = quote(*entries)
         script += f"""
         notes=$(printf %s {quote(text)} | git hash-object -w --stdin)
         id=$(printf '%s\\n' "040000 tree $files\tfiles" "100644 blob $notes\tnotes" {lines} |
@@ -159,7 +187,11 @@ class Archive:
         )
 
     async def manifest(self, id: str) -> Manifest:
-        return Manifest(await self.meta(id), await self._read(id, f"git ls-tree -rz {id}:files"))
+        meta = await self.meta(id)
+        trees = {f"{name}/": tree for name, tree in meta.folders.items() if tree}
+        trees[""] = f"{id}:files"
+        listings = {at: await self._read(id, f"git ls-tree -rz {trees[at]}") for at in trees}
+        return Manifest(meta, listings)
 
     async def differing(self, one: str, other: str) -> list[str]:
         """The files that git's trees of two snapshots disagree on. Cheaper than their manifests."""
@@ -182,13 +214,14 @@ class Archive:
             text = text.rpartition("\n")[0] + "\n[the rest is left out]\n"
         return clean(text)
 
-    async def keep(self, ids: Iterable[str]) -> None:
+    async def keep(self, ids: Iterable[str], *, lasting: bool = False) -> None:
+        refs = self._refs + LASTING if lasting else self._refs
         for id in set(ids) - {""}:
-            await self.shell.host.write(f"{self._refs}/{id}", f"{id}\n".encode(), mode=0o600)
+            await self.shell.host.write(f"{refs}/{id}", f"{id}\n".encode(), mode=0o600)
 
     async def forget(self) -> None:
-        await self._run(f"""rm -rf {quote(self._refs)}
-        [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_INDEX_FILE"
+        await self._run(f"""rm -rf {quote(self._refs, self._refs + LASTING)}
+        [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/index*
         """)
         await self._collect("-A")
 
@@ -196,7 +229,7 @@ class Archive:
         """Drop the oldest snapshots until a quarter of the room is free, so that this is rare."""
         listdir = self.shell.host.listdir
         top = f"{self.folder}/refs"
-        sessions = list(await listdir(top))
+        sessions = [name for name in await listdir(top) if not name.endswith(LASTING)]
         listings = await asyncio.gather(*(listdir(f"{top}/{session}") for session in sessions))
         times = {
             f"{top}/{session}/{id}": status.mtime
@@ -204,7 +237,7 @@ class Archive:
             for id, status in listing.items()
         }
         refs = sorted(times, key=times.__getitem__, reverse=True)
-        measure = "git rev-list --objects --all --disk-usage"
+        measure = f"git rev-list --objects --exclude='*{LASTING}/*' --all --disk-usage"
         while len(refs) > 2 and int(await self._run(measure)) > self.limit * 3 // 4:
             kept = max(2, len(refs) * 2 // 3)
             await self._run(feed(refs[kept:], "xargs -0 rm -f"))

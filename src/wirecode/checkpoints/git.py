@@ -12,6 +12,7 @@ from wirecode.host.base import Host
 OLDEST_GIT = [2, 31]
 MAX_LISTED = 50_000
 LIST_SECONDS = 10
+ANY_NAME = "a-name-that-no-rule-picks-out"  # so it is ignored only where everything is
 STATUS_SECONDS = 1  # the first request waits for it
 
 # A bare environment drops the user's GIT_* variables. The script comes on stdin, where its size
@@ -102,6 +103,11 @@ _BRANCH = "git symbolic-ref -q --short HEAD || git rev-parse --short HEAD"
 async def branch(host: Host, cwd: str) -> str:
     """The branch, or the commit when there is none; empty outside a repository."""
     return (await _ask(host, cwd, _BRANCH)).strip()
+
+
+async def ignores(host: Host, cwd: str, name: str) -> bool:
+    """Whether the repository around `cwd` ignores this path."""
+    return bool(await _ask(host, cwd, f"git check-ignore {quote(name)}"))
 
 
 class Status(Struct, frozen=True):

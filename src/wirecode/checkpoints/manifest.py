@@ -5,9 +5,12 @@ A path is relative inside the workspace and absolute outside it.
 
 from collections.abc import Iterable, Iterator, Mapping
 from stat import S_IFDIR, S_IFLNK, S_IFREG, S_ISDIR, S_ISLNK, S_ISREG
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from wirecode.checkpoints.ignored import CACHES
 
 
 class PathState(NamedTuple):
@@ -52,58 +55,112 @@ class SnapshotMeta(Struct):
     modes: dict[str, int] = {}  # unusual modes, and folders that no covered path implies
     unseen: frozenset[str] = frozenset([""])  # not covered, with all below; "" is the workspace
     extra: dict[str, PathState] = {}  # covered on request
+    folders: dict[str, str] = {}  # further folders that are covered, each with git's tree of it
+    stamps: dict[str, str] = {}  # of unseen paths, to tell that they changed; a folder's ends in /
+    ignored: frozenset[str] = frozenset()  # covered although git ignores them
+    head: str = ""  # the branch and commit of the workspace's repository
+
+    @property
+    def folder_is_gone(self) -> bool:
+        return not (self.umask or self.unseen or self.modes)
 
     def covers(self, path: str) -> bool:
-        return path in self.extra or (
-            not path.startswith("/") and self.unseen.isdisjoint(("", path, *parents(path)))
+        if path in self.extra:
+            return True
+        for each in (path, *parents(path)):
+            if each in self.unseen:
+                return False
+            if each in self.folders:
+                return True
+        return not path.startswith("/") and "" not in self.unseen
+
+    def with_folder(self, name: str, tree: str, inner: "SnapshotMeta") -> "SnapshotMeta":
+        """With a further folder, whose own scan gave `inner`."""
+
+        def placed(path: str) -> str:
+            return f"{name}/{path}" if path else name
+
+        return replace(
+            self,
+            folders=self.folders | {name: tree},
+            modes=self.modes | {placed(path): mode for path, mode in inner.modes.items()},
+            unseen=(self.unseen - {name}).union(map(placed, inner.unseen)),
+            stamps=self.stamps | {placed(path): stamp for path, stamp in inner.stamps.items()},
+            ignored=self.ignored.union(map(placed, inner.ignored)),
         )
 
 
 class Manifest:
     """Every path of one snapshot. A path without an entry is absent only if `meta` covers it."""
 
-    def __init__(self, meta: SnapshotMeta, listing: str) -> None:
-        """`listing` is the output of `git ls-tree -r -z`."""
+    def __init__(self, meta: SnapshotMeta, listings: Mapping[str, str]) -> None:
+        """`listings` has the output of `git ls-tree -r -z`, by the prefix that its paths lack."""
         self.meta = meta
         self.entries: dict[str, PathState] = {}
-        for line in listing.split("\0")[:-1]:
-            path = line[53:]
-            mode = meta.modes.get(path) or usual_mode(int(line[:6], 8), meta.umask)
-            self.entries[path] = PathState(mode, line[12:52])
+        for prefix, listing in listings.items():
+            for line in listing.split("\0")[:-1]:
+                path = prefix + line[53:]
+                mode = meta.modes.get(path) or usual_mode(int(line[:6], 8), meta.umask)
+                self.entries[path] = PathState(mode, line[12:52])
         folders = {path.rpartition("/")[0] for path in self.entries}
         folders.update(path for path, mode in meta.modes.items() if S_ISDIR(mode))
-        for path in with_parents(folders) - {""}:
+        folders.update(path for path, tree in meta.folders.items() if tree)
+        for path in filter(meta.covers, with_parents(folders) - {""}):
             self.entries[path] = PathState(meta.modes.get(path) or usual_mode(S_IFDIR, meta.umask))
         self.entries.update(meta.extra)
 
     def get(self, path: str) -> PathState | None:
         """None where the snapshot cannot tell, which is never to be taken for absence."""
-        return self.entries.get(path) or (ABSENT if self.meta.covers(path) else None)
+        if entry := self.entries.get(path):
+            return entry
+        if self.meta.covers(path) or ABSENT in map(self.entries.get, parents(path)):
+            return ABSENT
+        return None
 
 
-def compare(before: Manifest, after: Manifest) -> tuple[Changes, set[str]]:
-    """What changed, and the paths that may have but that only one side covers."""
+def compare(before: Manifest, after: Manifest) -> Changes:
+    """What changed among the paths that both cover."""
     changes: Changes = {}
-    doubtful = set()
-    paths = {path for path, _ in before.entries.items() ^ after.entries.items()}
-    for path in (paths | before.meta.unseen) - {""}:
+    for path, _ in before.entries.items() ^ after.entries.items():
         old = before.get(path)
         new = after.get(path)
-        if old and new:
-            if old != new:
-                changes[path] = old, new
-        elif new == ABSENT or ((known := old or new) and known.blob):
-            doubtful.add(path)
-    return changes, doubtful
+        if old and new and old != new:
+            changes[path] = old, new
+    return changes
 
 
-def chain(undo: Changes, broken: set[str], turn: Changes) -> None:
-    """Add a later turn to `undo`, and to `broken` what somebody else changed in between."""
+def gaps(before: Manifest, after: Manifest) -> dict[str, Literal["lost", "stays"]]:
+    """What changed although one of the two does not cover it.
+
+    It is "lost" if what was there cannot be put back. Else it is new, or a folder that was used.
+    """
+    found: dict[str, Literal["lost", "stays"]] = {}
+    for path in (before.meta.unseen | after.meta.unseen) - {""}:
+        old = before.get(path)
+        new = after.get(path)
+        stamp = before.meta.stamps.get(path)
+        untouched = stamp == after.meta.stamps.get(path) and (stamp or not (old or new))
+        if untouched or path.rpartition("/")[2] in CACHES:
+            continue
+        if (old and old.is_folder) or (stamp and stamp.endswith("/")):
+            # A folder that was stored whole because a command named it has entries of its own.
+            stored = old and any(name.startswith(path + "/") for name in before.meta.extra)
+            if not (new == ABSENT and stored):
+                found[path] = "lost" if new == ABSENT else "stays"
+        elif not (old and new) and (old or path in before.meta.unseen):
+            found[path] = "stays" if old == ABSENT else "lost"
+    return found
+
+
+def chain(undo: Changes, turn: Changes) -> set[str]:
+    """Add a later turn to `undo`. Returns what somebody else changed in between."""
+    broken = set()
     for path, (old, new) in turn.items():
         latest, first = undo.get(path, (old, old))
         if old not in (latest, first):  # putting it back as it was at first is no new work
             broken.add(path)
         undo[path] = new, first
+    return broken
 
 
 def feasible(

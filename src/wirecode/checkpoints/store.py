@@ -1,54 +1,49 @@
-"""Snapshots of a workspace, and restoring them without harm to what others have changed."""
+"""Takes snapshots of a workspace."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+import posixpath
+from collections.abc import Collection, Iterable, Sequence
 from unicodedata import normalize
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from wirecode.checkpoints import restore
 from wirecode.checkpoints.archive import Archive
 from wirecode.checkpoints.git import GitShell, quote
-from wirecode.checkpoints.manifest import (
-    Changes,
-    PathState,
-    SnapshotMeta,
-    chain,
-    compare,
-    feasible,
-    leaves,
-    with_parents,
-)
-from wirecode.checkpoints.workspace import MB, LiveFiles, TooLarge
+from wirecode.checkpoints.ignored import MB, NEVER_ENTERED
+from wirecode.checkpoints.manifest import Changes, SnapshotMeta, with_parents
+from wirecode.checkpoints.scan import Scanner, TooLarge
+from wirecode.checkpoints.workspace import LiveFiles
 from wirecode.config.schema import CheckpointsConfig
 from wirecode.core.errors import WirecodeError
-from wirecode.core.text import clean, one_line
+from wirecode.core.text import one_line
 from wirecode.host.base import Host
 
 SCAN_SECONDS = 15
-PREVIEW_BYTES = 100_000
-DIFF_BYTES = 10_000_000
+MAX_MENTIONED_ENTRIES = 1000  # of a folder that a command names
+MAX_MENTIONED_BYTES = 200 * MB  # of all that one command names
 Pair = tuple[str, str]  # the snapshots before and after a change
 
 
 class Snapshot(Struct, frozen=True):
     id: str  # empty when nothing could be recorded
     note: str = ""  # one line on what is not covered
+    began: float | None = None  # by the workspace's clock
 
 
-class RestorePlan(Struct, frozen=True):
-    source: str
-    target: str
-    restore: tuple[str, ...] = ()
-    skipped: tuple[str, ...] = ()
-    diff: str = ""
+class _Tree(Struct, frozen=True):
+    """One folder, as stored."""
+
+    id: str
+    meta: SnapshotMeta
+    left_out: list[str]
 
 
 class Store:
-    """One session's snapshots of one folder.
+    """One session's snapshots of one folder, and of the folders that were added to it.
 
-    A restore changes a path only while it is as the snapshots left it. A folder that was once too
-    large to record is not scanned again.
+    A folder that was once too large to record is not scanned again.
     """
 
     def __init__(
@@ -66,8 +61,9 @@ class Store:
         self._session = session_id
         self._limits = limits
         self._exclude = exclude
-        self._workspace: LiveFiles | None = None
-        self._too_large: str | None = None
+        self._live: LiveFiles | None = None
+        self._scanners: dict[str, Scanner] = {}
+        self._too_large: dict[str, str] = {}  # why, by folder
         self._latest = "", SnapshotMeta()
 
     def for_session(self, session_id: str) -> "Store":
@@ -80,8 +76,8 @@ class Store:
             exclude=self._exclude,
         )
 
-    async def _open(self) -> LiveFiles:
-        if self._workspace is None:
+    async def open(self) -> LiveFiles:
+        if self._live is None:
             paths = self.root, self._folder, *self._exclude
             root, folder, *exclude = await asyncio.gather(*map(self._host.realpath, paths))
             shell = await GitShell.open(self._host)
@@ -92,182 +88,214 @@ class Store:
                 limit=self._limits.max_store_mb * MB,
             )
             self._exclude = folder, *exclude
-            self._workspace = LiveFiles(archive, root, *await archive.create())
-        return self._workspace
+            self._live = LiveFiles(archive, root, *await archive.create())
+        return self._live
 
-    async def snapshot(self, also: Sequence[str] = ()) -> Snapshot:
-        """The workspace now, and the absolute paths `also` whether ignored, outside or absent."""
+    async def snapshot(
+        self, also: Sequence[str] = (), mentioned: Sequence[str] = (), folders: Sequence[str] = ()
+    ) -> Snapshot:
+        """The workspace and further `folders` now.
+
+        It covers the absolute paths `also` whether ignored, outside or absent, and likewise those
+        `mentioned` unless they are too large.
+        """
         try:
-            workspace = await self._open()
-            if not await self._host.stat(workspace.root):  # deleted, which can be undone too
-                meta = await self._cover(SnapshotMeta(unseen=frozenset()), also)
-                return Snapshot(await workspace.archive.save(meta))
-            if not (reason := self._too_large):
-                try:
-                    return await self._snapshot_all(workspace, also)
-                except TooLarge as error:
-                    reason = self._too_large = f"this folder holds {error}"
-                except TimeoutError:
-                    reason = self._too_large = f"listing this folder takes over {SCAN_SECONDS} s"
-                except WirecodeError as error:
-                    reason = error.message
-            meta = await self._cover(SnapshotMeta(), also)
-            self._latest = await workspace.archive.save(meta), meta
+            live = await self.open()
+            async with live.archive.writing():
+                (began, head), (tree, notes) = await asyncio.gather(
+                    live.clock_and_head(), self._workspace_tree()
+                )
+                meta = replace(tree.meta, head=head)
+                for folder in folders:
+                    meta = await self._add_folder(meta, folder, notes)
+                meta = await self._cover(meta, also, mentioned)
+                self._latest = await live.archive.save(meta, tree.id), meta
         except WirecodeError as error:
             return Snapshot("", f"Undo cannot restore files: {error}")
-        return Snapshot(self._latest[0], f"Undo covers only files from Edit and Write: {reason}")
+        return Snapshot(self._latest[0], "; ".join(notes), began)
 
-    async def _snapshot_all(
-        self, workspace: LiveFiles, also: Sequence[str], *, retry: bool = True
-    ) -> Snapshot:
-        archive = workspace.archive
-        scratch = archive.scratch()
-        scan = workspace.scan(set(map(workspace.name, self._exclude)), self._limits)
+    async def _workspace_tree(self) -> tuple[_Tree, list[str]]:
+        live = await self.open()
+        if not await self._host.stat(live.root):  # deleted, which can be undone too
+            return _Tree("", SnapshotMeta(unseen=frozenset()), []), []
         try:
-            indexed, (files, meta, left_out) = await asyncio.gather(
-                archive.borrow_index(scratch), asyncio.wait_for(scan, SCAN_SECONDS)
+            tree = await self._store_folder(live.root)
+        except (TooLarge, WirecodeError) as error:
+            note = f"Undo covers only files that calls name: {error}"
+            return _Tree("", SnapshotMeta(), []), [note]
+        return tree, self._left_out(tree.left_out)
+
+    async def _add_folder(self, meta: SnapshotMeta, folder: str, notes: list[str]) -> SnapshotMeta:
+        live = await self.open()
+        name = live.name(folder)
+        if folder == live.root or meta.covers(name):
+            return meta
+        if not await self._host.stat(folder):
+            return replace(meta, folders=meta.folders | {name: ""}, unseen=meta.unseen - {name})
+        try:
+            tree = await self._store_folder(folder)
+        except (TooLarge, WirecodeError) as error:
+            notes.append(f"In {folder}, undo covers only files that calls name: {error}")
+            return meta
+        notes += self._left_out([f"{name}/{each}" for each in tree.left_out])
+        return meta.with_folder(name, tree.id, tree.meta)
+
+    def _left_out(self, paths: list[str]) -> list[str]:
+        if not (names := restore.shown(paths)):
+            return []
+        more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+        listed = ", ".join(one_line(name, 80) for name in names[:3]) + more
+        return [f"Undo does not cover {listed} (unreadable, or over {self._limits.max_file_mb} MB)"]
+
+    async def _store_folder(self, root: str) -> _Tree:
+        live = await self.open()
+        if root not in self._scanners:
+            there = LiveFiles(live.archive, root, live.user, live.umask)
+            exclude = set(map(there.name, [live.root, *self._exclude]))
+            self._scanners[root] = Scanner(there, exclude, self._limits)
+        if root not in self._too_large:
+            try:
+                try:
+                    return await self._scan_and_store(root)
+                except WirecodeError:
+                    # A file changed its kind under our hands, or the index names a lost object.
+                    await live.archive.drop_indexes()
+                    return await self._scan_and_store(root)
+            except TooLarge as error:
+                self._too_large[root] = f"this folder holds {error}"
+            except TimeoutError:
+                self._too_large[root] = f"listing this folder takes over {SCAN_SECONDS} s"
+        raise TooLarge(self._too_large[root])
+
+    async def _scan_and_store(self, root: str) -> _Tree:
+        live = await self.open()
+        archive = live.archive
+        index = archive.index_of(None if root == live.root else root)
+        scratch = archive.scratch()
+        scan = asyncio.wait_for(self._scanners[root].scan(), SCAN_SECONDS)
+        try:
+            indexed, (found, meta) = await asyncio.gather(
+                archive.borrow_index(index, scratch), scan
             )
-            meta = await self._cover(meta, also)
             id = await archive.save_files(
-                meta, workspace.root, files, indexed=indexed, scratch=scratch
+                root, found.files, indexed=indexed, index=index, scratch=scratch
             )
         except (TooLarge, TimeoutError, WirecodeError) as error:
             await archive.shell.run(f"rm -f {quote(scratch)} {quote(scratch)}.*")
-            if not (retry and isinstance(error, WirecodeError)):
-                raise
-            # A file changed its kind under our hands, or the index names a lost object.
-            await archive.drop_index()
-            return await self._snapshot_all(workspace, also, retry=False)
-        self._latest = id, meta
-        if not (names := _shown(name for name in left_out if name not in meta.extra)):
-            return Snapshot(id)
-        more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-        listed = ", ".join(one_line(name, 80) for name in names[:3]) + more
-        limit = self._limits.max_file_mb
-        return Snapshot(id, f"Undo does not cover {listed} (unreadable, or over {limit} MB)")
+            if isinstance(error, WirecodeError):
+                await archive.discard_unfinished()
+            raise
+        return _Tree(id, meta, found.left_out)
 
-    async def _cover(self, meta: SnapshotMeta, paths: Sequence[str]) -> SnapshotMeta:
+    async def _cover(
+        self, meta: SnapshotMeta, written: Sequence[str], mentioned: Sequence[str] = ()
+    ) -> SnapshotMeta:
         """`meta`, with the present state of the paths and parents that it lacks."""
-        workspace = await self._open()
-        real = await asyncio.gather(*map(self._host.realpath, paths))
-        names = with_parents(name for name in map(workspace.name, real) if not meta.covers(name))
+        live = await self.open()
+        real = await asyncio.gather(*map(self._host.realpath, written))
+        meta = await self._cover_names(meta, set(map(live.name, real)))
+        names = {live.name(path) for path in mentioned if self._may_store(live, path)}
+        names = {name for name in names if not meta.covers(name)}
+        stamps = await live.too_large(names, self._limits.max_file_mb * MB, MAX_MENTIONED_BYTES)
+        meta = await self._cover_names(meta, names - stamps.keys())
+        return replace(meta, unseen=meta.unseen.union(stamps), stamps=stamps | meta.stamps)
+
+    def _may_store(self, live: LiveFiles, path: str) -> bool:
+        barred = ("/dev", "/proc", "/sys", *self._exclude)
+        is_above = f"{live.root}/".startswith(path.rstrip("/") + "/")
+        return not is_above and with_parents([path]).isdisjoint(barred)
+
+    async def _cover_names(self, meta: SnapshotMeta, wanted: Iterable[str]) -> SnapshotMeta:
+        names = with_parents(name for name in wanted if not meta.covers(name))
         if not names:
             return meta
-        now, _ = await workspace.look(names, keep=True)
+        now, _ = await (await self.open()).look(names, keep=True)
         extra = {name: entry for name, entry in now.items() if entry and not meta.covers(name)}
         return replace(meta, extra=meta.extra | extra)
 
-    async def extend(self, id: str, paths: Sequence[str]) -> str:
-        """Snapshot `id`, plus the present state of those of `paths` that it does not cover."""
+    async def meta(self, id: str) -> SnapshotMeta:
+        if self._latest[0] == id:
+            return self._latest[1]
+        return await (await self.open()).archive.meta(id)
+
+    async def extend(self, id: str, paths: Sequence[str], mentioned: Sequence[str] = ()) -> str:
+        """Snapshot `id`, plus the present state of the paths that it does not cover.
+
+        A `mentioned` folder may be about to be moved or removed, so a small one is stored whole.
+        """
         if not id:
             return id
-        archive = (await self._open()).archive
-        meta = self._latest[1] if self._latest[0] == id else await archive.meta(id)
-        if (wider := await self._cover(meta, paths)) != meta:
-            id = await archive.save(wider, like=id)
+        live = await self.open()
+        meta = await self.meta(id)
+        if all(meta.covers(live.name(path)) for path in (*paths, *mentioned)):
+            return id
+        folders = [
+            live.name(path)
+            for path in mentioned
+            if self._may_store(live, path)
+            and not meta.covers(live.name(path))
+            and posixpath.basename(path) not in NEVER_ENTERED
+        ]
+        small = await live.small_folders(folders, MAX_MENTIONED_ENTRIES)
+        inside = [path for entries in small.values() for path in entries]
+        async with live.archive.writing():
+            if (wider := await self._cover(meta, paths, [*mentioned, *inside])) != meta:
+                id = await live.archive.save(wider, f"{id}:files")
         self._latest = id, wider
         return id
 
+    async def closing(
+        self, before: str, written: Sequence[str], mentioned: Sequence[str]
+    ) -> Snapshot:
+        """A snapshot to compare with `before`, which covers as much of the same as it can."""
+        live = await self.open()
+        earlier = await self.meta(before)
+        folders = [live.absolute(name) for name in earlier.folders]
+        taken = await self.snapshot(written, mentioned, folders)
+        if not taken.id or "" in earlier.unseen or "" not in self._latest[1].unseen:
+            return taken
+        if live.root not in self._too_large:  # a passing failure, so a later snapshot will do
+            return Snapshot("", "The checkpoint at the end of a turn failed.")
+        known = [live.absolute(name) for name in (await live.archive.manifest(before)).entries]
+        async with live.archive.writing():
+            id = await live.archive.save(await self._cover(self._latest[1], (), known))
+        note = f"Files that a command added stay, since {self._too_large[live.root]}"
+        return Snapshot(id, note, taken.began)
+
     async def leave_out_other_paths(self, before: str, now: str, own: Iterable[str]) -> str:
         """`before`, moved up to `now` in all but the absolute paths `own`."""
-        workspace = await self._open()
-        ours = with_parents(_folded(workspace.name(path)) for path in own)
-        if ours.issuperset(map(_folded, await workspace.archive.differing(before, now))):
+        live = await self.open()
+        ours = with_parents(_folded(live.name(path)) for path in own)
+        differing = map(_folded, await live.archive.differing(before, now))
+        if ours.issuperset(differing) and not (await self.meta(now)).folders:
             return before
-        changes, _ = await self._compare(before, now)
-        return await self._leave_out(
-            before, changes, [n for n in changes if _folded(n) not in ours]
-        )
+        changes = await restore.between(live, before, now)
+        others = [name for name in changes if _folded(name) not in ours]
+        return await self._leave_out(before, changes, others)
 
-    async def leave_out_recent_writes(self, before: str, now: str, minutes: int) -> str:
-        """`before`, moved up to `now` in what was written in the last `minutes`."""
-        changes, _ = await self._compare(before, now)
-        recent = await (await self._open()).recent(changes, minutes)
+    async def clock(self) -> float:
+        """The time on the workspace's machine."""
+        return (await (await self.open()).clock_and_head())[0]
+
+    async def leave_out_recent_writes(self, before: str, now: str, since: float) -> str:
+        """`before`, moved up to `now` in what was written or moved `since`, by the host's clock."""
+        live = await self.open()
+        changes = await restore.between(live, before, now)
+        times = await live.times(changes)
+        recent = [name for name in times if times[name].changed > since]
         return await self._leave_out(before, changes, recent)
 
-    async def _leave_out(self, before: str, changes: Changes, names: Iterable[str]) -> str:
+    async def _leave_out(self, before: str, changes: Changes, names: Collection[str]) -> str:
         """A change that both of a turn's snapshots hold is none of the turn's, so it stays."""
-        archive = (await self._open()).archive
+        archive = (await self.open()).archive
         meta = await archive.meta(before)
         extra = meta.extra | {name: changes[name][1] for name in names}
-        return await archive.save(replace(meta, extra=extra), like=before)
-
-    async def _compare(self, before: str, after: str) -> tuple[Changes, set[str]]:
-        if before == after or not (before and after):
-            return {}, set()
-        archive = (await self._open()).archive
-        return compare(await archive.manifest(before), await archive.manifest(after))
-
-    async def _chain(self, spans: Sequence[Pair]) -> tuple[Changes, set[str]]:
-        undo: Changes = {}
-        broken: set[str] = set()
-        for before, after in spans:
-            changes, doubtful = await self._compare(before, after)
-            chain(undo, broken, changes)
-            broken |= doubtful
-        return {name: (old, new) for name, (old, new) in undo.items() if old != new}, broken
-
-    async def plan(self, spans: Sequence[Pair]) -> RestorePlan:
-        """What undoing turns would do now, given their snapshots, oldest first."""
-        undo, broken = await self._chain(spans)
-        wanted = {name: pair for name, pair in undo.items() if name not in broken}
-        if not wanted:
-            return RestorePlan("", "", skipped=_shown(leaves(broken)))
-        workspace = await self._open()
-        safe, now = await _check(workspace, wanted)
-        skipped = _shown(_named(undo, broken) - safe.keys())
-        # What is already as it was is left out, or a redo would change it.
-        safe = {
-            name: (now[name] or old, new) for name, (old, new) in safe.items() if now[name] != new
-        }
-        source, target = [
-            await workspace.archive.save(
-                SnapshotMeta(extra={name: safe[name][side] for name in safe})
-            )
-            for side in (0, 1)
-        ]
-        diff = await workspace.archive.diff(safe, PREVIEW_BYTES)
-        return RestorePlan(
-            source=source, target=target, restore=_shown(_named(safe)), skipped=skipped, diff=diff
-        )
-
-    async def preview(self, source: str, target: str) -> RestorePlan:
-        """What `apply` would do now."""
-        return await self._restore(source, target, write=False)
-
-    async def apply(self, source: str, target: str) -> RestorePlan:
-        """Make each path that is as in `source` as in `target`. A repeat finishes a broken run."""
-        return await self._restore(source, target, write=True)
-
-    async def _restore(self, source: str, target: str, *, write: bool) -> RestorePlan:
-        changes, doubtful = await self._compare(source, target)
-        if not changes:
-            return RestorePlan(source, target, skipped=_shown(leaves(doubtful)))
-        workspace = await self._open()
-        safe, _ = await _check(workspace, changes)
-        # This fails if any content is missing, so it comes before the first write.
-        diff = await workspace.archive.diff(safe, PREVIEW_BYTES)
-        if write:
-            safe = await _write(workspace, changes)
-        named = _named(changes, doubtful)
-        return RestorePlan(
-            source=source,
-            target=target,
-            restore=_shown(named & safe.keys()),
-            skipped=_shown(named - safe.keys()),
-            diff=diff,
-        )
-
-    async def diff(self, *spans: Pair) -> str:
-        """One patch for what these turns changed, oldest first."""
-        changes = {name: (old, new) for name, (new, old) in (await self._chain(spans))[0].items()}
-        archive = (await self._open()).archive
-        return await archive.diff(changes, DIFF_BYTES, "--binary") if changes else ""
+        return await archive.save(replace(meta, extra=extra), f"{before}:files")
 
     async def checkout(self, id: str, destination: str, then: Sequence[Pair] = ()) -> None:
         """Make the files of a fresh worktree those of a snapshot, `then` repeat these changes."""
-        wanted = await (await self._open()).archive.manifest(id) if id else None
-        if wanted is None or "" in wanted.meta.unseen:
+        wanted = await self.meta(id) if id else None
+        if wanted is None or "" in wanted.unseen:
             raise WirecodeError("CHECKOUT_FAILED", "No checkpoint holds all of that turn's files.")
         other = Store(
             host=self._host,
@@ -276,69 +304,29 @@ class Store:
             session_id=self._session,
             limits=self._limits,
         )
-        workspace = await other._open()
-        present = await other.snapshot(
-            [workspace.absolute(n) for n in wanted.meta.extra if n[0] != "/"]
-        )
+        live = await other.open()
+        present = await other.snapshot([live.absolute(n) for n in wanted.extra if n[0] != "/"])
         if "" in other._latest[1].unseen:
             raise WirecodeError("CHECKOUT_FAILED", f"{destination}: {present.note}")
         for span in (present.id, id), *then:
-            changes, _ = await other._compare(*span)
-            await _write(workspace, {n: pair for n, pair in changes.items() if n[0] != "/"})
+            changes = await restore.between(live, *span)
+            await restore.write(live, {n: pair for n, pair in changes.items() if n[0] != "/"})
 
     async def share(self, folder: str) -> None:
         """Make `folder`, the store of a copy of this workspace, another name for this one."""
-        archive = (await self._open()).archive
+        archive = (await self.open()).archive
         await archive.shell.run(f"ln -s {quote(archive.folder, folder)}")
 
-    async def keep(self, ids: Iterable[str]) -> None:
-        """Hold another session's snapshots as this one's too, as a fork must."""
-        await (await self._open()).archive.keep(ids)
+    async def keep(self, ids: Iterable[str], *, lasting: bool = False) -> None:
+        """Hold snapshots as this session's, as a fork must. `lasting` ones are never pruned."""
+        await (await self.open()).archive.keep(ids, lasting=lasting)
 
     async def forget(self) -> None:
         """Drop this session's snapshots."""
         if await self._host.stat(self._folder):
-            await (await self._open()).archive.forget()
-
-
-async def _check(
-    workspace: LiveFiles, changes: Changes
-) -> tuple[Changes, dict[str, PathState | None]]:
-    now, locked = await workspace.look(with_parents(changes))
-    going = [
-        name
-        for name, (_, new) in changes.items()
-        if (entry := now[name]) and entry.is_folder and not new.is_folder
-    ]
-    contents = {name: names or () for name, names in (await workspace.listings(going)).items()}
-    return feasible(changes, now, contents, locked=locked), now
-
-
-async def _write(workspace: LiveFiles, changes: Changes) -> Changes:
-    """Make the changes that are safe; those that hold afterwards."""
-    await workspace.sweep(changes)
-    # Where letter case is ignored, the old name of a renamed file is free only on a second pass.
-    for last in False, False, True:
-        safe, now = await _check(workspace, changes)
-        todo = {
-            name: (now[name] or old, new) for name, (old, new) in safe.items() if now[name] != new
-        }
-        if last or not todo:
-            break
-        await workspace.change(todo)
-    return {name: pair for name, pair in safe.items() if name not in todo}
+            await (await self.open()).archive.forget()
 
 
 def _folded(name: str) -> str:
     """The same for all spellings that some file system takes for one name."""
     return normalize("NFD", name).casefold()
-
-
-def _named(changes: Changes, others: Iterable[str] = ()) -> set[str]:
-    """The paths worth telling the user about: not the folders that merely come or go with them."""
-    files = {name for name, (old, new) in changes.items() if old.blob or new.blob}
-    return files | leaves([*changes, *others])
-
-
-def _shown(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(map(clean, names)))

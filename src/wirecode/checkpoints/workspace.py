@@ -1,41 +1,31 @@
 """Reads and changes many of a workspace's paths at once, with `find`, `stat` and git."""
 
-import asyncio
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from itertools import groupby
-from stat import S_IFDIR, S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
+from typing import NamedTuple
 
 from wirecode.checkpoints.archive import Archive
 from wirecode.checkpoints.git import feed, quote
-from wirecode.checkpoints.manifest import (
-    ABSENT,
-    LINK,
-    Changes,
-    PathState,
-    SnapshotMeta,
-    leaves,
-    parents,
-    usual_mode,
-)
-from wirecode.config.schema import CheckpointsConfig
+from wirecode.checkpoints.manifest import ABSENT, LINK, Changes, PathState, parents
 
-MB = 1 << 20
 STAGE = ".wirecode-restoring"
-Status = tuple[int, int, int]  # mode, size, owner
+Status = tuple[int, int, int, str]  # mode, size, owner, time of the last write
 Listings = dict[str, dict[str, Status] | None]  # None for a folder that we may not read
 
 
-class TooLarge(Exception):
-    pass
+class Times(NamedTuple):
+    """In seconds, by the clock of the workspace's machine."""
+
+    born: float  # 0 where the file system does not say
+    written: float
+    changed: float  # written, moved or given another mode
 
 
 class LiveFiles:
-    """The workspace as it is on the host now.
-
-    The folders and repositories of the last scan only tell the next one where to start looking.
-    """
+    """The workspace as it is on the host now. It remembers nothing about any file."""
 
     def __init__(self, archive: Archive, root: str, user: int, umask: int) -> None:
         self.archive = archive
@@ -45,9 +35,8 @@ class LiveFiles:
         self.shell = archive.shell
         # No path holds "//", so it ends a row whatever the name, and every `stat` can print it.
         darwin = self.shell.host.system == "Darwin"
-        self._stat = "stat -f '%Xp %z %u %N//'" if darwin else "stat -c '%f %s %u %n//'"
-        self._folders = [""]
-        self._repositories = [""]
+        self._stat = "stat -f '%Xp %z %u %Fm %N//'" if darwin else "stat -c '%f %s %u %.9Y %n//'"
+        self._times = "stat -f '%FB %Fm %Fc %N//'" if darwin else "stat -c '%.9W %.9Y %.9Z %n//'"
 
     def name(self, path: str) -> str:
         return path.removeprefix(self.root.rstrip("/") + "/")
@@ -55,116 +44,96 @@ class LiveFiles:
     def absolute(self, name: str) -> str:
         return posixpath.join(self.root, name) if name else self.root
 
-    def _may(self, status: Status, access: int) -> bool:
-        mode, _, owner = status
+    def may(self, status: Status, access: int) -> bool:
+        mode, _, owner, _ = status
         return self.user == 0 or bool(mode & (access << 6 if owner == self.user else access))
 
     async def _rows(self, script: str, cwd: str = "/") -> list[list[str]]:
         output = await self.shell.run(script, cwd)
-        return [row.split(" ", 3) for row in output.split("//\n")[:-1]]
+        return [row.split(" ", 4) for row in output.split("//\n")[:-1]]
 
     async def listings(self, folders: Collection[str]) -> Listings:
         if not folders:
             return {}
         script = f"""
-        for each; do [ -r "$each" ] && [ -x "$each" ] || printf '%s//\\n' "! ! ! $each"; done
+        for each; do [ -r "$each" ] && [ -x "$each" ] || printf '%s//\\n' "! ! ! ! $each"; done
         find "$@" -mindepth 1 -maxdepth 1 -exec {self._stat} {{}} + || :"""
         starts = {name if name[:1] == "/" else f"./{name}".rstrip("/"): name for name in folders}
         found: dict[str, dict[str, Status]] = {start: {} for start in starts}
         refused = set()
-        rows = await self._rows(feed(starts, f"xargs -0 sh -c {quote(script)} sh"), self.root)
-        for mode, size, owner, path in rows:
+        cwd = "/" if all(name[:1] == "/" for name in folders) else self.root  # which may be gone
+        rows = await self._rows(feed(starts, f"xargs -0 sh -c {quote(script)} sh"), cwd)
+        for mode, size, owner, written, path in rows:
             if mode == "!":
                 refused.add(path)
             else:
                 folder, _, name = path.rpartition("/")
-                found[folder][name] = int(mode, 16), int(size), int(owner)
+                found[folder][name] = int(mode, 16), int(size), int(owner), written
         return {name: None if start in refused else found[start] for start, name in starts.items()}
 
-    async def _ignored(self, repositories: Sequence[str]) -> dict[str, set[str]]:
-        """What each ignores, by its own rules: that keeps the files it tracks in spite of them."""
-        if not repositories:
+    async def small_folders(self, names: Collection[str], most: int) -> dict[str, list[str]]:
+        """The folders among these that have at most `most` entries, each with all their paths.
+
+        A larger one is read no further than that.
+        """
+        if not names:
             return {}
         script = f"""
-        ours={quote(self.archive.folder)}
-        list() {{
-          git -c core.precomposeUnicode=false "$@" ls-files -zoi --directory --exclude-standard
-        }}
-        for folder in {quote(*map(self.absolute, repositories))}; do
-          if cd "$folder"; then
-            # A folder that an outer repository ignores as a whole is taken on its own.
-            {{ [ -e .git ] || ! git check-ignore -q .; }} && list ||
-              GIT_INDEX_FILE="$ours"/none list --git-dir="$ours" --work-tree=.
+        for each in {quote(*map(self.absolute, names))}; do
+          if [ -d "$each" ]; then
+            find "$each" -print0 | tr '\\n\\0' '\\0\\n' | head -n {most + 2}
           fi
-          printf '//\\0'
+          echo //
         done"""
-        parts = (await self.shell.run(script)).split("//\0")
-        # Git also names a folder that merely holds nothing but ignored files.
+        parts = (await self.shell.run(script)).split("//\n")
+        found = {name: part.split("\n")[:-1] for name, part in zip(names, parts, strict=False)}
         return {
-            top: leaves(posixpath.join(top, name.rstrip("/")) for name in part.split("\0")[:-1])
-            for top, part in zip(repositories, parts, strict=False)
+            name: [path.replace("\0", "\n") for path in paths[1:]]
+            for name, paths in found.items()
+            if 0 < len(paths) <= most + 1
         }
 
-    async def scan(
-        self, exclude: set[str], limits: CheckpointsConfig
-    ) -> tuple[list[str], SnapshotMeta, list[str]]:
-        """The files to store, notes on the rest, and the files that are too big or unreadable."""
-        # The folders of the last scan are read at once; only new ones cost a round trip a level.
-        listings, rules = await asyncio.gather(
-            self.listings(self._folders), self._ignored(self._repositories)
-        )
-        files: list[str] = []
-        left_out = []
-        folders = []
-        repositories = []
-        total = 0
-        modes = {}
-        unseen = set()
-        ignored = set(exclude)
-        level = {"": 0}
-        while level:
-            listings |= await self.listings([name for name in level if name not in listings])
-            tops = [name for name in level if not name or ".git" in (listings[name] or ())]
-            rules |= await self._ignored([name for name in tops if name not in rules])
-            ignored.update(*(rules[name] for name in tops))
-            repositories += tops
-            below = {}
-            for folder, folder_mode in level.items():
-                if (listing := listings[folder]) is None:
-                    unseen.add(folder)
-                    left_out.append(folder or ".")
-                    continue
-                folders.append(folder)
-                prefix = folder and folder + "/"
-                stored = len(files)
-                for name, status in listing.items():
-                    path = prefix + name
-                    mode, size, _ = status
-                    if path in ignored or not _storable(name, mode):
-                        unseen.add(path)
-                    elif S_ISDIR(mode):
-                        below[path] = mode
-                    elif size > limits.max_file_mb * MB or not self._may(status, 0o4):
-                        unseen.add(path)
-                        left_out.append(path)
-                    else:
-                        files.append(path)
-                        total += size
-                        if S_ISREG(mode) and mode != usual_mode(mode, self.umask):
-                            modes[path] = mode
-                usual = folder_mode == usual_mode(S_IFDIR, self.umask)
-                if folder and (len(files) == stored or not usual):
-                    modes[folder] = folder_mode
-            if max(len(files), len(folders) + len(below)) > limits.max_files:
-                raise TooLarge(f"more than {limits.max_files:,} files (checkpoints.max_files)")
-            if total > limits.max_store_mb * MB // 2:
-                raise TooLarge(
-                    f"more than half of checkpoints.max_store_mb ({limits.max_store_mb})"
-                )
-            level = below
-        self._folders = folders or [""]
-        self._repositories = repositories
-        return files, SnapshotMeta(self.umask, modes, frozenset(unseen)), left_out
+    async def _statuses(self, names: Iterable[str]) -> dict[str, Status]:
+        paths = {self.absolute(name): name for name in names}
+        rows = await self._rows(feed(paths, f"xargs -0 {self._stat} || :")) if paths else []
+        return {
+            paths[path]: (int(mode, 16), int(size), int(owner), written)
+            for mode, size, owner, written, path in rows
+        }
+
+    async def too_large(self, names: Iterable[str], each: int, total: int) -> dict[str, str]:
+        """The stamps of the files that are over `each` bytes, or too large to fit in `total`."""
+        found = {}
+        statuses = await self._statuses(names)
+        for name, status in sorted(statuses.items(), key=lambda item: item[1][1]):
+            mode, size, _, _ = status
+            total -= size
+            if S_ISREG(mode) and (size > each or total < 0):
+                found[name] = stamp(status)
+        return found
+
+    async def times(self, names: Iterable[str]) -> dict[str, Times]:
+        """Of those that exist."""
+        paths = {self.absolute(name): name for name in names}
+        output = await self.shell.run(feed(paths, f"xargs -0 {self._times} || :")) if paths else ""
+        rows = (row.split(" ", 3) for row in output.split("//\n")[:-1])
+        return {paths[path]: Times(*map(_seconds, times)) for *times, path in rows}
+
+    async def clock_and_head(self) -> tuple[float, str]:
+        """The time that a file written now would get, and where the repository's HEAD is."""
+        clock = quote(self.archive.scratch())
+        script = f"""
+        umask 077; : >{clock}; {self._times} {clock}; rm -f {clock}
+        cd {quote(self.root)} && git rev-parse HEAD --abbrev-ref HEAD -- || :
+        """
+        times, _, head = (await self.shell.run(script)).partition("//\n")
+        now = _seconds(times.split()[1])
+        match head.split():
+            case [commit, "HEAD", "--"]:
+                return now, commit[:8]
+            case [commit, branch, "--"]:
+                return now, f"{branch} ({commit[:8]})"
+        return now, ""
 
     async def look(
         self, names: Collection[str], *, keep: bool = False
@@ -173,16 +142,14 @@ class LiveFiles:
 
         `names` must include their parents. With `keep` the content is stored.
         """
-        paths = {self.absolute(name): name for name in (*names, "")}
-        rows = await self._rows(feed(paths, f"xargs -0 {self._stat} || :"))
-        found = {paths[path]: (int(mode, 16), 0, int(owner)) for mode, _, owner, path in rows}
+        found = await self._statuses([*names, ""])
         now: dict[str, PathState | None] = {}
         files = {}
         for name in sorted(names):
             above = [found[parent] for parent in parents(name) if parent in found]
-            if not all(S_ISDIR(mode) for mode, _, _ in above):
+            if not all(S_ISDIR(mode) for mode, *_ in above):
                 now[name] = ABSENT
-            elif ".git" in name.lower().split("/") or not all(self._may(s, 0o1) for s in above):
+            elif ".git" in name.lower().split("/") or not all(self.may(s, 0o1) for s in above):
                 now[name] = None
             elif name not in found:
                 now[name] = ABSENT
@@ -190,7 +157,7 @@ class LiveFiles:
                 now[name] = PathState(mode)
             else:
                 now[name] = None
-                if _storable(posixpath.basename(name), mode) and self._may(found[name], 0o4):
+                if storable(posixpath.basename(name), mode) and self.may(found[name], 0o4):
                     files[self.absolute(name)[1:]] = name
         if files:
             add = f"git update-index --add --remove {'' if keep else '--info-only'} -z --stdin"
@@ -199,13 +166,7 @@ class LiveFiles:
                 name = files[line[50:]]
                 mode = found[name][0]
                 now[name] = PathState(LINK if S_ISLNK(mode) else mode, line[7:47])
-        return now, {name for name, status in found.items() if not self._may(status, 0o2)}
-
-    async def recent(self, names: Iterable[str], minutes: int) -> set[str]:
-        """Those that were written or moved in the last `minutes`, by their own machine's clock."""
-        find = quote(f'find "$@" -prune -cmin -{minutes} -print0')
-        script = feed(map(self.absolute, names), f"xargs -0 sh -c {find} sh || :")
-        return set(map(self.name, (await self.shell.run(script)).split("\0")[:-1]))
+        return now, {name for name, status in found.items() if not self.may(status, 0o2)}
 
     async def sweep(self, names: Iterable[str]) -> None:
         """Remove what an interrupted `change` left behind."""
@@ -263,7 +224,17 @@ class LiveFiles:
         await self.shell.run("".join(steps))
 
 
-def _storable(name: str, mode: int) -> bool:
+def stamp(status: Status) -> str:
+    """Differs once the file, or the list of the folder's entries, has changed."""
+    mode, size, _, written = status
+    return f"{written}/" if S_ISDIR(mode) else f"{written} {size}"
+
+
+def _seconds(text: str) -> float:
+    return float(text) if text[:1].isdigit() else 0
+
+
+def storable(name: str, mode: int) -> bool:
     """Git's index takes no `.git`, no `.gitmodules` that is a link, and no pipe or device."""
     if name.lower() in (".git", STAGE):
         return False

@@ -10,7 +10,7 @@ from functools import partial
 import msgspec
 
 from wirecode.cli.flags import count
-from wirecode.cli.rewind import rewind
+from wirecode.cli.rewind import redo, rewind
 from wirecode.cli.terminal import confirm, say, show
 from wirecode.core import items
 from wirecode.core.errors import WirecodeError
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     def action(name: str, function: Action, summary: str) -> Callable[..., object]:
         sub = actions.add_parser(name, help=summary, description=summary)
-        sub.set_defaults(function=function, redo=name == "redo")
+        sub.set_defaults(function=function)
         if name in ("list", "search"):
             where = sub.add_mutually_exclusive_group().add_argument
             where("--cwd", default=".", metavar="DIR", help="another folder's sessions")
@@ -61,9 +61,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = action("request", _request, "print a request's body, rebuilt from the log")
     add("--step", type=count, metavar="N", help="the Nth request (default: the last)")
     add = action("rewind", rewind, "undo turns: the conversation, the todos and the files")
-    add("--turns", type=count, default=1, metavar="N", help="how many (default: 1)")
+    add("--turns", type=count, metavar="N", help="how many (default: 1)")
+    add("--path", action="append", help="take back this file or folder alone; may be repeated")
+    add("--list", action="store_true", help="list the files that rewinds deleted or overwrote")
+    add("--bring-back", type=count, metavar="N", help="put back the files of that list's entry N")
     add("--only", choices=("files", "conversation"), help="leave the other as it is")
-    action("redo", rewind, "take back the last rewind")
+    action("redo", redo, "take back the last rewind")
     add = action("fork", _fork, "copy a session, and print the copy's id")
     add("--at", type=count, metavar="SEQ", help="up to this record (default: the last)")
     add("-m", "--model", default="", help="go on with another model")

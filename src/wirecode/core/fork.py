@@ -30,7 +30,9 @@ def carried_over(state: State, now: State, source: str) -> Iterator[r.Record]:
     for span in now.past.spans[closed:]:
         if span.turn <= state.ledger.last_turn:
             note = span.note if span.after else UNFINISHED
-            yield r.Checkpoint(span.turn, "before", span.before)
+            # With one end alone, an undo would take the original's later work for this turn's.
+            before = span.before if span.after else ""
+            yield r.Checkpoint(span.turn, "before", before, note=note, guests=span.guests)
             yield r.Checkpoint(span.turn, "after", span.after or "", note=note)
 
 

@@ -472,6 +472,10 @@ class Checkpoint(Record, tag="checkpoint"):
     note: str = ""  # what it does not cover
     paths: tuple[str, ...] = ()  # files covered in this turn whatever the ignore files say
     named_only: bool = False  # so far, nothing has run that changes files without naming them
+    mentioned: tuple[str, ...] = ()  # what the running commands name, and may change
+    targets: tuple[str, ...] = ()  # those of them that they are seen to write
+    guests: dict[str, int] = {}  # those of `paths` that another turn's call is changing
+    clock: float | None = None  # in seconds, on the workspace's machine, when the first was begun
 
 
 class RewindBegin(Record, tag="rewind.begin"):
@@ -482,6 +486,7 @@ class RewindBegin(Record, tag="rewind.begin"):
     to: int | None = None
     redo: bool = False
     turns: tuple[int, ...] = ()
+    paths: tuple[str, ...] = ()  # so that another session does not take them for its own changes
 
 
 class Rewind(Record, tag="rewind"):
@@ -490,6 +495,7 @@ class Rewind(Record, tag="rewind"):
     to: int | None = None  # None when only files were restored
     redo: bool = False
     turns: tuple[int, ...] = ()  # the turns that were taken back, or brought back
+    keeps_files: bool = False  # only the conversation was asked for
 
 
 def record_types() -> tuple[type[Record], ...]:

@@ -109,10 +109,21 @@ class Span(Struct):
     before: str  # snapshots; empty where none could be taken
     after: str | None = None  # None while it is open
     covered: set[str] = set()  # paths that its snapshots include by name
+    mentioned: set[str] = set()  # paths that a command's text named
+    targets: set[str] = set()  # those of them that it was seen to write
+    guests: dict[str, int] = {}  # paths that belong to another turn, whose call named them
+    seq: int = 0  # of its first record
+    time: int = 0
+    clock: float | None = None  # the workspace's own, when it opened
+    ended: int | None = None  # the time from which on its changes are all made
     note: str = ""  # what they leave out
     named_only: bool = False  # every change so far was to a path in `covered`
     crashed: bool = False
     silent_since: int | None = None  # after a crash, from when on only others changed files
+
+    @property
+    def owners(self) -> set[int]:
+        return {self.turn, *self.guests.values()}
 
 
 class Undone(Struct):
@@ -164,6 +175,7 @@ class Past(Struct):
     restored: set[int] = set()  # turns whose files alone were taken back, past any redo
     rewinding: r.RewindBegin | None = None
     undone: list[Undone] = []
+    restores: list[r.RewindBegin] = []  # every one, since each holds what it replaced
 
     @property
     def open_span(self) -> Span | None:

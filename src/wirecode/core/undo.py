@@ -1,5 +1,9 @@
 """Whose changes a checkpoint holds, and how far back a rewind can go."""
 
+from collections.abc import Collection
+
+from msgspec import Struct
+
 from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.logic import Features
@@ -7,7 +11,7 @@ from wirecode.core.state import Span, State, walk
 from wirecode.core.views import RewindPoint
 from wirecode.llm.messages import text_of
 
-COMMAND_MS = 5 * 60_000  # how long after the log's last record an open call may have been at work
+COMMAND_MS = 5 * 60_000  # how long after the log's last record open work may have gone on
 
 
 def has_work(state: State, turn: int) -> bool:
@@ -15,12 +19,17 @@ def has_work(state: State, turn: int) -> bool:
     return any(work.cause == turn for work in state.ledger.open_work.values())
 
 
+def may_change(state: State, id: int) -> bool:
+    """Whether a turn, or any of its descendants, is still at work."""
+    turn = state.turn
+    running = turn is not None and turn.id == id and (bool(state.calls) or not turn.stopping)
+    return running or has_work(state, id)
+
+
 def closing(state: State) -> e.CloseSpan | None:
-    """A span ends when its turn and the last of that turn's descendants have."""
-    span, turn = state.past.open_span, state.turn
-    if span is None or has_work(state, span.turn):
-        return None
-    if turn and turn.id == span.turn and (state.calls or not turn.stopping):
+    """A span ends as soon as one of the turns that own its paths is done."""
+    span = state.past.open_span
+    if span is None or all(may_change(state, turn) for turn in span.owners):
         return None
     return e.CloseSpan(len(state.past.spans))
 
@@ -39,9 +48,10 @@ def silent_since(state: State, span: Span) -> int | None:
     """From when on a session that crashed changed nothing more; None if its log cannot tell."""
     if span.silent_since is not None:  # it has done nothing since an earlier crash
         return span.silent_since
-    if state.ledger.open_work:
-        return None
-    return state.worked_at + (COMMAND_MS if state.calls else 0)
+    work = state.ledger.open_work.values()
+    if span.clock is None and any(each.kind == "agent" for each in work):
+        return None  # version 1 logged nothing here for a subagent's calls
+    return state.worked_at + (COMMAND_MS if state.calls or work else 0)
 
 
 def restored_turns(state: State) -> set[int]:
@@ -55,19 +65,27 @@ def turns_since(state: State, seq: int) -> tuple[int, ...]:
     return tuple(link.item.turn for link in walk(state.branch.turns, seq))[::-1]
 
 
-def spans_of(state: State, turns: tuple[int, ...]) -> list[Span]:
-    """The spans that undoing these turns would take back, oldest first."""
-    wanted = set(turns) - restored_turns(state)
-    return [span for span in state.past.spans if span.turn in wanted]
+def spans_of(state: State, turns: Collection[int]) -> list[Span]:
+    """The spans in which these turns own a path, oldest first."""
+    wanted = set(turns)
+    return [span for span in state.past.spans if span.owners & wanted]
+
+
+def next_snapshot(state: State, span: Span) -> str | None:
+    """The first that was taken after the span, unless files were restored in between."""
+    later = next((each for each in state.past.spans if each.seq > span.seq and each.before), None)
+    if later is None or any(span.seq < begin.seq < later.seq for begin in state.past.restores):
+        return None
+    return later.before
 
 
 def changed_files(span: Span) -> bool:
-    return bool(span.before) and span.after not in ("", span.before)
+    return bool(span.before) and span.after != span.before
 
 
 def points(state: State, features: Features) -> list[RewindPoint]:
     """The prompts that a rewind can go back to, the latest first."""
-    changing = {span.turn for span in state.past.spans if changed_files(span)}
+    changing = {turn for span in state.past.spans if changed_files(span) for turn in span.owners}
     changing -= restored_turns(state)
     found = []
     changed = False
@@ -87,10 +105,36 @@ def points(state: State, features: Features) -> list[RewindPoint]:
     return found
 
 
-def latest_spans(state: State, features: Features, count: int) -> list[Span]:
-    """The spans of the last `count` prompts; of all of them for 0."""
+def latest_turns(state: State, features: Features, count: int) -> set[int]:
+    """Those of the last `count` prompts, or of all for 0, whose files have not been taken back."""
     latest = points(state, features)[:count]
-    return spans_of(state, turns_since(state, latest[-1].seq if latest else 0))
+    return set(turns_since(state, latest[-1].seq if latest else 0)) - restored_turns(state)
+
+
+class StepBack(Struct, frozen=True):
+    """One prompt that a rewind can take back."""
+
+    prompt: str
+    seq: int | None = None  # where it began in the conversation
+    dropped: tuple[int, ...] = ()  # or its turns, if they have left the conversation already
+
+
+def steps_back(state: State, features: Features, *, conversation: bool) -> list[StepBack]:
+    """The latest first. For files alone, that starts with what just left only the conversation."""
+    if conversation:
+        return [StepBack(point.prompt, point.seq) for point in points(state, features)]
+    restored = restored_turns(state)
+    rewinds = (each.rewind for each in state.past.undone if each.rewind.keeps_files)
+    steps = [StepBack("", dropped=each.turns) for each in rewinds if set(each.turns) - restored]
+    left = (point for point in points(state, features) if point.turn not in restored)
+    return steps + [StepBack(point.prompt, point.seq) for point in left]
+
+
+def turns_back(state: State, steps: list[StepBack]) -> tuple[int, ...]:
+    """The turns that these steps take back, oldest first."""
+    seq = steps[-1].seq
+    on_branch = () if seq is None else turns_since(state, seq)
+    return tuple(sorted({*on_branch, *(turn for step in steps for turn in step.dropped)}))
 
 
 def follow_main(child: State, main: State) -> list[r.Record]:

@@ -252,9 +252,23 @@ class Rewound(Struct):
     turns: tuple[int, ...]
     prompt: str = ""  # of the earliest turn taken back
     restored: tuple[str, ...] = ()
-    skipped: tuple[str, ...] = ()  # changed since by somebody else, so left alone
+    skipped: tuple[str, ...] = ()  # left alone
     diff: str = ""
     notes: tuple[str, ...] = ()
+    deleted: tuple[str, ...] = ()  # among `restored`
+    unnamed: tuple[str, ...] = ()  # among `restored`: changed while a command ran, by whomever
+    reasons: dict[str, str] = {}  # why each of `skipped` was
+    complete: bool = True  # False if files were asked for that could not be restored
+
+
+class Replaced(Struct, kw_only=True):
+    """The files that one rewind or redo deleted or overwrote, which can be brought back."""
+
+    number: int
+    time: int
+    redo: bool
+    turns: tuple[int, ...]
+    paths: tuple[str, ...] | None  # None if they are no longer stored
 
 
 class ModelInfo(Struct, kw_only=True):

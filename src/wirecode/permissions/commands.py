@@ -212,6 +212,7 @@ class CommandReview:
             if touch == "mention" and not await self.folders.stat(place):
                 continue
             real = await self.folders.real(place)
+            self.rules.note(touch, real)
             self.concerns += self.rules.path("Bash", touch, real, confined=self.confined)
             if touch == use.deep:
                 await self._walk(real, use)

@@ -58,6 +58,15 @@ class Rules:
         self.allowing += map(read_pattern, grants)
         self.used: list[str] = []  # the allowing patterns that settled something
         self.questioned: set[str] = set()  # the paths that a rule or a guard spoke against
+        self.targets: set[str] = set()  # real paths that a command is seen to write
+        self.mentioned: set[str] = set()  # those, and others that it names and may change
+
+    def note(self, touch: Touch, real: str) -> None:
+        """Outside the workspace, a path that is merely mentioned is too likely somebody else's."""
+        if touch in ("write", "redirect"):
+            self.targets.add(real)
+        if real in self.targets or (touch == "mention" and self.places.in_workspace(real)):
+            self.mentioned.add(real)
 
     def allows(self, patterns: list[Pattern]) -> bool:
         self.used += [pattern.text for pattern in patterns[:1]]

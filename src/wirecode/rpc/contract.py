@@ -302,8 +302,22 @@ class SessionMethods(Remote):
         files: bool = True,
         conversation: bool = True,
         dry_run: bool = False,
+        paths: list[str] | None = None,
     ) -> views.Rewound:
-        """Take back the last `turns` prompts and all that followed them."""
+        """Take back the last `turns` prompts and all that followed them.
+
+        With `paths`, absolute or from the project's root, no other file goes back.
+        """
+
+    @method()
+    async def replaced(self) -> list[views.Replaced]:
+        """Internal. What each rewind and redo deleted or overwrote, oldest first."""
+
+    @method(indivisible=True)
+    async def bring_back(
+        self, number: int, *, paths: list[str] | None = None, dry_run: bool = False
+    ) -> views.Rewound:
+        """Internal. Put back the files of one entry of `replaced`."""
 
     @method(indivisible=True)
     async def redo(self, *, dry_run: bool = False) -> views.Rewound:

@@ -55,6 +55,8 @@ def _follow(state: State, record: r.Record, logic: Logic[Any]) -> None:
 
 
 def _note_work(state: State, record: r.Record) -> None:
-    # Settings are also logged when a crashed session is merely opened, which shows no work.
-    if type(record) not in settings.RECORDS:
+    # A crashed session logs settings when it is merely opened, and a cancel before it is rewound.
+    stops_work = isinstance(record, r.WorkEnded) and record.status == "cancelled"
+    cancels = stops_work or isinstance(record, r.QueueHold | r.TurnStopping)
+    if type(record) not in settings.RECORDS and not cancels:
         state.worked_at = record.time

@@ -116,7 +116,8 @@ def _end(state: State, record: r.TurnEnded) -> None:
     summary.answer = last_reply(state.branch)
     span = state.past.open_span
     if span and span.turn == id and not undo.has_work(state, id):
-        span.after = ""  # no closing checkpoint was taken, and a later one would take in too much
+        span.after = ""  # no closing checkpoint was taken
+        span.ended = record.time
 
 
 def _recovered(state: State, attendance: r.Attendance | None) -> None:

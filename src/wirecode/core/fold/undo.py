@@ -12,6 +12,7 @@ def apply(state: State, record: r.Record) -> None:
             _checkpoint(state, record)
         case r.RewindBegin():
             state.past.rewinding = record
+            state.past.restores.append(record)
         case r.Rewind():
             _rewind(state, record)
 
@@ -22,12 +23,16 @@ def _checkpoint(state: State, record: r.Checkpoint) -> None:
         span.after = ""
         span = None
     if span is None:
-        span = Span(record.turn, "")
+        span = Span(record.turn, "", seq=record.seq, time=record.time, clock=record.clock)
         state.past.spans.append(span)
     span.covered.update(record.paths)
+    span.mentioned.update(record.mentioned)
+    span.targets.update(record.targets)
+    span.guests.update(record.guests)
     span.note = record.note or span.note
     if record.phase == "after":
         span.after = record.snapshot
+        span.ended = record.time
     else:
         span.before = record.snapshot
         span.named_only = record.named_only
@@ -44,6 +49,9 @@ def _rewind(state: State, record: r.Rewind) -> None:
         past.undone.append(Undone(record, past.rewinding, _drop_input(state, record)))
     elif past.undone:
         state.inbox |= {item.id: item for item in past.undone.pop().dropped}
+    for span in past.spans:
+        if record.redo and span.after == "" and span.turn in record.turns:
+            span.ended = record.time  # its files have just been written again
     past.rewinding = None
 
 

@@ -66,7 +66,7 @@ class AppApi:
 
     @served
     async def diff_session(self, id: str, *, turns: int) -> str:
-        return await self._stored(id).diff(turns, self._app.clock.now())
+        return await self._stored(id).diff(turns, self._app.clock.now)
 
     # ---- Configuration
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from wirecode.core.state import Past
-from wirecode.core.views import RewindPoint, Rewound
+from wirecode.core.views import Replaced, RewindPoint, Rewound
 from wirecode.engine.api.served import served
 from wirecode.engine.session.lifecycle import SessionLifecycle
 from wirecode.engine.undo.rewinds import Rewinds
@@ -32,15 +32,33 @@ class UndoApi:
 
     @served
     async def rewind(
-        self, turns: int, *, files: bool, conversation: bool, dry_run: bool
+        self,
+        turns: int,
+        *,
+        files: bool,
+        conversation: bool,
+        dry_run: bool,
+        paths: list[str] | None = None,
     ) -> Rewound:
         async with self._order:
             await self._rewinds.finish()
             if not dry_run and 0 < turns <= len(self._rewinds.points()):  # a mistake stops nothing
                 await self._lifecycle.stop_everything(WENT_BACK)
             return await self._rewinds.rewind(
-                turns, files=files, conversation=conversation, dry_run=dry_run
+                turns, files=files, conversation=conversation, dry_run=dry_run, paths=paths
             )
+
+    @served
+    async def replaced(self) -> list[Replaced]:
+        return await self._rewinds.replaced()
+
+    @served
+    async def bring_back(self, number: int, *, paths: list[str] | None, dry_run: bool) -> Rewound:
+        async with self._order:
+            await self._rewinds.finish()
+            if not dry_run and 0 < number <= len(self._past.restores):
+                await self._lifecycle.stop_everything(WENT_BACK)
+            return await self._rewinds.bring_back(number, paths=paths, dry_run=dry_run)
 
     @served
     async def redo(self, *, dry_run: bool) -> Rewound:

@@ -57,6 +57,7 @@ async def fork(original: Stored, *, at: int | None, model: str, worktree: bool, 
                 if not then.setup.ssh:
                     destination = catalog.new_folder(original.home, there, id)
             await store.keep(snapshots)
+            await store.keep(_snapshots([*then.past.restores]), lasting=True)
     for seq, record in enumerate(added, (at or last) + 1):
         record.seq = seq
         record.time = time

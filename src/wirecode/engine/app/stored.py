@@ -1,7 +1,7 @@
 """Work on a stored session that needs no running one."""
 
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
 from msgspec import Struct
@@ -39,13 +39,18 @@ class Stored(Struct, frozen=True, kw_only=True):
         finally:
             await workspace.close()
 
-    async def diff(self, turns: int, now: int) -> str:
+    async def diff(self, turns: int, now: Callable[[], int]) -> str:
+        from wirecode.engine.undo.stretches import Reading
+
         state = replay(Log(self.folder), self.features)
-        if not (spans := undo.latest_spans(state, self.features, turns)):
+        latest = undo.latest_turns(state, self.features, turns)
+        if not undo.spans_of(state, latest):
             return ""
         async with self.workspace(state.setup) as workspace:
             store = await stores.open_store(workspace, self.id, state.setup.cwds)
-            return await stores.diff(store, state, spans, now)
+            return await Reading(store=store, state=state, folder=self.folder, now=now).patch(
+                latest
+            )
 
     async def delete(self) -> str:
         """Of a session that nobody has open. Returns a warning if its checkpoints stay."""

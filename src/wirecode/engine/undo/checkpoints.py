@@ -15,7 +15,7 @@ from wirecode.core.state import Span, State
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.workspace import Workspace
-from wirecode.engine.undo.stores import ends_of, minutes_away, open_store
+from wirecode.engine.undo.stores import Ends, ends_now, open_store, surely_silent
 
 if TYPE_CHECKING:
     from wirecode.checkpoints.store import Store
@@ -26,13 +26,16 @@ class Changer(Struct, frozen=True):
 
     cause: int
     paths: tuple[str, ...]  # empty if it does not name them
+    mentioned: frozenset[str] = frozenset()  # what a command's text says that it may change
+    targets: frozenset[str] = frozenset()  # those of them that it is seen to write
 
 
 class Checkpoints:
     """Whenever anything that a turn caused may be changing files, a span is open.
 
-    The span belongs to the turn that last began a change. Whoever works with the store or logs a
-    checkpoint holds `lock`.
+    Each path in it has one owner: the turn whose call named it, else the span's own turn. The span
+    is cut whenever that would change. Whoever works with the store or logs a checkpoint holds
+    `lock`.
     """
 
     def __init__(
@@ -58,6 +61,7 @@ class Checkpoints:
         self._calls: dict[tuple[str, str], Changer] = {}  # running now, by agent and id
         self._said = {""}
         self._opened: Store | None = None
+        self._folders = state.setup.add_dirs  # that the open span covers
 
     async def before_change(self, agent: str, call_id: str, changer: Changer) -> None:
         if not self._workspace.config.checkpoints.enabled:
@@ -65,12 +69,13 @@ class Checkpoints:
         async with self.lock:
             self._calls[agent, call_id] = changer
             span = self._state.past.open_span
+            turn = self._holder(changer.cause)
             if span is None:
-                records = [await self._opening(changer.cause, None)]
-            elif span.turn == changer.cause:
-                records = await self._widening(span)
+                records = [await self._opening(turn, None)]
+            elif self._still_fits(span, turn):
+                records = await self._widening(span, agent)
             else:
-                records = await self._handing_over(span, changer.cause)
+                records = await self._handing_over(span, turn)
             await self._record(records)
 
     def after_change(self, agent: str, call_id: str) -> None:
@@ -80,12 +85,38 @@ class Checkpoints:
         async with self.lock:
             span = self._state.past.open_span
             if span and undo.closing(self._state):
-                others = [each.cause for each in self._changers() if each.cause != span.turn]
-                await self._record(await self._handing_over(span, max(others, default=None)))
+                causes = (each.cause for each in self._changers())
+                others = [turn for turn in causes if undo.may_change(self._state, turn)]
+                heir = self._holder(max(others)) if others else None
+                await self._record(await self._handing_over(span, heir))
 
     def _changers(self) -> list[Changer]:
         commands = [Changer(cause, ()) for cause in undo.changing_commands(self._state)]
         return [*self._calls.values(), *commands]
+
+    def _holder(self, latest: int) -> int:
+        """Whose the changes are that no call names, once the turn `latest` has begun one.
+
+        Among commands of several turns it is the newest, since that turn is undone first.
+        """
+        hooked = self._unnamed_changes()
+        causes = (each.cause for each in self._changers() if hooked or not each.paths)
+        return max((turn for turn in causes if undo.may_change(self._state, turn)), default=latest)
+
+    def _guests(self, holder: int) -> dict[str, int]:
+        calls = (each for each in self._calls.values() if each.cause != holder)
+        live = (each for each in calls if undo.may_change(self._state, each.cause))
+        return {path: each.cause for each in live for path in each.paths}
+
+    def _still_fits(self, span: Span, holder: int) -> bool:
+        same_owners = span.turn == holder and span.guests == self._guests(holder)
+        return same_owners and self._folders == self._state.setup.add_dirs
+
+    def _mentioned(self) -> tuple[str, ...]:
+        return tuple(sorted({path for each in self._calls.values() for path in each.mentioned}))
+
+    def _targets(self) -> tuple[str, ...]:
+        return tuple(sorted({path for each in self._calls.values() for path in each.targets}))
 
     def _paths(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(path for each in self._calls.values() for path in each.paths))
@@ -100,42 +131,66 @@ class Checkpoints:
             self._opened = await open_store(self._workspace, self._id, cwds)
         return self._opened
 
-    async def _opening(self, turn: int, just_taken: str | None) -> r.Checkpoint:
-        paths = self._paths()
-        opening = r.Checkpoint(turn, "before", "", paths=paths, named_only=self._named_only())
+    async def _opening(self, turn: int, just_taken: Ends | None) -> r.Checkpoint:
+        opening = r.Checkpoint(
+            turn,
+            "before",
+            "",
+            paths=self._paths(),
+            mentioned=self._mentioned(),
+            targets=self._targets(),
+            guests=self._guests(turn),
+            named_only=self._named_only(),
+        )
+        folders = self._state.setup.add_dirs
         try:
             store = await self._store()
-            if just_taken:
-                opening.snapshot = await store.extend(just_taken, paths)
+            if just_taken and just_taken.after and folders == self._folders:
+                opening.snapshot = just_taken.after
+                opening.clock = just_taken.clock
             else:
-                taken = await store.snapshot(paths)
+                taken = await store.snapshot(opening.paths, folders=folders)
                 opening.snapshot = taken.id
+                opening.clock = taken.began
                 opening.note = taken.note
+            opening.snapshot = await store.extend(
+                opening.snapshot, opening.paths, opening.mentioned
+            )
         except (WirecodeError, OSError) as error:
             opening.note = f"A checkpoint failed: {error}"
+        self._folders = folders
         return opening
 
-    async def _widening(self, span: Span) -> list[r.Checkpoint]:
-        """The span's opening checkpoint again, if it has to say more than it does."""
-        paths = tuple(path for path in self._paths() if path not in span.covered)
-        named_only = span.named_only and self._named_only()
-        if not span.before or not (paths or span.silent_since or named_only != span.named_only):
+    async def _widening(self, span: Span, agent: str) -> list[r.Checkpoint]:
+        """The span's opening checkpoint again, if it has to say more than it does.
+
+        It also shows other sessions what a command is about to change, and shows after a crash how
+        long a subagent was at work.
+        """
+        wider = r.Checkpoint(
+            span.turn,
+            "before",
+            span.before,
+            paths=tuple(path for path in self._paths() if path not in span.covered),
+            mentioned=self._mentioned(),
+            targets=self._targets(),
+            named_only=span.named_only and self._named_only(),
+        )
+        names_more = wider.paths or wider.mentioned or wider.named_only != span.named_only
+        if not span.before or not (names_more or span.silent_since or agent != r.MAIN):
             return []
-        wider = r.Checkpoint(span.turn, "before", span.before, paths=paths, named_only=named_only)
         try:
             store = await self._store()
-            if away := minutes_away(span.silent_since, self._clock.now()):
-                now = await store.snapshot(sorted(span.covered))
-                wider.snapshot = await store.leave_out_recent_writes(span.before, now.id, away)
-            if paths:
-                wider.snapshot = await store.extend(wider.snapshot, paths)
+            if surely_silent(span.silent_since, self._clock.now()):
+                wider.snapshot = (await self._ends_now(span)).before
+            wider.snapshot = await store.extend(wider.snapshot, wider.paths, wider.mentioned)
         except (WirecodeError, OSError) as error:
             wider.note = f"A checkpoint failed: {error}"
         return [wider]
 
     async def _handing_over(self, span: Span, heir: int | None) -> list[r.Checkpoint]:
-        """Close a span and, if another turn's work goes on changing files, open one for that."""
-        ends = await ends_of(await self._store(), self._state, span, self._clock.now(), lost=False)
+        """Close a span and, if work goes on changing files, open one for that."""
+        ends = await self._ends_now(span)
         records = []
         if ends.before != span.before:
             records.append(
@@ -143,8 +198,14 @@ class Checkpoints:
             )
         records.append(r.Checkpoint(span.turn, "after", ends.after, note=ends.note))
         if heir is not None:
-            records.append(await self._opening(heir, ends.after))
+            records.append(await self._opening(heir, ends))
         return records
+
+    async def _ends_now(self, span: Span) -> Ends:
+        now = self._clock.now
+        since = surely_silent(span.silent_since, now())
+        store = await self._store()
+        return await ends_now(store, span, now, others_since=since, crashed=span.crashed)
 
     async def _record(self, checkpoints: Sequence[r.Checkpoint]) -> None:
         for note in dict.fromkeys(each.note for each in checkpoints):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import posixpath
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from wirecode.core import records as r
 from wirecode.core import undo
 from wirecode.core.errors import WirecodeError
 from wirecode.core.history import reminder
-from wirecode.core.views import RewindPoint, Rewound
+from wirecode.core.views import Replaced, RewindPoint, Rewound
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.log import SessionLog
@@ -18,15 +19,19 @@ from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.undo import stores
 
 if TYPE_CHECKING:
-    from wirecode.checkpoints.store import RestorePlan, Store
+    from wirecode.checkpoints.restore import RestorePlan
+    from wirecode.checkpoints.store import Store
+    from wirecode.engine.undo.stretches import Reading
 
 BACKGROUND = "Whatever changed while a command ran in the background counts as its turn's."
+MOST_CLAIMED = 1000  # of the paths that a rewind's record names for other sessions
 
 
 class Rewinds:
     """Files are restored only after the plan for it is on disk, so a crash can finish the job.
 
-    The caller has stopped all work before any rewind but a preview.
+    Both sides of that plan are stored for as long as the session is, so nothing is ever lost to a
+    rewind. The caller has stopped all work before any rewind but a preview.
     """
 
     def __init__(
@@ -53,29 +58,43 @@ class Rewinds:
         return undo.points(self._state, self._log.features)
 
     async def diff(self, turns: int) -> str:
-        if not (spans := undo.latest_spans(self._state, self._log.features, turns)):
+        latest = undo.latest_turns(self._state, self._log.features, turns)
+        if not undo.spans_of(self._state, latest):
             return ""
         async with self._store_lock:
-            return await stores.diff(await self._store(), self._state, spans, self._clock.now())
+            return await (await self._reading(lost=False)).patch(latest)
 
     async def rewind(
-        self, count: int, *, files: bool, conversation: bool, dry_run: bool
+        self,
+        count: int,
+        *,
+        files: bool,
+        conversation: bool,
+        dry_run: bool,
+        paths: Sequence[str] | None = None,
     ) -> Rewound:
         if not (files or conversation):
             raise WirecodeError("INVALID", "A rewind needs the files, the conversation or both.")
-        restored = undo.restored_turns(self._state)
-        left = [point for point in self.points() if conversation or point.turn not in restored]
-        if not 0 < count <= len(left):
-            message = f"Cannot undo {count} turns: the conversation has {len(left)}."
-            raise WirecodeError("NOTHING_TO_UNDO", message if left else "There is nothing to undo.")
-        point = left[count - 1]
-        turns = undo.turns_since(self._state, point.seq)
-        result = Rewound(turns, point.prompt)
-        plan = await self._plan_undo(result) if files else None
-        record = r.Rewind(point.seq if conversation else None, turns=turns)
+        if paths is not None and not files:
+            raise WirecodeError("INVALID", "Files cannot be chosen for the conversation alone.")
+        steps = undo.steps_back(self._state, self._log.features, conversation=conversation)
+        if not 0 < count <= len(steps):
+            message = f"Cannot undo {count} turns: the conversation has {len(steps)}."
+            raise WirecodeError(
+                "NOTHING_TO_UNDO", message if steps else "There is nothing to undo."
+            )
+        step = steps[count - 1]
+        turns = undo.turns_back(self._state, steps[:count])
+        result = Rewound(turns, step.prompt)
+        plan = await self._plan_undo(result, paths) if files else None
+        record = r.Rewind(step.seq if conversation else None, turns=turns, keeps_files=not files)
+        if paths is not None and not conversation:
+            record.turns = ()  # the rest of their files can still be taken back
         return await self._carry_out(record, plan, result, dry_run)
 
     async def redo(self, *, dry_run: bool) -> Rewound:
+        from wirecode.checkpoints import restore
+
         if not self._state.past.undone:
             raise WirecodeError("NOTHING_TO_REDO", "There is no rewind to take back.")
         undone = self._state.past.undone[-1]
@@ -83,10 +102,52 @@ class Rewinds:
         result = Rewound(rewind.turns)
         plan = None
         if begin := undone.files:
-            store = await self._store()
-            plan = await _unless_gone(store.preview(begin.target, begin.source), result)
+            live = await (await self._store()).open()
+            try:
+                plan = await restore.plan_redo(live, begin.target, begin.source)
+            except WirecodeError as error:
+                if error.code != "CHECKPOINT_GONE":
+                    raise
+                _note(result, f"Files stay as they are: {error}.")
+                result.complete = False
         record = r.Rewind(None if rewind.to is None else rewind.seq, redo=True, turns=rewind.turns)
         return await self._carry_out(record, plan, result, dry_run)
+
+    async def replaced(self) -> list[Replaced]:
+        """What each rewind and redo deleted or overwrote, oldest first."""
+        from wirecode.checkpoints.restore import shown
+
+        if not self._state.past.restores:
+            return []
+        store = await self._store()
+        found = []
+        for number, begin in enumerate(self._state.past.restores, 1):
+            try:
+                held = (await store.meta(begin.source)).extra
+                paths = shown(name for name in held if held[name].blob)
+            except WirecodeError as error:
+                if error.code != "CHECKPOINT_GONE":
+                    raise
+                paths = None
+            entry = Replaced(
+                number=number, time=begin.time, redo=begin.redo, turns=begin.turns, paths=paths
+            )
+            found.append(entry)
+        return found
+
+    async def bring_back(
+        self, number: int, *, paths: Sequence[str] | None, dry_run: bool
+    ) -> Rewound:
+        from wirecode.checkpoints import restore
+
+        restores = self._state.past.restores
+        if not 0 < number <= len(restores):
+            message = f"There is no entry {number}. See `wirecode session rewind --list`."
+            raise WirecodeError("NOTHING_TO_REDO", message)
+        store = await self._store()
+        chosen = await self._names(store, paths)
+        plan = await restore.plan_return(await store.open(), restores[number - 1].source, chosen)
+        return await self._carry_out(r.Rewind(), plan, Rewound(()), dry_run)
 
     async def finish(self) -> None:
         """Complete the rewind that a crash cut short, if there is one."""
@@ -101,61 +162,97 @@ class Rewinds:
         """Where the latest checkpoints are, even if the session has left that folder since."""
         return await stores.open_store(self._workspace, self._id, self._state.setup.cwds)
 
-    async def _plan_undo(self, result: Rewound) -> RestorePlan | None:
+    async def _reading(self, *, lost: bool) -> Reading:
+        from wirecode.engine.undo.stretches import Reading
+
+        return Reading(
+            store=await self._store(),
+            state=self._state,
+            folder=self._log.folder,
+            now=self._clock.now,
+            lost=lost,
+        )
+
+    async def _names(self, store: Store, paths: Sequence[str] | None) -> list[str] | None:
+        """As snapshots spell them. A relative path starts at the project's root."""
+        if paths is None:
+            return None
+        live = await store.open()
+        names = []
+        for path in paths:
+            folder, base = posixpath.split(posixpath.normpath(live.absolute(path)))
+            real = posixpath.join(await self._workspace.host.realpath(folder), base)
+            names.append("" if real == live.root else live.name(real))
+        return names
+
+    async def _plan_undo(self, result: Rewound, paths: Sequence[str] | None) -> RestorePlan | None:
+        from wirecode.checkpoints import restore
+
         if not self._workspace.config.checkpoints.enabled:
             _note(result, "Checkpoints are turned off, so files may stay as they are.")
-        if not (spans := undo.spans_of(self._state, result.turns)):
+            result.complete = False
+        turns = set(result.turns) - undo.restored_turns(self._state)
+        if not (undo.spans_of(self._state, turns) or paths):
             return None
-        store = await self._store()
-        pairs = []
         async with self._store_lock:
             # Only a preview meets an open span. It logs nothing, so that the work can go on.
-            lost = self._drivers.main.pending
-            for span in spans:
-                ends = await stores.ends_of(store, self._state, span, self._clock.now(), lost)
-                _note(result, span.note)
-                _note(result, ends.note)
-                pairs.append((ends.before, ends.after))
-        plan = await _unless_gone(store.plan(pairs), result)
+            reading = await self._reading(lost=self._drivers.main.pending)
+            owned = await reading.owned_by(turns)
+        for note in owned.notes:
+            _note(result, note)
+        result.complete = result.complete and owned.complete
+        if not (owned.stretches or paths):
+            return None
+        chosen = await self._names(reading.store, paths)
+        plan = await restore.plan_undo(await reading.store.open(), owned.stretches, chosen)
         work = self._state.ledger.work.values()
-        if (
-            plan
-            and plan.restore
-            and any(w.kind == "process" and w.cause in result.turns for w in work)
-        ):
+        if plan.restore and any(each.kind == "process" and each.cause in turns for each in work):
             _note(result, BACKGROUND)
+        if paths and plan.left:  # each was asked for by name
+            result.complete = False
         return plan
 
     async def _carry_out(
         self, record: r.Rewind, plan: RestorePlan | None, result: Rewound, dry_run: bool
     ) -> Rewound:
         if plan:
-            result.restored = plan.restore
-            result.skipped = plan.skipped
+            _take_in(result, plan)
+            result.unnamed = plan.unnamed
             result.diff = plan.diff
         if dry_run:
             return result
         if plan and plan.source:
+            store = await self._store()
+            await store.keep([plan.source, plan.target], lasting=True)
+            live = await store.open()
             begin = r.RewindBegin(
-                plan.source, plan.target, to=record.to, redo=record.redo, turns=record.turns
+                plan.source,
+                plan.target,
+                to=record.to,
+                redo=record.redo,
+                turns=record.turns,
+                paths=tuple(map(live.absolute, plan.restore[:MOST_CLAIMED])),
             )
             await self._drivers.main.log(begin)
             restoring = asyncio.ensure_future(self._restore(begin))
             try:
-                done = await asyncio.shield(restoring)
+                _take_in(result, await asyncio.shield(restoring))
             finally:
                 await asyncio.wait([restoring])  # no turn may begin on files half restored
-            result.restored = done.restore
-            result.skipped = tuple(sorted({*plan.skipped, *done.skipped}))
-        else:
+        elif record.turns or record.redo:
+            if record.to is None and not (record.redo or result.complete):
+                return result  # nothing was done, so the next attempt is for the same turns
             await self._drivers.main.log(record)
         await self._log.sync()
         return result
 
     async def _restore(self, begin: r.RewindBegin) -> RestorePlan:
+        from wirecode.checkpoints import restore
+
         await self._log.sync()
         try:
-            done = await (await self._store()).apply(begin.source, begin.target)
+            live = await (await self._store()).open()
+            done = await restore.apply(live, begin.source, begin.target)
         except (WirecodeError, OSError) as error:
             # Left open, it would stop the session at every start. A redo reverts what was done.
             await self._drivers.main.log(r.Rewind())
@@ -170,14 +267,14 @@ class Rewinds:
         return done
 
 
-async def _unless_gone(planning: Awaitable[RestorePlan], result: Rewound) -> RestorePlan | None:
-    try:
-        return await planning
-    except WirecodeError as error:
-        if error.code != "CHECKPOINT_GONE":
-            raise
-        _note(result, f"Files stay as they are: {error}.")
-        return None
+def _take_in(result: Rewound, plan: RestorePlan) -> None:
+    result.restored = plan.restore
+    result.deleted = plan.deleted
+    result.reasons = result.reasons | plan.left
+    result.skipped = tuple(sorted(result.reasons))
+    result.complete = result.complete and plan.complete
+    for note in plan.notes:
+        _note(result, note)
 
 
 def _note(result: Rewound, note: str) -> None:

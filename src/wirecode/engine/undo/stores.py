@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from wirecode.core import undo
 from wirecode.core.errors import WirecodeError
-from wirecode.core.state import Span, State
+from wirecode.core.state import Span
 from wirecode.engine.services.workspace import Workspace
 from wirecode.journal.catalog import workdir_key
 
 if TYPE_CHECKING:
     from wirecode.checkpoints.store import Store
 
+GRACE_MS = 60_000
 CRASHED = "A crash cut a turn short: edits made before it was reopened may count as the turn's."
 
 
@@ -25,6 +25,7 @@ class Ends(Struct, frozen=True):
     before: str
     after: str
     note: str
+    clock: float | None = None  # the workspace's, when `after` was begun
 
 
 def store_folder(workspace: Workspace, root: str) -> str:
@@ -36,16 +37,9 @@ async def open_store(workspace: Workspace, session_id: str, cwds: Sequence[str])
 
     Only a new session can go by the project's root: a turn can move that, with `git init` or `rm`.
     """
-    from pathlib import PurePosixPath
-
-    from wirecode.checkpoints.archive import refs_of
     from wirecode.checkpoints.store import Store
 
-    root = workspace.project.root
-    for candidate in (str(each) for cwd in cwds for each in (cwd, *PurePosixPath(cwd).parents)):
-        if await workspace.host.stat(refs_of(store_folder(workspace, candidate), session_id)):
-            root = candidate
-            break
+    root = await _used_root(workspace, session_id, cwds) or await _new_root(workspace)
     return Store(
         workspace.host,
         root,
@@ -56,41 +50,68 @@ async def open_store(workspace: Workspace, session_id: str, cwds: Sequence[str])
     )
 
 
-def minutes_away(silent_since: int | None, now: int) -> int:
-    """For how long only others can have changed files, since the session lay crashed."""
-    return 0 if silent_since is None else max((now - silent_since) // 60_000, 0)
+async def _used_root(workspace: Workspace, session_id: str, cwds: Sequence[str]) -> str | None:
+    from pathlib import PurePosixPath
+
+    from wirecode.checkpoints.archive import refs_of
+
+    for candidate in (str(each) for cwd in cwds for each in (cwd, *PurePosixPath(cwd).parents)):
+        if await workspace.host.stat(refs_of(store_folder(workspace, candidate), session_id)):
+            return candidate
+    return None
 
 
-async def ends_now(store: Store, span: Span, minutes_away: int, crashed: bool) -> Ends:
-    """The ends that an open span would have if it closed now.
+async def _new_root(workspace: Workspace) -> str:
+    """A folder that the repository around it ignores is a project of its own."""
+    from wirecode.checkpoints import git
+
+    root = workspace.project.root
+    # A repository of dotfiles may ignore every file, and yet no folder.
+    name = git.ANY_NAME if root == workspace.host.home else "."
+    if root != workspace.cwd and await git.ignores(workspace.host, workspace.cwd, name):
+        return workspace.cwd
+    return root
+
+
+def surely_silent(silent_since: int | None, now: int) -> int | None:
+    """From when on only others can have changed files, since the session lay crashed.
+
+    Work may have gone on for a moment after the last record.
+    """
+    if silent_since is None or now < silent_since + GRACE_MS:
+        return None
+    return silent_since + GRACE_MS
+
+
+async def ends_now(
+    store: Store,
+    span: Span,
+    now: Callable[[], int],
+    *,
+    others_since: int | None,
+    crashed: bool,
+    later: str | None = None,
+) -> Ends:
+    """The ends that a span would have if it closed now, or with a `later` snapshot.
 
     Changes that are known to be somebody else's are put into both snapshots, so undo keeps them.
     """
+    from wirecode.checkpoints.store import Snapshot
+
     before = span.before
     if not before:
         return Ends("", "", span.note)
     try:
-        taken = await store.snapshot(sorted(span.covered))
+        if later:
+            taken = Snapshot(await store.extend(later, sorted(span.covered | span.mentioned)))
+        else:
+            taken = await store.closing(before, sorted(span.covered), sorted(span.mentioned))
         if taken.id and span.named_only:
             before = await store.leave_out_other_paths(before, taken.id, span.covered)
-        if minutes_away:
-            before = await store.leave_out_recent_writes(before, taken.id, minutes_away)
+        if taken.id and others_since is not None and not later:
+            since = await store.clock() - (now() - others_since) / 1000
+            before = await store.leave_out_recent_writes(before, taken.id, since)
     except (WirecodeError, OSError) as error:
         return Ends(span.before, "", f"A checkpoint failed: {error}")
-    return Ends(before, taken.id, taken.note or (CRASHED if crashed else ""))
-
-
-async def ends_of(store: Store, state: State, span: Span, now: int, lost: bool) -> Ends:
-    """Of any span. `lost` says that the process which left it open has died."""
-    if span.after is not None:
-        return Ends(span.before, span.after, span.note)
-    silent_since = undo.silent_since(state, span) if lost else span.silent_since
-    return await ends_now(store, span, minutes_away(silent_since, now), lost or span.crashed)
-
-
-async def diff(store: Store, state: State, spans: Sequence[Span], now: int) -> str:
-    """What these spans changed, leaving out a turn that is still running."""
-    running = state.turn.id if state.turn else None
-    finished = [span for span in spans if span.after is not None or span.turn != running]
-    ends = [await ends_of(store, state, span, now, lost=False) for span in finished]
-    return await store.diff(*((each.before, each.after) for each in ends))
+    note = taken.note or (CRASHED if crashed else "")
+    return Ends(before, taken.id, note=note, clock=taken.began)

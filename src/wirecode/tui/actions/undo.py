@@ -1,7 +1,9 @@
 """`/undo` and `/redo`, with a look at the files before anything changes."""
 
+import shlex
 from functools import partial
 
+from wirecode.core.figures import dotted
 from wirecode.core.text import counted
 from wirecode.core.views import Rewound
 from wirecode.tui import blocks, style
@@ -12,6 +14,9 @@ from wirecode.tui.panels import Menu
 
 # Each with the word that tells the engine.
 PARTS = {"The conversation and files": "", "The conversation": "conversation", "The files": "files"}
+CHOOSE = "Files that I choose"
+UNNAMED = "changed while a command ran"
+MOST_LISTED = 8  # of the files that a preview names above its diff
 
 
 async def undo(scope: ActionScope, text: str) -> None:
@@ -24,7 +29,7 @@ async def undo(scope: ActionScope, text: str) -> None:
             return
         text = f"{text} {part}"
     prompt = await _carry_out(scope, f"/undo {text}", "Going back")
-    if "files" not in text.lower():
+    if text.lower().split()[1:2] != ["files"]:
         scope.drop_restored_draft()  # that of an earlier undo
         scope.restore_draft(prompt)
 
@@ -48,9 +53,36 @@ async def _pick_part(scope: ActionScope, turns: int) -> str | None:
     if not change.restored:
         return ""
     title = f"Undo {counted(turns, 'turn')}: restore what?"
-    menu = Menu(title, [(name, "") for name in PARTS], partial(_changes, change))
-    chosen = await scope.dialogs.choose(menu)
-    return None if chosen is None else list(PARTS.values())[chosen]
+    names = [*PARTS, CHOOSE] if len(change.restored) > 1 else list(PARTS)
+    menu = Menu(title, [(name, "") for name in names], partial(_changes, change))
+    if (chosen := await scope.dialogs.choose(menu)) is None:
+        return None
+    return await _pick_files(scope, change) if names[chosen] == CHOOSE else PARTS[names[chosen]]
+
+
+async def _pick_files(scope: ActionScope, change: Rewound) -> str | None:
+    remarks = _remarks(change)
+    menu = Menu("Take back which files? Space ticks one.", list(remarks.items()), several=True)
+    if not await scope.dialogs.show(menu):
+        return None
+    paths = [change.restored[n] for n in sorted(menu.ticked) or [menu.selected]]
+    choices = [("Take it back too", ""), ("Keep it", "")]
+    if (keep := await scope.dialogs.choose(Menu("And the conversation?", choices))) is None:
+        return None
+    only = f"only {shlex.join(paths)}"
+    return f"files {only}" if keep else only
+
+
+def _remarks(change: Rewound) -> dict[str, str]:
+    """What happens to each file that goes back."""
+    deleted = set(change.deleted)
+    unnamed = set(change.unnamed)
+    return {
+        path: dotted(
+            "delete" if path in deleted else "restore", UNNAMED if path in unnamed else None
+        )
+        for path in change.restored
+    }
 
 
 async def _carry_out(scope: ActionScope, command: str, wait: str) -> str:
@@ -65,7 +97,13 @@ async def _carry_out(scope: ActionScope, command: str, wait: str) -> str:
 
 
 def _changes(change: Rewound, width: int) -> list[str]:
-    warnings = [f"{path} has changed since, and is left alone." for path in change.skipped]
+    warnings = [f"{path} is left alone: {change.reasons[path]}." for path in change.skipped]
     warnings += change.notes
+    listed = [
+        f"{path}: {remark}" for path, remark in _remarks(change).items() if remark != "restore"
+    ]
+    warnings += listed[:MOST_LISTED]
+    if len(listed) > MOST_LISTED:
+        warnings.append(f"And {len(listed) - MOST_LISTED:,} more like these.")
     rows = style.hang("", [style.yellow(style.label(text)) for text in warnings], width)
     return rows + (blocks.diff(change.diff, True, width) or [style.dim("No file would change.")])

@@ -19,22 +19,6 @@ from wirecode.sdk.session import Approval
 from wirecode.testing import Call, Reply
 
 
-@pytest.fixture
-async def session(harness):
-    return await harness.create_session(mode="auto")
-
-
-@pytest.fixture
-def turn(session, model):
-    """Runs a turn in which the model makes these calls; a string is a shell command."""
-
-    async def run(prompt, *calls, on=session):
-        model.add(*(Call("Bash", {"command": c}) if isinstance(c, str) else c for c in calls), "ok")
-        await on.run(prompt)
-
-    return run
-
-
 def texts(work):
     return {path.name: path.read_text() for path in work.iterdir() if path.is_file()}
 
@@ -101,14 +85,14 @@ async def test_a_subagents_changes_belong_to_the_turn(session, turn, work):
     assert texts(work) == {}
 
 
-async def test_an_ignored_file_comes_back_only_if_edit_touched_it(session, turn, work):
+async def test_an_ignored_file_comes_back(session, turn, work):
     for name, text in {".gitignore": "*.local\n", "a.local": "old\r\n", "b.local": "old"}.items():
         (work / name).write_bytes(text.encode())
     edit = Call("Edit", {"path": "a.local", "old_string": "old", "new_string": "new"})
     await turn("edit", "printf new >b.local", Call("Read", {"path": "a.local"}), edit)
-    assert (await session.rewind()).restored == ("a.local",)
+    assert (await session.rewind()).restored == ("a.local", "b.local")
     assert (work / "a.local").read_bytes() == b"old\r\n"
-    assert (work / "b.local").read_text() == "new"
+    assert (work / "b.local").read_text() == "old"
 
 
 async def test_the_users_later_edit_is_left_alone_and_named(session, turn, work):
@@ -217,10 +201,11 @@ async def test_running_work_is_stopped_first(session, model, work, home, tmp_pat
     await session.prompt("start")
     await session.prompt("queued")
     await until(lambda: reply.reached.is_set() and pid.exists() and pid.read_text())
+    started = pid.read_text().strip()
 
     await session.rewind()
 
-    assert (texts(work), alive(pid.read_text().strip())) == ({}, False)
+    assert (texts(work), alive(started)) == ({}, False)
     order = [type(record) for record in logged(home, r.TaskEnded | r.TurnEnded | r.RewindBegin)]
     assert order == [r.TurnEnded, r.TaskEnded, r.RewindBegin]
     status = await session.status()

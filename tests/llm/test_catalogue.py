@@ -4,9 +4,11 @@ import pytest
 
 from wirecode.config.models import resolve
 from wirecode.config.schema import Config, ModelEntry
+from wirecode.journal.migrations import _with_quirks
 from wirecode.llm.catalogue import Facts, describe, offered_by
 from wirecode.llm.encoder import Encoder
 from wirecode.llm.messages import Message, Text
+from wirecode.llm.model import Model
 from wirecode.llm.presets import PRESETS, offers_of
 from wirecode.llm.protocol import adapter_for
 
@@ -159,3 +161,22 @@ def test_a_deployment_can_say_which_model_it_runs():
 def test_responses_is_used_where_a_model_needs_it(name, base_url, route):
     model, _ = resolve(Config(), {"WIRECODE_API_KEY": "k"}, f"openai/{name}", base_url=base_url)
     assert adapter_for(model).endpoint(model, "")[0] == base_url + route
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "effort", "path", "value"),
+    [
+        ("anthropic", "claude-sonnet-5", "high", "thinking.type", "adaptive"),
+        ("anthropic", "claude-haiku-4-5", "high", "thinking.type", "enabled"),
+        ("anthropic", "claude-fable-5", "off", "thinking", None),
+        ("openai", "gpt-5", "off", "reasoning_effort", "low"),
+        ("openai", "gpt-5.5", "max", "reasoning.effort", "max"),
+        ("kimi", "kimi-k3", "medium", "reasoning_effort", "high"),
+        ("google-genai", "gemini-2.5-pro", "off", f"{GEMINI}.thinkingBudget", 128),
+    ],
+)
+def test_a_request_in_a_version_1_log_is_rebuilt_as_it_was_sent(kind, name, effort, path, value):
+    url = "https://api.openai.com/v1"
+    logged = Model("m", kind, name, url, 99_000, effort=effort, capabilities=("thinking",))
+    encoder = Encoder(_with_quirks(logged), "", [], "", bytes)
+    assert at(json.loads(encoder.body([Message("user", (Text("hi"),))], 0, 9000)), path) == value

@@ -306,6 +306,7 @@ NEVER_OURS = (
     "acp",
     "batch",
     "importer",
+    "plugins",
     "testing",
 )
 NEVER_STANDARD = {"dataclasses", "difflib", "email", "http", "shutil", "tempfile"}

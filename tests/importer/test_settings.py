@@ -156,12 +156,12 @@ def test_a_second_run_adds_what_is_new_within_a_folder(source, tmp_path):
     assert (tmp_path / "ours/skills/team/b/SKILL.md").read_text() == "b"
 
 
-def test_logins_and_plugins_are_named_and_left_behind(source, tmp_path):
+def test_logins_are_named_and_left_behind(source, tmp_path):
     files = {"config.toml": LOGIN, "plugins/installed.json": "{}", "credentials/kimi.json": "{}"}
     report = import_kimi(fill(source, files), str(tmp_path / "ours"))
     text = "\n".join(report.lines())
     assert "needs an API key here; left out: managed:kimi-code, kimi-code/coding" in text
-    assert "plugins are not supported" in text and "moonshot_search has no API key" in text
+    assert "logins are not imported" in text and "moonshot_search has no API key" in text
     assert not (tmp_path / "ours").exists()
 
 

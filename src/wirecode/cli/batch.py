@@ -94,7 +94,8 @@ async def _run_all(
     args: argparse.Namespace, tasks: list[Task], results: Results, perform: Run
 ) -> None:
     options = flags.session_options(args)
-    for name in options.keys() & {"add_dirs", "skills_dirs"}:  # given from here, not the task
+    # These are given from here, not from the task's folder.
+    for name in options.keys() & {"add_dirs", "skills_dirs", "plugin_dirs"}:
         options[name] = [os.path.abspath(path) for path in options[name]]
     if args.agent_file:
         options["agent_file"] = os.path.abspath(args.agent_file)

@@ -96,6 +96,13 @@ def add_agent_flags(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="load skills from here",
     )
+    group.add_argument(
+        "--plugin-dir",
+        dest="plugin_dirs",
+        action="append",
+        metavar="DIR",
+        help="use this plugin without installing it",
+    )
 
 
 def add_output_flag(parser: argparse.ArgumentParser) -> None:

@@ -21,6 +21,7 @@ COMMANDS = {
     "trust": ("cli.trust", "review and trust this project's configuration"),
     "permissions": ("cli.permissions", "explain what the rules say about a call"),
     "mcp": ("cli.mcp", "add, list and log in to MCP servers"),
+    "plugin": ("cli.plugin", "install and manage plugins"),
     "serve": ("cli.serve", "host sessions on a Unix socket"),
     "attach": ("cli.attach", "open the terminal UI on a detached session"),
     "acp": ("cli.acp", "serve an editor over the Agent Client Protocol"),

@@ -106,10 +106,7 @@ async def load_commands(host: Host, top: str, warnings: list[str]) -> dict[str, 
     return skills
 
 
-async def load_file(host: Host, path: str, default_name: str) -> Skill:
-    """One skill, or one command if it lies in a `commands` folder."""
-    if "/commands/" in path and not path.lower().endswith("/skill.md"):
-        return await read_command(host, path, default_name)
+async def read_skill(host: Host, path: str, default_name: str) -> Skill:
     return _skill(await read_document(host, path), "", default_name)
 
 

@@ -127,6 +127,7 @@ class Hosting(Struct, frozen=True, omit_defaults=True):
     cwd: str  # on the server's machine
     keys: tuple[str, ...] = ()  # the names of the key variables that its client had
     skills_dirs: tuple[str, ...] = ()
+    plugin_dirs: tuple[str, ...] = ()
     needs_client: bool = False  # its client brought settings that may not be stored
 
 

@@ -27,6 +27,7 @@ class Options(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tr
     agent: str = ""
     agent_file: str = ""
     skills_dirs: tuple[str, ...] = ()
+    plugin_dirs: tuple[str, ...] = ()
     add_dirs: tuple[str, ...] = ()
     sandbox: bool = False
     max_steps: int = 0

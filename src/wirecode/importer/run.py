@@ -19,18 +19,26 @@ def import_kimi(
     dry_run: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
-    from wirecode.importer import sessions, settings
+    from wirecode.importer import plugins, sessions, settings
 
     theirs = Path(source).absolute()
     ours = Path(home)
     report = Report(dry_run)
-    names = ("config.toml", "mcp.json", "sessions", *settings.COPIED, *settings.LEFT_BEHIND)
+    names = (
+        "config.toml",
+        "mcp.json",
+        "sessions",
+        "plugins",
+        *settings.COPIED,
+        *settings.LEFT_BEHIND,
+    )
     if not any((theirs / name).exists() for name in names):
         problem = "holds nothing of Kimi Code's" if theirs.is_dir() else "is not a folder"
         raise WirecodeError("IMPORT", f"{source} {problem}; name one such as ~/.kimi-code.")
     if ours.resolve().is_relative_to(theirs.resolve()):
         raise WirecodeError("IMPORT", f"{home} is within {source}; set another WIRECODE_HOME.")
     settings.import_settings(theirs, ours, report)
+    plugins.import_plugins(theirs, ours, report)
     folders = sorted(filter(Path.is_dir, theirs.glob("sessions/[!.]*/[!.]*")))
     known = {path.name: path for path in ours.glob("sessions/*/*")}
     cwds = sessions.indexed_cwds(theirs)

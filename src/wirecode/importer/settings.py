@@ -23,7 +23,6 @@ COPIED = {
     "SYSTEM.md": "instruction file",
 }
 LEFT_BEHIND = {
-    "plugins": "plugins are not supported; copy the skills, hooks and servers that you need",
     "credentials": "logins are not imported; use an API key, and `wirecode mcp login` for servers",
     "workspace-trust": "trust is not imported; run `wirecode trust` in each project",
     "tui.toml": "settings of the terminal UI are not imported",

@@ -7,8 +7,9 @@ from msgspec import Struct
 from wirecode.config.profiles import Profile
 from wirecode.config.skills import Skill
 from wirecode.core.history import estimate
-from wirecode.core.text import clip, counted, one_line
+from wirecode.core.text import clip, counted
 from wirecode.llm.model import Model
+from wirecode.prompts.offerings import list_profiles, list_skills
 
 FULL = """\
 You are Wirecode, a coding agent that works in the user's project through tools.
@@ -33,10 +34,7 @@ You are Wirecode, a coding agent. Do the user's task in their project with the t
 - Change only what the task needs, and keep all other lines. For a question, change nothing.
 - When you are done, answer in one sentence, and say so if something is unfinished."""
 
-# The part of the window that each may take, as a divisor.
-INSTRUCTIONS_SHARE = 6
-SKILLS_SHARE = 16
-DESCRIPTION_LENGTHS = (2049, 300, 80)  # the first holds any description and its hint whole
+INSTRUCTIONS_SHARE = 6  # the part of the window that they may take, as a divisor
 
 
 class Sources(Struct, frozen=True, kw_only=True):
@@ -53,6 +51,7 @@ class Sources(Struct, frozen=True, kw_only=True):
     delegates: Mapping[str, Profile]
     tools: Collection[str]  # that are offered
     sections: Sequence[str] = ()  # from features
+    plugin_sections: Sequence[str] = ()
 
 
 class Prompt(Struct, frozen=True):
@@ -62,22 +61,20 @@ class Prompt(Struct, frozen=True):
 
 def compose(profile: Profile, model: Model, sources: Sources) -> Prompt:
     instructions = _fit(sources.instructions, model.window // INSTRUCTIONS_SHARE)
-    skills, unlisted = _list_skills(
-        sources.skills if "Skill" in sources.tools else [], model.window // SKILLS_SHARE
-    )
-    delegates = sources.delegates if "Agent" in sources.tools else {}
-    agents = "\n".join(
-        f"- {name}: {one_line(each.description, 300)}" for name, each in delegates.items()
-    )
+    searchable = "SearchLibrary" in sources.tools
+    skill_list = list_skills(sources.skills if "Skill" in sources.tools else [], model.window)
+    agent_list = list_profiles(sources.delegates if "Agent" in sources.tools else {}, model.window)
+    skills = skill_list.text(searchable)
     folders = _section("Other folders that you may work in:", "\n".join(sources.add_dirs))
     skills_section = _section("Skills (load one with the Skill tool when it fits):", skills)
     sections = (
         SHORT if model.small else FULL,
         _place(sources, model.small),
         folders,
-        _section("Subagent types:", agents),
+        _section("Subagent types:", agent_list.text(searchable)),
         skills_section,
         *sources.sections,
+        *sources.plugin_sections,
         _section("Instructions from the user and the project:", instructions),
     )
     variables = {
@@ -92,16 +89,19 @@ def compose(profile: Profile, model: Model, sources: Sources) -> Prompt:
         "product_name": "Wirecode",
         "additional_dirs_info": "\n".join(sources.add_dirs),
         "additional_dirs_section": folders,
+        "plugin_sections": "\n\n".join(sources.plugin_sections),
     }
     # Kimi Code's profiles may name these, which have no content here.
-    variables |= dict.fromkeys(("plugin_sections", "windows_notes", "cwd_listing"), "")
+    variables |= dict.fromkeys(("windows_notes", "cwd_listing"), "")
     window = f"{model.alias}'s window of {model.window:,} tokens"
     notices = []
     if instructions != sources.instructions:
         kept = 100 * len(instructions) // len(sources.instructions)
         notices.append(f"AGENTS.md was cut to fit {window}: it sees {kept}%, the start and end.")
-    if unlisted:
-        notices.append(f"The skill list was cut by {counted(unlisted, 'skill')} to fit {window}.")
+    for kind, listing in (("skill", skill_list), ("subagent type", agent_list)):
+        if listing.unlisted and not searchable:
+            cut = counted(len(listing.unlisted), kind)
+            notices.append(f"The {kind} list was cut by {cut} to fit {window}.")
     return Prompt(profile.render(variables), notices)
 
 
@@ -121,22 +121,6 @@ def _place(sources: Sources, small: bool) -> str:
 def _fit(text: str, tokens: int) -> str:
     size = estimate(text)
     return text if size <= tokens else clip(text, len(text) * tokens // size)
-
-
-def _list_skills(skills: Sequence[Skill], tokens: int) -> tuple[str, int]:
-    """The list, and how many skills it leaves out. Descriptions shrink before any skill goes."""
-    for length in DESCRIPTION_LENGTHS:
-        lines = []
-        room = tokens
-        for skill in skills:
-            about = one_line(f"{skill.description} {skill.when_to_use}", length)
-            line = f"- {skill.name}: {about}"
-            room -= estimate(line)
-            if room >= 0:
-                lines.append(line)
-        if len(lines) == len(skills):
-            break
-    return "\n".join(lines), len(skills) - len(lines)
 
 
 def _section(title: str, body: str) -> str:

@@ -134,7 +134,12 @@ class Server(App):
             raise WirecodeError("NEEDS_CLIENT", lacking)
         if not os.path.isdir(hosting.cwd):
             raise WirecodeError("NEEDS_CLIENT", f"{hosting.cwd} is gone.")
-        options = Options(cwd=hosting.cwd, skills_dirs=hosting.skills_dirs, keep_mode=True)
+        options = Options(
+            cwd=hosting.cwd,
+            skills_dirs=hosting.skills_dirs,
+            plugin_dirs=hosting.plugin_dirs,
+            keep_mode=True,
+        )
         hold = await self.open(info.session_dir, env, hosting.cwd, options)
         try:
             await hold.session.lifecycle.recover(attendance=None)

@@ -26,6 +26,7 @@ class Offer(Struct, frozen=True, kw_only=True):
     attending: Collection[str]  # "approvals" and "questions", if somebody answers them
     has_skills: bool
     has_delegates: bool
+    has_unlisted: bool = False  # skills or subagent types that the system prompt has no room for
 
 
 class Plain(Struct, frozen=True):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
 if TYPE_CHECKING:
+    from wirecode.config.profiles import Profile
     from wirecode.config.skills import Skill
     from wirecode.core.views import TaskInfo
     from wirecode.tools.job import Job
@@ -45,6 +46,6 @@ class Services(Struct, frozen=True, kw_only=True):
     agent: str
     attended: bool  # somebody is there to approve
     delegate: Callable[[Assignment], Awaitable[str]]
-    profiles: Collection[str]  # that it may delegate to
+    profiles: Mapping[str, Profile]  # that it may delegate to
     tasks: TaskBoard
     skills: Mapping[str, Skill]

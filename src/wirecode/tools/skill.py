@@ -22,7 +22,10 @@ async def resolve(args: Args, context: Context) -> Action:
 async def run(args: Args, context: Context) -> Output:
     known = {name: s for name, s in context.services.skills.items() if s.model_invocable}
     if (skill := known.get(args.skill.lower())) is None:
-        raise ToolError(f'There is no skill "{args.skill}" (skills: {", ".join(known)}).')
+        from wirecode.tools.search_library import nearest
+
+        names = nearest(args.skill, {name: each.description for name, each in known.items()})
+        raise ToolError(f'There is no skill "{args.skill}" (skills: {names}).')
     return Output(f"From {skill.path}:\n\n{skill.expand(args.args)}", Display(summary="loaded"))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 
@@ -35,7 +35,7 @@ class Contexts:
         shared: Shared,
         *,
         target: Callable[[], Awaitable[ToolTarget]],
-        profiles: Collection[str],
+        profiles: Mapping[str, Profile],
     ) -> None:
         self._agent = agent
         self._lineage = lineage

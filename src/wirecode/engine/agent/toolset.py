@@ -10,7 +10,7 @@ from wirecode.core.text import clean
 from wirecode.engine.services.clock import day_of
 from wirecode.engine.services.library import Library
 from wirecode.engine.services.workspace import Workspace
-from wirecode.prompts import system, toolset
+from wirecode.prompts import offerings, system, toolset
 from wirecode.tools.base import Tool
 from wirecode.tools.entry import Offer, ToolEntry
 
@@ -71,6 +71,7 @@ class Toolset:
             attending=self._attending(),
             has_skills=bool(self._skills),
             has_delegates=bool(self.delegates),
+            has_unlisted=self._has_unlisted(model.window),
         )
         named_by_user = bool(config.tools.enabled) or self._lineage[-1].tools is not None
         entries = toolset.chosen(self._entries, offer, named_by_user)
@@ -106,6 +107,14 @@ class Toolset:
         unchanged = update.system is None and update.tools is None and update.traits is None
         return None if unchanged else update, prompt.notices
 
+    def _has_unlisted(self, window: int) -> bool:
+        skills = self._skills if self._allowed("Skill") else []
+        delegates = self.delegates if self._allowed("Agent") else {}
+        return bool(
+            offerings.list_skills(skills, window).unlisted
+            or offerings.list_profiles(delegates, window).unlisted
+        )
+
     def _prompt(self) -> system.Prompt:
         setup = self._state.setup
         assert setup.model
@@ -121,5 +130,6 @@ class Toolset:
             delegates=self.delegates,
             tools=self.tools().keys(),
             sections=self._sections(),
+            plugin_sections=self._library.sections,
         )
         return system.compose(self._lineage[-1], setup.model, sources)

@@ -69,6 +69,7 @@ def session_handlers(
         cwd=cwd,
         now=around.clock.now,
         notice=session.feed.notice,
+        workspace=around.workspace,
         app=app,
         conversation=conversation,
         exports=exports,

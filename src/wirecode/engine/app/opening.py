@@ -51,7 +51,9 @@ class Opener(Struct, kw_only=True):
             journal = _locked(folder, stack) if os.path.isdir(folder) else None
             state = self._restore(journal) if journal else State()
             ssh = options.ssh or state.setup.ssh
-            workspace = await open_workspace(self.home, self.env, self._folder(state, ssh), ssh)
+            workspace = await open_workspace(
+                self.home, self.env, self._folder(state, ssh), ssh, plugin_dirs=options.plugin_dirs
+            )
             stack.push_async_callback(workspace.close)
             models = Models(workspace)
             stack.push_async_callback(models.close)

@@ -83,5 +83,6 @@ def hosting(options: Options, workspace: Workspace, runtimes: Sequence[Runtime])
         cwd=workspace.local_cwd,
         keys=tuple(sorted(workspace.env.keys() - workspace.child_env.keys())),
         skills_dirs=options.skills_dirs,
+        plugin_dirs=options.plugin_dirs,
         needs_client=any(runtime.needs_client for runtime in runtimes),
     )

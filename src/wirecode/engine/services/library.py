@@ -17,6 +17,7 @@ class Library(Struct, frozen=True, kw_only=True):
     instructions: str
     skills: dict[str, Skill]
     profiles: dict[str, Profile]
+    sections: list[str] = []  # that plugins add to the system prompt
     warnings: list[str]
 
     def delegates(self, of: Profile) -> dict[str, Profile]:
@@ -38,12 +39,23 @@ async def load_library(
     text, about_text = await instructions.load_instructions(*where, workspace.cwd)
     found_skills, about_skills = await skills.discover(*where, config.extra_skill_dirs, own_dirs)
     found_profiles, about_profiles = await profiles.discover(*where, config.extra_agent_dirs)
+    sections = []
+    about_plugins = []
+    for plugin in workspace.plugins:
+        from wirecode.plugins.contents import load_contents
+
+        contents = await load_contents(workspace.local, plugin)
+        found_skills |= {n: each for n, each in contents.skills.items() if n not in found_skills}
+        found_profiles |= contents.profiles
+        sections += contents.sections
+        about_plugins += contents.warnings
     found_profiles, gaps = check_profiles(found_profiles, workspace, rules)
     return Library(
         instructions=text,
         skills=found_skills,
         profiles=found_profiles,
-        warnings=[*about_text, *about_skills, *about_profiles, *gaps],
+        sections=sections,
+        warnings=[*about_text, *about_skills, *about_profiles, *about_plugins, *gaps],
     )
 
 

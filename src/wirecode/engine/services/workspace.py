@@ -1,7 +1,10 @@
 """A folder to work in, on this machine or another, and the configuration that applies there."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -13,6 +16,9 @@ from wirecode.host.local import LocalHost
 from wirecode.host.paths import expand_home
 from wirecode.llm.keys import is_secret
 from wirecode.permissions.patterns import read_pattern
+
+if TYPE_CHECKING:
+    from wirecode.plugins.plugin import Active
 
 
 class Workspace(Struct, kw_only=True):
@@ -29,6 +35,7 @@ class Workspace(Struct, kw_only=True):
     config: Config
     warnings: list[str]
     secrets: list[str] = []
+    plugins: Sequence[Active] = ()  # their hooks are in `config`
 
     @property
     def host_home(self) -> str:
@@ -63,7 +70,9 @@ class Workspace(Struct, kw_only=True):
             await host.close()
 
 
-async def open_workspace(home: str, env: Mapping[str, str], cwd: str, ssh: str = "") -> Workspace:
+async def open_workspace(
+    home: str, env: Mapping[str, str], cwd: str, ssh: str = "", *, plugin_dirs: Sequence[str] = ()
+) -> Workspace:
     config, warnings = load.load(home, env)
     child_env = models.child_env(config, env)
     local = LocalHost(child_env, backups=f"{home}/backups")
@@ -80,6 +89,9 @@ async def open_workspace(home: str, env: Mapping[str, str], cwd: str, ssh: str =
         found = await project.load_project(host, remote_cwd, home)
         config, ignored = project.merge(config, found)
         _check_rules(config)
+        local_root = cwd if ssh else found.root
+        folders = [os.path.join(cwd, expand_home(path, local.home)) for path in plugin_dirs]
+        plugins = _load_plugins(home, folders, local_root, config=config, warnings=warnings)
     except BaseException:
         await host.close()
         raise
@@ -99,9 +111,23 @@ async def open_workspace(home: str, env: Mapping[str, str], cwd: str, ssh: str =
         project=found,
         config=config,
         warnings=warnings + ignored,
+        plugins=plugins,
     )
     workspace.hide(models.secrets(config, env))
     return workspace
+
+
+def _load_plugins(
+    home: str, folders: Sequence[str], root: str, *, config: Config, warnings: list[str]
+) -> list[Active]:
+    if not (folders or os.path.exists(f"{home}/plugins/installed.json")):
+        return []
+    from wirecode.plugins import active
+
+    plugins, problems = active.load(home, folders, root)
+    warnings += problems
+    config.hooks = [*config.hooks, *(hook for each in plugins for hook in active.hooks(each))]
+    return plugins
 
 
 def _check_rules(config: Config) -> None:

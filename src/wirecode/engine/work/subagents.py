@@ -182,7 +182,10 @@ class Subagents:
 def profile_named(library: Library, parent: Profile, name: str) -> Profile:
     known = library.delegates(parent)
     if name.lower() not in known:
-        raise ToolError(f'There is no subagent type "{name}" (types: {", ".join(known)}).')
+        from wirecode.tools.search_library import nearest
+
+        names = nearest(name, {each: profile.description for each, profile in known.items()})
+        raise ToolError(f'There is no subagent type "{name}" (types: {names}).')
     return known[name.lower()]
 
 

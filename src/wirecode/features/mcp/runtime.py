@@ -28,11 +28,14 @@ def configured(
     workspace: Workspace, extra: Mapping[str, Json] = {}
 ) -> tuple[dict[str, McpServer], list[str]]:
     files = workspace.project.mcp_files
-    if not (files or extra or os.path.exists(f"{workspace.home}/mcp.json")):
+    of_plugins = [active for active in workspace.plugins if active.plugin.servers]
+    if not (files or extra or of_plugins or os.path.exists(f"{workspace.home}/mcp.json")):
         return {}, []
     from wirecode.features.mcp import settings
 
     servers, warnings = settings.load(workspace.home, files, workspace.env)
+    for plugin in of_plugins:
+        servers = settings.of_plugin(plugin, workspace.env, warnings) | servers
     try:
         servers |= msgspec.convert(extra, dict[str, settings.McpServer])
     except msgspec.ValidationError as error:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -14,6 +14,9 @@ from msgspec import Meta, Struct
 from wirecode.config.files import MAX_BYTES
 from wirecode.core.errors import WirecodeError
 from wirecode.host import files
+
+if TYPE_CHECKING:
+    from wirecode.plugins.plugin import Active
 
 Milliseconds = Annotated[int, Meta(gt=0, lt=2**31)]
 
@@ -90,6 +93,20 @@ def load(
     return servers, warnings
 
 
+def of_plugin(
+    plugin: "Active", env: Mapping[str, str], warnings: list[str]
+) -> dict[str, McpServer]:
+    from wirecode.plugins import active
+
+    servers = {}
+    for each in active.servers(plugin):
+        try:
+            servers[each.name] = _server(each.entry, "", env if each.expands else None)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            warnings.append(f"server {each.name!r} is skipped: {error}")
+    return servers
+
+
 def parse_server(words: Sequence[str]) -> McpServer:
     """The server meant by `URL` or `COMMAND ARGS...`."""
     first, *rest = (words[1:] if words and words[0] == "--" else words) or [""]
@@ -141,7 +158,8 @@ def read_document(path: str, content: bytes | None = None) -> dict[str, Any]:
     raise WirecodeError("MCP_CONFIG", f'{path} must look like {{"mcpServers": {{"NAME": {{}}}}}}')
 
 
-def _server(entry: object, path: str, env: Mapping[str, str]) -> McpServer:
+def _server(entry: object, path: str, env: Mapping[str, str] | None) -> McpServer:
+    """Without an `env`, `${NAME}` stays as it is."""
     written = msgspec.convert(entry, dict[str, Any])
     fields = {key: value for key, value in written.items() if value is not None}
     # Other tools write `type`, several spellings of http, and `disabled`.
@@ -152,7 +170,7 @@ def _server(entry: object, path: str, env: Mapping[str, str]) -> McpServer:
     if isinstance(fields.get("env"), dict):
         pairs = fields["env"].items()
         fields["env"] = {k: json.dumps(v) if isinstance(v, int | float) else v for k, v in pairs}
-    if fields.get("enabled") is not False:
+    if env is not None and fields.get("enabled") is not False:
         fields = _expand(fields, env)
     server = msgspec.convert(fields, McpServer, strict=False)
     if server.cwd and server.cwd[0] != "~" and os.path.basename(path) == ".mcp.json":

@@ -12,12 +12,14 @@ from wirecode.engine.api.reports import ReportsApi
 from wirecode.engine.api.settings import SettingsApi
 from wirecode.engine.api.undo import UndoApi
 from wirecode.engine.api.work import WorkApi
+from wirecode.engine.services.workspace import Workspace
 
 
 class CommandScope(Struct, frozen=True, kw_only=True):
     cwd: str  # the client's, on this machine
     now: Callable[[], int]
     notice: Callable[[str], None]  # tells the user something before the command has ended
+    workspace: Workspace
     app: AppApi
     conversation: ConversationApi
     exports: ExportApi

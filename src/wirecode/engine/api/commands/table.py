@@ -43,6 +43,12 @@ COMMANDS = {
         "export", "write the session to a .md or .html file", aliases=("export-md",)
     ),
     "settings.add_dir": CommandInfo("add-dir", "widen the workspace by a folder"),
+    "plugins.manage": CommandInfo(
+        "plugins",
+        "list, install and manage plugins",
+        aliases=("plugin",),
+        words=("list", "info", "install", "update", "enable", "disable", "remove", "marketplace"),
+    ),
 }
 
 # The terminal UI does these itself. From any other client, they must not reach the model.

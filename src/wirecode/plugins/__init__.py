@@ -1,0 +1,1 @@
+"""Plugins: installing them, and turning them into skills, profiles, servers and hooks."""

@@ -59,6 +59,15 @@ def test_a_result_that_never_reaches_the_model_is_noticed(wirecode, model):
     assert table(wirecode("doctor", "--live"))["tool call"] == "problem"
 
 
+def test_calls_without_ids_get_some_as_in_a_session(wirecode, model):
+    unnamed = [Call("look_up_code", {"door": name}, id="") for name in ("east", "west")]
+    model.add("Hello.", unnamed)
+    model.script = capable
+    assert table(wirecode("doctor", "--live"))["tool call"] == "ok"
+    ids = [each["tool_call_id"] for each in model.requests[2].json["messages"][-2:]]
+    assert all(ids) and len(set(ids)) == 2
+
+
 def test_a_refused_key_costs_one_request_and_is_not_saved(wirecode, model, work):
     model.add(Fail(401, f"{KEY} is wrong"))
     done = wirecode("doctor", "--live", "--save", "out.json")

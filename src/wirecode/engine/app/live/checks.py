@@ -66,6 +66,8 @@ async def reasoning(sender: Sender) -> Verdict:
     if effort == "off":
         return "skipped", "the effort is off"
     thinks = "thinking" in sender.model.capabilities
+    if sender.model.constrained and not thinks:
+        return "skipped", "its replies are constrained, and it is not known to reason"
     if thinks and not effort:
         sender.model = replace(sender.model, effort="medium")
     try:

@@ -14,7 +14,7 @@ from wirecode.llm import markup
 from wirecode.llm.encoder import Encoder
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.lessons import Lesson, in_words
-from wirecode.llm.messages import Message, Reply, Text, ToolSpec, Usage
+from wirecode.llm.messages import Message, Reply, Text, ToolCall, ToolSpec, Usage
 from wirecode.llm.model import Model
 from wirecode.llm.refusals import lesson_from
 
@@ -79,12 +79,13 @@ class Sender:
                 if error.kind != "transient" or retries == MAX_RETRIES or wait > LONGEST_WAIT_S:
                     raise
                 retries += 1
+                self.notes.append(f"A request was sent again after: {error}")
                 await asyncio.sleep(wait)
                 continue
             if not tools or reply.message.calls or self.model.constrained:
-                return reply
+                return _with_own_ids(reply)
             if not self._changes_over(reply, tools):
-                return self._with_written_calls(reply)
+                return _with_own_ids(self._with_written_calls(reply))
 
     def _learn(self, error: ProviderError, body: bytes) -> bool:
         lesson = lesson_from(error, body, self._lessons, self.model.options.get("extra_body", {}))
@@ -108,8 +109,7 @@ class Sender:
             return reply
         self.notes.append("It wrote its calls as text, which Wirecode reads as calls.")
         kept = [part for part in reply.message.content if not isinstance(part, Text)]
-        calls = [replace(call, id=f"call{os.urandom(4).hex()}") for call in written]
-        return replace(reply, message=Message("assistant", (*kept, *calls)), finish="tool_calls")
+        return replace(reply, message=Message("assistant", (*kept, *written)), finish="tool_calls")
 
     async def _send(self, body: bytes) -> Reply:
         exchange = Exchange(request=json.loads(body))
@@ -134,3 +134,16 @@ class Sender:
         exchange.reply = msgspec.to_builtins(reply)
         exchange.usage = reply.usage or Usage()
         return reply
+
+
+def _with_own_ids(reply: Reply) -> Reply:
+    """As in a session, a call whose id is missing or taken gets a new one."""
+    taken = {""}
+    parts = []
+    for part in reply.message.content:
+        if isinstance(part, ToolCall):
+            if part.id in taken:
+                part = replace(part, id=f"call_{os.urandom(4).hex()}")
+            taken.add(part.id)
+        parts.append(part)
+    return replace(reply, message=replace(reply.message, content=tuple(parts)))

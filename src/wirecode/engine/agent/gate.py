@@ -127,9 +127,12 @@ class Gate:
         return e.Finished(result, output.records)
 
     async def run_unasked(self, tool: Tool, arguments: Json, context: Context) -> str | None:
-        """The result of a call that comes with a prompt; None if it would need approval."""
+        """The result of a call that comes with a prompt; None if it cannot run just so."""
         parsed = _Parsed(tool, tool.parse(arguments), (Use(tool.spec.name, arguments),))
-        await self._before_call(context.call_id, parsed)
+        for runtime in self._runtimes:
+            advice = await runtime.before_call(self._agent, context.call_id, parsed.uses[0])
+            if advice and (advice.ask or advice.arguments is not None):
+                return None
         verdict = await self._rules.judge(await resolve(tool, parsed.args, context))
         if verdict.decision == "deny":
             raise ToolError(f"Refused: {verdict.reason}")

@@ -247,8 +247,8 @@ def test_first_launch_sets_up_a_model_and_keeps_what_was_typed(bare_terminal, mo
 def test_first_launch_offers_to_import_from_kimi_code(bare_terminal, configure, env):
     configure().rename(Path(env["HOME"], ".kimi-code"))
     ui = bare_terminal()
-    ui.see("3. Import from Kimi Code")
-    ui.press("3")
+    ui.see("4. Import from Kimi Code")
+    ui.press("4")
     ui.see("manual · m ·")
 
 

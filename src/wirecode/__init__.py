@@ -1,6 +1,7 @@
 """Wirecode, a terminal coding agent.
 
-Public: the names in `__all__`, `wirecode.events` and `wirecode.testing`. The rest is internal.
+Public: the names in `__all__`, `wirecode.events`, `wirecode.extensions` and `wirecode.testing`.
+The rest is internal.
 """
 
 from importlib import import_module

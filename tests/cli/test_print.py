@@ -300,6 +300,9 @@ def test_trust_shows_what_it_would_run(wirecode, work):
 MAY_IMPORT = {"wirecode", "msgspec", "httptools", "cython_runtime", "typing_extensions"}
 NEVER_OURS = (
     "features.mcp.hub",
+    "features.extensions.extension",
+    "extensions",
+    "memory",
     "checkpoints",
     "tui",
     "vis",

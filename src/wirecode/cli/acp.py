@@ -9,6 +9,7 @@ from typing import cast
 
 from wirecode.cli import flags
 from wirecode.cli.headless import SIGNALS
+from wirecode.cli.terminal import reserve_stdout
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
 
@@ -28,6 +29,7 @@ async def run(args: argparse.Namespace) -> int:
     modes = (os.fstat(descriptor).st_mode for descriptor in (0, 1))
     if not all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes):
         raise WirecodeError("USAGE", "An editor runs this command, with pipes as stdin and stdout.")
+    reserve_stdout()
     import acp
 
     from wirecode.acp.agent import Agent

@@ -9,6 +9,7 @@ from wirecode.cli import flags
 from wirecode.cli.headless import run_headless
 from wirecode.cli.main import COMMANDS
 from wirecode.cli.prompt import Prompt, read_prompt
+from wirecode.cli.terminal import reserve_stdout
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
 
@@ -54,6 +55,7 @@ def run(args: argparse.Namespace) -> Coroutine[None, None, int]:
         return _open(args, None)
     if args.session == "":
         raise WirecodeError("USAGE", "With -p, give -S a session's id, or use -c for the latest.")
+    reserve_stdout()
     return _open(args, read_prompt(args.prompt, args.until))
 
 

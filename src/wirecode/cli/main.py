@@ -42,7 +42,7 @@ def main() -> None:
         code = 130
     except OSError as error:
         code = 141 if isinstance(error, BrokenPipeError) else _fail(error)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the last flush might complain too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails
     gc.freeze()  # a last collection would only delay the exit
     sys.exit(code)
 

@@ -1,5 +1,6 @@
 """Plain output. Whatever the text holds, a terminal shows it and obeys none of it."""
 
+import os
 import sys
 from contextlib import suppress
 
@@ -24,3 +25,12 @@ def confirm(question: str, flag: str = "--yes") -> bool:
         raise WirecodeError("USAGE", f"There is no terminal to ask on; pass {flag} to go ahead.")
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline(1000).strip().lower() in ("y", "yes")
+
+
+def reserve_stdout() -> None:
+    """Keep stdout for our own output: what a child process or a library writes goes to stderr."""
+    stream = sys.stdout
+    stream.flush()
+    own = os.dup(1)
+    os.dup2(2, 1)
+    sys.stdout = open(own, "w", encoding=stream.encoding, errors=stream.errors)  # noqa: SIM115

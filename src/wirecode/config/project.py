@@ -14,6 +14,7 @@ from wirecode.core.actions import Mode
 from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Host
 
+MOST_EXTENSIONS = 100  # in one folder
 _TUNING = ("loop_control", "subagent", "background", "mcp", "read", "image", "thinking")
 
 
@@ -25,6 +26,7 @@ class Project(msgspec.Struct, frozen=True):
     commands: list[str] = []  # what trusting it would run or reach, one printable line each
     mcp_files: list[tuple[str, bytes]] = []  # a later one wins; empty unless trusted
     config_file: tuple[str, bytes] | None = None  # None unless trusted
+    extension_files: list[tuple[str, bytes]] = []  # empty unless trusted
     warnings: list[str] = []  # which `merge` passes on
 
 
@@ -44,8 +46,12 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
     for folder in dict.fromkeys([root, cwd]):
         paths += [posixpath.join(folder, name, "mcp.json") for name in (".kimi-code", ".wirecode")]
     files: dict[str, bytes] = {}
-    warnings = []
-    for path in paths:
+    extensions: list[str] = []
+    warnings: list[str] = []
+    own = posixpath.join(root, ".wirecode")
+    if await host.stat(f"{own}/extensions") and not await is_personal(host, own, home):
+        extensions, warnings = await python_files(host, f"{own}/extensions")
+    for path in paths + extensions:
         try:
             data = await read(host, path)
             if data and not await is_personal(host, posixpath.dirname(path), home):
@@ -59,6 +65,7 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
     if not os.path.exists(f"{_marks(home, root)}/{digest}"):
         return Project(root, digest, needs_trust=True, commands=commands, warnings=warnings)
     config_file = (paths[0], files.pop(paths[0])) if paths[0] in files else None
+    extension_files = [(path, files.pop(path)) for path in extensions if path in files]
     return Project(
         root,
         digest,
@@ -66,8 +73,29 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
         commands=commands,
         mcp_files=list(files.items()),
         config_file=config_file,
+        extension_files=extension_files,
         warnings=warnings,
     )
+
+
+async def python_files(host: Host, folder: str) -> tuple[list[str], list[str]]:
+    """The extensions in a folder, and a warning for what looks like one but is passed over."""
+    try:
+        entries = await host.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return [], []
+    except OSError as error:
+        return [], [line(f"{folder}: cannot be read: {error.strerror or error}")]
+    paths = []
+    warnings = []
+    for name in sorted(name for name in entries if not name.startswith(("_", "."))):
+        if name.lower().endswith(".py"):
+            paths.append(f"{folder}/{name}")
+        elif entries[name].kind == "dir" or name.endswith((".js", ".ts")):
+            warnings.append(line(f"{folder}/{name}: an extension is one .py file; skipped"))
+    if len(paths) > MOST_EXTENSIONS:
+        warnings.append(line(f"{folder}: only its first {MOST_EXTENSIONS} files are loaded"))
+    return paths[:MOST_EXTENSIONS], warnings
 
 
 def trust(home: str, project: Project) -> None:
@@ -154,6 +182,8 @@ def _tightens(key: str, ours: Any, value: Any, config: Config) -> bool:
 def _commands(path: str, data: bytes) -> list[str]:
     import json  # what the MCP client reads it with: a stricter parser would hide a server
 
+    if path.lower().endswith(".py"):
+        return [f"extension {path}: Python that runs with your rights"]
     try:
         if path.endswith(".toml"):
             config, _ = parse(data, path)

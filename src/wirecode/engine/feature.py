@@ -5,7 +5,7 @@ A feature is a pure `Logic` (see `core/logic.py`), tools, and a `Runtime` for wh
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -194,3 +194,6 @@ class Feature(Struct, frozen=True, kw_only=True):
     runtime: Callable[[SessionPorts], Runtime | None] = lambda session: None  # None if idle
     app_methods: Callable[[AppPorts], Mapping[str, Handler]] = lambda app: {}
     examine: Callable[[Workspace], Findings] | None = None  # its lines in `wirecode doctor`
+    # For a feature that depends on the workspace, before any model is chosen: what takes its
+    # place there, with the same logic. It is told which tools' names are taken.
+    prepare: Callable[[Workspace, Collection[str]], Awaitable[Feature]] | None = None

@@ -1,9 +1,10 @@
 """The memory transport: an engine in this process, behind the same frames as a socket."""
 
 import asyncio
+from collections.abc import Sequence
 
 from wirecode.engine.app.app import App
-from wirecode.features import table
+from wirecode.features import extensions, table
 from wirecode.rpc.dispatcher import Dispatcher
 
 
@@ -25,11 +26,14 @@ class _End:
 class MemoryTransport(_End):
     """The client's end. Closing it closes the engine and its sessions."""
 
-    def __init__(self, home: str) -> None:
+    def __init__(self, home: str, given: Sequence[object] = ()) -> None:
+        """`given` are the program's own extensions, which no frame could carry."""
         up = asyncio.Queue[bytes]()
         down = asyncio.Queue[bytes]()
         super().__init__(down, up)
-        self.app = App(home, table.features())
+        own = extensions.with_given(given)
+        features = [own if each is extensions.FEATURE else each for each in table.features()]
+        self.app = App(home, features)
         self._serving = asyncio.create_task(Dispatcher(self.app, _End(up, down)).serve())
 
     async def close(self) -> None:

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from types import ModuleType
 from typing import Any, Self
 
 import msgspec
@@ -17,6 +18,7 @@ from wirecode.rpc.views import Options
 from wirecode.sdk.session import ApprovalHandler, ItemListener, Listener, QuestionHandler, Session
 
 Path = str | os.PathLike[str]
+Extension = Callable[[Any], object] | ModuleType | Path  # `setup`, or a module or file that has it
 
 
 class Harness(AppMethods):
@@ -30,7 +32,11 @@ class Harness(AppMethods):
         home: Path | None = None,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
+        extensions: Iterable[Extension] = (),
     ) -> None:
+        if isinstance(extensions, str) or not isinstance(extensions, Iterable):
+            raise WirecodeError("INVALID", "`extensions` takes a list, as in extensions=[setup].")
+        self._extensions = tuple(extensions)
         self._env = dict(os.environ if env is None else env)
         self.cwd = os.path.realpath(cwd or os.getcwd())
         self.home = os.path.abspath(home) if home else home_of(self._env)
@@ -45,9 +51,15 @@ class Harness(AppMethods):
         home: Path | None = None,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
+        extensions: Iterable[Extension] = (),
     ) -> Self:
         """The same harness, on the `wirecode serve` of that home. Enter it with `async with`."""
-        harness = cls(home=home, cwd=cwd, env=env)
+        harness = cls(home=home, cwd=cwd, env=env, extensions=extensions)
+        if harness._extensions:
+            advice = f"Put them in {harness.home}/extensions, or use session.register_tool."
+            raise WirecodeError(
+                "INVALID", f"A server cannot run this program's extensions. {advice}"
+            )
         harness.connected = True
         return harness
 
@@ -58,7 +70,7 @@ class Harness(AppMethods):
             return await connect(self.home)
         from wirecode.rpc.memory import MemoryTransport
 
-        return MemoryTransport(self.home)
+        return MemoryTransport(self.home, self._extensions)
 
     async def __aenter__(self) -> Self:
         self._channel = Channel(await self._transport())

@@ -70,6 +70,7 @@ class Surveyor:
         setup = self._state.setup
         return (
             self._toolset.tools(),
+            self._shared.catalogue.version,  # a feature's prompt sections may change with it
             setup.model,
             setup.cwd,
             self._shared.log.main.setup.add_dirs,

@@ -12,6 +12,7 @@ from wirecode.config.schema import Config
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted
 from wirecode.core.views import Finding
+from wirecode.engine.app.preparing import prepared
 from wirecode.engine.feature import Feature, Findings
 from wirecode.engine.services.library import load_library
 from wirecode.engine.services.models import Models
@@ -31,6 +32,7 @@ async def examine(
     checks: dict[str, Check]
     try:
         workspace = await open_workspace(home, env, cwd)
+        features = await prepared(features, workspace)
         checks = {
             "config": _config,
             "project": _project,

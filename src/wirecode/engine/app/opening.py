@@ -15,6 +15,7 @@ from wirecode.core.logic import Features
 from wirecode.core.state import State
 from wirecode.core.views import Options
 from wirecode.engine.app import settings
+from wirecode.engine.app.preparing import prepared
 from wirecode.engine.feature import Feature
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.services.library import Library, check_profiles, load_library
@@ -55,6 +56,8 @@ class Opener(Struct, kw_only=True):
                 self.home, self.env, self._folder(state, ssh), ssh, plugin_dirs=options.plugin_dirs
             )
             stack.push_async_callback(workspace.close)
+            if options.needs_model or self.only_judges:
+                self.features = await prepared(self.features, workspace)
             models = Models(workspace)
             stack.push_async_callback(models.close)
             tools = [tool for feature in self.features for tool in feature.tools]

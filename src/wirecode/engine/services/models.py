@@ -39,7 +39,7 @@ class Models:
     def reload(self) -> None:
         """Follow config.toml as it is now."""
         own, _ = load.load(self._workspace.home, self._env)
-        self._config, _ = project.merge(own, self._workspace.project)
+        self._config, _ = project.merge(self._workspace.with_added(own), self._workspace.project)
         self._hide(models.secrets(self._config, self._env))
 
     def _access_to(self, model: Model) -> Access:

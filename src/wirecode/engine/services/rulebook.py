@@ -23,5 +23,6 @@ async def open_rules(
     root = workspace.project.root
     files = await rule_files(workspace.local, workspace.home, workspace.host, root)
     own = {entry.name: entry.headline is not None for entry in entries}
+    own |= dict.fromkeys(workspace.added_tools, False)
     book = RuleBook(files, ToolNames(own, meant))
     return book, [each for each in await book.refresh() if each not in workspace.warnings]

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from wirecode.config import load, models, project
 from wirecode.config.schema import Config
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Workspace(Struct, kw_only=True):
-    """Only what is secret changes: a key is added before it is first used, and never leaves."""
+    """It only grows: by what features add, and by each key before that is first used."""
 
     home: str
     env: Mapping[str, str]
@@ -36,11 +37,24 @@ class Workspace(Struct, kw_only=True):
     warnings: list[str]
     secrets: list[str] = []
     plugins: Sequence[Active] = ()  # their hooks are in `config`
+    added: Config = field(default_factory=Config)  # the providers and models that features bring
+    added_tools: list[str] = []  # which rules may name, though no table has them
 
     @property
     def host_home(self) -> str:
         """Our folder on the workspace's machine."""
         return self.home if self.host is self.local else f"{self.host.home}/.wirecode"
+
+    def extend(self, settings: Config, tools: Iterable[str]) -> None:
+        self.added_tools += tools
+        self.added = _over(self.added, settings)
+        self.config = self.with_added(self.config)
+        self.hide(models.secrets(settings, self.env))
+        for variable in self.child_env.keys() - models.child_env(settings, self.child_env).keys():
+            self.withhold(variable)
+
+    def with_added(self, config: Config) -> Config:
+        return _over(config, self.added)
 
     def hide(self, keys: Iterable[str]) -> None:
         known = {*self.secrets, *filter(is_secret, keys)}
@@ -128,6 +142,11 @@ def _load_plugins(
     warnings += problems
     config.hooks = [*config.hooks, *(hook for each in plugins for hook in active.hooks(each))]
     return plugins
+
+
+def _over(own: Config, other: Config) -> Config:
+    """`own`, with those of the other's providers and models that it does not define itself."""
+    return replace(own, providers=other.providers | own.providers, models=other.models | own.models)
 
 
 def _check_rules(config: Config) -> None:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
@@ -54,8 +56,16 @@ class CommandsApi:
         return None
 
     def _commands(self) -> list[Command]:
+        """One whose name is taken goes by its alias."""
         of_features = [command for runtime in self._runtimes for command in runtime.commands()]
-        return [Command(HELP, self._help), *kernel_commands(self._scope), *of_features]
+        commands = [Command(HELP, self._help), *kernel_commands(self._scope)]
+        for command in of_features:
+            names = {name for each in commands for name in (each.info.name, *each.info.aliases)}
+            info = command.info
+            if info.aliases and (info.name in names or info.name in TERMINAL_ONLY):
+                info = replace(info, name=info.aliases[0], aliases=info.aliases[1:])
+            commands.append(replace(command, info=info))
+        return commands
 
     async def _help(self, argument: str, attendance: r.Attendance) -> CommandResult:
         rows = [(f"/{each.name}", one_line(each.description)) for each in await self.commands()]

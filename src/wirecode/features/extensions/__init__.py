@@ -1,0 +1,41 @@
+"""Extensions: the user's own Python, behind the public interface in `wirecode.extensions`."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from wirecode.engine.feature import Feature, Findings
+from wirecode.features.extensions.logic import STATES
+
+if TYPE_CHECKING:
+    from wirecode.engine.feature import Workspace
+
+
+async def _prepare(
+    given: Sequence[object], workspace: "Workspace", taken: Collection[str]
+) -> Feature:
+    from wirecode.features.extensions.runtime import Extensions
+    from wirecode.features.extensions.shelf import Shelf
+
+    shelf = Shelf(workspace, taken)
+    await shelf.fill(given)
+
+    async def examine(workspace: "Workspace") -> Findings:
+        for extension in shelf.loaded:
+            yield "ok", extension.describe()
+        for problem in shelf.problems:
+            yield "problem", problem
+        for remark in shelf.remarks:
+            yield "warning", remark
+        if not (shelf.loaded or shelf.problems):
+            yield "ok", "none"
+
+    return Feature(logic=STATES, runtime=partial(Extensions, shelf), examine=examine)
+
+
+def with_given(given: Sequence[object]) -> Feature:
+    """The feature, with the extensions that a program has handed to its harness."""
+    return Feature(logic=STATES, prepare=partial(_prepare, given))
+
+
+FEATURE = with_given(())

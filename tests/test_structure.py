@@ -18,7 +18,8 @@ CONTAINERS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetCo
 CONTAINER_TYPES = {"list", "dict", "set", "deque", "bytearray", "defaultdict", "Counter"}
 PREDICATES = {"bool", "any", "all", "isinstance", "startswith", "endswith"}
 MODEL_FAMILIES = {"claude", "opus", "sonnet", "haiku", "gemini", "gpt", "qwen", "llama", "grok"}
-EVERYDAY_WORDS = {"plan", "plans", "repeat"}  # these name a feature only as a whole string
+# These name a feature only as a whole string.
+EVERYDAY_WORDS = {"plan", "plans", "repeat", "extension"}
 
 
 @cache

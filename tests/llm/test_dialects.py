@@ -1,6 +1,7 @@
 """What real servers and gateways send that the protocols' own documents do not foresee."""
 
 import gzip
+import json
 import time
 import zlib
 
@@ -15,6 +16,8 @@ ONE_CALL = {
     "again at the next index": [(0, "x", "A", WHOLE), (1, "x", "A", '{"a": 1}')],
     "again at its index": [(0, "x", "A", WHOLE), (0, "x", "A", WHOLE)],
     "again with no id": [(0, "x", "A", WHOLE), (0, None, "A", WHOLE)],
+    "again with no id, at the next index": [(0, "x", "A", WHOLE), (1, None, "A", WHOLE)],
+    "all so far in each piece": [(0, "x", "A", '{"a'), (0, "", "", '{"a":'), (0, "", "", WHOLE)],
     "again in pieces": [(0, "x", "A", WHOLE), (0, "x", "A", ""), (0, "", "", WHOLE)],
     "a new id each time": [(0, "x", "A", ""), (0, "y", "", '{"a"'), (0, "z", None, ":1}")],
     "a new id and the name": [(0, "x", "A", ""), (0, "y", "A", '{"a"'), (0, "z", "A", ":1}")],
@@ -64,6 +67,78 @@ async def test_other_words_for_known_finishes(wire, ask):
         assert (await ask(wire.url)).finish == finish
     wire.whole(sse({"content": "hel"}, finish="insufficient_system_resource"))
     assert (await failure(ask(wire.url))).busy
+
+
+def events(*each):
+    return "".join(f"data: {json.dumps(event)}\n\n" for event in each).encode()
+
+
+def choice(**fields):
+    return events({"choices": [fields]})
+
+
+def candidate(part, finish=None):
+    return {"candidates": [{"content": {"parts": [part]}, "finishReason": finish}]}
+
+
+def stop_reason(word):
+    return {"type": "message_delta", "delta": {"stop_reason": word}}
+
+
+HALF = sse({"content": "First I will chan"}, finish=None)
+TEXT_DELTA = {"type": "response.output_text.delta", "output_index": 0, "delta": "First I"}
+
+
+@pytest.mark.parametrize(
+    ("type", "stream"),
+    [
+        ("openai", HALF + sse(finish="length") + sse()),
+        ("openai", HALF + choice(finish_reason="stop", native_finish_reason="MAX_TOKENS")),
+        ("anthropic", events(stop_reason("max_tokens"), stop_reason("end_turn"))),
+        ("google-genai", events(candidate({"text": "a"}, "MAX_TOKENS"), candidate({}, "STOP"))),
+    ],
+)
+async def test_a_gateways_stop_does_not_hide_a_cut(wire, ask, type, stream):
+    wire.whole(stream)
+    assert (await ask(wire.url, type)).finish == "truncated"
+
+
+@pytest.mark.parametrize(
+    ("type", "stream"),
+    [
+        ("openai", HALF + sse(finish="abort") + sse()),
+        ("openai", HALF + choice(finish_reason="stop", native_finish_reason="network_error")),
+        ("openai", HALF + choice(finish_reason="stop", error={"message": "gone", "code": 502})),
+        (
+            "openai_responses",
+            events(
+                TEXT_DELTA, {"type": "response.completed", "response": {"status": "incomplete"}}
+            ),
+        ),
+    ],
+)
+async def test_a_gateways_stop_does_not_hide_a_fault(wire, ask, type, stream):
+    wire.whole(stream)
+    assert (await failure(ask(wire.url, type))).kind == "transient"
+
+
+async def test_a_placeholder_or_an_upstreams_own_word_spoils_no_reply(wire, ask):
+    ending = choice(finish_reason="stop", native_finish_reason="all_done")
+    wire.whole(sse({"content": "hello"}, finish="null") + ending)
+    assert (await ask(wire.url)).finish == "completed"
+
+
+async def test_a_call_without_an_id_is_known_again_by_its_signature(wire, ask):
+    unsigned = {"functionCall": {"name": "A", "args": {"a": 1}}}
+    signed = unsigned | {"thoughtSignature": "c2ln"}
+    for second, count in (signed, 1), (unsigned, 2):
+        wire.whole(events(candidate(signed), candidate(second, "STOP")))
+        assert len((await ask(wire.url, "google-genai")).message.calls) == count
+
+
+async def test_nested_arguments_are_not_taken_for_a_restatement(wire, ask):
+    wire.whole(sse(fragment(0, "x", "A", '{"a":'), fragment(0, "", "", '{"a":1}}')))
+    assert (await ask(wire.url)).message.calls[0].parse() == {"a": {"a": 1}}
 
 
 def in_pieces(data):
@@ -144,3 +219,10 @@ async def test_a_limit_may_name_the_moment_of_its_end(wire, ask):
     wire.whole({"error": "free-models-per-day"}, 429, {"x-ratelimit-reset": end * 1000})
     for _ in range(2):
         assert (await failure(ask(wire.url))).retry_after == pytest.approx(7200, abs=600)
+
+
+async def test_a_refused_key_is_no_outage_however_a_gateway_wraps_it(wire, ask):
+    wire.whole(events({"error": {"message": "Unauthorized", "code": "401"}}))
+    wire.whole({"error": {"message": "AuthenticationError: Incorrect API key provided"}}, 500)
+    for _ in range(2):
+        assert (await failure(ask(wire.url))).kind == "auth"

@@ -144,7 +144,7 @@ class Stream(ReplyDecoder):
             case "message_start":
                 self._count(event["message"].get("usage"))
             case "message_delta":
-                self.raw_finish = str(event["delta"].get("stop_reason") or self.raw_finish)
+                self.finish_with(event["delta"].get("stop_reason"))
                 self._count(event.get("usage"))
             case "message_stop":
                 self.ended = True

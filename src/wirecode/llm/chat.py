@@ -11,7 +11,7 @@ from wirecode.llm.messages import Json, Media, Message, Part, Text, Think, ToolC
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import Base64, data_url
 from wirecode.llm.routes import host_of, is_loopback
-from wirecode.llm.stream import OpenPart, ReplyDecoder, count
+from wirecode.llm.stream import OpenPart, ReplyDecoder, count, failure
 
 
 def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
@@ -156,9 +156,11 @@ class Stream(ReplyDecoder):
         "length": "truncated",
         "model_length": "truncated",
         "max_tokens": "truncated",
+        "max_output_tokens": "truncated",
         "content_filter": "filtered",
         "sensitive": "filtered",
         "safety": "filtered",
+        "recitation": "filtered",
         "refusal": "filtered",
     }
 
@@ -180,8 +182,13 @@ class Stream(ReplyDecoder):
             else:
                 self._delta(delta)
             usage = usage or choice.get("usage")
+            if choice.get("error"):
+                raise failure({"error": choice["error"]})
             if reason := choice.get("finish_reason"):
-                self.raw_finish = str(reason)
+                self.finish_with(reason)
+                # OpenRouter passes on the upstream's own word, which may be the truer one.
+                if self.is_bad(native := str(choice.get("native_finish_reason") or "")):
+                    self.finish_with(native)
                 if reason == "error" and not event.get("error"):
                     raise ProviderError("transient", "The provider failed part-way through")
         if usage:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -11,18 +12,39 @@ MOST_COPIES = 8  # of one call's arguments
 
 
 def without_repeats(parts: Sequence[Part]) -> list[Part]:
-    """Calls are one call only if they agree in id, name and arguments."""
+    """Calls are one call only if they agree in name and arguments, and no id tells them apart."""
     kept: list[Part] = []
     seen: set[tuple[str, str, str]] = set()
     for part in parts:
         if isinstance(part, ToolCall):
             arguments, meaning = _one_object(part.arguments)
-            if part.id and (part.id, part.name, meaning) in seen:
+            # Gemini's calls may have no id, but no two have the same signature.
+            mark = part.id or str((part.opaque or {}).get("thoughtSignature", ""))
+            if (mark, part.name, meaning) in seen:
                 continue
-            seen.add((part.id, part.name, meaning))
+            if mark:
+                seen.add((mark, part.name, meaning))
+            if part.id:  # a server that gives ids would have given a new call one
+                seen.add(("", part.name, meaning))
             part = replace(part, arguments=arguments)
         kept.append(part)
     return kept
+
+
+def without_restatements(pieces: Sequence[str]) -> str:
+    """A call's arguments, also from a server whose every piece repeats all that came before."""
+    joined = "".join(pieces)
+    filled = [piece for piece in pieces if piece]
+    grows = len(filled) > 1 and all(new.startswith(old) for old, new in pairwise(filled))
+    return filled[-1] if grows and _is_json(filled[-1]) and not _is_json(joined) else joined
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _one_object(arguments: str) -> tuple[str, str]:

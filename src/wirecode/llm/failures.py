@@ -46,7 +46,9 @@ _QUOTA = (
 _DAILY = r"\b[tr]pd\b|per.day|daily"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _SPAN = r"(\d{1,9}(?:\.\d{1,9})?) ?(ms|[smhd])(?:ec(?:ond)?|in(?:ute)?|our|ay)?s?(?![a-z]) ?"
-_BAD_KEY = r"api.key.(not valid|invalid|expired)|(incorrect|invalid).api.key|authentication_error"
+_BAD_KEY = (
+    r"api.key.(not valid|invalid|expired)|(incorrect|invalid).(x.)?api.key|authentication_?error"
+)
 
 
 def classify(status: int | None, headers: Mapping[str, str], body: str) -> ProviderError:
@@ -58,8 +60,7 @@ def classify(status: int | None, headers: Mapping[str, str], body: str) -> Provi
     def says(pattern: str) -> bool:
         return bool(re.search(pattern, lowered))
 
-    stated = error.get("code") if isinstance(error.get("code"), int) else None
-    code = status or stated or 0
+    code = status or _stated_code(error)
     busy = code in (429, 503, 529) or says("overloaded|rate_limit")
     kind: Kind
     allowance = re.search(_ALLOWANCE, lowered)
@@ -69,8 +70,8 @@ def classify(status: int | None, headers: Mapping[str, str], body: str) -> Provi
         kind = "quota"
     elif says("exceeded your current quota") and not says("resource_exhausted|retry in"):
         kind = "quota"  # Gemini uses the same words for a limit that lasts a minute
-    elif code in (401, 403) or (code < 429 and says(_BAD_KEY)):
-        kind = "auth"
+    elif code in (401, 403) or (not busy and says(_BAD_KEY)):
+        kind = "auth"  # a gateway may wrap its upstream's refusal in a 500
     elif "x-should-retry" in headers:
         kind = "transient" if headers["x-should-retry"] == "true" else "invalid"
     elif code in (408, 409, 429, 499) or (code >= 500 and code != 501):
@@ -125,6 +126,14 @@ def _error_object(body: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         return {}
     return value["error"] if isinstance(value.get("error"), dict) else value
+
+
+def _stated_code(error: dict[str, Any]) -> int:
+    """The status that an error inside a stream names, or 0. LiteLLM writes it as a string."""
+    code = error.get("code")
+    if isinstance(code, str) and re.fullmatch("[45][0-9][0-9]", code):
+        return int(code)
+    return code if isinstance(code, int) else 0
 
 
 def _words(error: dict[str, Any]) -> str:

@@ -139,7 +139,7 @@ class Stream(ReplyDecoder):
         for candidate in event.get("candidates") or ():
             for part in (candidate.get("content") or {}).get("parts") or ():
                 self._part(part)
-            self.raw_finish = str(candidate.get("finishReason") or self.raw_finish)
+            self.finish_with(candidate.get("finishReason"))
         if blocked := (event.get("promptFeedback") or {}).get("blockReason"):
             self.raw_finish = str(blocked)
             self.FINISHES[self.raw_finish] = "filtered"

@@ -156,10 +156,12 @@ class Stream(ReplyDecoder):
             details = usage.get("input_tokens_details")
             cache = count(details, "cached_tokens"), count(details, "cache_write_tokens")
             self.usage = Usage(count(usage, "input_tokens"), count(usage, "output_tokens"), *cache)
+        if response.get("status") in ("incomplete", "failed", "cancelled"):
+            status = response["status"]  # some gateways end every stream with "completed"
         if status == "failed":
             raise failure({"error": response.get("error") or "The response failed"})
         if not self.drafts:
             for at, item in enumerate(response.get("output") or ()):
                 self._done({"output_index": at, "item": item})
-        self.raw_finish = str((response.get("incomplete_details") or {}).get("reason") or status)
+        self.finish_with((response.get("incomplete_details") or {}).get("reason") or status)
         self.ended = True

@@ -2,11 +2,12 @@
 
 import codecs
 import json
+import re
 from typing import Any, Literal
 
 import msgspec
 
-from wirecode.llm.copies import without_repeats
+from wirecode.llm.copies import without_repeats, without_restatements
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import (
     Block,
@@ -26,6 +27,7 @@ MAX_PARTS = 4096
 Kind = Literal["text", "think", "call", "block"]
 Delta = tuple[Literal["text", "think", "call"], str]
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_FAULT = r"(?i)error|fail|abort|cancel|interrupt|timeout|malformed|unexpected|resource|context"
 _decode = msgspec.json.Decoder().decode
 
 
@@ -63,6 +65,8 @@ class OpenPart(msgspec.Struct):
         opaque = json.loads(whole(json.dumps(self.opaque, ensure_ascii=False))) or None
         if self.kind == "call":
             cut_off = stopped_early and not self.closed
+            if not stopped_early:
+                text = whole(without_restatements(self.pieces))
             return ToolCall(
                 id=whole(self.id),
                 name=whole(self.name),
@@ -102,6 +106,20 @@ class ReplyDecoder:
         self.drafts.append(draft)
         return draft
 
+    def finish_with(self, reason: object) -> None:
+        """A reason that tells of a cut or a fault stands, since gateways add a "stop" after it."""
+        if reason and not self.is_bad(self.raw_finish):
+            self.raw_finish = str(reason)
+
+    def is_bad(self, reason: str) -> bool:
+        """Whether `reason` is known to mean an unfinished reply, and is not just unknown."""
+        if not reason:
+            return False
+        meaning = self._meaning(reason)
+        if meaning == "other":
+            return re.search(_FAULT, reason) is not None
+        return meaning in ("truncated", "filtered")
+
     def feed(self, data: bytes) -> list[Delta]:
         if self._after_cr:
             data = data.removeprefix(b"\n")
@@ -133,7 +151,7 @@ class ReplyDecoder:
             raise ProviderError("invalid", f"Expected an event stream (check base_url): {words}")
         if not (self.raw_finish or self.options.get("finish_optional")):
             raise ProviderError("transient", "The stream stopped before the reply was finished")
-        finish = self._finish()
+        finish = self._meaning(self.raw_finish) if self.raw_finish else "completed"
         finish = "filtered" if self.refusal else finish
         if finish == "other":
             raise _broken_off(whole(self.raw_finish))
@@ -156,11 +174,8 @@ class ReplyDecoder:
             refusal=whole(self.refusal),
         )
 
-    def _finish(self) -> Finish:
-        if not self.raw_finish:
-            return "completed"
-        known = self.FINISHES
-        return known.get(self.raw_finish) or known.get(self.raw_finish.lower(), "other")
+    def _meaning(self, reason: str) -> Finish:
+        return self.FINISHES.get(reason) or self.FINISHES.get(reason.lower(), "other")
 
     def _dispatch(self) -> None:
         data = b"\n".join(self._data)

@@ -100,6 +100,16 @@ CASES = {
         "claude-opus-4-20250514",
         ("max_tokens", 32_000),
     ),
+    "cap under the upstream's name": (
+        ("openai", "scripted", ""),
+        "Input validation error: `max_new_tokens` must be <= 8192",
+        ("max_tokens", 8192),
+    ),
+    "cap in everyday words": (
+        ("openai", "scripted", ""),
+        "The maximum tokens you requested exceeds the model limit of 8192.",
+        ("max_tokens", 8192),
+    ),
     "cap in a range": (
         ("openai", "scripted", ""),
         "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
@@ -129,6 +139,14 @@ async def test_a_refused_field_is_mended_once_and_for_good(
     assert len(model.requests) == 3
     assert len(logged(home, r.Learned)) == 1
     assert_rebuilt(home, model)
+
+
+async def test_a_field_may_be_refused_with_a_500(harness, configure, model):
+    configure(entry("scripted"))
+    refusal = Fail(500, "UnsupportedParamsError: does not support parameters: ['reasoning_effort']")
+    model.script = lambda request: refusal if "reasoning_effort" in request.json else "ok"
+    assert await (await harness.create_session(model="x", effort="high")).run("go") == "ok"
+    assert len(model.requests) == 2
 
 
 def test_the_user_is_told_once_although_a_subagent_asks_too(wirecode, model):

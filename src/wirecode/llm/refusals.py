@@ -22,12 +22,16 @@ def _setting(word: str) -> str:
 
 # The fields that a request can do without, and how servers write them. Nothing else is ever left
 # out: not the history or the tools, nor `store`, whose absence would let the server keep the text.
-_CAPS = {
-    "max_tokens": "max.?tokens|output tokens",
-    "max_completion_tokens": "max.?(completion.?)?tokens|output tokens",
-    "max_output_tokens": "max.?(output.?)?tokens|output tokens",
-    "generationConfig.maxOutputTokens": "max.?output.?tokens",
-}
+_CAPS = dict.fromkeys(
+    (
+        "max_tokens",
+        "max_completion_tokens",
+        "max_output_tokens",
+        "generationConfig.maxOutputTokens",
+    ),
+    # A gateway passes on its upstream's complaint, with the upstream's name for the cap.
+    "max(imum)?.?((new|completion|output).?)?tokens|(output|completion) tokens",
+)
 _EFFORTS = {
     "reasoning_effort": "(reasoning.?)?effort|think value|(?<=support )(thinking|reasoning)",
     "reasoning.effort": "(reasoning.?)?effort",
@@ -82,7 +86,9 @@ def lesson_from(
         tokens = _number(afford[1]) * 4 // 5  # the next steps draw on the same balance
         lesson = Cap(tokens, passing=True) if tokens >= SMALLEST_CAP else None
         return None if lesson in known else lesson
-    if error.kind != "invalid":
+    # Some gateways, and llama-server, answer 500 to a field that they do not know.
+    in_a_500 = error.status == 500 and re.search("unsupported|not support", text)
+    if error.kind != "invalid" and not in_a_500:
         return None
     for pattern, option in _OPTIONS.items():
         if option not in known and re.search(pattern, text):

@@ -1,7 +1,16 @@
 import os
 import re
 
-from wirecode.config.instructions import load_instructions
+from wirecode.config.instructions import Instructions
+
+
+async def load_instructions(local, host, home, root, cwd):
+    async def may_read(path):
+        return True
+
+    found = Instructions(local, host, root, may_read=may_read, covers=None)
+    await found.load(home, cwd)
+    return found.text, found.take_warnings()
 
 
 async def test_layers_run_from_the_user_to_the_current_folder(host, home, work, put):
@@ -41,3 +50,23 @@ async def test_a_link_must_lead_to_markdown_and_a_pipe_is_refused(host, home, wo
     assert re.findall("-->\n(.*)", text) == ["linked"]
     assert "cannot be read" in warnings[0]
     assert "is a link" in warnings[1]
+
+
+async def test_imports_are_followed_once_and_not_from_code(host, home, work, put):
+    put(work / "CLAUDE.md", "See @docs/a.md, @bob and @gone.md.\n`x @b.md`\n```\n@b.md\n```")
+    put(work / "docs/a.md", "A @../CLAUDE.md @../package.json")
+    put(work / "package.json", "{}")
+    put(work / "b.md", "B")
+    text, [warning] = await load_instructions(host, host, str(home), str(work), str(work))
+    names = ["CLAUDE.md", "docs/a.md", "package.json"]
+    assert re.findall("From: (.*) -->", text) == [str(work / name) for name in names]
+    assert "gone.md: does not exist" in warning
+
+
+async def test_a_chain_of_imports_ends_at_its_limit(host, home, work, put):
+    put(work / "CLAUDE.md", "@1.md")
+    for number in range(1, 9):
+        put(work / f"{number}.md", f"@{number + 1}.md")
+    text, [warning] = await load_instructions(host, host, str(home), str(work), str(work))
+    assert text.count("From:") == 6
+    assert "6.md: is past the limit" in warning

@@ -196,7 +196,7 @@ from wirecode.host.local import LocalHost
 async def start(host, home, cwd):
     models.resolve(load.load(home, {})[0], {}, "ollama/x")
     await project.load_project(host, cwd, home)
-    await instructions.load_instructions(host, host, home, cwd, cwd)
+    await instructions.Instructions(host, host, cwd, may_read=None, covers=None).load(home, cwd)
     await skills.discover(host, host, home, cwd, [], [])
     await profiles.discover(host, host, home, cwd, [])
 asyncio.run(start(LocalHost(os.environ), load.home_of(os.environ), os.getcwd()))

@@ -1,5 +1,7 @@
 """A project that was set up for Claude Code, opened as it is."""
 
+import json
+
 from wirecode.testing import Call
 
 
@@ -23,13 +25,14 @@ def test_a_profile_with_a_foreign_model_runs_and_its_gaps_are_told(wirecode, mod
 
 def test_a_commands_shell_lines_pass_the_rules(wirecode, configure, model, work):
     rule = '[[permission.rules]]\ndecision = "deny"\npattern = "Bash(rm *)"'
-    configure(rule, top='default_permission_mode = "manual"')
+    configure(rule)
     put(work / "keep", "kept text")
     put(work / ".env", "SECRET=1")
     body = "A: !`echo $ARGUMENTS`\nB: !`touch made`\nC: !`rm keep`\nSee @keep and @.env"
     put(work / ".claude/commands/look.md", body)
     model.add("ok", "ok")
-    said = wirecode("-p", "/look hello").stderr
+    said = wirecode("--permission-mode", "manual", "-p", "/look hello").stderr
+    assert model.requests, said
     sent = model.requests[0].user_texts[-1]
     assert "A: hello\nB: [Run `touch made` with Bash" in sent
     assert "C: Refused" in sent and "Bash(rm *)" in said
@@ -45,3 +48,79 @@ def test_a_long_description_is_listed_whole(wirecode, model, work):
     model.add("ok")
     wirecode("-p", "go")
     assert "word END On Fridays." in model.requests[0].system
+
+
+def test_claude_md_stands_in_for_agents_md(wirecode, model, work, home):
+    put(home.parent / ".claude/CLAUDE.md", "MINE")
+    put(home.parent / "outside.md", "OUTSIDE")
+    put(work / "CLAUDE.md", "SHARED @notes.md @.env @~/outside.md @denied.md")
+    for name in ("notes.md", "CLAUDE.local.md", ".claude/rules/a/style.md", ".env", "denied.md"):
+        put(work / name, f"text of {name}")
+    put(work / ".claude/settings.json", '{"permissions": {"deny": ["Read(denied.md)"]}}')
+    model.add("ok", "ok")
+    said = wirecode("-p", "go").stderr
+    system = model.requests[0].system
+    for text in ("MINE", "SHARED", "of notes.md", "of CLAUDE.local.md", "of .claude/rules"):
+        assert text in system
+    for text in ("OUTSIDE", "of .env", "of denied.md"):
+        assert text not in system
+    assert said.count("an import is skipped") == 3
+    put(work / "AGENTS.md", "FOR ALL")
+    wirecode("-p", "go")
+    assert "FOR ALL" in model.requests[1].system and "SHARED" not in model.requests[1].system
+    assert "passed over CLAUDE.md: the AGENTS.md beside it" in wirecode("doctor").stdout
+
+
+async def test_a_folders_instructions_come_once_and_again_after_undo(harness, model, work):
+    put(work / "web/AGENTS.md", "WEB RULE")
+    put(work / "web/ui/CLAUDE.md", "UI RULE")
+    put(work / "web/ui/app.ts", "x")
+    put(work / "api/CLAUDE.md", "API RULE")
+    put(work / ".claude/rules/ts.md", "---\npaths: **/*.{ts,tsx}, lib/**\n---\nTS RULE")
+    read = Call("Read", {"path": "web/ui/app.ts"})
+    model.add(read, Call("Read", {"path": "web/ui/app.ts", "n_lines": 1}), "ok")
+    session = await harness.create_session(mode="yolo")
+    await session.run("go")
+    assert b"RULE" not in model.requests[0].body
+    for request in model.requests[1:]:
+        rules = (b"WEB RULE", b"UI RULE", b"TS RULE", b"API RULE")
+        assert [request.body.count(rule) for rule in rules] == [1, 1, 1, 0]
+    await session.rewind(turns=1)
+    model.add(read, Call("Bash", {"command": "cd api && ls"}), "ok")
+    await session.run("again")
+    assert [model.requests[-1].body.count(rule) for rule in rules] == [1, 1, 1, 1]
+
+
+def test_deny_rules_bind_at_once_and_the_rest_after_trust(wirecode, model, work, home):
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}
+    rules = {"deny": ["Read(/secrets/**)"], "allow": ["Bash(touch:*)"]}
+    put(work / ".claude/settings.json", json.dumps({"permissions": rules, "hooks": hooks}))
+    mine = {"permissions": {"ask": ["Read(./b)"], "allow": ["Bash"]}}
+    put(home.parent / ".claude/settings.json", json.dumps(mine))
+    put(work / "secrets/a", "x")
+    put(work / "b", "x")
+
+    def refused():
+        calls = [Call("Read", {"path": path}) for path in ("secrets/a", "b")]
+        model.add([*calls, Call("Bash", {"command": "touch made"})], "ok")
+        wirecode("--permission-mode", "manual", "-p", "go")
+        return [result.startswith("Refused") for result in model.requests[-1].results]
+
+    assert (refused(), (work / "hooked").exists()) == ([True, True, True], False)
+    shown = wirecode("trust").stdout
+    assert "hook Stop: touch hooked" in shown and "allow rule Bash(touch:*)" in shown
+    assert (refused(), (work / "hooked").exists()) == ([True, True, False], True)
+    put(work / ".claude/settings.local.json", '{"permissions": {"allow": ["Bash(rm:*)"]}}')
+    assert refused() == [True, True, True]
+
+
+async def test_status_lists_what_was_loaded_and_passed_over(harness, work):
+    put(work / "CLAUDE.md", "Tabs.")
+    put(work / ".claude/commands/go.md", "---\nallowed-tools: Bash\n---\nGo.")
+    put(work / ".claude/settings.json", '{"model": "opus", "permissions": {"deny": ["Edit"]}}')
+    session = await harness.create_session()
+    assert (await session.run_command("/status")).rows[-3:] == [
+        ("Loaded", "CLAUDE.md, 1 skill, 1 rule from .claude/settings.json"),
+        ("Passed over", "model in .claude/settings.json: only its rules and hooks are read"),
+        ("Passed over", "allowed-tools in /go: a skill runs with the session's model and rules"),
+    ]

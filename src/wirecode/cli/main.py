@@ -26,7 +26,7 @@ COMMANDS = {
     "attach": ("cli.attach", "open the terminal UI on a detached session"),
     "acp": ("cli.acp", "serve an editor over the Agent Client Protocol"),
     "batch": ("cli.batch", "run a file of tasks, one session each"),
-    "import": ("cli.importing", "bring over settings and sessions from Kimi Code"),
+    "import": ("cli.importing", "bring over Kimi Code's, Claude Code's or codex's set-up"),
     "completion": ("cli.completion", "print a shell completion script"),
 }
 WITHOUT_COMMAND = ("cli.chat", "A coding agent for the terminal.")

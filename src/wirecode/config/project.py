@@ -3,17 +3,23 @@
 import os
 import posixpath
 from contextlib import suppress
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from wirecode.config.files import FOLDERS, is_personal, line, mistake, read
 from wirecode.config.load import check, parse, parse_toml
-from wirecode.config.schema import Config
+from wirecode.config.schema import Config, Hook, Rule
 from wirecode.core.actions import Mode
 from wirecode.core.errors import WirecodeError
+from wirecode.core.text import counted
 from wirecode.host.base import Host
 
+if TYPE_CHECKING:
+    from wirecode.config.claude_settings import Settings
+
+CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 MOST_EXTENSIONS = 100  # in one folder
 _TUNING = ("loop_control", "subagent", "background", "mcp", "read", "image", "thinking")
 
@@ -28,6 +34,11 @@ class Project(msgspec.Struct, frozen=True):
     config_file: tuple[str, bytes] | None = None  # None unless trusted
     extension_files: list[tuple[str, bytes]] = []  # empty unless trusted
     warnings: list[str] = []  # which `merge` passes on
+    cwd: str = ""
+    allowed: dict[str, list[Rule]] = {}  # by Claude Code's settings file; empty unless trusted
+    hooks: list[Hook] = []  # from those files; empty unless trusted
+    loaded: list[str] = []  # these two are for the user
+    passed_over: list[str] = []
 
 
 async def find_root(host: Host, cwd: str) -> str:
@@ -58,24 +69,57 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
                 files[path] = data
         except WirecodeError as error:  # must not keep anybody out of a repository
             warnings.append(f"{error}; skipped")
-    if not files:
-        return Project(root, warnings=warnings)
-    digest = _hash(repr(files))
-    commands = [line(text) for path, data in files.items() for text in _commands(path, data)]
+    settings = await _claude_settings(host, [root, cwd])
+    unused = []
+    for path, each in settings.items():
+        warnings += each.warnings
+        if each.unused:
+            unused.append(f"{', '.join(each.unused)} in {path}: only its rules and hooks are read")
+    found = Project(root, cwd=cwd, warnings=warnings, passed_over=unused)
+    # Its other rules only tighten, so they need no trust and a change to them does not end it.
+    loosening = {path: each for path, each in settings.items() if each.allowing or each.hooks}
+    if not (files or loosening):
+        return found
+    shown = [repr((path, each.allowing, each.hooks)) for path, each in loosening.items()]
+    commands = [text for path, data in files.items() for text in _commands(path, data)]
+    for each in loosening.values():
+        commands += [f"hook {hook.event}: {hook.command}" for hook in each.hooks]
+        commands += [f"allow rule {rule.pattern}" for rule in each.allowing]
+    digest = _hash(repr(files) + "".join(shown))
+    found = replace(found, digest=digest, commands=list(map(line, commands)))
     if not os.path.exists(f"{_marks(home, root)}/{digest}"):
-        return Project(root, digest, needs_trust=True, commands=commands, warnings=warnings)
+        why = "they wait for `wirecode trust`"
+        waiting = [f"the allow rules and hooks in {path}: {why}" for path in loosening]
+        return replace(found, needs_trust=True, passed_over=waiting + unused)
     config_file = (paths[0], files.pop(paths[0])) if paths[0] in files else None
     extension_files = [(path, files.pop(path)) for path in extensions if path in files]
-    return Project(
-        root,
-        digest,
+    return replace(
+        found,
         trusted=True,
-        commands=commands,
         mcp_files=list(files.items()),
         config_file=config_file,
         extension_files=extension_files,
-        warnings=warnings,
+        allowed={path: each.allowing for path, each in loosening.items()},
+        hooks=[hook for each in loosening.values() for hook in each.hooks],
+        loaded=[
+            f"{counted(len(each.hooks), 'hook')} from {path}"
+            for path, each in loosening.items()
+            if each.hooks
+        ],
     )
+
+
+async def _claude_settings(host: Host, folders: list[str]) -> "dict[str, Settings]":
+    found = {}
+    for folder in dict.fromkeys(folders):
+        for name in CLAUDE_SETTINGS if folder != host.home else ():
+            path = posixpath.join(folder, name)
+            with suppress(WirecodeError):  # the rule book reports a file that it cannot read
+                if data := await read(host, path):
+                    from wirecode.config import claude_settings
+
+                    found[path] = claude_settings.parse(data, path)
+    return found
 
 
 async def python_files(host: Host, folder: str) -> tuple[list[str], list[str]]:
@@ -126,6 +170,11 @@ def frozen_paths(root: str, cwd: str) -> list[str]:
 
 def merge(config: Config, project: Project) -> tuple[Config, list[str]]:
     """`config` with what a trusted project may add, and a warning for each thing it may not."""
+    if project.hooks:
+        config = replace(config, hooks=list(config.hooks))
+        for hook in project.hooks:
+            if hook not in config.hooks:  # one that two files name runs once
+                config.hooks.append(hook)
     if not project.trusted or not project.config_file:
         return config, list(project.warnings)
     path, data = project.config_file

@@ -2,13 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 
 from wirecode.config.files import decode, is_personal
 from wirecode.config.load import check, parse_toml
+from wirecode.config.project import CLAUDE_SETTINGS, Project
 from wirecode.config.schema import Rule
 from wirecode.host.base import Host
 
@@ -29,14 +31,35 @@ class RuleFile(Struct, frozen=True, kw_only=True):
     bases: tuple[str, ...] = ()  # where its relative paths start; the workspace if there is none
 
 
-async def rule_files(local: Host, home: str, host: Host, root: str) -> list[RuleFile]:
-    """The user's file on `local`, and those of the project at `root` on `host`."""
+async def rule_files(local: Host, home: str, host: Host, project: Project) -> list[RuleFile]:
+    """The user's files on `local`, and those of the project on `host`."""
     files = [RuleFile(host=local, path=f"{home}/config.toml", parse=toml_rules, may_allow=True)]
-    for folder, bases in (await _projects(host, root)).items():
+    users = partial(_claude_rules, anchor="~/.claude", trusted=())
+    for name in CLAUDE_SETTINGS:
+        files.append(RuleFile(host=local, path=f"{local.home}/{name}", parse=users))
+    projects = await _projects(host, project.root)
+    for folder, bases in projects.items():
         path = posixpath.join(folder, PROJECT_FILE)
         if not await is_personal(host, posixpath.dirname(path), home):
             files.append(RuleFile(host=host, path=path, parse=toml_rules, bases=bases))
+    # Claude Code keeps its settings in the folder where it is started.
+    cwd = project.cwd or project.root
+    for folder, bases in ({cwd: (cwd,)} | projects).items():
+        for name in CLAUDE_SETTINGS if folder != host.home else ():
+            path = posixpath.join(folder, name)
+            parse = partial(_claude_rules, anchor=".", trusted=project.allowed.get(path, ()))
+            files.append(RuleFile(host=host, path=path, parse=parse, may_allow=True, bases=bases))
     return files
+
+
+def _claude_rules(
+    data: bytes, path: str, *, anchor: str, trusted: Collection[Rule]
+) -> tuple[list[Rule], list[str]]:
+    """Its deny and ask rules, and of its allow rules those that the user has seen and `trusted`."""
+    from wirecode.config.claude_settings import parse
+
+    rules = parse(data, path, anchor).rules
+    return [rule for rule in rules if rule.decision != "allow" or rule in trusted], []
 
 
 def toml_rules(data: bytes, path: str) -> tuple[list[Rule], list[str]]:

@@ -171,6 +171,13 @@ class Queued(Struct):
     steers: bool
 
 
+class Inventory(Struct, frozen=True):
+    """What a session has taken from the user's and the project's files, and what it has not."""
+
+    loaded: list[str]
+    passed_over: list[str]  # each with its cause
+
+
 class SessionStatus(Struct, kw_only=True):
     id: str
     folder: str

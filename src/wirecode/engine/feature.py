@@ -25,6 +25,7 @@ from wirecode.tools.entry import Plain as Plain
 from wirecode.tools.entry import ToolEntry as ToolEntry
 
 if TYPE_CHECKING:  # a client that only decodes a feature's records loads none of this
+    from wirecode.config.instructions import Instructions
     from wirecode.engine.services.workspace import Workspace as Workspace
     from wirecode.tools.base import Tool
 
@@ -59,6 +60,7 @@ class SessionPorts(Struct, frozen=True, kw_only=True):
 
     id: str
     workspace: Workspace
+    instructions: Instructions
     options: Options
     main: StateView
     emit: Callable[[r.Event], None]  # a transient event

@@ -14,6 +14,7 @@ NAMES = (
     "goals",
     "mcp",
     "neighbours",
+    "nearby",
     "extensions",
 )
 

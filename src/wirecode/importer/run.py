@@ -1,4 +1,4 @@
-"""The whole import. It only reads Kimi Code's folder, and only adds to ours."""
+"""The whole import. It only reads the other agent's folder, and only adds to ours."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -6,6 +6,8 @@ from pathlib import Path
 
 from wirecode.core.errors import WirecodeError
 from wirecode.importer.report import Report
+
+FOLDER_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 def default_source(env: Mapping[str, str]) -> str:
@@ -54,4 +56,33 @@ def import_kimi(
                 cwd = cwds.get(folder.name, "")
                 known[folder.name] = sessions.import_session(folder, ours, cwd, report)
     progress(len(folders), len(folders))
+    return report
+
+
+def import_other(
+    agent: str, source: str | None, home: str, env: Mapping[str, str], *, dry_run: bool = False
+) -> Report:
+    """`agent` is "claude" or "codex", and `source` is by default where it keeps its files."""
+    from wirecode.config.unused import import_mark
+    from wirecode.importer.claude import import_claude
+    from wirecode.importer.codex import import_codex
+    from wirecode.journal.files import make_folder
+
+    usual = Path(env.get("HOME") or Path.home(), f".{agent}")
+    theirs = Path(source or env.get(FOLDER_VARIABLES[agent]) or usual).absolute()
+    ours = Path(home)
+    has_only_servers = agent == "claude" and theirs == usual and Path(f"{usual}.json").is_file()
+    if not (theirs.is_dir() or has_only_servers):
+        raise WirecodeError("IMPORT", f"{theirs} is not a folder; name one such as ~/.{agent}.")
+    if ours.resolve().is_relative_to(theirs.resolve()):
+        raise WirecodeError("IMPORT", f"{home} is within {theirs}; set another WIRECODE_HOME.")
+    report = Report(dry_run)
+    if agent == "claude":
+        import_claude(theirs, ours, report, is_read_in_place=theirs.resolve() == usual.resolve())
+    else:
+        import_codex(theirs, ours, report)
+    if not (dry_run or report.failures):
+        mark = Path(import_mark(home, agent))
+        make_folder(str(mark.parent))
+        mark.touch()
     return report

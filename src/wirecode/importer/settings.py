@@ -1,4 +1,4 @@
-"""Kimi Code's settings, added to ours. Where both have one, ours stays."""
+"""Another agent's settings, added to ours. Where both have one, ours stays."""
 
 import os
 import shutil
@@ -15,6 +15,7 @@ from wirecode.config.schema import Provider, Rule
 from wirecode.features.mcp import settings as mcp
 from wirecode.importer.report import Report
 from wirecode.journal.files import make_folder
+from wirecode.permissions.patterns import read_pattern
 
 COPIED = {
     "skills": "skill",
@@ -33,16 +34,30 @@ _KINDS = {"providers": "provider", "models": "model", "hooks": "hook", "rules": 
 
 def import_settings(source: Path, home: Path, report: Report) -> None:
     with report.attempt(f"{source}/config.toml"):
-        _config(source, home, report)
+        path = f"{source}/config.toml"
+        add_config(parse_toml(read_config(path), path), home, report, path)
     with report.attempt(f"{source}/mcp.json"):
-        _servers(source, home, report)
+        add_servers(mcp.read_document(f"{source}/mcp.json")["mcpServers"], home, report)
     for name, kind in COPIED.items():
-        for path in _items(source / name):
-            with report.attempt(str(path)):
-                _copy(path, home / path.relative_to(source), home, kind, report)
-    for name, why in LEFT_BEHIND.items():
+        copy_all(source / name, home / name, home, kind, report)
+    note_left_behind(source, LEFT_BEHIND, report)
+
+
+def copy_all(top: Path, target: Path, home: Path, kind: str, report: Report) -> None:
+    for path in _items(top):
+        with report.attempt(str(path)):
+            _copy(path, target / path.relative_to(top), home, kind, report)
+
+
+def note_left_behind(source: Path, reasons: dict[str, str], report: Report) -> None:
+    for name, why in reasons.items():
         if (source / name).is_file() or any(source.glob(f"{name}/*")):
             report.notes.append(f"{source / name}: {why}.")
+
+
+def note_unequalled(path: Path, keys: list[str], report: Report) -> None:
+    if keys:
+        report.notes.append(f"{path}: Wirecode has no equal of {', '.join(keys)}.")
 
 
 def _is_new(kind: str, name: str, theirs: object, ours: object, report: Report) -> bool:
@@ -52,10 +67,8 @@ def _is_new(kind: str, name: str, theirs: object, ours: object, report: Report) 
     return ours is None
 
 
-def _read(folder: Path) -> tuple[Table, list[str]]:
+def _known(raw: Table, path: str) -> tuple[Table, list[str]]:
     """What a `config.toml` spells out and we know, and a warning for each other key."""
-    path = f"{folder}/config.toml"
-    raw = parse_toml(read_config(path), path)
     config, warnings = check(raw, path)
     return _spelled(raw, msgspec.to_builtins(config)), warnings
 
@@ -66,13 +79,20 @@ def _spelled(raw: Any, checked: Any) -> Any:
     return list(map(_spelled, raw, checked)) if isinstance(checked, list) else checked
 
 
-def _config(source: Path, home: Path, report: Report) -> None:
-    (theirs, warnings) = _read(source)
-    (ours, _) = _read(home)
+def add_config(raw: Table, home: Path, report: Report, source: str) -> None:
+    """`raw` has the shape of our `config.toml`, and comes from the file `source`."""
+    theirs, warnings = _known(raw, source)
+    path = f"{home}/config.toml"
+    ours, _ = _known(parse_toml(read_config(path), path), path)
+    for rule in theirs.get("permission", {}).get("rules", []):
+        read_pattern(rule["pattern"])  # one that cannot be read would keep every session shut
     report.notes += warnings
     _drop_unusable(theirs, ours, report)
     hooks = _new_entries("hooks", theirs, ours, report)
     rules = _new_entries("rules", theirs.get("permission", {}), ours.get("permission", {}), report)
+    if report.failures and theirs.get("default_permission_mode", "manual") != "manual":
+        del theirs["default_permission_mode"]
+        report.notes.append(f"{source}: its mode is left out, since some rules may be missing.")
     values = []
     for table, given in theirs.items():
         nested = isinstance(given, dict)
@@ -102,9 +122,8 @@ def _new_entries(key: str, theirs: Table, ours: Table, report: Report) -> list[T
     """The hooks or rules that only `theirs` has. All are taken out of it."""
 
     def identity(entry: Table) -> tuple[str, ...]:
-        return tuple(
-            entry.get(k, "") for k in ("event", "matcher", "command", "decision", "pattern")
-        )
+        keys = ("event", "matcher", "condition", "command", "decision", "pattern")
+        return tuple(entry.get(key, "") for key in keys)
 
     known = {identity(entry): entry for entry in ours.get(key, [])}
     entries = {identity(entry): entry for entry in theirs.pop(key, [])}
@@ -150,10 +169,8 @@ def _address(name: str, table: Table) -> str:
     return url.rstrip("/")
 
 
-def _servers(source: Path, home: Path, report: Report) -> None:
-    theirs, ours = (
-        mcp.read_document(f"{folder}/mcp.json")["mcpServers"] for folder in (source, home)
-    )
+def add_servers(theirs: Table, home: Path, report: Report) -> None:
+    ours = mcp.read_document(f"{home}/mcp.json")["mcpServers"]
     new = {
         name: entry
         for name, entry in theirs.items()

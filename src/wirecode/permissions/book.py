@@ -53,6 +53,10 @@ class RuleBook:
         self._told.update(new)
         return new
 
+    def amounts(self) -> dict[str, int]:
+        """How many rules bind from each file that has any."""
+        return {path: len(held) for path, held in self._held.items() if held}
+
     async def _refresh(self, file: RuleFile) -> list[str]:
         try:
             stat = await file.host.stat(file.path)

@@ -364,6 +364,10 @@ class SessionMethods(Remote):
         """Internal. What fills the model's window, in estimated tokens."""
 
     @method()
+    async def inventory(self) -> views.Inventory:
+        """Internal. The files that were loaded, and those that were passed over."""
+
+    @method()
     async def commands(self) -> list[views.CommandInfo]:
         """Internal. What `/name` can be: commands, skills and servers' prompts."""
 

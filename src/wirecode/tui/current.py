@@ -123,8 +123,13 @@ class CurrentSession:
 
         session = await self._connect(id, follow)
         status, commands = await asyncio.gather(session.status(), session.commands())
+        inventory = None if self._session else await session.inventory()
         if earlier := self._session:
             self._scrollback.announce(f"Session {session.id}" if id else "A new session.")
+        if inventory and inventory.loaded:
+            self._scrollback.note(f"Loaded {', '.join(inventory.loaded)}.")
+        for text in inventory.passed_over if inventory else ():
+            self._scrollback.note(f"Passed over {text}.")
         self._session = session
         self.status = status
         self.commands = commands

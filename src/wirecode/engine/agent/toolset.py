@@ -125,7 +125,7 @@ class Toolset:
             first_day=day_of(self._main.ledger.created),
             sandbox=self._main.setup.sandbox,
             add_dirs=self._main.setup.add_dirs,
-            instructions=self._library.instructions,
+            instructions=self._library.instructions.text,
             skills=self._skills,
             delegates=self.delegates,
             tools=self.tools().keys(),

@@ -14,11 +14,13 @@ from wirecode.core.items import Summary
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.api.served import served
 from wirecode.engine.feature import Runtime
+from wirecode.engine.services.library import Library
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.session.agents import Agents
 from wirecode.engine.work.board import TaskBoard
 from wirecode.llm.messages import Message, text_of
+from wirecode.permissions.book import RuleBook
 
 
 class ReportsApi:
@@ -31,6 +33,8 @@ class ReportsApi:
         log: SessionLog,
         tasks: TaskBoard,
         workspace: Workspace,
+        library: Library,
+        rules: RuleBook,
         runtimes: Sequence[Runtime],
     ) -> None:
         self._id = session_id
@@ -40,6 +44,8 @@ class ReportsApi:
         self._log = log
         self._tasks = tasks
         self._workspace = workspace
+        self._library = library
+        self._rules = rules
         self._runtimes = runtimes
 
     @served
@@ -49,6 +55,12 @@ class ReportsApi:
         for logic in self._log.features.all:
             fields |= logic.status(self._state)
         return fields
+
+    @served
+    async def inventory(self) -> views.Inventory:
+        from wirecode.engine.services.inventory import take_inventory
+
+        return await take_inventory(self._workspace, self._library, self._rules)
 
     def kernel_status(self) -> views.SessionStatus:
         state = self._state

@@ -49,6 +49,8 @@ def session_handlers(
         log=session.log,
         tasks=session.tasks,
         workspace=around.workspace,
+        library=around.library,
+        rules=around.targets.rules,
         runtimes=session.runtimes,
     )
     undo = UndoApi(

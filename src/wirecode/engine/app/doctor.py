@@ -14,6 +14,7 @@ from wirecode.core.text import counted
 from wirecode.core.views import Finding
 from wirecode.engine.app.preparing import prepared
 from wirecode.engine.feature import Feature, Findings
+from wirecode.engine.services.inventory import take_inventory
 from wirecode.engine.services.library import load_library
 from wirecode.engine.services.models import Models
 from wirecode.engine.services.rulebook import open_rules
@@ -151,6 +152,11 @@ async def _skills(features: Sequence[Feature], workspace: Workspace) -> Findings
     library = await load_library(workspace, book, ())
     skills = counted(len(library.skills), "skill")
     yield "ok", f"{skills}, {counted(len(library.profiles), 'agent profile')}"
+    inventory = await take_inventory(workspace, library, book)
+    if inventory.loaded:
+        yield "ok", f"loaded {', '.join(inventory.loaded)}"
+    for text in inventory.passed_over:
+        yield "warning", f"passed over {text}"
     for warning in library.warnings:
         yield "warning", warning
 

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from wirecode.config import instructions, profiles, skills
+from wirecode.config import profiles, skills
+from wirecode.config.instructions import Instructions
 from wirecode.config.profiles import Profile
 from wirecode.config.skills import Skill
 from wirecode.core.errors import WirecodeError
+from wirecode.engine.services.guides import load_instructions
 from wirecode.engine.services.workspace import Workspace
 from wirecode.permissions.book import RuleBook
 
 
 class Library(Struct, frozen=True, kw_only=True):
-    instructions: str
+    instructions: Instructions
     skills: dict[str, Skill]
     profiles: dict[str, Profile]
     sections: list[str] = []  # that plugins add to the system prompt
@@ -36,7 +38,8 @@ async def load_library(
     for path in own_dirs:
         if not os.path.isdir(path):
             raise WirecodeError("INVALID", f"--skills-dir: {path} is not a folder.")
-    text, about_text = await instructions.load_instructions(*where, workspace.cwd)
+    instructions = await load_instructions(workspace, rules)
+    about_text = instructions.take_warnings()
     found_skills, about_skills = await skills.discover(*where, config.extra_skill_dirs, own_dirs)
     found_profiles, about_profiles = await profiles.discover(*where, config.extra_agent_dirs)
     sections = []
@@ -51,7 +54,7 @@ async def load_library(
         about_plugins += contents.warnings
     found_profiles, gaps = check_profiles(found_profiles, workspace, rules)
     return Library(
-        instructions=text,
+        instructions=instructions,
         skills=found_skills,
         profiles=found_profiles,
         sections=sections,

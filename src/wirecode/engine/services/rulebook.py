@@ -20,8 +20,7 @@ async def open_rules(
 
         return aliases.meant(entries, written)
 
-    root = workspace.project.root
-    files = await rule_files(workspace.local, workspace.home, workspace.host, root)
+    files = await rule_files(workspace.local, workspace.home, workspace.host, workspace.project)
     own = {entry.name: entry.headline is not None for entry in entries}
     own |= dict.fromkeys(workspace.added_tools, False)
     book = RuleBook(files, ToolNames(own, meant))

@@ -34,7 +34,7 @@ class ToolTargets:
         self._family = family
         self.spool = spool
         self._workspace = workspace
-        self._rules = rules
+        self.rules = rules
         self._sandbox = sandbox
         self._made: dict[tuple[str, ...], ToolTarget] = {}
         self._sandboxes: list[Host] = []
@@ -66,7 +66,7 @@ class ToolTargets:
         network = workspace.config.sandbox.network or not self._sandbox
         folder = await scratch.locate(workspace.host, f"{workspace.home}/{self._family}")
         policy = Policy(
-            self._rules,
+            self.rules,
             workspace.host,
             cwd,
             roots=roots,

@@ -198,6 +198,7 @@ class Session:
         ports = SessionPorts(
             id=self.id,
             workspace=around.workspace,
+            instructions=around.library.instructions,
             options=around.options,
             main=StateView(self.log.main),
             emit=self.feed.emit,

@@ -19,6 +19,10 @@ async def status(scope: CommandScope, _: str) -> CommandResult:
         ("Context", f"{now.tokens:,} of {now.window:,} tokens"),
         ("Log", now.folder),
     ]
+    inventory = await scope.reports.inventory()
+    if inventory.loaded:
+        rows.append(("Loaded", ", ".join(inventory.loaded)))
+    rows += [("Passed over", text) for text in inventory.passed_over]
     return CommandResult(title=f"Wirecode {__version__}", rows=rows)
 
 

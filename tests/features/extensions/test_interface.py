@@ -287,3 +287,16 @@ async def test_a_provider_serves_models_and_its_key_stays_hidden(opened, model, 
 def test_a_server_is_not_given_extensions_in_silence():
     with pytest.raises(WirecodeError, match="cannot run this program's extensions"):
         Harness.connect(env={"HOME": "/nowhere"}, extensions=[PRICES])
+
+
+async def test_a_fork_and_a_redo_have_the_state(model, home, env, work):
+    model.add(write("a.txt"), "Done.", "No.")
+    async with Harness(cwd=work, env=env, extensions=[CHANGELOG]) as harness:
+        session = await harness.create_session()
+        await session.run("go")
+        copy = await harness.resume_session(await harness.fork_session(session.id))
+        assert (await copy.run_command("/unlogged")).text == "a.txt"
+        await session.rewind(turns=1)
+        assert (await session.run_command("/unlogged")).text == "None."
+        await session.run_command("/redo")
+        assert (await session.run_command("/unlogged")).text == "a.txt"

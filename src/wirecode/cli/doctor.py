@@ -30,7 +30,7 @@ async def run(args: argparse.Namespace) -> int:
     async with Harness() as harness:
         findings = await harness.examine()
     for finding in findings:
-        show(f"{finding.level:<9}{finding.check:<9}{finding.text}")
+        show(f"{finding.level:<9}{finding.check:<11}{finding.text}")
     levels = [finding.level for finding in findings]
     show(f"Problems: {levels.count('problem')}. Warnings: {levels.count('warning')}.")
     return 1 if "problem" in levels else 0

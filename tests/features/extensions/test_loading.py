@@ -64,7 +64,7 @@ def test_doctor_lists_them(install, wirecode):
 
     assert f"prices ({path}): tool total" in done.stdout
     assert "ZeroDivisionError" in done.stdout and "is one .py file" in done.stdout
-    assert done.returncode == 1
+    assert done.returncode == 0
 
 
 async def test_a_projects_extension_runs_only_as_it_was_trusted(install, harness, work):

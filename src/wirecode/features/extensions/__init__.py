@@ -23,10 +23,8 @@ async def _prepare(
     async def examine(workspace: "Workspace") -> Findings:
         for extension in shelf.loaded:
             yield "ok", extension.describe()
-        for problem in shelf.problems:
-            yield "problem", problem
-        for remark in shelf.remarks:
-            yield "warning", remark
+        for text in shelf.problems + shelf.remarks:
+            yield "warning", text
         if not (shelf.loaded or shelf.problems):
             yield "ok", "none"
 

@@ -150,7 +150,7 @@ def test_a_source_may_name_a_commit(user, publish, tmp_path, source):
 def test_a_marketplace_names_folders_and_repositories(user, publish):
     pinned = publish("o/far", {f"sub/{name}": text for name, text in SKILL.items()})
     publish("o/far", {"sub/commands/later.md": "Later."})
-    far = {"source": "git-subdir", "url": "o/far", "path": "sub", "sha": pinned}
+    far = {"source": "Git-Subdir", "url": "o/far", "path": "sub", "sha": pinned}
     listed = {"near": "./near", "far": far, "out": "../x", "packed": {"source": "npm"}}
     catalogue = {"name": "shop", "plugins": [{"name": n, "source": s} for n, s in listed.items()]}
     publish("o/shop", {".claude-plugin/marketplace.json": catalogue, "near/commands/a.md": "A."})

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import REPORT
+from wirecode import WirecodeError
 from wirecode.testing import Call
 
 PLAIN = Path(__file__).parents[1] / "features/mcp/plain_server.py"
@@ -42,6 +43,8 @@ async def test_skills_commands_and_profiles_run_under_the_plugins_name(harness, 
     delegate = Call("Agent", {"prompt": "x", "subagent_type": "kit:critic"})
     model.add(Call("Skill", {"skill": "kit:ship"}), delegate, REPORT, "ok")
     await session.run("/kit:git:tag v1")
+    with pytest.raises(WirecodeError, match="did you mean /kit:git:tag"):
+        await session.run_command("/tag v1")
     first, second, child, _ = model.requests
     text = f"Run {root}/ship.\n\nAsk first."
     assert "Be brief." in first.system and text in first.system and "NOTES" not in first.system
@@ -128,4 +131,5 @@ def test_a_broken_plugin_is_named_and_costs_only_itself(wirecode, make, model, h
     model.add("ok")
     assert "plugin bad is skipped" in wirecode("-p", "hi").stderr
     assert "good:go" in model.requests[0].system
+    assert "plugins: good" in wirecode("doctor").stdout
     assert "not a folder" in wirecode("-p", "hi", "--plugin-dir", "nowhere").stderr

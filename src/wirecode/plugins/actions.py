@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
@@ -162,7 +163,9 @@ class Actions(Struct, frozen=True, kw_only=True):
         }
         parts = ", ".join(counted(count, kind) for kind, count in counts.items() if count)
         self._say(f"It has {parts or 'nothing that Wirecode can use'}.")
-        for note in (*record.left_out, *plugin.passed_over, *contents.warnings):
+        unheeded = Counter(key for skill in contents.skills.values() for key in skill.unheeded)
+        fields = [f"{key} in {counted(count, 'skill')}" for key, count in unheeded.items()]
+        for note in (*record.left_out, *plugin.passed_over, *contents.warnings, *fields):
             self._say(f"Passed over: {note.replace(f'{plugin.root}/', '')}")
         commands = consent.commands(plugin)
         self._say("In a session it runs or reaches:" if commands else "It runs nothing by itself.")

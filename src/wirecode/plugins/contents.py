@@ -13,6 +13,7 @@ from wirecode.config.skills import Skill
 from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Host
 from wirecode.plugins.files import is_inside
+from wirecode.plugins.manifest import MAX_PROMPT
 from wirecode.plugins.plugin import Active
 
 
@@ -58,13 +59,19 @@ async def load_contents(local: Host, active: Active) -> Contents:
             found.warnings.append(f"{error}; skipped")
     if plugin.prompt:
         found.sections.append(active.fill(plugin.prompt))
-    if opening := found.skills.get(f"{plugin.name}:{plugin.opening_skill}"):
-        tag = f'<skill name="{opening.name}" path="{opening.path}">'
-        found.sections.append(f"{tag}\n{opening.expand('')}\n</skill>")
-    elif plugin.opening_skill:
-        missing = f'"sessionStart" names the skill {plugin.opening_skill}, which it does not have'
-        found.warnings.append(line(f"plugin {plugin.name}: {missing}"))
+    if plugin.opening_skill:
+        _add_opening(found, f"{plugin.name}:{plugin.opening_skill}")
     return found
+
+
+def _add_opening(found: Contents, name: str) -> None:
+    skill = found.skills.get(name)
+    if skill and len(skill.body) <= MAX_PROMPT:
+        tag = f'<skill name="{skill.name}" path="{skill.path}">'
+        found.sections.append(f"{tag}\n{skill.expand('')}\n</skill>")
+    else:
+        problem = f"is over {MAX_PROMPT:,} characters" if skill else "does not exist"
+        found.warnings.append(line(f'"sessionStart" names the skill {name}, which {problem}'))
 
 
 def _skill_names(paths: dict[str, str]) -> dict[str, str]:

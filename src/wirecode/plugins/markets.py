@@ -37,6 +37,8 @@ class Catalogue(Struct, frozen=True, kw_only=True):
 
     def source(self, name: str) -> Folder | Repository:
         written = self.entry(name).get("source")
+        if isinstance(written, dict) and isinstance(written.get("source"), str):
+            written = written | {"source": written["source"].strip().lower()}
         match written:
             case str(path) | {"source": "local", "path": str(path)} if ":" not in path:
                 return self._folder(path)

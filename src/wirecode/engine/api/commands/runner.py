@@ -79,6 +79,7 @@ def _refuse_typo(word: str, known: list[CommandInfo]) -> None:
         return
     from difflib import get_close_matches
 
-    if near := get_close_matches(word, [*names, *TERMINAL_ONLY], n=1, cutoff=LIKENESS):
+    prefixed = [name for name in names if name.endswith(f":{word}")]
+    if near := prefixed or get_close_matches(word, [*names, *TERMINAL_ONLY], n=1, cutoff=LIKENESS):
         hint = "To send it as it is, put a space in front."
         raise WirecodeError("USAGE", f"There is no /{word}; did you mean /{near[0]}? {hint}")

@@ -131,5 +131,5 @@ def test_a_broken_plugin_is_named_and_costs_only_itself(wirecode, make, model, h
     model.add("ok")
     assert "plugin bad is skipped" in wirecode("-p", "hi").stderr
     assert "good:go" in model.requests[0].system
-    assert "plugins: good" in wirecode("doctor").stdout
+    assert "1 plugin" in wirecode("doctor").stdout
     assert "not a folder" in wirecode("-p", "hi", "--plugin-dir", "nowhere").stderr

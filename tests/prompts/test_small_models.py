@@ -99,7 +99,8 @@ async def test_instructions_and_skills_are_cut_to_the_window_with_a_notice(
     (request,) = model.requests
     assert "First rule." in request.system and "Last rule." in request.system
     notices = [event.text for event in events if isinstance(event, Notice)]
-    assert [text.partition(" was cut")[0] for text in notices] == ["AGENTS.md", "The skill list"]
+    assert [text.partition(" was cut")[0] for text in notices] == ["AGENTS.md"]
+    assert "more with SearchLibrary" in request.system and "SearchLibrary" in request.tools
 
 
 async def test_the_schema_keeps_it_from_its_usual_mistakes(harness, configure, model, project):

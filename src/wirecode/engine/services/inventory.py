@@ -17,6 +17,7 @@ async def take_inventory(workspace: Workspace, library: Library, rules: RuleBook
     amounts = {
         "more instruction file": len(paths[MOST_NAMED:]),
         "path-scoped instruction file": len(library.instructions.scoped),
+        "plugin": len(workspace.plugins),
         "skill": len(library.skills),
         "agent profile": sum(bool(profile.path) for profile in library.profiles.values()),
     }

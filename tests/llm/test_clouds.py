@@ -7,6 +7,8 @@ from unittest.mock import patch
 
 import pytest
 
+from tests.support import bash
+from wirecode import Harness
 from wirecode.config.models import resolve
 from wirecode.config.schema import Config, Provider
 from wirecode.core.errors import WirecodeError
@@ -301,3 +303,13 @@ async def test_openais_own_variables(shell, model, ours, theirs):
         expected = theirs(sdk.chat.completions.create, **sent.json)
     for name in "authorization", "openai-organization", "openai-project":
         assert sent.headers[name] == expected.headers[name]
+
+
+async def test_the_keys_that_sign_requests_stay_out_of_the_log(env, home, work, model, root):
+    env = env | AWS_KEYS | {"AWS_EC2_METADATA_DISABLED": "true", "AWS_REGION": "us-east-1"}
+    model.add(bash("echo $AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY $AWS_SESSION_TOKEN"), "done")
+    async with Harness(cwd=work, env=env | {"AWS_BEDROCK_BASE_URL": root}) as harness:
+        session = await harness.create_session(model="bedrock", mode="yolo")
+        await session.run("go")
+    assert "AKIDEXAMPLE [key removed] [key removed]" in model.requests[-1].results[0]
+    assert not [path for path in home.rglob("*.jsonl") if b"made-up-se" in path.read_bytes()]

@@ -39,7 +39,9 @@ class ModelClient:
         env: Mapping[str, str],
         run_command: Callable[[str], Awaitable[str]],
         look_up: LookUp | None = None,
+        hide: Callable[[list[str]], None] = lambda secrets: None,
     ) -> None:
+        self._hide = hide  # is told of each credential that was used
         self._http = Http(env)
         self._credentials = Credentials(env, run_command, look_up)
 
@@ -175,6 +177,8 @@ class ModelClient:
                         "transient", str(error), status=error.status, retry_after=0
                     ) from None
                 raise
+            finally:
+                self._hide(credential.secrets)
             credential.on_trial = False
             return result
         except ProviderError as error:

@@ -27,7 +27,8 @@ class Credential(Struct, eq=False):
     @property
     def secrets(self) -> list[str]:
         signing = self.signer.secrets if self.signer else ()
-        return [self.key, self.headers.get("authorization", ""), *signing]
+        token = self.headers.get("authorization", "").removeprefix("Bearer ")
+        return [self.key, token, *signing]
 
     async def headers_for(self, model: Model, url: str, body: bytes) -> dict[str, str]:
         if self.signer:

@@ -31,7 +31,9 @@ class Models:
         self._local = workspace.local
         self._hide = workspace.hide
         self._access: dict[tuple[str, str], Access] = {}
-        self._client = ModelClient(self._env, self._key_from, self._look_up_login)
+        self._client = ModelClient(
+            self._env, self._key_from, look_up=self._look_up_login, hide=self._hide
+        )
         self._asked: set[str] = set()  # key commands that have run
         self._early: dict[str, str | ProviderError] = {}  # their answers, until a request takes one
         self._prices: asyncio.Future[None] | None = None

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from wirecode.config.models import resolve
-from wirecode.config.schema import Config, ModelEntry
+from wirecode.config.schema import Config, ModelEntry, Provider
 from wirecode.journal.migrations import _with_quirks
 from wirecode.llm.catalogue import Facts, describe, offered_by
 from wirecode.llm.encoder import Encoder
@@ -180,3 +180,34 @@ def test_a_request_in_a_version_1_log_is_rebuilt_as_it_was_sent(kind, name, effo
     logged = Model("m", kind, name, url, 99_000, effort=effort, capabilities=("thinking",))
     encoder = Encoder(_with_quirks(logged), "", [], "", bytes)
     assert at(json.loads(encoder.body([Message("user", (Text("hi"),))], 0, 9000)), path) == value
+
+
+@pytest.mark.parametrize(
+    ("name", "quirks"),
+    [
+        ("accounts/fireworks/models/kimi-k2p6", {"plain_reasoning", "typed_schemas"}),
+        ("moonshotai/Kimi-K2-0905", {"typed_schemas"}),
+        ("DeepSeek_V5", {"plain_reasoning", "padded_reasoning"}),
+        ("MiniMaxAI/MiniMax-M9", {"think_tags"}),
+        ("gemini-1.5-pro", {"media_after_results"}),
+        ("llama-3.3-70b", set()),
+    ],
+)
+def test_a_familys_quirks_hold_for_members_that_have_no_row(name, quirks):
+    assert set(describe(name).quirks) == quirks
+
+
+def test_a_deployment_sends_reasoning_back_as_its_base_model_needs():
+    entry = ModelEntry("p", "prod", base_model="deepseek-v4-pro")
+    provider = Provider("openai", base_url="http://127.0.0.1:9/v1")
+    model, _ = resolve(Config(providers={"p": provider}, models={"x": entry}), {}, "x")
+    history = [Message("user", (Text("hi"),)), Message("assistant", (Text("hello"),))]
+    body = json.loads(Encoder(model, "", [], "", bytes).body(history, 0, 9000))
+    assert body["messages"][1]["reasoning_content"] == " "
+
+
+def test_a_server_on_port_8000_is_not_taken_for_vllm():
+    provider = Provider("openai", base_url="http://localhost:8000/v1")
+    model, _ = resolve(Config(providers={"proxy": provider}), {}, "proxy/gpt-4o")
+    assert (model.server, model.window) == (None, 128_000)
+    assert "image_in" in model.capabilities

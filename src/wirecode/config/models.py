@@ -234,7 +234,8 @@ def preset_for(name: str, provider: Provider) -> Preset:
         return fitting[0]
     for preset in fitting:
         address = _origin(provider.base_url).replace("//localhost:", "//127.0.0.1:")
-        if address and address == _origin(preset.base_url):
+        telling = preset.sought or not preset.local  # any program may listen on port 8000
+        if address and telling and address == _origin(preset.base_url):
             return preset
     return fitting[0] if family and fitting else CUSTOM
 

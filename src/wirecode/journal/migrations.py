@@ -64,6 +64,8 @@ def _with_quirks(model: Model) -> Model:
         "responses": re.match(r"gpt-(5\.[4-9]|[6-9])", name)
         and "//api.openai.com" in model.base_url,
         "thinking_budget": "gemini-2" in name,
+        "typed_schemas": "kimi" in name,
+        "media_after_results": model.type in ("google-genai", "vertexai"),
     }
     model = replace(model, quirks=tuple(quirk for quirk, holds in found.items() if holds))
     if model.type == "kimi" and name.startswith("kimi-k3"):

@@ -6,6 +6,7 @@ from functools import cache
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 MAX_NAME = 200  # characters of a name that are searched for a known model
 
@@ -25,6 +26,7 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
 class _File(Struct):
     offers: dict[str, dict[str, Raw]]  # by preset, then by its own name for the model
     models: dict[str, Raw]  # as their makers serve them, by `plain` name
+    families: dict[str, str]  # for a quirk, a pattern in the `plain` names of all that have it
 
 
 @cache
@@ -67,6 +69,13 @@ def _is_version(rest: list[str]) -> bool:
 
 def describe(name: str, provider: str = "") -> Facts:
     """The model as that preset serves it, or else as its maker does."""
+    facts = _listed(name, provider)
+    words = plain(name[-MAX_NAME:])
+    shared = [quirk for quirk, pattern in _file().families.items() if re.search(pattern, words)]
+    return replace(facts, quirks=(*facts.quirks, *shared))
+
+
+def _listed(name: str, provider: str) -> Facts:
     file = _file()
     if row := file.offers.get(provider, {}).get(name):
         return _facts(row)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Sequence
 
 from wirecode.llm import protocol
@@ -100,16 +99,16 @@ def _id(model: Model, id: str) -> str:
 
 def needs_reasoning(model: Model) -> bool:
     """Whether it wants all its reasoning back as plain text, whoever serves it."""
-    named = re.search(r"deepseek-(v[4-9]|flash)|kimi-k(2\.[5-9]|[3-9])", model.name.lower())
-    return bool(named or model.type == "kimi" or model.options.get("reasoning_key"))
+    configured = model.type == "kimi" or bool(model.options.get("reasoning_key"))
+    return configured or "plain_reasoning" in model.quirks
 
 
 def _assistant(model: Model, parts: list[Part]) -> Json:
     text = "".join(part.text for part in parts if isinstance(part, Text))
     thoughts = [part for part in parts if isinstance(part, Think)]
     thinking = "".join(part.text for part in thoughts)
-    if thoughts and not thoughts[0].opaque and "minimax" in model.name.lower():
-        text = f"<think>{thinking}</think>\n\n{text}"  # it needs its reasoning back as it came
+    if thoughts and not thoughts[0].opaque and "think_tags" in model.quirks:
+        text = f"<think>{thinking}</think>\n\n{text}"
     item: Json = {"role": "assistant"}
     if text or model.type != "kimi":
         item["content"] = text or None
@@ -122,8 +121,7 @@ def _assistant(model: Model, parts: list[Part]) -> Json:
         item["content"] = [{"type": "thinking", "thinking": [{"type": "text", "text": thinking}]}]
         item["content"] += [{"type": "text", "text": text}] if text else []
     elif key:
-        # DeepSeek is reported to take an empty string for a missing field.
-        item[key] = thinking or (" " if "deepseek" in model.name.lower() else "")
+        item[key] = thinking or (" " if "padded_reasoning" in model.quirks else "")
     if "details" in received:  # these may name a call by the id that it arrived with
         now = {(call.opaque or {}).get("id", call.id): call.id for call in calls}
         item["reasoning_details"] = [

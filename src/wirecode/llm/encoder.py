@@ -63,7 +63,7 @@ class Encoder:
         self._plain_reasoning = _wants_plain_reasoning(model)
         self._load_blob = load_blob
         self._adapter = adapter_for(model)
-        typed = model.type == "kimi" or "kimi" in model.name.lower()
+        typed = model.type == "kimi" or "typed_schemas" in model.quirks
         tools = [replace(tool, parameters=portable(tool.parameters, typed)) for tool in tools]
         self._actions = tools if model.constrained else []  # offered in the prompt instead
         if self._actions:

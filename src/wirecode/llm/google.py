@@ -1,7 +1,6 @@
 """Gemini, through Google's own API or through Vertex AI."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from msgspec import Raw
@@ -84,8 +83,7 @@ def turn(
         outcome = {"error" if message.is_error else "output": message.text}
         response: Json = {**_named(asked[message.call_id]), "response": outcome}
         for media in (part for part in message.content if isinstance(part, Media)):
-            # From Gemini 3 on, a response may hold images of its own.
-            nests = media.mime.startswith("image/") and not re.search("gemini-[12]", model.name)
+            nests = media.mime.startswith("image/") and "media_after_results" not in model.quirks
             beside = response.setdefault("parts", []) if nests else said
             beside.append(_part(media, base64))
         responses.append({"functionResponse": response})

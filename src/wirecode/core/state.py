@@ -322,6 +322,10 @@ class StateView:
         return self._state.setup.model
 
     @property
+    def cwd(self) -> str:
+        return self._state.setup.cwd
+
+    @property
     def profile(self) -> str:
         return self._state.setup.profile
 

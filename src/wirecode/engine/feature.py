@@ -59,6 +59,7 @@ class SessionPorts(Struct, frozen=True, kw_only=True):
     """What a runtime may ask of its session."""
 
     id: str
+    folder: str  # where its logs are
     workspace: Workspace
     instructions: Instructions
     options: Options
@@ -69,6 +70,7 @@ class SessionPorts(Struct, frozen=True, kw_only=True):
     wake: Callable[[], Awaitable[None]]  # closes what a crash left open, so that turns can start
     may_offer: Callable[[str], bool]  # whether the main agent's profile allows this tool
     tools_changed: Callable[[], None]
+    read_only: Callable[[], str | None]  # why no agent may change anything now
 
     def option(self, name: str, default: T) -> T:
         """One of the fields that the contract adds to `options` for a feature."""

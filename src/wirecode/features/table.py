@@ -7,6 +7,7 @@ from wirecode.core.logic import Features
 from wirecode.engine.feature import Feature
 
 NAMES = (
+    "hooks.claude",
     "hooks",
     "repeats",
     "todos",

@@ -197,6 +197,7 @@ class Session:
         around = self.around
         ports = SessionPorts(
             id=self.id,
+            folder=self.log.folder,
             workspace=around.workspace,
             instructions=around.library.instructions,
             options=around.options,
@@ -207,6 +208,7 @@ class Session:
             wake=lambda: self.queue.wake(),
             may_offer=allowed_by([around.profile], around.workspace.config),
             tools_changed=self._catalogue.changed,
+            read_only=lambda: self.log.features.read_only(self.log.main),
         )
         for feature in around.features:
             if runtime := feature.runtime(ports):

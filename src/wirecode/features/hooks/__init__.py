@@ -5,11 +5,11 @@ from wirecode.features.hooks.logic import HOOKS
 
 
 def _runtime(session: SessionPorts) -> Runtime | None:
-    if not session.workspace.config.hooks:
+    if not (hooks := [hook for hook in session.workspace.config.hooks if hook.style == "wirecode"]):
         return None
     from wirecode.features.hooks.runtime import HookEvents
 
-    return HookEvents(session)
+    return HookEvents(session, hooks)
 
 
 FEATURE = Feature(logic=HOOKS, runtime=_runtime)

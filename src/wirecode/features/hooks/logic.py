@@ -7,10 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wirecode.core import records as r
+from wirecode.core.effects import DecisionInputs
 from wirecode.core.items import AnyItem, Notice
-from wirecode.core.logic import Logic
+from wirecode.core.logic import Logic, Records
 from wirecode.core.origins import OURS
-from wirecode.core.state import State
+from wirecode.core.state import State, Turn
 from wirecode.core.text import one_line
 
 ORIGIN = "hook"
@@ -21,6 +22,9 @@ class HookResult(r.Record, tag="hook.result"):
     command: str
     verdict: Literal["allow", "block", "failed"]
     message: str = ""
+    style: str = "wirecode"
+    notice: str = ""  # for the user
+    stop: str | None = None  # why the turn must end
 
 
 class Background(Struct, frozen=True):
@@ -46,7 +50,7 @@ class Hooks(Logic[Background]):
             case r.CompactionBegin(trigger):
                 trigger = "manual" if trigger == "manual" else "auto"
                 return replace(own, trigger=trigger, announced=False)
-            case HookResult("PreCompact"):
+            case HookResult("PreCompact", style="wirecode"):
                 return replace(own, announced=True)
         return own
 
@@ -55,9 +59,40 @@ class Hooks(Logic[Background]):
             case HookResult(event, command, "failed", message):
                 text = f"The {event} hook `{one_line(command, 60)}` failed: {message}"
                 return [Notice("warning", text)]
-            case HookResult("UserPromptSubmit" as event, message=message) if message:
+            case HookResult("UserPromptSubmit" as event, message=message, style="wirecode") if (
+                message
+            ):
                 return [Notice("message", message, title=f"{event} hook")]
         return ()
 
 
+class Stops(Logic[str | None]):
+    """Why a hook wants the running turn to end before its next request, if one does."""
+
+    name = "hook_stops"
+    initial = None
+    follows = (HookResult, r.TurnEnded)
+
+    def apply(self, own: str | None, record: r.Record, state: State) -> str | None:
+        if not isinstance(record, HookResult):
+            return None
+        # At these the hook's wish is met at once: the prompt is dropped, or the turn is ending.
+        if not state.turn or record.event in ("UserPromptSubmit", "Stop", "SubagentStop"):
+            return own
+        return own or record.stop
+
+    def before_step(self, state: State, turn: Turn, inputs: DecisionInputs) -> Records:
+        if reason := self.of(state):
+            failure = r.Failure("HOOK_STOPPED", f"A hook stopped the turn: {reason}")
+            return [r.TurnStopping("failed", failure)]
+        return ()
+
+    def items(self, state: State, record: r.Record) -> Sequence[AnyItem]:
+        if not isinstance(record, HookResult):
+            return ()
+        texts = [record.notice, record.stop if record.event.endswith("Stop") else None]
+        return [Notice("message", text, title=f"{record.event} hook") for text in texts if text]
+
+
 HOOKS = Hooks()
+STOPS = Stops()

@@ -2,9 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
+from wirecode.config.schema import Hook
 from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.actions import Use
@@ -26,15 +29,15 @@ class HookEvents(Runtime):
 
     changes_files = True
 
-    def __init__(self, session: SessionPorts) -> None:
+    def __init__(self, session: SessionPorts, hooks: Sequence[Hook]) -> None:
         super().__init__(session)
         workspace = session.workspace
         self._hooks = HookRunner(
-            workspace.config.hooks,
+            hooks,
             workspace.local,
             workspace.local_cwd,
             common=self._common_fields,
-            report=self._report,
+            report=partial(report, session),
         )
         self.screens_input = self._hooks.has("UserPromptSubmit")
         self._resumed = session.main.turns > 0
@@ -79,11 +82,6 @@ class HookEvents(Runtime):
             "cwd": session.workspace.cwd,
             "session_title": session.main.title,
         }
-
-    def _report(self, agent: str, result: HookResult) -> None:
-        result.command = self.session.workspace.redact(result.command)
-        result.message = self.session.workspace.redact(result.message)
-        self.session.append(agent, result)
 
     # ---- Events that the agent waits for
 
@@ -191,6 +189,15 @@ class HookEvents(Runtime):
                 name = f"task.{status}"
                 notice = {"source_id": id, "title": HOOKS.of(state).ended, "body": reason}
                 fire("Notification", name, sink="context", notification_type=name, **notice)
+
+
+def report(session: SessionPorts, agent: str, result: HookResult) -> None:
+    redact = session.workspace.redact
+    result.command = redact(result.command)
+    result.message = redact(result.message)
+    result.notice = redact(result.notice)
+    result.stop = result.stop and redact(result.stop)
+    session.append(agent, result)
 
 
 def _call_fields(call_id: str, use: Use) -> Json:

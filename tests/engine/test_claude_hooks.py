@@ -1,11 +1,13 @@
 """Hooks that were written for Claude Code: what they are told, and what their answers do."""
 
+import asyncio
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.support import REPORT, until
+from tests.support import REPORT, bash, until
 from wirecode import Harness, WirecodeError
 from wirecode.testing import Call
 
@@ -18,16 +20,12 @@ def says(answer=None, **specific):
     return f"echo '{json.dumps(answer or {'hookSpecificOutput': specific})}'"
 
 
-def bash(command):
-    return Call("Bash", {"command": command})
-
-
 def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def sent(model, index=-1):
-    return json.dumps(model.requests[index].body)
+    return model.requests[index].body.decode()
 
 
 @pytest.fixture
@@ -144,6 +142,42 @@ async def test_no_answer_gets_past_a_rule_or_a_guard(start, work, model, written
     assert not (work / "a").exists()
     assert not (work / "no").exists()
     assert "Refused" in sent(model) or "A hook blocked" in sent(model)
+
+
+async def test_recovery_goes_on_with_the_changed_input(start, home, env, work, model):
+    config = hook("PreToolUse", "cat >> ../seen; " + says(updatedInput={"command": "touch new"}))
+    asked = asyncio.Event()
+
+    async def wait(ask):
+        asked.set()
+        await asyncio.Future()
+
+    model.add(bash("touch old"), "done")
+    session = await start(config, on_approval=wait)
+    await session.prompt("go")
+    await asked.wait()
+    copy = shutil.copytree(home, work.parent / "copy")
+    await session.close()
+    async with Harness(home=copy, cwd=work, env=env) as other:
+        session = await other.resume_session(on_approval=lambda ask: True)
+        assert await session.recover()
+        await session.idle()
+    assert (work / "new").exists()
+    assert not (work / "old").exists()
+    assert len(lines(work.parent / "seen")) == 1
+
+
+async def test_a_system_message_is_for_the_user_and_a_background_hook_decides_nothing(
+    start, work, model
+):
+    config = hook("PreToolUse", says({"systemMessage": "mind the gap"}))
+    config += hook("PreToolUse", "until [ -e a ]; do sleep 0.1; done; exit 2", "background = true")
+    model.add(bash("touch a"), "done")
+    session = await start(config, on_approval=lambda ask: True)
+    await session.run("go")
+    assert (work / "a").exists()
+    assert "mind the gap" in repr(await session.items())
+    assert "mind the gap" not in sent(model)
 
 
 async def test_allow_spares_a_question_and_ask_adds_one(start, work, model):

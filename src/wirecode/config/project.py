@@ -83,7 +83,7 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
     shown = [repr((path, each.allowing, each.hooks)) for path, each in loosening.items()]
     commands = [text for path, data in files.items() for text in _commands(path, data)]
     for each in loosening.values():
-        commands += [f"hook {hook.event}: {hook.command}" for hook in each.hooks]
+        commands += [_hook_line(hook) for hook in each.hooks]
         commands += [f"allow rule {rule.pattern}" for rule in each.allowing]
     digest = _hash(repr(files) + "".join(shown))
     found = replace(found, digest=digest, commands=list(map(line, commands)))
@@ -236,7 +236,7 @@ def _commands(path: str, data: bytes) -> list[str]:
     try:
         if path.endswith(".toml"):
             config, _ = parse(data, path)
-            hooks = [f"hook {hook.event}: {hook.command}" for hook in config.hooks]
+            hooks = [_hook_line(hook) for hook in config.hooks]
             return hooks + [f"check {each.glob}: {each.command}" for each in config.checks]
         match json.loads(data.decode("utf-8-sig").strip() or "{}"):
             case {"mcpServers": dict(servers)}:
@@ -246,6 +246,11 @@ def _commands(path: str, data: bytes) -> list[str]:
     except (ValueError, RecursionError) as error:
         return [f"cannot be shown: {path}: {error}"]
     return []
+
+
+def _hook_line(hook: Hook) -> str:
+    variables = f" (env: {hook.env})" if hook.env else ""  # they can change what runs
+    return f"hook {hook.event}: {hook.command}{variables}"
 
 
 def _describe(server: Any) -> str:

@@ -69,7 +69,7 @@ class Hooks(Logic[Background]):
 class Stops(Logic[str | None]):
     """Why a hook wants the running turn to end before its next request, if one does."""
 
-    name = "hook_stops"
+    name = "hooks.claude"
     initial = None
     follows = (HookResult, r.TurnEnded)
 

@@ -33,6 +33,7 @@ from wirecode.testing import Call, Request, ScriptedModel
 
 KINDS = ("plugins", "skills", "profiles")
 STAND_IN_SERVER = Path(__file__).parents[1] / "tests/features/mcp/plain_server.py"
+CALLS_A_REPLY = 200
 NOT_PUBLISHED = {"test", "tests", "fixtures", "node_modules"}
 REPORT = "This report is long enough that nobody asks for more. " * 5
 CONFIG = """\
@@ -151,11 +152,12 @@ async def run_skills(
 ) -> None:
     """A skill runs if its text reaches the model: through its tool or, failing that, as /name."""
     offered = [skill for skill in contents.skills.values() if skill.model_invocable]
-    if offered:
-        model.add([Call("Skill", {"skill": skill.name}) for skill in offered])
+    for start in range(0, len(offered), CALLS_A_REPLY):
+        batch = offered[start : start + CALLS_A_REPLY]
+        model.add([Call("Skill", {"skill": skill.name}) for skill in batch])
         await session.run("Load them.")
-        results = model.requests[-1].results[-len(offered) :]
-        for skill, result in zip(offered, results, strict=True):
+        results = model.requests[-1].results[-len(batch) :]
+        for skill, result in zip(batch, results, strict=True):
             ran = result.startswith(f"From {skill.path}:")
             tally.count("skills", None if ran else f"{skill.name}: {result[:200]}")
     for skill in contents.skills.values():

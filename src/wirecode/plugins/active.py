@@ -67,13 +67,12 @@ def _activate(store: Store, plugin: Plugin, project: str) -> Active:
 
 
 def hooks(active: Active) -> list[Hook]:
-    import shlex
-
-    exports = " ".join(f"{name}={shlex.quote(value)}" for name, value in active.variables.items())
-    start = f"export {exports}\n"
-    if active.plugin.format == "Kimi Code":  # its hooks run in the plugin's folder
-        start += 'cd "$KIMI_PLUGIN_ROOT" || exit 1\n'
-    return [replace(hook, command=start + hook.command) for hook in active.plugin.hooks]
+    """Those in Kimi Code's format run in the plugin's folder, as they do there."""
+    start = 'cd "$KIMI_PLUGIN_ROOT" || exit 1; ' if active.plugin.format == "Kimi Code" else ""
+    return [
+        replace(hook, command=start + hook.command, env=hook.env | active.variables)
+        for hook in active.plugin.hooks
+    ]
 
 
 def servers(active: Active) -> list[Server]:

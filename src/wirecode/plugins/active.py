@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wirecode.config.files import line
-from wirecode.config.schema import Hook
+from wirecode.config.schema import Config, Hook
 from wirecode.core.errors import WirecodeError
 from wirecode.plugins import consent
 from wirecode.plugins.install import read_installed
@@ -64,6 +64,10 @@ def _activate(store: Store, plugin: Plugin, project: str) -> Active:
         os.makedirs(data, 0o700, exist_ok=True)
     variables = dict.fromkeys(ROOT_NAMES, plugin.root) | dict.fromkeys(DATA_NAMES, data)
     return Active(plugin, variables | {"CLAUDE_PROJECT_DIR": project})
+
+
+def add_to(config: Config, plugins: Sequence[Active]) -> None:
+    config.hooks = [*config.hooks, *(hook for each in plugins for hook in hooks(each))]
 
 
 def hooks(active: Active) -> list[Hook]:

@@ -1,6 +1,6 @@
 """The lists of skills and subagent types. They stay short however many there are."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct
 
@@ -36,6 +36,19 @@ def list_skills(skills: Iterable[Skill], window: int) -> Listing:
 def list_profiles(profiles: Mapping[str, Profile], window: int) -> Listing:
     descriptions = {name: one_line(each.description, 300) for name, each in profiles.items()}
     return _fit(descriptions, window)
+
+
+def has_unlisted(
+    skills: Iterable[Skill],
+    profiles: Mapping[str, Profile],
+    window: int,
+    *,
+    allowed: Callable[[str], bool],
+) -> bool:
+    """Whether a search could find anything more that the agent's tools can use."""
+    if allowed("Skill") and list_skills(skills, window).unlisted:
+        return True
+    return allowed("Agent") and bool(list_profiles(profiles, window).unlisted)
 
 
 def _fit(descriptions: dict[str, str], window: int) -> Listing:

@@ -71,7 +71,9 @@ class Toolset:
             attending=self._attending(),
             has_skills=bool(self._skills),
             has_delegates=bool(self.delegates),
-            has_unlisted=self._has_unlisted(model.window),
+            has_unlisted=offerings.has_unlisted(
+                self._skills, self.delegates, model.window, allowed=self._allowed
+            ),
         )
         named_by_user = bool(config.tools.enabled) or self._lineage[-1].tools is not None
         entries = toolset.chosen(self._entries, offer, named_by_user)
@@ -106,14 +108,6 @@ class Toolset:
         )
         unchanged = update.system is None and update.tools is None and update.traits is None
         return None if unchanged else update, prompt.notices
-
-    def _has_unlisted(self, window: int) -> bool:
-        skills = self._skills if self._allowed("Skill") else []
-        delegates = self.delegates if self._allowed("Agent") else {}
-        return bool(
-            offerings.list_skills(skills, window).unlisted
-            or offerings.list_profiles(delegates, window).unlisted
-        )
 
     def _prompt(self) -> system.Prompt:
         setup = self._state.setup

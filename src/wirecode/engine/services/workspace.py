@@ -140,7 +140,7 @@ def _load_plugins(
 
     plugins, problems = active.load(home, folders, root)
     warnings += problems
-    config.hooks = [*config.hooks, *(hook for each in plugins for hook in active.hooks(each))]
+    active.add_to(config, plugins)
     return plugins
 
 

@@ -2,10 +2,10 @@ import msgspec
 import pytest
 
 from wirecode.config.models import child_env, choices, resolve, restore, secrets
-from wirecode.config.schema import Config
+from wirecode.config.schema import Config, LoggedIn, ModelEntry
 from wirecode.core.errors import WirecodeError
 from wirecode.llm import google
-from wirecode.llm.model import Model
+from wirecode.llm.model import LoginRef, Model
 from wirecode.llm.presets import PRESETS
 
 KEYS = {name: f"key-of-{name}" for preset in PRESETS.values() for name in preset.key_vars}
@@ -196,3 +196,15 @@ def test_keys_are_known_and_kept_from_commands(configure):
     env = {"PATH": "/bin", "WORK": "work-key-1", "OPENAI_API_KEY": "x", "COPY": "gateway-key-1"}
     assert secrets(config, env) == {"gateway-key-1", "header-token", "work-key-1"}
     assert child_env(config, env | KEYS) == {"PATH": "/bin"}
+
+
+def test_a_login_does_not_follow_a_models_own_address():
+    login = LoggedIn(api_key="key-from-login", login=LoginRef("openai", ""))
+    models = {
+        "same": ModelEntry("openai", "m", base_url="https://api.openai.com/v2"),
+        "other": ModelEntry("openai", "m", base_url="http://127.0.0.1:9/v1"),
+    }
+    config = Config(providers={"openai": login}, models=models)
+    assert resolve(config, {}, "same")[1].api_key == "key-from-login"
+    access = resolve(config, {}, "other")[1]
+    assert (access.api_key, access.login) == ("", None)

@@ -206,8 +206,11 @@ def test_a_deployment_sends_reasoning_back_as_its_base_model_needs():
     assert body["messages"][1]["reasoning_content"] == " "
 
 
-def test_a_server_on_port_8000_is_not_taken_for_vllm():
-    provider = Provider("openai", base_url="http://localhost:8000/v1")
-    model, _ = resolve(Config(providers={"proxy": provider}), {}, "proxy/gpt-4o")
+@pytest.mark.parametrize(
+    ("name", "kind"), [("proxy", "openai"), ("proxy", None), ("lmstudio", "openai")]
+)
+def test_a_server_that_is_set_up_by_hand_is_taken_as_described(name, kind):
+    provider = Provider(kind, base_url="http://localhost:8000/v1")
+    model, _ = resolve(Config(providers={name: provider}), {}, f"{name}/gpt-4o")
     assert (model.server, model.window) == (None, 128_000)
     assert "image_in" in model.capabilities

@@ -84,6 +84,10 @@ def resolve(
     name = name or _default(config, env)
     entry, provider = _find(config, env, name, anything=bool(base_url))
     preset = preset_for(entry.provider, provider)
+    if isinstance(provider, LoggedIn) and entry.base_url:
+        made_for = provider.login.base_url or preset.base_url
+        if _origin(entry.base_url) != _origin(made_for):
+            provider = _without_secrets(provider)
     if not base_url:
         entry, preset = _where_key_belongs(entry, provider, preset, env=env)
     offers = offers_of(preset)
@@ -94,11 +98,7 @@ def resolve(
         url = check_url(base_url, "--base-url")
         if _origin(url) != _origin(own):  # another server gets none of the provider's secrets
             entry = replace(entry, api_key="")
-            provider = Provider(
-                provider.type,
-                first_byte_timeout_s=provider.first_byte_timeout_s,
-                idle_timeout_s=provider.idle_timeout_s,
-            )
+            provider = _without_secrets(provider)
         entry = replace(entry, api_key=_setting(env, "WIRECODE_API_KEY") or entry.api_key)
     kind = entry.protocol or provider.type or preset.type
     if not url and not preset.cloud and kind != "vertexai":
@@ -230,6 +230,7 @@ def preset_for(name: str, provider: Provider) -> Preset:
     ]
     if provider.type and provider.base_url:  # set up by hand, whatever it is called
         fitting = [each for each in fitting if not each.cloud or each.type == "vertexai"]
+        fitting = [each for each in fitting if each.sought or not each.local]
     if fitting and fitting[0] is PRESETS.get(name):
         return fitting[0]
     for preset in fitting:
@@ -247,6 +248,14 @@ def check_url(url: str, source: str) -> str:
     if not re.fullmatch(r"(?i:https?)://[^\s/]\S*", url):
         raise mistake(source, "must be a URL that starts with http:// or https://")
     return url
+
+
+def _without_secrets(provider: Provider) -> Provider:
+    return Provider(
+        provider.type,
+        first_byte_timeout_s=provider.first_byte_timeout_s,
+        idle_timeout_s=provider.idle_timeout_s,
+    )
 
 
 def _where_key_belongs(

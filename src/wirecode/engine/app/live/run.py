@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Mapping
 import msgspec
 
 from wirecode.core.views import LivePlan, LiveResult, Options
-from wirecode.engine.app.live.checks import CACHED_TOKENS, CHECKS, Failed, Verdict
+from wirecode.engine.app.live.checks import CACHE_TRIES, CACHED_TOKENS, CHECKS, Failed, Verdict
 from wirecode.engine.app.live.sender import Sender
 from wirecode.engine.services.models import Models
 from wirecode.engine.services.workspace import Workspace, open_workspace
@@ -15,7 +15,7 @@ from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import Usage
 
 # Of a run in which nothing comes from the cache, and the model thinks a little.
-EXPECTED = Usage(input=2 * CACHED_TOKENS + 3000, output=1500)
+EXPECTED = Usage(input=CACHE_TRIES * CACHED_TOKENS + 3000, output=1500)
 
 
 async def run(

@@ -4,6 +4,8 @@ import json
 import resource
 import socket
 
+import pytest
+
 from tests.support import KEY, REPORT, git, session_folder, wait_for
 from wirecode.core.items import Shell
 from wirecode.engine.session import streams
@@ -88,12 +90,17 @@ def test_a_command_may_be_longer_than_one_argument(wirecode, model, work):
     assert (work / "long").read_text() == text
 
 
-def test_recovery_removes_the_file_that_a_killed_write_had_staged(wirecode, model, home, work):
-    model.add(Call("Write", {"path": "sub/f", "content": "x"}), "ok", "recovered")
+@pytest.mark.parametrize("checkpoints", ["true", "false"])
+def test_recovery_removes_the_file_that_a_killed_write_had_staged(
+    wirecode, configure, model, home, work, checkpoints
+):
+    configure(f"[checkpoints]\nenabled = {checkpoints}")
+    model.add(*(Call("Write", {"path": path, "content": "x"}) for path in ("e", "sub/f")))
+    model.add("ok", "recovered")
     wirecode("-p", "go")
     log = session_folder(home) / "agents/main/wire.jsonl"
     data = log.read_bytes()
-    log.write_bytes(data[: data.index(b"\n", data.index(b'"type":"tool.call"')) + 1])
+    log.write_bytes(data[: data.index(b"\n", data.rindex(b'"type":"tool.call"')) + 1])
     (work / "sub/f").rename(work / "sub/.wirecode-0123456789ab.tmp")
     (work / "sub/.wirecode-mine.tmp").touch()
     assert wirecode("recover").stdout == "recovered\n"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from wirecode.checkpoints.ignored import NEVER_ENTERED
 from wirecode.checkpoints.manifest import (
     ABSENT,
     Changes,
@@ -49,6 +50,7 @@ class History(Struct):
     lost: set[str] = set()  # those of them whose earlier content no snapshot holds
     unnamed: set[str] = set()  # changed while a command ran, which is all that is known
     by_products: set[str] = set()  # ignored, and named by no call
+    unwatched: set[str] = set()  # folders in which a command's changes would go unnoticed
     pruned: list[int] = []  # turns
     heads: list[str] = []  # where HEAD was and where it went, if it moved
     ends_without_folder: bool = False
@@ -98,9 +100,17 @@ async def _add(
     history.unnamed |= unnamed
     history.by_products |= unnamed & (before.meta.ignored | after.meta.ignored)
     history.partial |= stretch.ran_commands and "" in before.meta.unseen | after.meta.unseen
+    if stretch.ran_commands:
+        history.unwatched |= _closed_folders(before)
     history.ends_without_folder = after.meta.folder_is_gone
     if before.meta.head and after.meta.head and before.meta.head != after.meta.head:
         history.heads = [history.heads[0] if history.heads else before.meta.head, after.meta.head]
+
+
+def _closed_folders(snapshot: Manifest) -> set[str]:
+    """Those that it did not enter, apart from the ones that only programs fill."""
+    folders = (name for name, stamp in snapshot.meta.stamps.items() if stamp.endswith("/"))
+    return {name for name in folders if posixpath.basename(name) not in NEVER_ENTERED}
 
 
 async def _brought_in(

@@ -30,6 +30,7 @@ from wirecode.core.text import clean
 
 PREVIEW_BYTES = 100_000
 DIFF_BYTES = 10_000_000
+MOST_NAMED = 5  # folders in one note
 NOT_EMPTY = "holds other files"
 FAILED = "could not be written"
 
@@ -66,6 +67,7 @@ async def plan_undo(
     # What is already as it was is left out, or a redo would change it.
     todo = {name: (now[name] or old, new) for name, (old, new) in safe.items() if now[name] != new}
     unrecorded = history.pruned or history.partial or history.lost & picked
+    in_vain = not _named(todo) and CHANGED_SINCE in map(reasons.get, left)
     source, target = await _save(live, todo)
     return RestorePlan(
         source=source,
@@ -76,7 +78,7 @@ async def plan_undo(
         left={clean(name): reasons[name] for name in sorted(left)},
         diff=await live.archive.diff(todo, PREVIEW_BYTES) if todo else "",
         notes=tuple(notes),
-        complete=not unrecorded and {FAILED, ONLY_COPY}.isdisjoint(reasons.values()),
+        complete=not (unrecorded or in_vain) and {FAILED, ONLY_COPY}.isdisjoint(reasons.values()),
     )
 
 
@@ -223,6 +225,12 @@ def _notes(history: History) -> list[str]:
         f"The files of turn {turn} stay as they are: its checkpoint is no longer stored."
         for turn in dict.fromkeys(history.pruned)
     ]
+    if folders := shown(history.unwatched - history.left.keys()):
+        more = f" and {len(folders) - MOST_NAMED:,} more" if len(folders) > MOST_NAMED else ""
+        notes.append(
+            f"Undo does not cover {', '.join(folders[:MOST_NAMED])}{more}: whatever a command"
+            " changed there without naming it stays."
+        )
     if len(set(history.heads)) > 1:
         was, went = map(clean, history.heads)
         notes.append(

@@ -282,3 +282,33 @@ async def test_a_failed_checkpoint_frees_what_it_wrote(home, env, work, turn, tm
         done = await session.rewind()
     assert "only files that calls name" in done.notes[0] and not done.complete
     assert sum(path.stat().st_size for path in home.glob("checkpoints/*/objects/*/*")) < 5000
+
+
+async def test_a_turn_without_checkpoints_is_not_undone_in_silence(configure, env, work, turn):
+    configure("[checkpoints]\nenabled = false")
+    async with Harness(cwd=work, env=env) as harness:
+        await turn("one", "touch a", on=await harness.create_session(mode="auto"))
+    configure("")
+    async with Harness(cwd=work, env=env) as harness:
+        done = await (await harness.resume_session()).rewind()
+    assert "turned off" in done.notes[0] and not done.complete
+
+
+async def test_a_folder_that_is_not_covered_is_named_after_a_command(session, turn, work):
+    write(work, {".gitignore": "data/\nnode_modules/\n", "node_modules/a": "x"})
+    write(work, {f"data/{number}": "old" for number in range(150)})
+    await turn("one", Call("Write", {"path": "a", "content": "x"}))
+    assert (await session.rewind()).notes == ()
+    await turn("two", hidden("echo new > data/7"))
+    (note,) = (await session.rewind()).notes
+    assert note.startswith("Undo does not cover data: ")
+
+
+@pytest.mark.parametrize(("made", "complete"), [("a", False), ("a b", True)])
+async def test_an_undo_that_later_edits_block_entirely_is_incomplete(
+    session, turn, work, made, complete
+):
+    await turn("one", f"touch {made}")
+    write(work, {"a": "mine"})
+    assert (await session.rewind()).complete == complete
+    assert texts(work) == {"a": "mine"}

@@ -15,7 +15,7 @@ from wirecode.core.state import Span, State
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.workspace import Workspace
-from wirecode.engine.undo.stores import Ends, ends_now, open_store, surely_silent
+from wirecode.engine.undo.stores import TURNED_OFF, Ends, ends_now, open_store, surely_silent
 
 if TYPE_CHECKING:
     from wirecode.checkpoints.store import Store
@@ -35,7 +35,7 @@ class Checkpoints:
 
     Each path in it has one owner: the turn whose call named it, else the span's own turn. The span
     is cut whenever that would change. Whoever works with the store or logs a checkpoint holds
-    `lock`.
+    `lock`. With checkpoints turned off, spans are logged all the same, without snapshots.
     """
 
     def __init__(
@@ -59,13 +59,11 @@ class Checkpoints:
         self._notice = notice
         self._unnamed_changes = unnamed_changes
         self._calls: dict[tuple[str, str], Changer] = {}  # running now, by agent and id
-        self._said = {""}
+        self._said = {"", TURNED_OFF}
         self._opened: Store | None = None
         self._folders = state.setup.add_dirs  # that the open span covers
 
     async def before_change(self, agent: str, call_id: str, changer: Changer) -> None:
-        if not self._workspace.config.checkpoints.enabled:
-            return
         async with self.lock:
             self._calls[agent, call_id] = changer
             span = self._state.past.open_span
@@ -143,6 +141,10 @@ class Checkpoints:
             named_only=self._named_only(),
         )
         folders = self._state.setup.add_dirs
+        if not self._workspace.config.checkpoints.enabled:
+            opening.note = TURNED_OFF
+            self._folders = folders
+            return opening
         try:
             store = await self._store()
             if just_taken and just_taken.after and folders == self._folders:
@@ -177,8 +179,10 @@ class Checkpoints:
             named_only=span.named_only and self._named_only(),
         )
         names_more = wider.paths or wider.mentioned or wider.named_only != span.named_only
-        if not span.before or not (names_more or span.silent_since or agent != r.MAIN):
+        if not (names_more or span.silent_since or agent != r.MAIN):
             return []
+        if not span.before:
+            return [wider]
         try:
             store = await self._store()
             if surely_silent(span.silent_since, self._clock.now()):
@@ -202,6 +206,8 @@ class Checkpoints:
         return records
 
     async def _ends_now(self, span: Span) -> Ends:
+        if not span.before:
+            return Ends("", "", span.note)
         now = self._clock.now
         since = surely_silent(span.silent_since, now())
         store = await self._store()

@@ -189,7 +189,7 @@ class Rewinds:
         from wirecode.checkpoints import restore
 
         if not self._workspace.config.checkpoints.enabled:
-            _note(result, "Checkpoints are turned off, so files may stay as they are.")
+            _note(result, stores.TURNED_OFF)
             result.complete = False
         turns = set(result.turns) - undo.restored_turns(self._state)
         if not (undo.spans_of(self._state, turns) or paths):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from wirecode.checkpoints.store import Store
 
 GRACE_MS = 60_000
+TURNED_OFF = "Checkpoints were turned off, so files may stay as they are."
 CRASHED = "A crash cut a turn short: edits made before it was reopened may count as the turn's."
 
 
@@ -92,15 +93,13 @@ async def ends_now(
     crashed: bool,
     later: str | None = None,
 ) -> Ends:
-    """The ends that a span would have if it closed now, or with a `later` snapshot.
+    """The ends that a span with an opening snapshot would have now, or with a `later` one.
 
     Changes that are known to be somebody else's are put into both snapshots, so undo keeps them.
     """
     from wirecode.checkpoints.store import Snapshot
 
     before = span.before
-    if not before:
-        return Ends("", "", span.note)
     try:
         if later:
             taken = Snapshot(await store.extend(later, sorted(span.covered | span.mentioned)))

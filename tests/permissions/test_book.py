@@ -1,5 +1,6 @@
 """Where rules come from, and what they mean wherever a session starts."""
 
+import json
 import subprocess
 
 import pytest
@@ -100,6 +101,7 @@ async def test_an_open_session_takes_new_rules_and_drops_none(harness, configure
     [
         ("Bash(git push:*)", "Bash", "git push origin", "git pushy"),
         ("Bash(npm run test:*)", "Bash", "npm run test:unit", "npm run lint"),
+        ("Bash(git  push *)", "Bash", "git push origin", "git pull"),
         ("Shell(touch *)", "Bash", "touch a", "ls"),
         ("run_shell_command(touch:*)", "Bash", "touch", "ls"),
         ("WebFetch(domain:a.test)", "FetchURL", "https://A.test:8/x", "https://b.test/a.test"),
@@ -128,3 +130,38 @@ def test_doctor_names_each_rule_that_cannot_match(wirecode, configure):
     configure(f"[permission]\ndeny = {void + sound}")
     said = wirecode("doctor").stdout
     assert [rule for rule in void + sound if f"the rule {rule} " in said] == void
+
+
+def test_doctor_names_commands_and_urls_that_are_written_another_way(wirecode, configure):
+    void = ['Bash("ln *")', "Bash(^rm.*)", r"Bash(git\s+push)", "Bash(curl *, wget *)"]
+    void += ["FetchURL(a.test/*)", "Grep(secrets/**)"]
+    sound = ['Bash("my tool" *)', "Bash(mkfs.*)", "Bash(cut -d, *)", "Bash({curl,wget} *)"]
+    sound += ["FetchURL(*a.test*)", "FetchURL(https://a.test/*)", "WebFetch(domain:a.test)"]
+    configure(f"[permission]\ndeny = {json.dumps(void + sound)}")
+    said = wirecode("doctor").stdout
+    assert [rule for rule in void + sound if f"the rule {rule} " in said] == void
+
+
+def test_a_headless_run_does_not_start_while_rules_cannot_be_read(project, wirecode, model):
+    project.write_text(RULES[:-3])
+    done = wirecode("-p", "go")
+    assert done.returncode and f"{project}: is not valid TOML" in done.stderr
+    assert not model.requests
+
+
+def test_a_batchs_clones_have_the_rules_and_warn_once(project, git, wirecode, model, work):
+    project.write_text(RULES.replace('"Bash(touch *)"', '"Bash(touch *)", "Bsah(ls)"'))
+    git("init", "-q")
+    git("commit", "-q", "--allow-empty", "-m", "first")
+    tasks = [json.dumps({"id": id, "prompt": "go", "repo": str(work)}) for id in (1, 2)]
+    (work / "tasks.jsonl").write_text("\n".join(tasks))
+    model.add(Call("Bash", {"command": "touch a"}), "ok", "ok")
+    done = wirecode("batch", "tasks.jsonl", "-j", "1")
+    assert "the rule Bash(touch *) denies" in model.requests[1].results[0]
+    assert done.stderr.count("the rule Bsah(ls) cannot match") == 1
+
+
+@pytest.mark.parametrize(("above", "key"), [("", "deny"), ("[sandbox]", "sandbox.deny")])
+async def test_an_untrusted_projects_misplaced_rules_get_a_warning(project, harness, above, key):
+    project.write_text(f'{above}\ndeny = ["Bash(touch *)"]')
+    assert f"{project}: unknown key {key} is ignored" in (await harness.create_session()).notices

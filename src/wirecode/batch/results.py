@@ -42,6 +42,7 @@ class Result(msgspec.Struct):
     cost: float | None = None
     session_id: str | None = None
     cwd: str | None = None
+    warnings: list[str] = []  # from opening the session
 
     @property
     def tokens(self) -> int:

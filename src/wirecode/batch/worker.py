@@ -54,6 +54,7 @@ async def _attempt(order: Order, harness: Harness, exhausted: Exhausted, result:
     session = await checkout.open(order.options)
     result.session_id = session.id
     result.cwd = checkout.cwd
+    result.warnings = list(session.notices)
 
     async def over_budget() -> bool:
         status = await session.status()

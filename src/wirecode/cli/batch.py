@@ -103,6 +103,14 @@ async def _run_all(
     if len(groups) < min(args.jobs, len(tasks)):
         say("Tasks that share a folder take turns. With `repo`, each gets a checkout of its own.")
     waiting = iter(groups)
+    warned: set[str] = set()
+
+    def warn(result: Result) -> None:
+        """Once for all clones, whose warnings differ only in their folder."""
+        for warning in result.warnings:
+            if (gist := warning.replace(result.cwd or "", "")) not in warned:
+                warned.add(gist)
+                say(one_line(f"warning: {result.id}: {warning}", 1000))
 
     async def take_lanes() -> None:
         for lane in waiting:
@@ -110,6 +118,7 @@ async def _run_all(
                 results.hold(task, ticket := results.ticket(task))
                 order = Order(task, ticket.name, options, check_timeout=args.check_timeout)
                 result = await perform(order)
+                warn(result)
                 cause = f" ({result.error.message})" if result.error else ""
                 say(one_line(f"{task.id}: {_outcome(result)}{cause}", 500))
                 if result.status == "unfinished":

@@ -1,5 +1,6 @@
 """The rules of one session, kept in step with the files that they come from."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
@@ -11,6 +12,10 @@ from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Stat
 from wirecode.permissions.patterns import Pattern, read_pattern
 from wirecode.permissions.rules import BoundRule
+
+_QUOTED_WHOLE = re.compile(r"""(["'`])[^"'`]*\*\1""")
+_REGEX_CLASS = re.compile(r"^[\w -]+\\[sb]")  # as in git\s+push
+_LIST = re.compile(r"^[\w-]+,|\*, ")  # as in curl, wget
 
 
 class ToolNames(Struct, frozen=True):
@@ -108,9 +113,23 @@ class RuleBook:
             return await _path_flaw(pattern, file)
         if not pattern.names(*(name for name, has in self._tools.own.items() if has)):
             return "cannot match: that tool takes no argument in a rule"
-        if pattern.names("Bash") and pattern.argument.startswith(("command:", "command=")):
+        return next(filter(None, (_subject_flaw(pattern, glob) for glob in pattern.globs)), None)
+
+
+def _subject_flaw(pattern: Pattern, glob: str) -> str | None:
+    if pattern.names("Bash"):
+        if glob.startswith(("command:", "command=")) or _QUOTED_WHOLE.fullmatch(glob):
             return "cannot match: write the command alone, as in Bash(git push *)"
-        return None
+        if glob.startswith("^") or _REGEX_CLASS.search(glob):
+            return "cannot match: it is a glob such as Bash(git push *), not a regular expression"
+        if _LIST.search(glob):
+            return "cannot match several commands that way: write them as {a,b}"
+    elif pattern.names("FetchURL"):
+        if not (pattern.by_domain or pattern.may_match("http")):
+            return "cannot match: a URL starts with https://; a host is written domain:example.com"
+    elif pattern.names("Grep") and glob.endswith("/**"):
+        return f"is about the search pattern, not where it looks; for that, write Read({glob})"
+    return None
 
 
 async def _path_flaw(pattern: Pattern, file: RuleFile) -> str | None:

@@ -102,17 +102,19 @@ class Pattern:
         self.about_paths = bool(self.argument) and self.names(*PATH_TOOLS)
         # A mount for a negated pattern would also cover what that leaves open.
         self.mountable = self.about_paths and not self.negated
-        self._by_domain = self.names("FetchURL") and globs[0].startswith("domain:")
+        self.by_domain = self.names("FetchURL") and globs[0].startswith("domain:")
         self.globs = [each for glob in globs for each in self._readings(glob)]
         self.literal = bool(self.argument) and not self.negated and all(map(is_literal, self.globs))
 
     def _readings(self, glob: str) -> list[str]:
         """The glob, and what Claude Code's forms of it mean."""
-        if self._by_domain:
+        if self.by_domain:
             return [glob.removeprefix("domain:").strip().lower()]
         if self.about_paths and glob.startswith("//"):
             return [glob[1:]]
         readings = [glob]
+        if self.names("Bash") and not set(glob) & set("'\"\\\n<#"):  # all its spaces part words
+            readings.append(glob := re.sub(" +", " ", glob).strip(" "))
         if self.names("Bash", "Skill") and glob.endswith(":*") and (prefix := glob[:-2].rstrip()):
             readings.append(f"{prefix}*" if prefix[-1] in "/=" else f"{prefix} *")
         if self.names("Agent", "Skill") and not self.names("Bash"):  # their subjects are lower case
@@ -125,7 +127,7 @@ class Pattern:
 
     def matches(self, *spellings: str) -> bool:
         """Whether the argument fits any spelling of one subject. `ls *` also fits `ls`."""
-        if self._by_domain:
+        if self.by_domain:
             spellings = tuple(map(_domain, spellings))
         return not self.argument or self.negated != any(
             fits(glob, text) or (glob.endswith(" *") and fits(glob[:-2], text))

@@ -62,6 +62,10 @@ class Opener(Struct, kw_only=True):
             stack.push_async_callback(models.close)
             tools = [tool for feature in self.features for tool in feature.tools]
             rules, about_rules = await open_rules(workspace, tools)
+            if rules.unreadable and options.needs_model and not options.approvals:
+                problem = next(iter(rules.unreadable.values()))
+                why = "Its rules are unknown and nobody is here to approve calls. Fix it first."
+                raise WirecodeError("CONFIG", f"{problem}. {why}")
             library = await load_library(workspace, rules, options.skills_dirs)
             self.notices += [*workspace.warnings, *about_rules, *library.warnings]
             profile = await self._profile(library, workspace, rules, state)

@@ -165,3 +165,11 @@ def test_a_batchs_clones_have_the_rules_and_warn_once(project, git, wirecode, mo
 async def test_an_untrusted_projects_misplaced_rules_get_a_warning(project, harness, above, key):
     project.write_text(f'{above}\ndeny = ["Bash(touch *)"]')
     assert f"{project}: unknown key {key} is ignored" in (await harness.create_session()).notices
+
+
+async def test_the_rules_of_a_package_in_a_repository_bind_below_it(project, decide, work, git):
+    git("init", "-q")
+    project.parent.rename(work / "app/.wirecode")
+    for cwd in (work / "app", work / "app/migrations"):
+        assert await decide("Write", work / "app/migrations/1.sql", cwd) == "deny"
+        assert await decide("Bash", "touch a", cwd) == "deny"

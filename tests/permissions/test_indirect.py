@@ -23,6 +23,15 @@ deny   cp uv.lock src
 allow  cp uv.lock backup
 deny   cp -r secret copy
 deny   tar czf all.tgz .
+deny   tar czf uv.lock src
+deny   tar -C src -cf uv.lock .
+allow  tar tf uv.lock
+allow  tar cf - src
+deny   zip -r uv.lock src
+ask    sed -n 's/a/b/w uv.lock' a.txt
+ask    sed '1r secret/key' a.txt
+ask    sed -f script.sed a.txt
+allow  sed -i 's/r x/w y/' a.txt
 ask    black uv.lock
 allow  jq . uv.lock
 ask    git diff

@@ -39,13 +39,13 @@ async def rule_files(local: Host, home: str, host: Host, project: Project) -> li
     users = partial(_claude_rules, anchor="~/.claude", trusted=())
     for name in CLAUDE_SETTINGS:
         files.append(RuleFile(host=local, path=f"{local.home}/{name}", parse=users))
-    projects = await _projects(host, project.root)
+    cwd = project.cwd or project.root
+    projects = await _projects(host, project.root, cwd)
     for folder, bases in projects.items():
         path = posixpath.join(folder, PROJECT_FILE)
         if not await is_personal(host, posixpath.dirname(path), home):
             files.append(RuleFile(host=host, path=path, parse=toml_rules, bases=bases))
     # Claude Code keeps its settings in the folder where it is started.
-    cwd = project.cwd or project.root
     for folder, bases in ({cwd: (cwd,)} | projects).items():
         for name in CLAUDE_SETTINGS if folder != host.home else ():
             path = posixpath.join(folder, name)
@@ -88,17 +88,19 @@ def _misplaced(tables: dict[str, Any]) -> list[str]:
     return found
 
 
-async def _projects(host: Host, root: str) -> dict[str, tuple[str, ...]]:
-    """Each folder whose rules bind at `root`, with the folders that those rules are about."""
+async def _projects(host: Host, root: str, cwd: str) -> dict[str, tuple[str, ...]]:
+    """Each folder whose rules bind at `cwd`, with the folders that those rules are about."""
     projects: dict[str, tuple[str, ...]] = {root: (root,)}
     # A worktree or a clone lacks a file that is ignored, or not committed yet.
     if main := await _original(host, root):
         projects = dict.fromkeys([root, main], (root, main))
-    folder = root
-    while folder != (folder := posixpath.dirname(folder)):
+    folders = [cwd]
+    while (parent := posixpath.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    for folder in folders:
         with suppress(OSError):
-            if await host.stat(posixpath.join(folder, PROJECT_FILE)):
-                projects.setdefault(folder, (folder,))
+            if folder not in projects and await host.stat(posixpath.join(folder, PROJECT_FILE)):
+                projects[folder] = (folder,)
     return projects
 
 

@@ -243,6 +243,10 @@ def _written(name: str, args: list[str]) -> list[str]:
     if name in _OUTPUTS:
         letter, long = _OUTPUTS[name].replace("=", "").split()
         return ParsedOptions(args, _OUTPUTS[name]).values(f"-{letter} {long}")
+    if name == "tar":
+        return _archives(args)
+    if name == "zip":
+        return ParsedOptions(args).operands[:1]
     if name in ("sed", "perl"):
         options = ParsedOptions(args, "ef= --expression=")
         if not options.has("-i --in-place"):
@@ -259,6 +263,15 @@ def _written(name: str, args: list[str]) -> list[str]:
     sources, target = (paths, folders[0] + "/") if folders else (paths[:-1], paths[-1])
     inside = [f"{target}/{path.rpartition('/')[2]}" for path in sources if target[-1:] in "./~"]
     return [target if sources else ".", *inside, *(sources if name == "mv" else [])]
+
+
+def _archives(args: list[str]) -> list[str]:
+    """Those that tar makes or changes. Its first options need no dash."""
+    dashed = [f"-{args[0]}", *args[1:]] if args and args[0].isalpha() else args
+    options = ParsedOptions(dashed, "fC= --file= --directory=")
+    if not options.has("-c -r -u --create --append --update --delete"):
+        return []
+    return [path for path in options.values("-f --file") if path != "-"]
 
 
 def danger(name: str, args: list[str], *, names_file: bool) -> str | None:

@@ -13,6 +13,8 @@ _INTERPRETER = re.compile(
 )
 _SCRIPT = re.compile(r".+\.(py|sh|[cm]?js|ts|rb|pl)")
 _AWK_REACHES = re.compile(r"system|getline|(?:^|[;}])(?>[^;}]*?print)[^;}]*[>|]")
+# A command or flag that reads or writes a file: `w out`, `3r in`, `s/a/b/gw out`.
+_SED_REACHES = re.compile(r"(^|[;{\n/|]|\d|\$) ?[gp]{0,2}[rRwW] +[\w.~/-]+($|\n)(?<!/)")
 _PACKER = re.compile(r"(gun|g|bun|b)zip2?|(un)?(xz|zstd|lzma|lz4|compress)|pigz")
 _IN_PLACE = {"dos2unix", "unix2dos", "sponge", "rename", "ed", "ex", "vi", "vim", "patch"}
 _COPIERS = {"cp", "rsync", "scp", "tar", "zip", "7z", "ag", "ack"}
@@ -98,6 +100,10 @@ def _runs_code(program: str, args: list[str]) -> bool:
         return not "".join(args[:1]).endswith("/activate")
     if name.endswith("awk"):
         return "-f" in args or any(map(_AWK_REACHES.search, args))
+    if name == "sed":
+        options = ParsedOptions(args, "ef= --expression= --file=")
+        scripts = options.values("-e --expression") or options.operands[:1]
+        return options.has("-f --file") or any(map(_SED_REACHES.search, scripts))
     installed = is_system(program) or folder.endswith(("/bin", "/.bin", "/sbin"))
     return bool(_SCRIPT.fullmatch(name)) or not installed
 

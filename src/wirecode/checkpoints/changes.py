@@ -14,6 +14,7 @@ from wirecode.checkpoints.manifest import (
     chain,
     compare,
     gaps,
+    parents,
     with_parents,
 )
 from wirecode.checkpoints.workspace import LiveFiles
@@ -87,6 +88,8 @@ async def _add(
     written = set(map(live.name, stretch.written))
     unnamed = changes.keys() - written - set(map(live.name, stretch.targets))
     foreign = ours.intersection(map(live.name, stretch.foreign))
+    # What is in a folder that another session copied, moved or removed went with that folder.
+    foreign |= {name for name in unnamed if not foreign.isdisjoint(parents(name))}
 
     broken = chain(history.undo, changes)
     created = {name: new.blob for name, (old, new) in changes.items() if old == ABSENT and new.blob}

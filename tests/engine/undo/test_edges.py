@@ -232,6 +232,21 @@ async def test_another_sessions_files_stay_and_unclaimed_ones_are_marked(harness
     assert (await other.rewind()).deleted == ("b", "c")
 
 
+async def test_a_folder_that_another_session_copied_or_moved_stays_whole(harness, model, work):
+    write(work, {"old/f": "f"})
+    waiting = bash(f"echo a >a; {wait_for('copy/f')}")
+    cast(model, main=[waiting, "done"], B=[bash("mv old new; cp -r new copy"), "done"])
+    one = await harness.create_session(mode="auto")
+    await one.prompt("A")
+    await until((work / "a").exists)
+    await (await harness.create_session(mode="auto")).run("B")
+    await one.idle()
+
+    done = await one.rewind()
+    assert done.reasons == dict.fromkeys(["copy/f", "new/f", "old/f"], ANOTHER_SESSIONS)
+    assert sorted(work.rglob("*")) == [work / name for name in ("copy", "copy/f", "new", "new/f")]
+
+
 async def test_each_turn_keeps_its_own_paths_while_both_are_at_work(session, model, work):
     child = Held(Call("Write", {"path": "child", "content": "x"}))
     delegate = Call("Agent", {"prompt": "CHILD", "run_in_background": True})

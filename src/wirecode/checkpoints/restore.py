@@ -68,6 +68,12 @@ async def plan_undo(
     todo = {name: (now[name] or old, new) for name, (old, new) in safe.items() if now[name] != new}
     unrecorded = history.pruned or history.partial or history.lost & picked
     in_vain = not _named(todo) and CHANGED_SINCE in map(reasons.get, left)
+    if undo and not todo and await _made_since(live, stretches[-1].began):
+        notes.append(
+            f"The folder {live.root} is newer than the turn, and nothing in it was restored."
+            " If the project has been renamed, move it back, redo, and rewind again."
+        )
+        in_vain = True
     source, target = await _save(live, todo)
     return RestorePlan(
         source=source,
@@ -175,6 +181,12 @@ async def _need_folder(live: LiveFiles) -> None:
             " Move it back, or make that path a symlink to it, and try again."
         )
         raise WirecodeError("REWIND_FAILED", message)
+
+
+async def _made_since(live: LiveFiles, time: float | None) -> bool:
+    """Whether the project's folder came to be after that time, where its file system can tell."""
+    times = (await live.times([""])).get("")
+    return times is not None and time is not None and times.born > time
 
 
 async def _check(live: LiveFiles, changes: Changes) -> tuple[Changes, dict[str, PathState | None]]:

@@ -327,3 +327,18 @@ async def test_an_undo_that_later_edits_block_entirely_is_incomplete(
     write(work, {"a": "mine"})
     assert (await session.rewind()).complete == complete
     assert texts(work) == {"a": "mine"}
+
+
+async def test_a_fresh_copy_in_a_renamed_projects_place_is_not_taken_for_it(session, turn, work):
+    write(work, {"a": "old"})
+    await turn("one", "echo new > a")
+    renamed = work.rename(work.with_name("renamed"))
+    write(work, {"a": "old"})
+    done = await session.rewind()
+    assert "newer than the turn" in done.notes[0] and not done.complete
+
+    shutil.rmtree(work)
+    renamed.rename(work)
+    await session.redo()
+    await session.rewind()
+    assert texts(work) == {"a": "old"}

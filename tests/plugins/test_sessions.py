@@ -133,3 +133,24 @@ def test_a_broken_plugin_is_named_and_costs_only_itself(wirecode, make, model, h
     assert "good:go" in model.requests[0].system
     assert "1 plugin" in wirecode("doctor").stdout
     assert "not a folder" in wirecode("-p", "hi", "--plugin-dir", "nowhere").stderr
+
+
+def test_a_plugins_profile_gets_its_folder_and_the_instructions(wirecode, make, model, work):
+    (work / "CLAUDE.md").write_text("Indent with tabs.")
+    root = make("kit", {"agents/critic.md": document("Finds fault", "You are a critic.")})
+    model.add(Call("Agent", {"prompt": "x", "subagent_type": "kit:critic"}), REPORT, "ok")
+    wirecode("-p", "go", "--plugin-dir", root)
+    system = model.requests[1].system
+    assert f"You are a critic.\n\nYou work in {work}." in system
+    assert "Indent with tabs." in system
+
+
+def test_a_profiles_fields_without_effect_are_named(wirecode, make, model):
+    fields = "Finds fault\nhooks:\n  Stop: [x]\nmcp-servers: [db]\nskills: ship\ncolor: red"
+    root = make("kit", {"agents/critic.md": document(fields, "You are a critic.")})
+    make("kit", {"agents/calm.md": document("Plans\npermissionMode: plan", "You plan.")})
+    shown = wirecode("plugin", "install", root).stdout
+    assert "Passed over: mcpServers in 1 agent profile" in shown
+    model.add("ok")
+    for text in (wirecode("-p", "go").stderr, wirecode("doctor").stdout):
+        assert "ignores hooks, mcpServers, skills in the agent profile kit:critic." in text

@@ -23,7 +23,10 @@ def checked(
     usable = {}
     lacking_model: dict[str, list[str]] = defaultdict(list)
     lacking_tool: dict[str, list[str]] = defaultdict(list)
+    unheeded: dict[str, list[str]] = defaultdict(list)
     for name, profile in profiles.items():
+        for field in profile.unheeded:
+            unheeded[field].append(name)
         model = _model(profile.model, config, env) if profile.model else ""
         if model is None:
             lacking_model[profile.model].append(name)
@@ -37,6 +40,8 @@ def checked(
         warnings.append(line(f"No model is defined for {gap}; the session's model is used."))
     if lacking_tool:
         warnings.append(line(f"No built-in tool answers to {_gap(lacking_tool)}."))
+    if unheeded:
+        warnings.append(line(f"Wirecode ignores {_gap(unheeded)}."))
     return usable, warnings
 
 

@@ -32,6 +32,7 @@ class Profile(Struct, frozen=True):
     read_only: bool = False
     within: "Profile | None" = None  # the profile that a project replaced with this one
     path: str = ""  # empty if it is built in
+    unheeded: tuple[str, ...] = ()  # the fields that it has, and that have no effect here
 
     def allows(self, tool_name: str) -> bool:
         def listed(patterns: Sequence[str]) -> bool:
@@ -50,6 +51,18 @@ class Profile(Struct, frozen=True):
         return re.sub(r"\$\{(\w+)\}", lambda m: variables.get(m[1], m[0]), self.prompt).strip()
 
 
+# Fields of Claude Code's that would change how a subagent runs there.
+UNHEEDED = (
+    "hooks",
+    "mcpServers",
+    "skills",
+    "maxTurns",
+    "effort",
+    "memory",
+    "isolation",
+    "background",
+    "initialPrompt",
+)
 _NAME = r"[\w.-]{1,64}"
 _READING = ("Read", "Grep", "Glob", "Bash", "ReadMediaFile", "FetchURL", "WebSearch")
 _CHILD = "${base_prompt}\n\n"
@@ -169,7 +182,15 @@ def _profile(document: Document) -> Profile:
         model=_model(document),
         read_only=document.flag("readOnly") or document.text("permissionMode") == "plan",
         path=document.path,
+        unheeded=_unheeded(document),
     )
+
+
+def _unheeded(document: Document) -> tuple[str, ...]:
+    fields = [key for key in UNHEEDED if document.fields.get(key.lower())]
+    if document.text("permissionMode") not in ("", "default", "plan"):
+        fields.append("permissionMode")
+    return tuple(fields)
 
 
 def _tools(document: Document) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:

@@ -3,12 +3,14 @@
 import asyncio
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct
 
 from wirecode.config import load, models
 from wirecode.config.files import line
+from wirecode.config.profiles import Profile
+from wirecode.config.skills import Skill
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted, one_line
 from wirecode.host.local import LocalHost
@@ -163,8 +165,8 @@ class Actions(Struct, frozen=True, kw_only=True):
         }
         parts = ", ".join(counted(count, kind) for kind, count in counts.items() if count)
         self._say(f"It has {parts or 'nothing that Wirecode can use'}.")
-        unheeded = Counter(key for skill in contents.skills.values() for key in skill.unheeded)
-        fields = [f"{key} in {counted(count, 'skill')}" for key, count in unheeded.items()]
+        fields = _unheeded(contents.skills.values(), "skill")
+        fields += _unheeded(contents.profiles.values(), "agent profile")
         for note in (*record.left_out, *plugin.passed_over, *contents.warnings, *fields):
             self._say(f"Passed over: {note.replace(f'{plugin.root}/', '')}")
         commands = consent.commands(plugin)
@@ -187,6 +189,11 @@ async def _contents(plugin: Plugin) -> Contents:
         return await load_contents(local, Active(plugin, {}))
     finally:
         await local.close()
+
+
+def _unheeded(parts: Iterable[Skill | Profile], kind: str) -> list[str]:
+    counts = Counter(field for part in parts for field in part.unheeded)
+    return [f"{field} in {counted(count, kind)}" for field, count in counts.items()]
 
 
 def _bare(name: str) -> str:

@@ -110,5 +110,5 @@ def _add_profile(found: Contents, active: Active, profile: Profile, path: str) -
     subagents = profile.subagents
     if subagents:  # it may mean its plugin's own, or the user's
         subagents = (*subagents, *(prefix + each for each in subagents))
-    prompt = active.fill(profile.prompt)
+    prompt = active.fill(profiles.with_context(profile).prompt)
     found.profiles[name] = replace(profile, name=name, prompt=prompt, subagents=subagents)

@@ -14,6 +14,7 @@ from wirecode.tools.job import Job
 
 DESCRIPTION = "Mark the goal complete (verified), blocked (you need the user) or active again."
 CHECK_TIMEOUT_S = 1800
+REJOINS = True  # its only effect is logged with its result, and a check may be run again
 
 
 class Args(Struct):

@@ -5,6 +5,7 @@ import ipaddress
 import socket
 import ssl
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from wirecode.llm.errors import ProviderError
@@ -50,6 +51,7 @@ def _within(host: str, *networks: str) -> bool:
         return False
 
 
+@lru_cache
 def is_loopback(host: str) -> bool:
     return f".{host}".endswith(".localhost") or _within(host, "127.0.0.0/8", "::1", "0.0.0.0")
 

@@ -1,6 +1,7 @@
 """What an agent is given: its tools and its system prompt. `prompts` words both."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import cache, partial
 
 from wirecode.config.profiles import Profile
 from wirecode.core import records as r
@@ -54,6 +55,9 @@ class Toolset:
         self._allowed = toolset.allowed_by(lineage, workspace.config)
         self._entries = [entry for entry in catalogue.entries if self._allowed(entry.name)]
         self._skills = [skill for skill in library.skills.values() if skill.model_invocable]
+        self._has_unlisted = cache(  # by window; listing hundreds of skills at each step is dear
+            partial(offerings.has_unlisted, self._skills, self.delegates, allowed=self._allowed)
+        )
         self._facts: object = None
         self._tools: dict[str, Tool] = {}
 
@@ -71,9 +75,7 @@ class Toolset:
             attending=self._attending(),
             has_skills=bool(self._skills),
             has_delegates=bool(self.delegates),
-            has_unlisted=offerings.has_unlisted(
-                self._skills, self.delegates, model.window, allowed=self._allowed
-            ),
+            has_unlisted=self._has_unlisted(model.window),
         )
         named_by_user = bool(config.tools.enabled) or self._lineage[-1].tools is not None
         entries = toolset.chosen(self._entries, offer, named_by_user)
@@ -88,9 +90,8 @@ class Toolset:
 
     def absence(self, name: str) -> str | None:
         """Why a tool that the agent may use is not on offer, if its entry says so."""
-        if name in self.tools():
-            return None
-        return next((entry.absence for entry in self._entries if entry.name == name), None)
+        absence = next((entry.absence for entry in self._entries if entry.name == name), None)
+        return absence if absence and name not in self.tools() else None
 
     def update(self) -> tuple[r.ConfigUpdate | None, list[str]]:
         """The record that brings the log up to date, and what was cut to fit the window."""

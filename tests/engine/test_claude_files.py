@@ -124,3 +124,25 @@ async def test_status_lists_what_was_loaded_and_passed_over(harness, work):
         ("Passed over", "model in .claude/settings.json: only its rules and hooks are read"),
         ("Passed over", "allowed-tools in /go: a skill runs with the session's model and rules"),
     ]
+
+
+def test_local_settings_switch_off_the_projects_hooks_only(wirecode, configure, model, work):
+    configure('[[hooks]]\nevent = "Stop"\ncommand = "touch mine"')
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": "touch theirs"}]}]}
+    put(work / ".claude/settings.json", json.dumps({"hooks": hooks}))
+    wirecode("trust")
+    put(work / ".claude/settings.local.json", '{"disableAllHooks": true}')
+    model.add("ok")
+    wirecode("-p", "go")
+    assert (work / "mine").exists() and not (work / "theirs").exists()
+    assert "settings.local.json sets disableAllHooks" in wirecode("-p", "/status").stdout
+
+
+async def test_a_rejected_server_does_not_start(wirecode, harness, work, home):
+    server = {"command": "true"}
+    put(home / "mcp.json", json.dumps({"mcpServers": {"mine": server}}))
+    put(work / ".mcp.json", json.dumps({"mcpServers": {"wanted": server, "rejected": server}}))
+    put(work / ".claude/settings.local.json", '{"disabledMcpjsonServers": ["rejected", "mine"]}')
+    wirecode("trust")
+    session = await harness.create_session()
+    assert {each.name for each in await session.mcp_status()} == {"mine", "wanted"}

@@ -18,6 +18,8 @@ _PATH_TOOLS = ("Read", "Edit", "Write", "MultiEdit", "NotebookEdit")
 class Settings(Struct, frozen=True, kw_only=True):
     rules: list[Rule]
     hooks: list[Hook]
+    hooks_off: bool  # holds for the files beside it too
+    servers_off: list[str]  # of those in `.mcp.json`
     unused: list[str]  # the keys that mean nothing here
     warnings: list[str]
 
@@ -58,11 +60,21 @@ def parse(data: bytes, path: str, anchor: str = ".") -> Settings:
             else:
                 raise mistake(path, f"the {decision} rule {text} is not Tool or Tool(argument)")
     events = document.pop("hooks", None)
-    disabled = document.pop("disableAllHooks", False)
-    hooks, about_hooks = claude_hooks.parse(None if disabled else events, path)
+    hooks_off = bool(document.pop("disableAllHooks", False))
+    hooks, about_hooks = claude_hooks.parse(None if hooks_off else events, path)
+    servers_off = []
+    if isinstance(document.get("disabledMcpjsonServers"), list):
+        servers_off = list(map(str, document.pop("disabledMcpjsonServers")))
     document.pop("$schema", None)
     unused = [*document, *(f"permissions.{key}" for key in permissions)]
-    return Settings(rules=rules, hooks=hooks, unused=unused, warnings=warnings + about_hooks)
+    return Settings(
+        rules=rules,
+        hooks=hooks,
+        hooks_off=hooks_off,
+        servers_off=servers_off,
+        unused=unused,
+        warnings=warnings + about_hooks,
+    )
 
 
 def _patterns(shape: re.Match[str], decision: str, anchor: str) -> list[str]:

@@ -37,6 +37,7 @@ class Project(msgspec.Struct, frozen=True):
     cwd: str = ""
     allowed: dict[str, list[Rule]] = {}  # by Claude Code's settings file; empty unless trusted
     hooks: list[Hook] = []  # from those files; empty unless trusted
+    servers_off: list[str] = []  # those in `.mcp.json` that these files reject
     loaded: list[str] = []  # these two are for the user
     passed_over: list[str] = []
 
@@ -70,12 +71,20 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
         except WirecodeError as error:  # must not keep anybody out of a repository
             warnings.append(f"{error}; skipped")
     settings = await _claude_settings(host, [root, cwd])
+    if any(each.hooks_off for each in settings.values()):
+        settings = {path: replace(each, hooks=[]) for path, each in settings.items()}
     unused = []
+    servers_off = []
     for path, each in settings.items():
         warnings += each.warnings
+        servers_off += each.servers_off
+        if each.hooks_off:
+            unused.append(f"the hooks in the project's .claude: {path} sets disableAllHooks")
+        if each.servers_off:
+            unused.append(f"{', '.join(each.servers_off)} in .mcp.json: disabled in {path}")
         if each.unused:
             unused.append(f"{', '.join(each.unused)} in {path}: only its rules and hooks are read")
-    found = Project(root, cwd=cwd, warnings=warnings, passed_over=unused)
+    found = Project(root, cwd=cwd, warnings=warnings, passed_over=unused, servers_off=servers_off)
     # Its other rules only tighten, so they need no trust and a change to them does not end it.
     loosening = {path: each for path, each in settings.items() if each.allowing or each.hooks}
     if not (files or loosening):

@@ -78,6 +78,10 @@ def _config(path: Path, anchor: str, report: Report) -> Table:
         config |= mode
         taken.add("permissions.defaultMode")
     unused = [key for key in found.unused if key not in taken] + [f"env.{key}" for key in env]
+    if found.hooks_off:
+        report.notes.append(f"{path} sets disableAllHooks, so its hooks are not imported.")
+    if found.servers_off:
+        unused.append("disabledMcpjsonServers")
     settings.note_unequalled(path, unused, report)
     return config
 

@@ -33,7 +33,8 @@ def configured(
         return {}, []
     from wirecode.features.mcp import settings
 
-    servers, warnings = settings.load(workspace.home, files, workspace.env)
+    rejected = workspace.project.servers_off
+    servers, warnings = settings.load(workspace.home, files, workspace.env, rejected=rejected)
     for plugin in of_plugins:
         servers = settings.of_plugin(plugin, workspace.env, warnings) | servers
     try:

@@ -72,7 +72,11 @@ class McpServer(Struct, frozen=True, omit_defaults=True, rename="camel", kw_only
 
 
 def load(
-    home: str, project_files: Sequence[tuple[str, bytes]], env: Mapping[str, str]
+    home: str,
+    project_files: Sequence[tuple[str, bytes]],
+    env: Mapping[str, str],
+    *,
+    rejected: Sequence[str] = (),
 ) -> tuple[dict[str, McpServer], list[str]]:
     """The user's servers, then the project's, where a later name wins; and warnings."""
     servers: dict[str, McpServer] = {}
@@ -84,6 +88,8 @@ def load(
             warnings.append(error.message)
             continue
         for name, entry in entries.items():
+            if name in rejected and os.path.basename(path) == ".mcp.json":
+                continue
             try:
                 server = _server(entry, path, env)
                 msgspec.json.encode([name, server])  # a lone surrogate would fail in transit

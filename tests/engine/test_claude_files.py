@@ -146,3 +146,14 @@ async def test_a_rejected_server_does_not_start(wirecode, harness, work, home):
     wirecode("trust")
     session = await harness.create_session()
     assert {each.name for each in await session.mcp_status()} == {"mine", "wanted"}
+
+
+def test_a_command_that_a_built_in_one_hides_is_pointed_out(wirecode, model, work):
+    put(work / ".claude/commands/status.md", "Say how far we are.")
+    put(work / ".claude/commands/clear.md", "Empty the cache.")
+    assert "/skill:status runs" in wirecode("-p", "/status").stderr
+    listed = wirecode("-p", "/help").stdout
+    assert "/skill:status" in listed and "/skill:clear" in listed
+    model.add("ok")
+    wirecode("-p", "/skill:status")
+    assert "Say how far we are." in model.requests[0].user_texts[-1]

@@ -34,12 +34,13 @@ class CommandsApi:
 
     @served
     async def commands(self) -> list[CommandInfo]:
-        skills = self._library.skills.values()
-        return [
-            *(command.info for command in self._commands()),
-            *(CommandInfo(skill.name, skill.description, prompts=True) for skill in skills),
-            *(prompt for runtime in self._runtimes for prompt in runtime.prompts()),
-        ]
+        listed = [command.info for command in self._commands()]
+        taken = {name for each in listed for name in (each.name, *each.aliases)}
+        for key, skill in self._library.skills.items():
+            is_hidden = key in taken or key in TERMINAL_ONLY
+            name = f"skill:{skill.name}" if is_hidden else skill.name
+            listed.append(CommandInfo(name, skill.description, prompts=True))
+        return listed + [prompt for runtime in self._runtimes for prompt in runtime.prompts()]
 
     @served
     async def run_command(self, text: str) -> CommandResult | None:
@@ -49,6 +50,8 @@ class CommandsApi:
         name = word[1:].lower()
         for command in self._commands():
             if name == command.info.name or name in command.info.aliases:
+                if skill := self._library.skills.get(name):
+                    self._scope.notice(f"/{name} is taken; /skill:{name} runs {skill.path}.")
                 return await command.run("".join(rest).strip(), self._attendance())
         if name in TERMINAL_ONLY:
             raise WirecodeError("USAGE", f"/{name} works only in the terminal UI.")

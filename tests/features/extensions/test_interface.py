@@ -249,6 +249,8 @@ async def test_failing_functions_are_named_and_the_turn_goes_on(opened, model):
     said = [each.text for each in events if isinstance(each, Notice) and "faulty" in each.text]
     for cause in ("sys.exit(3)", "CancelledError", "returned int", "ZeroDivisionError"):
         assert sum(cause in text for text in said) == 1, said
+    unchecked = [text for text in said if "calls go on without this before_call check" in text]
+    assert len(unchecked) == 1 and "faulty failed in leave" in unchecked[0]
 
 
 async def test_a_command_whose_name_is_taken_goes_by_its_extensions(opened):

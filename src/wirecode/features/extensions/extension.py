@@ -71,7 +71,11 @@ class Extension:
         except Failed as failure:
             cause = str(failure)
         name = getattr(handler, "__name__", "a handler")
-        text = f"The extension {self.name} failed in {name}, which is skipped: {cause}"
+        if handler in self.parts.before_call:
+            outcome = "so calls go on without this before_call check"
+        else:
+            outcome = "which is skipped"
+        text = f"The extension {self.name} failed in {name}, {outcome}: {cause}"
         if text not in self._said:
             self._said.add(text)
             self._say(text)

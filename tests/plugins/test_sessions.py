@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import REPORT
 from wirecode import WirecodeError
+from wirecode.plugins import active
 from wirecode.testing import Call
 
 PLAIN = Path(__file__).parents[1] / "features/mcp/plain_server.py"
@@ -154,3 +155,10 @@ def test_a_profiles_fields_without_effect_are_named(wirecode, make, model):
     model.add("ok")
     for text in (wirecode("-p", "go").stderr, wirecode("doctor").stdout):
         assert "ignores hooks, mcpServers, skills in the agent profile kit:critic." in text
+
+
+def test_a_first_run_with_a_plugin_makes_a_private_home(make, tmp_path):
+    home = tmp_path / "new-home"
+    active.load(str(home), [str(make("kit", hooked("true")))], str(tmp_path))
+    assert (home / "plugins/data/kit").is_dir()
+    assert home.stat().st_mode & 0o777 == 0o700

@@ -61,7 +61,7 @@ def load(home: str, folders: Sequence[str], project: str) -> tuple[list[Active],
 def _activate(store: Store, plugin: Plugin, project: str) -> Active:
     data = store.data(plugin.name)
     if plugin.hooks or plugin.servers:
-        os.makedirs(data, 0o700, exist_ok=True)
+        store.create_data(plugin.name)
     variables = dict.fromkeys(ROOT_NAMES, plugin.root) | dict.fromkeys(DATA_NAMES, data)
     return Active(plugin, variables | {"CLAUDE_PROJECT_DIR": project})
 

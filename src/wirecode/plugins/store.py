@@ -63,6 +63,10 @@ class Store:
     def data(self, name: str) -> str:
         return f"{self.folder}/data/{name}"
 
+    def create_data(self, name: str) -> None:
+        self._create()
+        os.makedirs(self.data(name), 0o700, exist_ok=True)
+
     def market_root(self, name: str) -> str:
         return f"{self.folder}/marketplaces/{name}"
 

@@ -157,3 +157,14 @@ def test_a_command_that_a_built_in_one_hides_is_pointed_out(wirecode, model, wor
     model.add("ok")
     wirecode("-p", "/skill:status")
     assert "Say how far we are." in model.requests[0].user_texts[-1]
+
+
+def test_a_changed_call_that_is_refused_shows_the_rule(wirecode, model, work):
+    answer = {"hookSpecificOutput": {"updatedInput": {"command": "rm keep"}}}
+    hooks = {"PreToolUse": [{"hooks": [{"command": f"echo '{json.dumps(answer)}'"}]}]}
+    settings = {"hooks": hooks, "permissions": {"deny": ["Bash(rm *)"]}}
+    put(work / ".claude/settings.json", json.dumps(settings))
+    wirecode("trust")
+    model.add(Call("Bash", {"command": "ls"}), "ok")
+    assert "✗ Bash: Refused: the rule Bash(rm *)" in wirecode("-p", "go").stderr
+    assert 'arguments to {"command":"rm keep"}' in model.requests[1].results[0]

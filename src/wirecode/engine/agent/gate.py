@@ -232,7 +232,7 @@ class Gate:
         if advised := self._state.calls[result.id].advice:
             if advised.call:
                 arguments = clip(advised.call.arguments, LONGEST_ECHO)
-                notes.append(f"[The user's set-up changed this call's arguments to {arguments}]")
+                notes.append(f"The user's set-up changed this call's arguments to {arguments}")
             notes += advised.context
         if parsed := self._parsed.get(result.id):
             for runtime in self._runtimes:

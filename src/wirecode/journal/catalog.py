@@ -73,7 +73,9 @@ def find(home: str, cwd: str, id: str, features: Features) -> str:
             # Replaying is the caller's next step, so only a short log is worth a look here.
             if stat.st_size > 200_000 or _describe(folder, stat, features).title:
                 return folder
-        raise WirecodeError("NO_SESSION", f"No session was started in {cwd} yet. {_ELSEWHERE}")
+        moved = "If the project was renamed or moved, name its session by id."
+        problem = f"No session was started in {cwd} yet. {moved}"
+        raise WirecodeError("NO_SESSION", f"{problem} {_ELSEWHERE}")
     names = {os.path.basename(folder): folder for folder in _folders(home, None)}
     found = [names[id]] if id in names else [f for n, f in names.items() if n.startswith(id)]
     found = [folder for folder in found if os.path.exists(Log(folder).path)]

@@ -1,12 +1,16 @@
 """Where rules come from, and what they mean wherever a session starts."""
 
 import json
+import re
 import subprocess
 
 import pytest
 
+from tests.config.test_load import FROM_KIMI_CODE
 from tests.support import REPORT
 from wirecode import Harness
+from wirecode.config.rule_files import toml_rules
+from wirecode.core.errors import WirecodeError
 from wirecode.testing import Call
 
 RULES = '[permission]\ndeny = ["Edit(migrations/**)", "Bash(touch *)"]\nallow = ["Bash(make)"]\n'
@@ -161,10 +165,44 @@ def test_a_batchs_clones_have_the_rules_and_warn_once(project, git, wirecode, mo
     assert done.stderr.count("the rule Bsah(ls) cannot match") == 1
 
 
-@pytest.mark.parametrize(("above", "key"), [("", "deny"), ("[sandbox]", "sandbox.deny")])
-async def test_an_untrusted_projects_misplaced_rules_get_a_warning(project, harness, above, key):
-    project.write_text(f'{above}\ndeny = ["Bash(touch *)"]')
-    assert f"{project}: unknown key {key} is ignored" in (await harness.create_session()).notices
+@pytest.mark.parametrize(
+    ("text", "spelling"),
+    [
+        ('deny = ["Bash"]', "deny = [...] under [permission]"),
+        ('[sandbox]\ndeny = ["Bash"]', "deny = [...] under [permission]"),
+        ('[permissions]\ndeny = ["Bash"]', "deny = [...] under [permission]"),
+        ('[permission]\ndenied = ["Bash"]', "deny = [...] under [permission]"),
+        ('[permission]\ndney = "Bash"', "deny = [...] under [permission]"),
+        ('premission.Ask = ["Bash"]', "ask = [...] under [permission]"),
+        ('[[permission.rule]]\ndecision = "deny"\npattern = "Bash"', "[[permission.rules]]"),
+        ('[[rules]]\ndecision = "ask"\ntool = "Bash"', "[[permission.rules]]"),
+    ],
+)
+def test_misspelt_rules_are_refused_with_the_right_spelling(text, spelling):
+    with pytest.raises(WirecodeError, match=re.escape(spelling)):
+        toml_rules(text.encode(), "config.toml")
+
+
+def test_unknown_keys_that_guard_nothing_cost_no_rule():
+    harmless = """
+        permissions = {allow = ["Bash"], deny = [], additionalDirectories = ["a"]}
+        providers.p.env.ASK = "1"
+        [permission]
+        mode = "ask"
+        rules = [{decision = "deny", pattern = "Bash", scope = "user"}]
+    """
+    rules, _ = toml_rules(harmless.encode(), "config.toml")
+    assert [rule.pattern for rule in rules] == ["Bash"]
+    toml_rules(FROM_KIMI_CODE.encode(), "config.toml")
+
+
+@pytest.mark.parametrize("is_users", [True, False])
+def test_a_headless_run_stops_at_misspelt_rules(project, configure, wirecode, model, is_users):
+    write = configure if is_users else project.write_text
+    write('[permissions]\ndeny = ["Bash(touch *)"]')
+    done = wirecode("-p", "go")
+    assert done.returncode and "permissions.deny is not a setting; write deny" in done.stderr
+    assert not model.requests
 
 
 async def test_the_rules_of_a_package_in_a_repository_bind_below_it(project, decide, work, git):

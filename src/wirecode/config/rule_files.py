@@ -5,19 +5,21 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from msgspec import Struct
 
-from wirecode.config.files import decode, is_personal, line
+from wirecode.config.files import decode, is_personal
 from wirecode.config.load import check, parse_toml
+from wirecode.config.misspelt_rules import refuse_misspelt
 from wirecode.config.project import CLAUDE_SETTINGS, Project
 from wirecode.config.schema import Rule
 from wirecode.host.base import Host
 
 PROJECT_FILE = ".wirecode/config.toml"
 _LOCAL_ORIGIN = re.compile(r'^\[remote "origin"\]\n\turl = (?:file://)?(/.+?)(?:/\.git)?/?$', re.M)
-_ABOUT_RULES = re.compile(r"permission|^[ \t]*(deny|ask|\[*rules)\b", re.I | re.M)
+_ABOUT_RULES = re.compile(
+    r"permis|\b(den[yi]\w*|asks?|decision)[ \t]*=|^[ \t]*(deny|ask|\[*rules)\b", re.I | re.M
+)
 
 # From a file's bytes and path to its rules and warnings. It raises a `WirecodeError` if it cannot.
 Parser = Callable[[bytes, str], tuple[list[Rule], list[str]]]
@@ -69,23 +71,10 @@ def toml_rules(data: bytes, path: str) -> tuple[list[Rule], list[str]]:
     if not _ABOUT_RULES.search(decode(data, path)):
         return [], []
     tables = parse_toml(data, path)
+    refuse_misspelt(tables, path)
     wanted = {key: tables[key] for key in tables if key.lower().startswith("permission")}
     config, warnings = check(wanted, path)
-    others = {key: tables[key] for key in tables if key not in wanted}
-    warnings += [line(f"{path}: unknown key {key} is ignored") for key in _misplaced(others)]
     return config.permission.rules, warnings
-
-
-def _misplaced(tables: dict[str, Any]) -> list[str]:
-    """Lists of rules that lack their `[permission]` line, at the top or under another table."""
-    found = []
-    waiting = list(tables.items())
-    for key, value in waiting:
-        if isinstance(value, dict):
-            waiting += [(f"{key}.{name}", inner) for name, inner in value.items()]
-        elif isinstance(value, list) and key.rpartition(".")[2] in ("deny", "ask", "rules"):
-            found.append(key)
-    return found
 
 
 async def _projects(host: Host, root: str, cwd: str) -> dict[str, tuple[str, ...]]:

@@ -11,6 +11,8 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted
 from wirecode.sdk.harness import Harness
 
+MAX_ADDRESS = 65_536  # characters
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
@@ -97,8 +99,11 @@ async def _login(harness: Harness, name: str, open_browser: bool) -> None:
     pasted: list[object] = []  # keeps these calls alive; the last call reports how they went
 
     def read() -> None:
-        if not (line := sys.stdin.readline()):
+        if not (line := sys.stdin.readline(MAX_ADDRESS + 1)):
             loop.remove_reader(0)
+        elif len(line) > MAX_ADDRESS:
+            loop.remove_reader(0)
+            say(f"An address has at most {MAX_ADDRESS:,} characters; only the browser is awaited.")
         elif line.strip():
             pasted.append(
                 asyncio.gather(harness.mcp_login_finish(name, line.strip()), return_exceptions=True)

@@ -1,7 +1,10 @@
 """Reading the files that users write, whichever machine they are on."""
 
+import os
+
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import printable
+from wirecode.host import files
 from wirecode.host.base import Host
 
 MAX_BYTES = 1 << 20
@@ -36,6 +39,15 @@ async def read(host: Host, path: str) -> bytes | None:
         return None
     except OSError as error:
         raise mistake(path, f"cannot be read: {error.strerror or error}") from None
+
+
+def read_whole(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
+    """All of a regular file on this machine. One that is past `limit` is refused, not cut."""
+    name = os.fspath(path)
+    data = files.read(name, 0, limit + 1)
+    if len(data) > limit:
+        raise mistake(name, f"is larger than the limit of {limit >> 20} MiB")
+    return data
 
 
 async def read_markdown(host: Host, path: str) -> str | None:

@@ -6,11 +6,13 @@ from typing import Any
 import msgspec
 
 from wirecode.config import claude_settings
+from wirecode.config.files import read_whole
 from wirecode.config.load import Table
 from wirecode.config.schema import Hook
 from wirecode.importer import settings
 from wirecode.importer.report import Report
 
+MAX_STATE_BYTES = 256 << 20
 SETTINGS = ("settings.json", "settings.local.json")
 COPIED = {
     "skills": ("skills", "skill"),
@@ -55,7 +57,7 @@ def hook_tables(hooks: list[Hook]) -> list[Table]:
 
 
 def _config(path: Path, anchor: str, report: Report) -> Table:
-    data = path.read_bytes()
+    data = read_whole(path)
     found = claude_settings.parse(data, str(path), anchor)
     document = claude_settings.read_json(data, str(path))
     report.notes += found.warnings
@@ -103,7 +105,8 @@ def _provider(env: dict[str, Any], key_command: object) -> tuple[str, Table]:
 
 def _servers(path: Path, home: Path, report: Report) -> None:
     # The file also holds caches and history, so it is often past our limit for settings.
-    state = msgspec.json.decode(path.read_text("utf-8-sig").strip() or "{}", type=_State)
+    text = read_whole(path, MAX_STATE_BYTES).decode("utf-8-sig")
+    state = msgspec.json.decode(text.strip() or "{}", type=_State)
     settings.add_servers(state.servers, home, report)
     for folder, project in state.projects.items():
         if names := ", ".join(project.servers):

@@ -7,6 +7,7 @@ import msgspec
 
 from wirecode.config import claude_hooks
 from wirecode.config.claude_settings import read_json
+from wirecode.config.files import read_whole
 from wirecode.config.load import Table, parse_toml, read_config
 from wirecode.importer import settings
 from wirecode.importer.claude import hook_tables
@@ -62,7 +63,7 @@ def import_codex(source: Path, home: Path, report: Report) -> None:
         settings.note_unequalled(path, [*theirs, *unused], report)
     if (path := source / "hooks.json").is_file():
         with report.attempt(str(path)):
-            hooks = _hooks(read_json(path.read_bytes(), str(path)).get("hooks"), path, report)
+            hooks = _hooks(read_json(read_whole(path), str(path)).get("hooks"), path, report)
             settings.add_config({"hooks": hooks}, home, report, str(path))
     for name, (ours, kind) in COPIED.items():
         settings.copy_all(source / name, home / ours, home, kind, report)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from wirecode.config.files import decode, mistake
+from wirecode.config.files import decode, mistake, read_whole
 from wirecode.config.load import Table
 from wirecode.importer.report import Report
 from wirecode.permissions.patterns import escape
@@ -25,7 +25,7 @@ class _PrefixRule(Struct):
 
 def read_rules(path: Path, report: Report) -> list[Table]:
     try:
-        statements = ast.parse(decode(path.read_bytes(), str(path)).lstrip(" ")).body
+        statements = ast.parse(decode(read_whole(path), str(path)).lstrip(" ")).body
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise mistake(str(path), f"cannot be read: {error}") from None
     rules = []

@@ -5,8 +5,10 @@ import hashlib
 from bisect import bisect_right
 from pathlib import Path
 
+from wirecode.config.files import read_whole
 from wirecode.llm.messages import Json, Media, Part, Text, Think
 
+MAX_MEDIA_BYTES = 256 << 20
 HEAD_TOKENS = 2000
 TAIL_TOKENS = 18_000
 Parts = tuple[Part, ...]
@@ -35,7 +37,7 @@ def _media(url: str, folder: Path, blobs: dict[str, bytes]) -> Part:
     if scheme == "data":
         data = base64.b64decode(rest.partition(",")[2])
     elif scheme == "blobref" and rest.isalnum() and (folder / "blobs" / rest).is_file():
-        data = (folder / "blobs" / rest).read_bytes()
+        data = read_whole(folder / "blobs" / rest, MAX_MEDIA_BYTES)
     else:
         return Text(f"[media that was not stored with the session: {url}]")
     blobs[name := hashlib.sha256(data).hexdigest()] = data

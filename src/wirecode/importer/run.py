@@ -43,7 +43,9 @@ def import_kimi(
     plugins.import_plugins(theirs, ours, report)
     folders = sorted(filter(Path.is_dir, theirs.glob("sessions/[!.]*/[!.]*")))
     known = {path.name: path for path in ours.glob("sessions/*/*")}
-    cwds = sessions.indexed_cwds(theirs)
+    cwds: dict[str, str] = {}
+    with report.attempt(str(theirs)):
+        cwds = sessions.indexed_cwds(theirs)
     for done, folder in enumerate(folders):
         progress(done, len(folders))
         with report.attempt(str(folder)):

@@ -9,8 +9,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from wirecode.config.files import read_whole
 from wirecode.core import records as r
 from wirecode.core.text import one_line, to_json
+from wirecode.host import files
 from wirecode.importer import content, protocols
 from wirecode.importer.report import Report
 from wirecode.importer.transcript import Transcript
@@ -20,6 +22,7 @@ from wirecode.llm.messages import Json
 
 MAIN_LOG = "agents/main/wire.jsonl"
 MAX_LOG_BYTES = 1 << 30
+MAX_METADATA_BYTES = 64 << 20  # the index, or a session's state
 # What reading a record of the wrong shape raises.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 
@@ -27,8 +30,8 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError,
 def indexed_cwds(source: Path) -> dict[str, str]:
     """Each session's folder by its id. Early versions keep it nowhere else but in the log."""
     cwds = {}
-    with suppress(OSError), open(source / "session_index.jsonl", "rb") as file:
-        for line in file:
+    with suppress(OSError):
+        for line in read_whole(source / "session_index.jsonl", MAX_METADATA_BYTES).splitlines():
             with suppress(*MALFORMED):
                 entry = json.loads(line)
                 cwds[entry["sessionId"]] = entry["workDir"]
@@ -42,7 +45,7 @@ def import_session(folder: Path, home: Path, cwd: str, report: Report) -> Path:
     logs = sorted(set(folder.glob("agents/*/wire.jsonl")) - {folder / MAIN_LOG})
     agents = {r.MAIN: main} | {log.parent.name: _read(log, blobs, report) for log in logs}
     try:
-        state = dict(json.loads((folder / "state.json").read_bytes()))
+        state = dict(json.loads(read_whole(folder / "state.json", MAX_METADATA_BYTES)))
     except (OSError, *MALFORMED):
         state = {}
         report.notes.append(f"{folder}/state.json cannot be read; the logs were used alone.")
@@ -64,7 +67,9 @@ def import_session(folder: Path, home: Path, cwd: str, report: Report) -> Path:
 
 
 def _read(path: Path, blobs: dict[str, bytes], report: Report) -> Transcript:
-    if path.stat().st_size > MAX_LOG_BYTES:
+    found = files.summarize(path.stat())
+    files.require_regular(str(path), found)
+    if found.size > MAX_LOG_BYTES:
         raise ValueError(f"{path} is larger than the limit of 1 GiB")
     parts = partial(content.convert, folder=path.parent, blobs=blobs)
     transcript = Transcript(path.parent.name, parts)

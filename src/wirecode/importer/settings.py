@@ -1,5 +1,6 @@
 """Another agent's settings, added to ours. Where both have one, ours stays."""
 
+import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -206,7 +207,12 @@ def _copy(path: Path, target: Path, home: Path, kind: str, report: Report) -> No
 
 
 def _contents(path: Path) -> list[bytes] | None:
-    """The text of a file, or of a folder's Markdown files; None when it is absent."""
+    """The digest of a file, or those of a folder's Markdown files; None when it is absent."""
     if not os.path.lexists(path):
         return None
-    return [file.read_bytes() for file in (path, *sorted(path.glob("*.md"))) if file.is_file()]
+    return [_digest(file) for file in (path, *sorted(path.glob("*.md"))) if file.is_file()]
+
+
+def _digest(path: Path) -> bytes:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -9,9 +9,10 @@ from contextlib import asynccontextmanager
 import msgspec
 from msgspec import Struct
 
-from wirecode.config.files import mistake
+from wirecode.config.files import mistake, read_whole
 from wirecode.host import files
 
+MAX_STORED_BYTES = 16 << 20
 LOCK_TIMEOUT_S = 90  # longer than any renewal can take
 
 
@@ -56,8 +57,7 @@ def path_in(home: str) -> str:
 def read(home: str) -> Stored:
     path = path_in(home)
     try:
-        with open(path, "rb") as file:
-            return msgspec.json.decode(file.read(), type=Stored)
+        return msgspec.json.decode(read_whole(path, MAX_STORED_BYTES), type=Stored)
     except (FileNotFoundError, NotADirectoryError):
         return Stored()
     except OSError as error:

@@ -9,11 +9,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from wirecode.config.files import mistake
+from wirecode.config.files import mistake, read_whole
 from wirecode.core.errors import WirecodeError
 from wirecode.host import files
 from wirecode.plugins.files import checked_name
 from wirecode.plugins.sources import Folder, Repository, Source
+
+MAX_INDEX_BYTES = 16 << 20
 
 
 class Installed(Struct, kw_only=True):
@@ -72,8 +74,8 @@ class Store:
 
     def read(self) -> Index:
         try:
-            with open(self._index, encoding="utf-8-sig") as file:
-                index = msgspec.json.decode(file.read(), type=Index)
+            text = read_whole(self._index, MAX_INDEX_BYTES).decode("utf-8-sig")
+            index = msgspec.json.decode(text, type=Index)
         except FileNotFoundError:
             return Index()
         except (OSError, ValueError, RecursionError) as error:

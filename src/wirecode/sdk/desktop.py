@@ -8,9 +8,11 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from wirecode.config.files import read_whole
 from wirecode.config.models import desktop_env
 from wirecode.core.errors import WirecodeError
 
+MAX_DRAFT_BYTES = 16 << 20
 # Each program, by a variable which says that it can work.
 CLIPBOARDS = {
     "HOME": ["pbcopy"],
@@ -30,7 +32,8 @@ async def edit(text: str, home: str, env: Mapping[str, str]) -> str:
         editor = await asyncio.create_subprocess_shell(line, env=env)
         if code := await editor.wait():
             raise WirecodeError("INVALID", f"{command} ended with {code}; the draft is as it was.")
-        return path.read_text("utf-8-sig", "replace").removesuffix("\n")
+        draft = read_whole(path, MAX_DRAFT_BYTES).decode("utf-8-sig", "replace")
+        return draft.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
 
 
 async def copy(text: str, home: str, env: Mapping[str, str]) -> None:

@@ -4,9 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
+from wirecode.config.files import read_whole
 from wirecode.features import table
 from wirecode.journal import catalog
 from wirecode.journal.files import make_folder, sync_paths, write_private
+
+MAX_FILE_BYTES = 1 << 30  # a log, or a note that holds a task's patch
 
 
 class PrivateFolder:
@@ -17,7 +20,7 @@ class PrivateFolder:
 
     def read(self, name: str) -> bytes | None:
         try:
-            return (self._path / name).read_bytes()
+            return read_whole(self._path / name, MAX_FILE_BYTES)
         except FileNotFoundError:
             return None
 
@@ -42,4 +45,4 @@ def session_files(home: str, id: str) -> dict[str, bytes]:
     """A closed session's files by their path below `home`, to be written into another home."""
     paths = Path(catalog.find(home, "", id, table.logic())).rglob("*")
     kept = (path for path in paths if path.is_file() and path.name != "lock")
-    return {str(path.relative_to(home)): path.read_bytes() for path in kept}
+    return {str(path.relative_to(home)): read_whole(path, MAX_FILE_BYTES) for path in kept}

@@ -106,6 +106,21 @@ async def test_an_sse_server_that_refuses_one_message_is_reconnected(connect, se
     assert (await session.call("mcp__s__add", a=2, b=3)).text == "5"
 
 
+async def test_an_error_body_past_the_limit_fails_only_its_call(connect, serve):
+    app = notes().streamable_http_app()
+    refusals = []
+
+    async def flaky(scope, receive, send):
+        answer = refusals.pop() if refusals and scope["method"] == "POST" else app
+        await answer(scope, receive, send)
+
+    session = await connect(s=McpServer(url=await serve(flaky) + "/mcp"))
+    refusals.append(JSONResponse("x" * (2 << 20), 400))
+    with pytest.raises(ToolError, match="larger than the limit of 1 MiB"):
+        await session.call("mcp__s__add", a=1, b=1)
+    assert (await session.call("mcp__s__add", a=2, b=3)).text == "5"
+
+
 async def test_a_token_is_sent_and_never_shown(connect, serve):
     app = notes().streamable_http_app()
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import msgspec
 
+from wirecode.config.files import MAX_BYTES
 from wirecode.journal.files import make_folder, write_private
 
 GROUP = "wirecode.extensions"
@@ -32,7 +33,7 @@ def declaring_files(home: str, shunned: Collection[str]) -> list[str]:
                 folders[folder] = os.stat(folder).st_mtime_ns
     cache = f"{home}/cache/entry-points.json"
     with suppress(OSError, ValueError), open(cache, "rb") as file:
-        last = msgspec.json.decode(file.read(), type=_Search)
+        last = msgspec.json.decode(file.read(MAX_BYTES), type=_Search)
         if last.folders == folders:
             return last.files
     files = [path for folder in folders for path in _search(folder)]
@@ -61,6 +62,6 @@ def _search(folder: str) -> list[str]:
         if name.endswith((".dist-info", ".egg-info")):
             path = f"{folder}/{name}/entry_points.txt"
             with suppress(OSError), open(path, "rb", buffering=0) as file:
-                if f"[{GROUP}]".encode() in file.read():
+                if f"[{GROUP}]".encode() in file.read(MAX_BYTES):
                     found.append(path)
     return found

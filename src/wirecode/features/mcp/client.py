@@ -30,6 +30,7 @@ from wirecode.features.mcp.settings import McpServer
 from wirecode.llm.messages import Json
 from wirecode.tools.transport import http_client
 
+MAX_ERROR_BODY = 1 << 20
 MAX_PAGES = 1000
 RELIST_PAUSE = 0.2  # seconds; a server may announce a change for each tool that it adds
 
@@ -247,6 +248,10 @@ class McpConnection:
         return await stack.enter_async_context(transport)
 
     async def _inspect(self, response: httpx2.Response) -> None:
+        if response.is_error:
+            response.stream = _BoundedBody(response, MAX_ERROR_BODY)
+        elif not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+            response.stream = _BoundedBody(response, MAX_MESSAGE)
         if response.request.method == "POST":
             self._refusal = f"HTTP {response.status_code}: " if response.is_error else ""
             refused = response.is_error and response.status_code not in (401, 403)
@@ -256,6 +261,28 @@ class McpConnection:
             suspect = response.status_code == 400 and "mcp-session-id" in response.request.headers
             if suspect and b"session" in (await response.aread()).lower():
                 response.status_code = 404
+
+
+class _BoundedBody(httpx2.AsyncByteStream):
+    """A body that fails once more than `limit` bytes have come, whoever reads it."""
+
+    def __init__(self, response: httpx2.Response, limit: int) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        self._stream = response.stream
+        self._status = response.status_code
+        self._limit = limit
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            size += len(chunk)
+            if size > self._limit:
+                limit = f"the limit of {self._limit >> 20} MiB"
+                raise httpx2.ReadError(f"its HTTP {self._status} answer is larger than {limit}")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 class _Stdin(anyio.abc.AsyncResource):

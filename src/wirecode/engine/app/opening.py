@@ -158,7 +158,9 @@ class Opener(Struct, kw_only=True):
             try:
                 return await models.restore(logged, options.effort)
             except WirecodeError as error:
-                if error.code != "UNKNOWN_MODEL":
+                # An imported session has only an alias, which may happen to name a preset.
+                never_set_up = error.code == "NO_KEY" and not logged.base_url
+                if error.code != "UNKNOWN_MODEL" and not never_set_up:
                     raise
             model = await models.resolve(effort=options.effort)
             gone = f'The model "{logged.alias}" is no longer defined; using {model.alias}.'

@@ -1,3 +1,4 @@
+import compileall
 import os
 import signal
 import socket
@@ -127,3 +128,9 @@ def wirecode(home, env, work):
     for process in started:
         with process:
             process.kill()
+
+
+def pytest_sessionstart(session):
+    # A process under a test's limit on file size would leave cut-off bytecode for all later ones.
+    if not hasattr(session.config, "workerinput"):
+        compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)

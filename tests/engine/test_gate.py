@@ -162,7 +162,7 @@ async def test_sandboxed_commands_need_no_approval_but_leaving_does(harness, mod
     assert sorted(path.name for path in work.iterdir()) == [".git", "in"]
     assert not (work / ".git/hooks/x").exists()
     assert [ask.subject for ask in asked] == [escape, "touch ../allowed"]  # it names our keys
-    assert (await session.rewind()).restored == ("in",)
+    assert (await session.rewind()).restored == (str(work.parent / "allowed"), "in")
     await session.close()
     assert (await (await harness.resume_session(session.id)).status()).sandbox
 

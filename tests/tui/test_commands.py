@@ -71,7 +71,7 @@ async def test_the_engine_and_the_terminal_agree_on_who_does_what(session):
 
 def test_help_and_servers_work_before_a_model_is_set_up(bare_terminal, env):
     ui = bare_terminal()
-    ui.see("Wirecode needs a model", "1-2 choose")
+    ui.see("Wirecode needs a model", "1-3 choose")
     ui.press("Esc")
     ui.see("when you are ready")
     ui.send("/help", "/undo ", "/mcp-config ", "Ctrl-S")
@@ -230,7 +230,7 @@ def test_first_launch_sets_up_a_model_and_keeps_what_was_typed(bare_terminal, mo
     ui.press("my first words")
     ui.see("Wirecode needs a model", "Watch the demo")
     assert "Kimi Code" not in ui.text
-    ui.see("1-2 choose")
+    ui.see("1-3 choose")
     ui.send("", "Which provider?")
     ui.send("custom", "base URL")
     ui.send("localhost", "must start with http")
@@ -313,7 +313,7 @@ def test_first_launch_offers_the_models_of_a_running_local_server(bare_terminal,
     model.add("Hello there.")
     env["OLLAMA_HOST"] = model.url
     ui = bare_terminal()
-    ui.see("ollama/qwen3:8b", "1-3 choose")
+    ui.see("ollama/qwen3:8b", "1-4 choose")
     ui.send("", "Saved ollama/qwen3:8b")
     ui.send("hi", "Hello there.")
     assert model.requests[0].json["model"] == "qwen3:8b"

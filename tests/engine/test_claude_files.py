@@ -116,13 +116,18 @@ def test_deny_rules_bind_at_once_and_the_rest_after_trust(wirecode, model, work,
 
 async def test_status_lists_what_was_loaded_and_passed_over(harness, work):
     put(work / "CLAUDE.md", "Tabs.")
-    put(work / ".claude/commands/go.md", "---\nallowed-tools: Bash\n---\nGo.")
+    put(
+        work / ".claude/commands/go.md", "---\nallowed-tools: Bash\nuser-invocable: false\n---\nGo."
+    )
     put(work / ".claude/settings.json", '{"model": "opus", "permissions": {"deny": ["Edit"]}}')
     session = await harness.create_session()
     assert (await session.run_command("/status")).rows[-3:] == [
         ("Loaded", "CLAUDE.md, 1 skill, 1 rule from .claude/settings.json"),
         ("Passed over", "model in .claude/settings.json: only its rules and hooks are read"),
-        ("Passed over", "allowed-tools in /go: a skill runs with the session's model and rules"),
+        (
+            "Passed over",
+            "allowed-tools, user-invocable in /go: a skill runs with the session's model and rules",
+        ),
     ]
 
 

@@ -23,7 +23,16 @@ if TYPE_CHECKING:
     from wirecode.config.templates import Command
 
 # Fields of Claude Code's that would change how a skill runs there.
-UNHEEDED = ("allowed-tools", "disallowed-tools", "model", "context", "hooks")
+UNHEEDED = (
+    "allowed-tools",
+    "disallowed-tools",
+    "model",
+    "context",
+    "hooks",
+    "agent",
+    "paths",
+    "user-invocable",
+)
 
 
 class Skill(Struct, frozen=True):
@@ -161,7 +170,7 @@ def _skill(document: Document, prefix: str, default_name: str) -> Skill:
         path=document.path,
         body=document.body,
         parameters=_parameters(document),
-        unheeded=tuple(key for key in UNHEEDED if document.fields.get(key.replace("-", ""))),
+        unheeded=tuple(key for key in UNHEEDED if key.replace("-", "") in document.fields),
     )
 
 

@@ -82,7 +82,8 @@ def test_a_base_url_variable_moves_the_key_with_it(configure):
     env = {"OPENAI_API_KEY": "proxy-key", "OPENAI_BASE_URL": MINE}
     model, access = resolve(Config(), env, "openai/x")
     assert (model.type, model.base_url, access.api_key) == ("openai", MINE, "proxy-key")
-    assert "has no key" in failure(Config(), env, "openai/x", base_url=PRESETS["openai"].base_url)
+    refused = failure(Config(), env, "openai/x", base_url=PRESETS["openai"].base_url)
+    assert refused.startswith("CONFIG openai/x: has no key")
     config, _ = configure('providers.openai.api_key = "saved-key"')
     model, access = resolve(config, env, "openai/x")
     assert (model.base_url, access.api_key) == (PRESETS["openai"].base_url, "saved-key")

@@ -12,7 +12,7 @@ from acp import schema as s
 from wirecode import __version__
 from wirecode.acp import auth, status
 from wirecode.acp.session import AcpSession
-from wirecode.core.errors import WirecodeError
+from wirecode.core.errors import WirecodeError, lacks_key
 from wirecode.sdk.harness import Harness
 
 P = ParamSpec("P")
@@ -20,7 +20,6 @@ T = TypeVar("T")
 LOGIN_NEEDED = -32000  # the editor then offers the login methods
 ERRORS = {
     "NO_MODEL": LOGIN_NEEDED,
-    "NO_KEY": LOGIN_NEEDED,
     "PROVIDER_AUTH": LOGIN_NEEDED,
     "NO_SESSION": -32002,
     "INVALID": -32602,
@@ -35,7 +34,7 @@ def explained(handler: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
         try:
             return await handler(*args, **kwargs)
         except WirecodeError as error:
-            number = ERRORS.get(error.code, -32603)
+            number = LOGIN_NEEDED if lacks_key(error) else ERRORS.get(error.code, -32603)
             raise acp.RequestError(number, error.message, {"code": error.code}) from None
 
     return handle

@@ -402,7 +402,7 @@ def _find(config: Config, env: Env, name: str, *, anything: bool) -> tuple[Model
     elif isinstance(login := config.providers.get(name), LoggedIn) and login.offered:
         entry = ModelEntry(name, login.offered[0])
     elif prefix == "chatgpt":
-        raise WirecodeError("NO_KEY", line(f"{name}: needs a login; run `wirecode login chatgpt`"))
+        raise mistake(name, "needs a login; run `wirecode login chatgpt`")
     elif anything:
         return ModelEntry("custom", name), Provider()
     else:
@@ -471,9 +471,7 @@ def _access(
         if _needs_key(preset, url) and not (key or headers):
             how = f"set {preset.key_var}, or {where}.api_key in config.toml"
             how += f", or run `wirecode login {entry.provider}`"
-            raise WirecodeError(
-                "NO_KEY", line(f"{entry.provider}/{entry.model}: has no key; {how}")
-            )
+            raise mistake(f"{entry.provider}/{entry.model}", f"has no key; {how}")
     for variable, header in preset.header_vars.items():
         if value := _setting(settings, variable):
             headers.setdefault(header, value)

@@ -11,3 +11,8 @@ class WirecodeError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def lacks_key(error: WirecodeError) -> bool:
+    """Whether a login would cure `error`. Its code cannot tell: programs know it as CONFIG."""
+    return error.code == "CONFIG" and "run `wirecode login" in error.message

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from wirecode.config import profiles
 from wirecode.core import records as r
 from wirecode.core.agent import unfinished
-from wirecode.core.errors import WirecodeError
+from wirecode.core.errors import WirecodeError, lacks_key
 from wirecode.core.logic import Features
 from wirecode.core.state import State
 from wirecode.core.views import Options
@@ -159,7 +159,7 @@ class Opener(Struct, kw_only=True):
                 return await models.restore(logged, options.effort)
             except WirecodeError as error:
                 # An imported session has only an alias, which may happen to name a preset.
-                never_set_up = error.code == "NO_KEY" and not logged.base_url
+                never_set_up = lacks_key(error) and not logged.base_url
                 if error.code != "UNKNOWN_MODEL" and not never_set_up:
                     raise
             model = await models.resolve(effort=options.effort)

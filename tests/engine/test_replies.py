@@ -67,6 +67,8 @@ UNFINISHED = [
     (f"I will do it.\n{HERMES}", "CALL_AS_TEXT"),
     (f"First this:\n```json\n{TOUCH}\n```\nThen the file exists.", "CALL_AS_TEXT"),
     (f"`{TOUCH}`", "CALL_AS_TEXT"),
+    (f"Running `{TOUCH}`", "CALL_AS_TEXT"),
+    (Reply("The file comes first.", finish="tool_calls"), "LOST_CALL"),
     ('[Bash(command="touch ran")]', "CALL_AS_TEXT"),
     (HERMES[:-20], "CALL_AS_TEXT"),
     (TOUCH[:-5], "CALL_AS_TEXT"),

@@ -42,6 +42,11 @@ CALL_AS_TEXT = Fault(
     "If you only meant to quote it, answer again with it in `inline code`.",
     "The model kept writing its tool calls as text, so they did not run.",
 )
+LOST_CALL = Fault(
+    "LOST_CALL",
+    "Your tool call did not arrive, so it did not run. Make it again.",
+    "The server kept reporting a tool call without sending one.",
+)
 ONLY_ANNOUNCED = Fault(
     "ONLY_ANNOUNCED",
     "You announced a step but did not take it. Make the call now, or give your final answer.",
@@ -86,7 +91,7 @@ def try_again(state: State, turn: Turn, finish: Finish, inputs: DecisionInputs) 
 def is_summary(reply: Reply) -> bool:
     # What comes with a call is no summary, but a line such as "Let me check."
     message = reply.message
-    calls = message.calls or markup.only_calls(message.text)
+    calls = reply.finish == "tool_calls" or message.calls or markup.only_calls(message.text)
     return bool(message.text.strip()) and not calls and reply.finish not in UNFINISHED
 
 
@@ -98,7 +103,8 @@ def summary_corrections(compaction: Compaction) -> list[Message]:
 
 def _written_calls(state: State, reply: Reply, inputs: DecisionInputs) -> list[ToolCall]:
     """The calls that a reply consists of, if it is whole and holds nothing else."""
-    if reply.finish != "completed" or reply.message.calls or not state.setup.tools:
+    is_whole = reply.finish in ("completed", "tool_calls")
+    if not is_whole or reply.message.calls or not state.setup.tools:
         return []
     if phrasing.asks_for_example(_request(state)):
         return []
@@ -123,6 +129,8 @@ def _fault(state: State, message: Message, finish: Finish, inputs: DecisionInput
         return None
     if _tries_to_call(state, message.text, inputs):
         return CALL_AS_TEXT
+    if finish == "tool_calls":
+        return LOST_CALL
     if not phrasing.announces(message.text, _request(state)):
         return None
     # The end of a background task wakes the agent, so a step may wait for that.
@@ -134,7 +142,9 @@ def _tries_to_call(state: State, text: str, inputs: DecisionInputs) -> bool:
     """Whether `text` holds a call that was meant to run, and is not quoted or explained."""
     if not any(mark in text for mark in _CALL_MARKS):
         return False
-    text = re.sub(_QUOTED, "", text).strip() or text  # a quote needs words around it
+    unquoted = re.sub(_QUOTED, "", text).strip()
+    if len(unquoted.split()) > 1:  # a quote needs a sentence around it
+        text = unquoted
     if not _holds_call(state, text, inputs):
         return False
     if phrasing.asks_for_example(_request(state)):

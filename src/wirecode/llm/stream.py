@@ -161,10 +161,10 @@ class ReplyDecoder:
         except _MALFORMED as error:
             raise ProviderError("transient", f"The reply is malformed: {error}") from None
         message = Message("assistant", tuple(without_repeats(parts)))
-        if normal:
-            finish = "tool_calls" if message.calls else "completed"
+        if normal and message.calls:
+            finish = "tool_calls"
         reasoned = any(isinstance(part, Think) and part.text.strip() for part in parts)
-        if finish == "completed" and not (message.text.strip() or reasoned):
+        if normal and not (message.calls or message.text.strip() or reasoned):
             raise ProviderError("transient", "The model sent no text and no tool call", empty=True)
         return Reply(
             message=message,

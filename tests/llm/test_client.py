@@ -8,7 +8,10 @@ import pytest
 
 from wirecode.llm.client import ModelClient
 from wirecode.llm.errors import ProviderError
+from wirecode.llm.failures import classify
+from wirecode.llm.lessons import Omit
 from wirecode.llm.model import Access, Model
+from wirecode.llm.refusals import lesson_from
 from wirecode.testing import Call, Fail, Reply, ScriptedModel
 
 TYPES = ["openai", "openai_responses", "anthropic", "google-genai"]
@@ -233,3 +236,22 @@ async def test_a_video_is_uploaded_to_kimi(wire, client):
     purpose, file = email.message_from_bytes(fields.encode() + body).get_payload()
     assert (line, purpose.get_payload()) == ("POST /v1/files HTTP/1.1", "video")
     assert (file.get_filename(), file.get_payload(decode=True)) == ("video.mp4", b"\0\r\n\xff")
+
+
+FORBIDDEN = [{"loc": ["body", "stream_options"], "msg": "Not permitted", "input": {"top_p": 1}}]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"detail": FORBIDDEN},
+        {"message": "Validation failed", "detail": FORBIDDEN},
+        {"error": {"message": "Validation failed", "details": FORBIDDEN}},
+        {"object": "error", "message": {"detail": FORBIDDEN}},
+    ],
+)
+def test_a_field_that_only_the_detail_names_is_left_out(body):
+    error = classify(422, {}, json.dumps(body))
+    sent = json.dumps({"top_p": 1, "stream_options": {"include_usage": True}}).encode()
+    assert lesson_from(error, sent, [], {}) == Omit("stream_options")
+    assert "top_p" not in str(error)

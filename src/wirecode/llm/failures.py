@@ -137,9 +137,23 @@ def _stated_code(error: dict[str, Any]) -> int:
 
 
 def _words(error: dict[str, Any]) -> str:
-    words = str(error.get("message") or error.get("error") or error.get("detail") or "")
+    said = (error.get("message") or error.get("error"), error.get("detail"), error.get("details"))
+    words = ": ".join(dict.fromkeys(text for each in said if (text := _complaints(each))))
     upstream = isinstance(error.get("metadata"), dict) and error["metadata"].get("raw")
     return f"{words}: {upstream}" if upstream else words
+
+
+def _complaints(said: Any) -> str:
+    """Pydantic lists each field at fault, and echoes the input, which may name any other."""
+    match said:
+        case {"detail": detail}:
+            return _complaints(detail)
+        case [{"loc": list(), "msg": _}, *_]:
+            faults = (each for each in said if isinstance(each, dict))
+            return "; ".join(f"{each.get('loc')}: {each.get('msg')}" for each in faults)
+        case [{"@type": _}, *_]:  # Google's details are meant for programs
+            return ""
+    return str(said or "")
 
 
 def _reset(headers: Mapping[str, str], body: str) -> float | None:

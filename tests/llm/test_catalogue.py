@@ -190,6 +190,7 @@ def test_a_request_in_a_version_1_log_is_rebuilt_as_it_was_sent(kind, name, effo
         ("DeepSeek_V5", {"plain_reasoning", "padded_reasoning"}),
         ("MiniMaxAI/MiniMax-M9", {"think_tags"}),
         ("gemini-1.5-pro", {"media_after_results"}),
+        ("team/Sonnet-Prod", {"claude"}),
         ("llama-3.3-70b", set()),
     ],
 )

@@ -115,6 +115,18 @@ async def test_claude_on_bedrock_with_a_bearer_token(shell, root, ours, theirs):
         assert whole(sent) == whole(theirs(sdk.messages.create, **sent.json))
 
 
+async def test_an_inference_profile_with_a_bearer_token(shell, root, ours, theirs):
+    import anthropic
+
+    shell.update(AWS_REGION="us-east-1", AWS_BEARER_TOKEN_BEDROCK="bedrock-secret")
+    shell["AWS_BEDROCK_BASE_URL"] = root
+    sent = await ours("bedrock")
+    with anthropic.Anthropic(base_url=f"{root}/anthropic", api_key="bedrock-secret") as sdk:
+        expected = theirs(sdk.messages.create, **sent.json)
+    assert (sent.path, sent.json) == (expected.path, expected.json)
+    assert sent.headers["x-api-key"] == "bedrock-secret"
+
+
 async def test_gpt_on_bedrock_with_a_bearer_token(shell, root, ours, theirs):
     import openai
 

@@ -60,6 +60,7 @@ def _with_quirks(model: Model) -> Model:
     name = model.name
     found = {
         "adaptive_thinking": re.search(r"claude-(?!3|\w+-4(?![-.][6-9]))", name),
+        "claude": "claude" in name,
         "max_completion_tokens": re.match(r"o\d|gpt-[5-9]", name),
         "responses": re.match(r"gpt-(5\.[4-9]|[6-9])", name)
         and "//api.openai.com" in model.base_url,

@@ -28,6 +28,7 @@ def endpoint(model: Model, key: str) -> tuple[str, dict[str, str]]:
 
 def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str) -> Json:
     # At the top level the mark follows the end of the history, so no old message ever changes.
+    # A mark finds an entry 20 positions back, and parallel calls or their results count as one.
     # The one on the system prompt lets sessions and subagents share it and the tools.
     caching = model.options.get("prompt_cache", True)
     mark = {"cache_control": {"type": "ephemeral"}} if caching else {}
@@ -101,7 +102,7 @@ def _block(model: Model, part: Part, base64: Base64) -> Json | None:
             return {"type": "redacted_thinking", **opaque}
         case Think():
             # Claude refuses unsigned thinking; other models behind this protocol need theirs.
-            if opaque.get("signature") or (opaque and "claude" not in model.name):
+            if opaque.get("signature") or (opaque and "claude" not in model.quirks):
                 signature = opaque.get("signature", "")
                 return {"type": "thinking", "thinking": part.text, "signature": signature}
             return None

@@ -27,7 +27,7 @@ def opening(model: Model, system: str, tools: Sequence[ToolSpec], cache_key: str
     if model.options.get("prompt_cache", True):
         if cache_key and takes_key:
             body["prompt_cache_key"] = cache_key
-        elif host == "openrouter.ai" and "claude" in model.name:
+        elif host == "openrouter.ai" and "claude" in model.quirks:
             body["cache_control"] = {"type": "ephemeral"}
     if model.type == "kimi":
         body |= _kimi_thinking(model)

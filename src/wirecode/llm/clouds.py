@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from wirecode.llm.catalogue import describe
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.model import Model
 from wirecode.llm.routes import host_of
@@ -20,7 +21,7 @@ def placed(model: Model, env: Env) -> Model:
 
 def address_variable(cloud: str, name: str) -> str | None:
     """The variable with which the vendor's own SDK for this model moves it, if it has its own."""
-    if "claude" not in name:
+    if "claude" not in describe(name).quirks:
         return None
     variables = {
         "bedrock": "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
@@ -74,7 +75,7 @@ def _on_bedrock(model: Model, env: Env) -> Model:
     root = re.sub(r"(?<=[^/])(/anthropic|/openai)?(/v1)?$", "", model.base_url, count=1)
     root = root or f"https://{usual}"
     options = {"region": region, "aws_service": "bedrock" if is_runtime else "bedrock-mantle"}
-    if "claude" in model.name or model.name.startswith("arn:"):
+    if "claude" in model.quirks or model.name.startswith("arn:"):
         model = replace(model, type="anthropic", base_url=f"{root}/anthropic")
     else:
         model = replace(model, base_url=f"{root}/openai/v1")
@@ -109,7 +110,7 @@ def aws_file(env: Env, variable: str, name: str) -> str:
 def _on_vertex(model: Model, env: Env) -> Model:
     projects = ["GOOGLE_CLOUD_PROJECT"]
     locations = ["GOOGLE_CLOUD_LOCATION"]
-    if "claude" in model.name:
+    if "claude" in model.quirks:
         model = replace(model, type="anthropic")
         projects.insert(0, "ANTHROPIC_VERTEX_PROJECT_ID")
         locations.insert(0, "CLOUD_ML_REGION")

@@ -86,8 +86,7 @@ def keeps_reasoning(old: Model | None, new: Model | None) -> bool:
     """An imported session names only an alias. Its reasoning stays valid where it is plain text."""
     if old is None or new is None or old.name or old.alias != new.alias:
         return False
-    signed = any(word in new.name.lower() for word in ("claude", "opus", "sonnet", "haiku"))
-    return new.type in ("kimi", "openai", "anthropic") and not signed
+    return new.type in ("kimi", "openai", "anthropic") and "claude" not in new.quirks
 
 
 class LoginRef(Struct, frozen=True):

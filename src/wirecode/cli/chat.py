@@ -1,17 +1,27 @@
 """`wirecode` by itself: the terminal UI or, with `-p`, one run that prints its answer."""
 
 import argparse
+import os
 import sys
 from collections.abc import Coroutine
+from typing import Any
 
 from wirecode import __version__
 from wirecode.cli import flags
-from wirecode.cli.headless import run_headless
+from wirecode.cli.headless import refusals_printed, run_headless
 from wirecode.cli.main import COMMANDS
 from wirecode.cli.prompt import Prompt, read_prompt
 from wirecode.cli.terminal import reserve_stdout
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
+
+NEED_PRINT = {
+    "--output-format": "output_format",
+    "--output-schema": "schema_file",
+    "--ephemeral": "ephemeral",
+    "--stdin-timeout": "stdin_timeout",
+    "--until": "until",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +48,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="open a session, or pick one",
     )
     flags.add_output_flag(parser)
+    add("--output-schema", dest="schema_file", metavar="FILE", help="answer in JSON that fits this")
+    add("--ephemeral", action="store_true", help="do not keep the session of -p")
+    add("--stdin-timeout", type=flags.count, metavar="SECONDS", help="how long to wait for a pipe")
+    add("-C", "--cd", dest="folder", metavar="DIR", help="run as if started in this folder")
     add("--until", metavar="COMMAND", help="make the prompt a goal that needs this command to pass")
     add("--detach", action="store_true", help="run in the background server; see `wirecode attach`")
     flags.add_model_flags(parser)
@@ -48,19 +62,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Coroutine[None, None, int]:
     """Stdin is read before the event loop starts, which would hold back a Ctrl-C."""
     if args.prompt is None:
-        if args.output_format or args.until:
-            raise WirecodeError("USAGE", "--output-format and --until need -p.")
+        for flag, name in NEED_PRINT.items():
+            if getattr(args, name) not in (None, False):
+                raise WirecodeError("USAGE", f"{flag} needs -p.")
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise WirecodeError("USAGE", 'The UI needs a terminal. In scripts, use -p "TEXT".')
-        return _open(args, None)
-    if args.session == "":
-        raise WirecodeError("USAGE", "With -p, give -S a session's id, or use -c for the latest.")
+        return _open(args, _options(args), None)
     reserve_stdout()
-    return _open(args, read_prompt(args.prompt, args.until))
+    with refusals_printed(flags.output_format(args)):
+        if args.session == "":
+            problem = "With -p, give -S a session's id, or use -c for the latest."
+            raise WirecodeError("USAGE", problem)
+        if args.ephemeral and args.detach:
+            problem = "--ephemeral leaves nothing to attach to, so it cannot go with --detach."
+            raise WirecodeError("USAGE", problem)
+        options = _options(args)
+        return _open(args, options, read_prompt(args.prompt, args.until, args.stdin_timeout))
 
 
-async def _open(args: argparse.Namespace, prompt: Prompt | None) -> int:
+def _options(args: argparse.Namespace) -> dict[str, Any]:
     options = flags.session_options(args)
+    if args.folder and args.session:  # it would otherwise go on in its own folder
+        options["cwd"] = os.getcwd()
+    return options
+
+
+async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Prompt | None) -> int:
     id = "" if args.latest else args.session
     harness = Harness()
     if args.detach:

@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 
 from wirecode.core.errors import WirecodeError
 
-FORMATS = ("text", "stream-json", "events")
+FORMATS = ("text", "json", "stream-json", "events")
+LARGEST_FILE = 1_000_000
 
 
 class Parser(argparse.ArgumentParser):
@@ -45,6 +46,31 @@ def dollars(text: str) -> float:
     return amount
 
 
+def schema_file(path: str) -> dict[str, Any]:
+    import msgspec
+
+    try:
+        with open(path, "rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+        if len(data) > LARGEST_FILE:
+            raise ValueError(f"it is over {LARGEST_FILE:,} bytes")
+        return msgspec.json.decode(data.decode("utf-8-sig"), type=dict[str, Any])
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    except (ValueError, RecursionError) as error:
+        problem = f"is not a JSON Schema: {error}"
+    raise WirecodeError("USAGE", f"--output-schema: {os.path.abspath(path)} {problem}")
+
+
+def enter_folder(path: str) -> None:
+    """Go on as if started there, so that every other path is taken from there too."""
+    try:
+        os.chdir(path)
+    except OSError as error:
+        raise WirecodeError("USAGE", f"-C {path}: {error.strerror}.") from None
+    os.environ["PWD"] = os.getcwd()
+
+
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
     add("-m", "--model", help="an alias from config.toml, or provider/model")
@@ -78,6 +104,8 @@ def add_rule_flags(parser: argparse.ArgumentParser) -> None:
         const="auto",
         help="never ask; deny rules still hold",
     )
+    add("--allow", action="append", metavar="RULE", help="an allow rule for this run")
+    add("--deny", action="append", metavar="RULE", help="a deny rule for this run")
     add("--plan", action="store_true", help="stay read-only until a plan is approved")
     add("--sandbox", action="store_true", help="run commands under bubblewrap")
     add("--add-dir", dest="add_dirs", action="append", metavar="DIR", help="widen the workspace")
@@ -103,6 +131,14 @@ def add_agent_flags(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="use this plugin without installing it",
     )
+    group.add_argument("--append-system-prompt", metavar="TEXT", help="more instructions")
+    add_mcp_flag(group)
+
+
+def add_mcp_flag(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--mcp-config", action="append", metavar="FILE", help="more MCP servers for this run"
+    )
 
 
 def add_output_flag(parser: argparse.ArgumentParser) -> None:
@@ -118,4 +154,7 @@ def session_options(args: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, as options for the SDK."""
     from wirecode.rpc.views import Options
 
-    return {k: v for k, v in vars(args).items() if v and k in Options.__struct_fields__}
+    options = {k: v for k, v in vars(args).items() if v and k in Options.__struct_fields__}
+    if (path := getattr(args, "schema_file", None)) is not None:
+        options["output_schema"] = schema_file(path)
+    return options

@@ -3,11 +3,12 @@
 import asyncio
 import signal
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from wirecode.cli.printers import PRINTERS, Printer
 from wirecode.cli.terminal import say
+from wirecode.core.errors import WirecodeError
 from wirecode.core.events import Notice
 from wirecode.core.items import AnyItem, Summary, TurnEnd
 from wirecode.core.records import MAIN, Event, Failure
@@ -18,6 +19,7 @@ from wirecode.sdk.session import Session
 Job = Callable[[Session], Awaitable[CommandResult | None]]
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 FULL_DISK_PATIENCE_S = 15
+NO_OUTPUT = Failure("OUTPUT_SCHEMA", "The model was not asked, so there is no answer to check.")
 
 
 class _Run:
@@ -31,6 +33,7 @@ class _Run:
         self.failure: Failure | None = None
         self._printer = printer
         self._cancelled = False
+        self._has_output = False
         self._since: int | None = None  # known once the session is open
         self._giving_up: asyncio.TimerHandle | None = None
 
@@ -48,6 +51,7 @@ class _Run:
             session = await harness.resume_session(id, **options)
         self._since = session.seq
         self._printer.begin(session.id, since=session.seq, detached=harness.connected)
+        self._printer.is_kept = not options.get("ephemeral")
         for notice in session.notices:
             say(f"warning: {notice}")
         if result := await job(session):
@@ -56,7 +60,13 @@ class _Run:
         summaries = await session.summaries()
         for summary in summaries:
             self._printer.summary(summary)
-        return self._exit_code(summaries)
+        code = self._exit_code(summaries)
+        if code == 0 and "output_schema" in options and not self._has_output:
+            self.failure = self.failure or NO_OUTPUT
+            if self.failure is NO_OUTPUT:
+                say(f"error: {NO_OUTPUT.message}")
+            return 1
+        return code
 
     def _exit_code(self, summaries: list[Summary]) -> int:
         provider_failed = self.failure and self.failure.code.startswith("PROVIDER")
@@ -81,6 +91,7 @@ class _Run:
         if isinstance(item, TurnEnd) and item.agent == MAIN and not item.stopping:
             self.failure = item.error or self.failure
             self._cancelled = item.status == "cancelled"
+            self._has_output = item.output is not None
         with self._printing():
             self._printer.item(item)
 
@@ -106,10 +117,25 @@ async def run_headless(
         under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
         if not under_nohup:
             asyncio.get_running_loop().add_signal_handler(number, run.interrupt, 128 + number)
-    async with harness:
-        working = asyncio.create_task(run.perform(harness, id, options, job))
-        await asyncio.wait([working, run.interrupted], return_when=asyncio.FIRST_COMPLETED)
-        code = working.result() if working.done() else run.interrupted.result()
-        working.cancel()
+    with _errors_to(printer):
+        async with harness:
+            working = asyncio.create_task(run.perform(harness, id, options, job))
+            await asyncio.wait([working, run.interrupted], return_when=asyncio.FIRST_COMPLETED)
+            code = working.result() if working.done() else run.interrupted.result()
+            working.cancel()
     printer.end(code, run.failure)
     return code
+
+
+def refusals_printed(format: str) -> AbstractContextManager[None]:
+    """For the checks that come before a run, whose outcome a script expects in the same form."""
+    return _errors_to(PRINTERS[format]())
+
+
+@contextmanager
+def _errors_to(printer: Printer) -> Iterator[None]:
+    try:
+        yield
+    except WirecodeError as error:
+        printer.refused(Failure(error.code, error.message))
+        raise

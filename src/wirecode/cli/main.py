@@ -76,9 +76,15 @@ def _run(argv: list[str]) -> int:
 
     import asyncio
 
-    from wirecode.cli.flags import Parser
+    from wirecode.cli.flags import Parser, enter_folder
     from wirecode.core.errors import WirecodeError
 
+    if argv[:1] == ["-C"] and len(argv) > 2 and argv[2] in COMMANDS:
+        try:
+            enter_folder(argv[1])
+        except WirecodeError as error:
+            return _fail(error)
+        argv = argv[2:]
     if argv[:1] == ["help"]:
         argv = [*argv[1:], "--help"]
     name = argv[0] if argv and argv[0] in COMMANDS else None
@@ -93,6 +99,8 @@ def _run(argv: list[str]) -> int:
         args, extra = parser.parse_known_args(argv[1:] if name else argv)
         if extra:
             parser.error(_unexpected(extra[0], name, parser.format_help()))
+        if name is None and args.folder is not None:
+            enter_folder(args.folder)
         try:
             os.getcwd()
         except FileNotFoundError:

@@ -1,5 +1,6 @@
-"""The three output formats of a headless run."""
+"""The output formats of a headless run."""
 
+import json
 import sys
 
 import msgspec
@@ -22,6 +23,8 @@ class Printer:
 
     def __init__(self) -> None:
         self.session = ""
+        self.is_kept = True
+        self.output: str | None = None  # the last turn's answer as JSON, if a schema was given
         self._opener = ""  # the command that goes on with a session
         self._since = 0
         self._announced: set[str] = set()  # of the calls that are still open
@@ -46,8 +49,10 @@ class Printer:
                 self._follow(item)
             case items.Notice(level="warning", text=text):
                 say(f"warning: {text[:1].lower()}{text[1:]}")
-            case items.TurnEnd(error=Failure() as error, stopping=False) if item.agent == MAIN:
-                say(f"error: {error.message} ({error.code})")
+            case items.TurnEnd(error=error, stopping=False) if item.agent == MAIN:
+                self.output = item.output
+                if error:
+                    say(f"error: {error.message} ({error.code})")
 
     def _follow(self, call: items.Call) -> None:
         if self._is_ours(call) and call.id not in self._announced:
@@ -75,6 +80,9 @@ class Printer:
     def end(self, code: int, failure: Failure | None) -> None:
         pass
 
+    def refused(self, failure: Failure) -> None:
+        """In place of `end`, for an error that the caller goes on to say on stderr."""
+
 
 class TextPrinter(Printer):
     """Each turn's answer on stdout once the turn has ended, and what led to it on stderr."""
@@ -97,7 +105,10 @@ class TextPrinter(Printer):
             case items.TurnEnd(stopping=False) if item.agent == MAIN and self._answer:
                 answer = self._answer
                 self._answer = ""
-                show(answer.removesuffix("\n"))
+                if item.error and item.error.code == "OUTPUT_SCHEMA":
+                    say(answer)
+                elif item.output is None:  # a program expects one value, so that waits for the end
+                    show(answer.removesuffix("\n"))
         super().item(item)
 
     def call_made(self, call: items.Call) -> None:
@@ -120,7 +131,9 @@ class TextPrinter(Printer):
         say(summary.text)
 
     def end(self, code: int, failure: Failure | None) -> None:
-        if self.session:
+        if self.output and not code:
+            show(json.dumps(json.loads(self.output)))  # in ASCII, which `show` leaves as it is
+        if self.session and self.is_kept:
             say(f"To go on: {self.way_back}")
 
 
@@ -182,7 +195,10 @@ class StreamJsonPrinter(Printer):
         _line(summary.data)
 
     def end(self, code: int, failure: Failure | None) -> None:
-        if self.session and code != 1:
+        if self.output and not code:
+            value = msgspec.Raw(self.output)
+            _line({"role": "meta", "type": "structured_output", "structured_output": value})
+        if self.session and self.is_kept and code != 1:
             hint = {
                 "role": "meta",
                 "type": "session.resume_hint",
@@ -193,39 +209,66 @@ class StreamJsonPrinter(Printer):
             _line(hint)
 
 
-class EventsPrinter(Printer):
-    """Every event of every agent, then one `result` line with the run's usage and last words."""
+class JsonPrinter(Printer):
+    """One object when the run ends, however it ends."""
 
     _usage = spending([]).usage
+    _cost: float | None = None
     _answer = ""
-
-    def event(self, event: Event) -> None:
-        super().event(event)
-        _write(codec.encode(event))
+    _unfinished = "The run was interrupted."
 
     def item(self, item: items.AnyItem) -> None:
         super().item(item)
         if isinstance(item, items.Spent):
             self._usage += item.usage
+            if item.cost is not None:
+                self._cost = (self._cost or 0) + item.cost
         elif isinstance(item, items.Reply) and item.finish and item.agent == MAIN:
             self._answer = item.text
 
     def command(self, result: CommandResult) -> None:
         super().command(result)
-        if text := _as_text(result):
-            self._answer = text
+        self._answer = _as_text(result) or self._answer
+
+    def summary(self, summary: items.Summary) -> None:
+        if summary.exit_code:
+            self._unfinished = summary.text
+
+    def refused(self, failure: Failure) -> None:
+        self.end(1, failure)
+
+    def end(self, code: int, failure: Failure | None) -> None:
+        error = (failure or Failure("UNFINISHED", self._unfinished)) if code else None
+        _line(self._result(code, error))
+
+    def _result(self, code: int, error: Failure | None) -> dict[str, object]:
+        output = None if code else self.output
+        return {
+            "type": "result",
+            "session_id": self.session or None,
+            "exit_code": code,
+            "text": output or self._answer,
+            "structured_output": msgspec.Raw(output) if output else None,
+            "usage": msgspec.structs.asdict(self._usage),
+            "cost": self._cost,
+            "error": error,
+        }
+
+
+class EventsPrinter(JsonPrinter):
+    """Every event of every agent, then the same object as the last line."""
+
+    def event(self, event: Event) -> None:
+        super().event(event)
+        _write(codec.encode(event))
+
+    def command(self, result: CommandResult) -> None:
+        super().command(result)
+        if _as_text(result):
             _line({"type": "command.result"} | msgspec.to_builtins(result))
 
     def end(self, code: int, failure: Failure | None) -> None:
-        result = {
-            "type": "result",
-            "session_id": self.session,
-            "exit_code": code,
-            "text": self._answer,
-            "usage": self._usage,
-            "error": failure,
-        }
-        _line(result)
+        _line(self._result(code, failure))
 
 
 def _who(item: items.Item) -> str:
@@ -285,4 +328,9 @@ def _write(line: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-PRINTERS = {"text": TextPrinter, "stream-json": StreamJsonPrinter, "events": EventsPrinter}
+PRINTERS = {
+    "text": TextPrinter,
+    "json": JsonPrinter,
+    "stream-json": StreamJsonPrinter,
+    "events": EventsPrinter,
+}

@@ -12,9 +12,14 @@ from wirecode.core.text import mentions
 from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.sdk.session import Session
 
-FIRST_INPUT_S = 2
-LATER_INPUT_S = 15
+NOTICE_S = 2
+FIRST_INPUT_S = 30  # a pipe that a parent left open and never writes to must not hang a script
+LATER_INPUT_S = 600
 LONGEST_INPUT = 10_000_000
+SILENT = (
+    "The piped input was silent for {} s and has not ended, so nothing was sent. "
+    "Give it longer with --stdin-timeout, or run with `< /dev/null` if there is none."
+)
 
 
 class Prompt(Struct, frozen=True, kw_only=True):
@@ -57,11 +62,11 @@ class Prompt(Struct, frozen=True, kw_only=True):
         return "\n\n".join(filter(None, (text, self.piped)))
 
 
-def read_prompt(given: str, until: str | None) -> Prompt:
+def read_prompt(given: str, until: str | None, patience: int | None) -> Prompt:
     if given == "-":
-        prompt = Prompt(words=_piped(wait=True), until=until)
+        prompt = Prompt(words=_piped(patience or 0), until=until)
     else:
-        piped = _piped(wait=False)
+        piped = "" if stat.S_ISCHR(os.fstat(0).st_mode) else _piped(patience)
         piped = piped if piped.strip() else ""
         prompt = Prompt(words=given, piped=piped, files=mentions(given), until=until)
     if not (prompt.words.strip() or prompt.piped):
@@ -75,19 +80,25 @@ async def _named(session: Session, line: str) -> CommandInfo | None:
     return next((each for each in commands if name == each.name or name in each.aliases), None)
 
 
-def _piped(wait: bool) -> str:
-    """What stdin holds. A pipe that a parent left open and never writes to must not hang us."""
-    if stat.S_ISCHR(os.fstat(0).st_mode) and not wait:
-        return ""
+def _piped(patience: int | None) -> str:
+    """All that stdin holds. `patience` is the seconds of silence to allow, and 0 is no limit."""
     data = bytearray()
+    told = os.isatty(0)  # whoever types the prompt knows what we wait for
     while len(data) <= LONGEST_INPUT:
-        patience = LATER_INPUT_S if data else FIRST_INPUT_S
-        if not select.select([0], [], [], None if wait else patience)[0]:
-            say(f"warning: stdin was silent for {patience} s, so we went on; `-p -` waits for it.")
-            break
+        usual = LATER_INPUT_S if data else FIRST_INPUT_S
+        limit = usual if patience is None else patience
+        quiet = 0 if told else min(limit or NOTICE_S, NOTICE_S)
+        if not _readable(quiet):
+            if not told:
+                say("Waiting for piped input. If there is none, run with `< /dev/null`.")
+                told = True
+            if not _readable(limit - quiet if limit else None):
+                raise WirecodeError("USAGE", SILENT.format(limit))
         if not (chunk := os.read(0, 2**20)):
-            break
+            return data.decode("utf-8-sig", "replace")
         data += chunk
-    else:
-        raise WirecodeError("USAGE", f"The piped input is over {LONGEST_INPUT:,} bytes.")
-    return data.decode("utf-8-sig", "replace")
+    raise WirecodeError("USAGE", f"The piped input is over {LONGEST_INPUT:,} bytes.")
+
+
+def _readable(seconds: int | None) -> bool:
+    return bool(select.select([0], [], [], seconds and min(seconds, 10**8))[0])

@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_output_flag(parser)
     flags.add_model_flags(parser)
     flags.add_rule_flags(parser)
+    flags.add_mcp_flag(parser)
 
 
 async def run(args: argparse.Namespace) -> int:

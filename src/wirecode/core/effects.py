@@ -134,6 +134,12 @@ class Objected(Struct, frozen=True):
     origin: str
 
 
+class Checked(Struct, frozen=True):
+    """The turn may end, and this JSON is its answer."""
+
+    output: str
+
+
 class Reported(Struct, frozen=True):
     report: str = ""
     totals: r.Totals | None = None
@@ -144,6 +150,7 @@ class Interrupted(Struct, frozen=True):
     usage: r.UsageRecord | None = None  # what the provider had counted by then
 
 
+StopVerdict = Objected | Checked | r.Failure | None
 Outcome = (
     Accepted
     | Blocked
@@ -151,6 +158,7 @@ Outcome = (
     | Refused
     | Finished
     | Objected
+    | Checked
     | Reported
     | Interrupted
     | r.News

@@ -33,6 +33,7 @@ class TurnEnd(Item, tag="turn.end"):
     error: Failure | None = None
     reason: str = ""
     answer: str = ""  # the turn's last words
+    output: str | None = None  # those words as JSON that fits the run's schema, if it has one
     stopping: bool = False  # the outcome is known, but what still runs is being ended
 
 

@@ -100,7 +100,8 @@ def _of_input(state: State, record: r.Record, features: Features) -> Items:
             yield i.TurnEnd(status, error, reason, stopping=True, id=f"{turn.seq}.end")
         case r.TurnEnded(_, status, error, reason):
             id = f"{turn.seq}.end" if turn else ""
-            yield i.TurnEnd(status, error, reason, answer=last_reply(state.branch), id=id)
+            answer = last_reply(state.branch)
+            yield i.TurnEnd(status, error, reason, answer=answer, output=record.output, id=id)
         case r.Rewind(to, redo, turns) if turns:
             yield i.Rewound(turns, redo, files_only=to is None, agent=record.agent)
 

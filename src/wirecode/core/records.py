@@ -121,6 +121,19 @@ class LimitsUpdate(Record, tag="limits.update"):
     limits: Limits
 
 
+class Terms(Struct, frozen=True, omit_defaults=True):
+    """What one run adds to the configuration, for all of the session's agents."""
+
+    allow: tuple[str, ...] = ()  # rules
+    deny: tuple[str, ...] = ()
+    instructions: str = ""  # the end of the system prompt
+    output_schema: str | None = None  # a JSON Schema for the main agent's answers
+
+
+class TermsUpdate(Record, tag="terms.update"):
+    terms: Terms
+
+
 class Hosting(Struct, frozen=True, omit_defaults=True):
     """What a later server needs, besides the rest of the log, to go on with a session by itself."""
 
@@ -221,6 +234,7 @@ class TurnStopping(Record, tag="turn.stopping"):
     status: Status
     error: Failure | None = None
     reason: str = ""
+    output: str | None = None  # the answer as JSON, once it has been checked against a schema
 
 
 class TurnEnded(Record, tag="turn.ended"):
@@ -228,6 +242,7 @@ class TurnEnded(Record, tag="turn.ended"):
     status: Status
     error: Failure | None = None
     reason: str = ""
+    output: str | None = None
 
 
 # ---- Steps

@@ -1,5 +1,7 @@
 """How one prompt ended, with all that it caused."""
 
+import msgspec
+
 from wirecode.core import records as r
 from wirecode.core import work
 from wirecode.core.logic import Features
@@ -72,4 +74,11 @@ def _held(state: State) -> Result:
 def _result(state: State, summary: TurnSummary) -> Result:
     assert summary.end
     end = summary.end
-    return Result(state.seq, summary.answer, status=end.status, error=end.error, reason=end.reason)
+    return Result(
+        state.seq,
+        end.output or summary.answer,
+        status=end.status,
+        error=end.error,
+        reason=end.reason,
+        structured_output=msgspec.json.decode(end.output) if end.output else None,
+    )

@@ -191,6 +191,7 @@ class Ledger(Struct):
     source: str = ""
     hosting: r.Hosting | None = None
     limits: r.Limits = field(default_factory=r.Limits)
+    terms: r.Terms = field(default_factory=r.Terms)
     mode: r.SetMode | None = None
     grants: list[str] = []
     usage: Usage = field(default_factory=Usage)
@@ -358,6 +359,10 @@ class StateView:
         return self._state.ledger.mode.mode if self._state.ledger.mode else "manual"
 
     @property
+    def terms(self) -> r.Terms:
+        return self._state.ledger.terms
+
+    @property
     def in_turn(self) -> bool:
         return self._state.turn is not None
 
@@ -368,6 +373,10 @@ class StateView:
     @property
     def queued(self) -> int:
         return len(self._state.inbox)
+
+    def nudges(self, origin: str) -> int:
+        """How many messages of this origin were added in the running turn."""
+        return self._state.turn.nudged.get(origin, 0) if self._state.turn else 0
 
     def has_tool(self, name: str) -> bool:
         return any(tool.name == name for tool in self._state.setup.tools)

@@ -116,6 +116,8 @@ def done(
             return [*ends_turn, r.QueueRemove(id)]
         case e.CheckStop(), e.Objected(text, origin):
             return [r.AppendMessage(reminder(text, origin))]
+        case e.CheckStop(), e.Checked(output):
+            return [r.TurnStopping("completed", output=output)]
         case e.CheckStop(), None:
             return [r.TurnStopping("completed")]
         case _, e.Interrupted():
@@ -200,7 +202,7 @@ def _stop(state: State, turn: Turn, end: r.TurnStopping, features: Features) -> 
         return e.Decision()  # for the other machines
     if state.setup.replaced:
         return e.Decision([r.Handback()])
-    ended = r.TurnEnded(turn.id, end.status, error=end.error, reason=end.reason)
+    ended = r.TurnEnded(turn.id, end.status, error=end.error, reason=end.reason, output=end.output)
     if end.status == "cancelled" and turn.steps:
         told = reminder(f"That turn was cut short ({end.reason}).")
         return e.Decision([r.AppendMessage(told), ended])

@@ -30,6 +30,11 @@ class Options(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tr
     plugin_dirs: tuple[str, ...] = ()
     add_dirs: tuple[str, ...] = ()
     sandbox: bool = False
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    append_system_prompt: str = ""
+    output_schema: dict[str, Any] | None = None
+    ephemeral: bool = False
     max_steps: int = 0
     max_cost: float = 0
     max_tokens: int = 0
@@ -215,6 +220,7 @@ class Result(Struct):
     status: r.Status | None = None
     error: r.Failure | None = None
     reason: str = ""
+    structured_output: Any = None  # the value in `text`, if a schema was given
 
 
 class CommandInfo(Struct):

@@ -179,8 +179,11 @@ class Runtime:
         Awaited before each call and before a closing checkpoint.
         """
 
-    async def check_stop(self, agent: AgentRef, objected: frozenset[str]) -> e.Objected | None:
-        """`objected` holds the origins of the messages that were added in this turn."""
+    async def check_stop(self, agent: AgentRef, objected: frozenset[str]) -> e.StopVerdict:
+        """`objected` holds the origins of the messages that were added in this turn.
+
+        The first feature with a verdict has the last word.
+        """
         return None
 
     async def before_subagent(self, agent: AgentRef, profile: str, prompt: str) -> None:

@@ -3,8 +3,8 @@
 from functools import cache
 from importlib import import_module
 
-from wirecode.core.logic import Features
-from wirecode.engine.feature import Feature
+from wirecode.core.logic import Features, Logic
+from wirecode.engine.feature import Feature, Runtime, SessionPorts
 
 NAMES = (
     "hooks.claude",
@@ -20,8 +20,25 @@ NAMES = (
 )
 
 
+class _Structured(Logic[None]):
+    name = "structured"
+    initial = None
+
+
+def _answer_check(session: SessionPorts) -> Runtime | None:
+    if session.options.output_schema is None and session.main.terms.output_schema is None:
+        return None
+    from wirecode.features.structured import AnswerCheck
+
+    return AnswerCheck(session)
+
+
+# It comes last, since only an answer that no other feature objects to is final.
+STRUCTURED = Feature(logic=_Structured(), runtime=_answer_check)
+
+
 def features() -> list[Feature]:
-    return [import_module(f"wirecode.features.{name}").FEATURE for name in NAMES]
+    return [*(import_module(f"wirecode.features.{name}").FEATURE for name in NAMES), STRUCTURED]
 
 
 @cache

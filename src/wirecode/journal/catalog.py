@@ -20,6 +20,7 @@ from wirecode.journal.files import write_private
 from wirecode.journal.reader import Log
 
 LARGEST_CACHE = 65_536  # bytes
+EPHEMERAL = "tmp-"  # begins the id of a session that is never listed, and deleted when it closes
 _ELSEWHERE = "See `wirecode session list --all`."
 
 
@@ -37,6 +38,15 @@ def workdir_key(cwd: str) -> str:
 def new_folder(home: str, cwd: str, id: str = "") -> str:
     """Where a session started from `cwd` on this machine belongs."""
     return f"{home}/sessions/{workdir_key(cwd)}/{id or os.urandom(6).hex()}"
+
+
+def is_ephemeral(folder: str) -> bool:
+    return os.path.basename(folder).startswith(EPHEMERAL)
+
+
+def ephemeral(home: str) -> list[str]:
+    """The folders of such sessions that are open, or that a crash left."""
+    return [f for f in _folders(home, None) if is_ephemeral(f) and os.path.exists(Log(f).path)]
 
 
 def _entries(path: str) -> list[str]:
@@ -88,6 +98,8 @@ def find(home: str, cwd: str, id: str, features: Features) -> str:
 def _newest_first(home: str, cwd: str | None) -> list[tuple[str, os.stat_result]]:
     found = []
     for folder in _folders(home, cwd):
+        if is_ephemeral(folder):
+            continue
         with contextlib.suppress(OSError):
             found.append((folder, os.stat(Log(folder).path)))
     return sorted(found, key=lambda entry: -entry[1].st_mtime_ns)

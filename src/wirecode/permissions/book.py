@@ -9,13 +9,14 @@ from wirecode.config.files import line, mistake, read
 from wirecode.config.rule_files import RuleFile
 from wirecode.config.schema import Rule
 from wirecode.core.errors import WirecodeError
-from wirecode.host.base import Stat
+from wirecode.host.base import Host, Stat
 from wirecode.permissions.patterns import Pattern, read_pattern
 from wirecode.permissions.rules import BoundRule
 
 _QUOTED_WHOLE = re.compile(r"""(["'`])[^"'`]*\*\1""")
 _REGEX_CLASS = re.compile(r"^[\w -]+\\[sb]")  # as in git\s+push
 _LIST = re.compile(r"^[\w-]+,|\*, ")  # as in curl, wget
+_SEVERAL = re.compile(r"^[\w*]+[, ]+[A-Z]|\)[, ]+[A-Z]\w*\(")  # as in Read,Edit
 
 
 class ToolNames(Struct, frozen=True):
@@ -39,7 +40,23 @@ class RuleBook:
         self._tools = tools
         self._seen: dict[str, Stat | None] = {}
         self._held: dict[str, dict[Rule, BoundRule]] = {}
+        self._given: list[BoundRule] = []
         self._told: set[str] = set()
+
+    async def add(self, *, allow: Sequence[str], deny: Sequence[str], host: Host) -> None:
+        """Take on the rules of one run. Nobody may read a warning, so a flaw is an error."""
+        rules = [Rule("allow", text.strip()) for text in allow]
+        rules += [Rule("deny", text.strip()) for text in deny]
+        for rule in rules:
+            source = f"--{rule.decision}"
+            if _SEVERAL.search(rule.pattern):
+                raise mistake(source, f"{rule.pattern} is several rules; give the flag for each")
+            pattern = self._pattern(rule, source, bases=())
+            if flaw := await self._flaw(pattern, host):
+                raise mistake(source, f"the rule {rule.pattern} {flaw}")
+            bound = BoundRule(rule.decision, pattern)
+            self._given.append(bound)
+            self.rules.append(bound)
 
     async def refresh(self) -> list[str]:
         """Read the files that have changed, for one stat each. Returns the new warnings."""
@@ -54,6 +71,7 @@ class RuleBook:
                 self.unreadable[file.path] = str(error)
                 warnings.append(f"{error}. Its rules are unknown, so calls ask until it is fixed.")
         self.rules = [rule for held in self._held.values() for rule in held.values()]
+        self.rules += self._given
         new = [warning for warning in dict.fromkeys(warnings) if warning not in self._told]
         self._told.update(new)
         return new
@@ -75,9 +93,9 @@ class RuleBook:
         held = {}
         for rule in rules:
             if rule.decision != "allow" or (file.may_allow and (before is None or rule in before)):
-                pattern = self._pattern(rule, file)
+                pattern = self._pattern(rule, file.path, file.bases)
                 held[rule] = BoundRule(rule.decision, pattern, rule.reason)
-                if flaw := await self._flaw(pattern, file):
+                if flaw := await self._flaw(pattern, file.host):
                     warnings.append(line(f"{file.path}: the rule {rule.pattern} {flaw}"))
         for rule, bound in (before or {}).items():
             if rule.decision != "allow" and rule not in held:
@@ -88,29 +106,31 @@ class RuleBook:
         self._seen[file.path] = stat
         return warnings
 
-    def _pattern(self, rule: Rule, file: RuleFile) -> Pattern:
+    def _pattern(self, rule: Rule, source: str, bases: tuple[str, ...]) -> Pattern:
         try:
             written = read_pattern(rule.pattern)
         except ValueError as error:
-            raise mistake(file.path, f"rule {rule.pattern}: {error}") from None
+            raise mistake(source, f"rule {rule.pattern}: {error}") from None
         foreign = [name for name in written.tools if not self._is_known(name)]
         also = tuple(tool for name in foreign for tool in self._tools.meant(name))
-        return read_pattern(rule.pattern, also=also, bases=file.bases)
+        return read_pattern(rule.pattern, also=also, bases=bases)
 
     def _is_known(self, name: str) -> bool:
         """A server's tools are only known once it runs, so any name for one is believed."""
         pattern = read_pattern(name)
         return name.lower().startswith(("mcp", "*")) or pattern.names(*self._tools.own)
 
-    async def _flaw(self, pattern: Pattern, file: RuleFile) -> str | None:
+    async def _flaw(self, pattern: Pattern, host: Host) -> str | None:
         """Why the rule would not match what its author must have meant."""
+        if "\xa0" in pattern.text:
+            return "cannot match: it has a no-break space; type it again"
         for name in pattern.tools:
             if not (self._is_known(name) or self._tools.meant(name)):
                 return f"cannot match: {name} is not a tool (a command is written Bash(make *))"
         if pattern.negated or pattern.matches(""):
             return None
         if pattern.about_paths:
-            return await _path_flaw(pattern, file)
+            return await _path_flaw(pattern, host)
         if not pattern.names(*(name for name, has in self._tools.own.items() if has)):
             return "cannot match: that tool takes no argument in a rule"
         return next(filter(None, (_subject_flaw(pattern, glob) for glob in pattern.globs)), None)
@@ -132,7 +152,7 @@ def _subject_flaw(pattern: Pattern, glob: str) -> str | None:
     return None
 
 
-async def _path_flaw(pattern: Pattern, file: RuleFile) -> str | None:
+async def _path_flaw(pattern: Pattern, host: Host) -> str | None:
     for glob in pattern.globs:
         if glob.startswith(("$", "%")):
             return "cannot match: variables are not expanded; ~ stands for your home"
@@ -145,6 +165,6 @@ async def _path_flaw(pattern: Pattern, file: RuleFile) -> str | None:
         if glob.endswith(":*"):
             return "cannot match: :* is for commands; a folder's contents are folder/**"
         top = glob.split("/")[1] if glob.startswith("/") else ""
-        if top.replace(".", "").isalnum() and not await file.host.stat(f"/{top}"):
+        if top.replace(".", "").isalnum() and not await host.stat(f"/{top}"):
             return f"starts at /{top}, which does not exist; the project's own is ./{top}"
     return None

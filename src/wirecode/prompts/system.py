@@ -34,6 +34,11 @@ You are Wirecode, a coding agent. Do the user's task in their project with the t
 - Change only what the task needs, and keep all other lines. For a question, change nothing.
 - When you are done, answer in one sentence, and say so if something is unfinished."""
 
+AS_JSON = (
+    "A program reads your final answer. When the work is done, reply with nothing but one JSON "
+    "value that fits this JSON Schema:"
+)
+
 INSTRUCTIONS_SHARE = 6  # the part of the window that they may take, as a divisor
 
 
@@ -52,6 +57,8 @@ class Sources(Struct, frozen=True, kw_only=True):
     tools: Collection[str]  # that are offered
     sections: Sequence[str] = ()  # from features
     plugin_sections: Sequence[str] = ()
+    appended: str = ""  # these two follow whatever a profile makes of the rest
+    output_schema: str | None = None
 
 
 class Prompt(Struct, frozen=True):
@@ -102,7 +109,9 @@ def compose(profile: Profile, model: Model, sources: Sources) -> Prompt:
         if listing.unlisted and not searchable:
             cut = counted(len(listing.unlisted), kind)
             notices.append(f"The {kind} list was cut by {cut} to fit {window}.")
-    return Prompt(profile.render(variables), notices)
+    shape = _section(AS_JSON, sources.output_schema or "")
+    parts = (profile.render(variables), sources.appended.strip(), shape)
+    return Prompt("\n\n".join(filter(None, parts)), notices)
 
 
 def _place(sources: Sources, small: bool) -> str:

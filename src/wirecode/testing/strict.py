@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from wirecode.testing.script import Json, Request
@@ -107,8 +108,7 @@ def chat(body: Json, read: Reading) -> None:
 def responses(body: Json, read: Reading) -> None:
     need(body.get("max_output_tokens", 16) >= 16, "max_output_tokens must be at least 16")
     read.request.system = body.get("instructions", "")
-    for tool in body.get("tools", ()):
-        read.tool(tool["name"], tool["parameters"])
+    _responses_tools(body.get("tools", ()), read)
     items = body["input"]
     items = [{"role": "user", "content": items}] if isinstance(items, str) else items
     for item, following in zip(items, [*items[1:], {"role": "user"}], strict=True):
@@ -118,16 +118,28 @@ def responses(body: Json, read: Reading) -> None:
             need("summary" in item, "a reasoning item needs its summary")
             need(following.get("role") != "user", "reasoning without its following item")
         elif kind == "additional_tools":
-            for tool in item["tools"]:
-                read.tool(tool["name"], tool["parameters"])
+            _responses_tools(item["tools"], read)
         elif kind == "function_call":
             read.call(item["call_id"], item["name"], json.loads(item["arguments"]))
-        elif kind == "function_call_output":
+        elif kind == "custom_tool_call":
+            read.call(item["call_id"], item["name"], {"input": item["input"]})
+        elif kind in ("function_call_output", "custom_tool_call_output"):
             read.result(item["call_id"], "".join(_texts(item["output"])))
         elif item.get("role") == "user":
             need(item["content"], "a user message must not be empty")
             for text in _texts(item["content"]):
                 read.user(text)
+
+
+def _responses_tools(tools: Iterable[Json], read: Reading) -> None:
+    """Only functions have a schema. Custom tools take free text, and hosted ones have no name."""
+    for tool in tools:
+        if tool["type"] == "function":
+            read.tool(tool["name"], tool["parameters"])
+        elif tool["type"] == "custom":
+            read.tool(tool["name"], {"type": "object"})
+        elif tool["type"] == "namespace":
+            _responses_tools(tool["tools"], read)
 
 
 def anthropic(body: Json, read: Reading) -> None:

@@ -13,6 +13,7 @@ RECORDS = (
     r.SessionUpdate,
     r.SetMode,
     r.LimitsUpdate,
+    r.TermsUpdate,
     r.HostingUpdate,
     r.WindowLearned,
     r.RegisterUserTool,
@@ -40,6 +41,8 @@ def apply(state: State, record: r.Record) -> None:
             ledger.mode = record
         case r.LimitsUpdate(limits):
             ledger.limits = limits
+        case r.TermsUpdate(terms):
+            ledger.terms = terms
         case r.HostingUpdate(hosting):
             ledger.hosting = hosting
         case r.WindowLearned(tokens):

@@ -219,11 +219,11 @@ class Agent:
                 context += checked.context
         return e.Accepted(tuple(context))
 
-    async def _check_stop(self) -> e.Objected | None:
+    async def _check_stop(self) -> e.StopVerdict:
         assert self.state.turn
         await self.settle()
         objected = frozenset(self.state.turn.nudged)
         for runtime in self._shared.runtimes:
-            if objection := await runtime.check_stop(self.ref, objected):
-                return objection
+            if verdict := await runtime.check_stop(self.ref, objected):
+                return verdict
         return None

@@ -113,6 +113,7 @@ class Toolset:
     def _prompt(self) -> system.Prompt:
         setup = self._state.setup
         assert setup.model
+        terms = self._main.ledger.terms
         sources = system.Sources(
             cwd=setup.cwd,
             system=self._workspace.host.system,
@@ -126,5 +127,7 @@ class Toolset:
             tools=self.tools().keys(),
             sections=self._sections(),
             plugin_sections=self._library.sections,
+            appended=terms.instructions,
+            output_schema=terms.output_schema if self._state is self._main else None,
         )
         return system.compose(self._lineage[-1], setup.model, sources)

@@ -73,8 +73,12 @@ class Connection:
         cwd = os.path.realpath(os.path.join(self._cwd, options.cwd))
         if not os.path.isdir(cwd):
             raise WirecodeError("INVALID", f"{cwd} is not a folder.")
+        if options.ephemeral and id is not None:
+            problem = "--ephemeral is for a new session, and this one is stored already."
+            raise WirecodeError("INVALID", problem)
         if id is None:
-            folder = catalog.new_folder(self._app.home, cwd)
+            prefix = catalog.EPHEMERAL if options.ephemeral else ""
+            folder = catalog.new_folder(self._app.home, cwd, prefix + os.urandom(6).hex())
         else:
             folder = catalog.find(self._app.home, cwd, id, self._app.logic)
         hold = await self._app.open(folder, self._env, cwd, options)

@@ -63,7 +63,12 @@ class App:
                 _refuse_changes(session, options)
             else:
                 opener = self.opener(env, cwd, options)
-                session = self.sessions[id] = await opener.open(folder)
+                try:
+                    session = self.sessions[id] = await opener.open(folder)
+                except WirecodeError:
+                    if options.ephemeral:
+                        await self._discard(folder, env, cwd)
+                    raise
                 notices = opener.notices
             return Hold(session, session.audience.join(options.attendance), notices)
 
@@ -76,7 +81,11 @@ class App:
     async def close_unused(self, id: str) -> None:
         async with self._lock(id):
             if id in self.sessions and (self._closing or not self.in_use(self.sessions[id])):
-                await self.sessions.pop(id).lifecycle.close()
+                session = self.sessions.pop(id)
+                await session.lifecycle.close()
+                if session.around.options.ephemeral:
+                    workspace = session.around.workspace
+                    await self._discard(session.log.folder, workspace.env, workspace.local_cwd)
 
     async def close(self) -> None:
         self._closing = True
@@ -89,6 +98,11 @@ class App:
         if not session.lifecycle.closed:
             await session.agents.judge_again()  # it may have been the only one to answer
             session.changes.announce()
+
+    async def _discard(self, folder: str, env: Mapping[str, str], cwd: str) -> None:
+        from wirecode.engine.app.stored import Stored, discard
+
+        await discard(Stored(folder=folder, home=self.home, env=env, cwd=cwd, features=self.logic))
 
     def _lock(self, id: str) -> asyncio.Lock:
         return self._locks.setdefault(id, asyncio.Lock())

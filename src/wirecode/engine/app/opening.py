@@ -62,12 +62,15 @@ class Opener(Struct, kw_only=True):
             stack.push_async_callback(models.close)
             tools = [tool for feature in self.features for tool in feature.tools]
             rules, about_rules = await open_rules(workspace, tools)
+            terms, lapsed_rules = settings.terms(options, state, self.logic)
+            terms = replace(terms, instructions=workspace.redact(terms.instructions))
+            await rules.add(allow=terms.allow, deny=terms.deny, host=workspace.host)
             if rules.unreadable and options.needs_model and not options.approvals:
                 problem = next(iter(rules.unreadable.values()))
                 why = "Its rules are unknown and nobody is here to approve calls. Fix it first."
                 raise WirecodeError("CONFIG", f"{problem}. {why}")
             library = await load_library(workspace, rules, options.skills_dirs)
-            self.notices += [*workspace.warnings, *about_rules, *library.warnings]
+            self.notices += [*workspace.warnings, *about_rules, *lapsed_rules, *library.warnings]
             profile = await self._profile(library, workspace, rules, state)
             model = await self._model(models, state, profile)
             limits, lapsed = settings.limits(options, workspace.config, state, self.logic)
@@ -103,6 +106,8 @@ class Opener(Struct, kw_only=True):
             if r.MAIN in journal.unsure and not options.mode:
                 session.main.driver.append(r.SetMode("manual"))
             self._log_settings(session, model, limits, place)
+            if terms != state.ledger.terms:
+                session.main.driver.append(r.TermsUpdate(terms))
             if fallbacks != state.setup.fallbacks:
                 session.main.driver.append(r.Fallbacks(fallbacks))
             session.main.driver.waits_for_room = options.needs_model  # only turns are worth a wait

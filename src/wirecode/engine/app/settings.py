@@ -10,11 +10,13 @@ from wirecode.core import records as r
 from wirecode.core.actions import Mode
 from wirecode.core.logic import Features
 from wirecode.core.state import State
+from wirecode.core.text import clean, to_json
 from wirecode.core.views import Options
 from wirecode.engine.feature import Runtime
 from wirecode.engine.services.workspace import Workspace
 
 LAPSED = "The budget of this session's last run no longer applies; give it again to keep it."
+LAPSED_RULES = "These deny rules were for this session's last run, and no longer apply: {}"
 
 
 class Place(Struct, frozen=True, kw_only=True):
@@ -49,8 +51,7 @@ def limits(
     logged = state.ledger.limits
     if not options.needs_model:
         return logged, []
-    queued = any(isinstance(item, r.TurnPrompt) for item in state.inbox.values())
-    kept = logged if queued or agent.unfinished(state, features) else r.Limits()
+    kept = logged if _has_work(state, features) else r.Limits()
     loop = config.loop_control
     wanted = r.Limits(
         max_steps=options.max_steps or kept.max_steps or loop.max_steps_per_turn,
@@ -63,6 +64,28 @@ def limits(
     )
     lapsed = (logged.max_cost or logged.max_tokens) and not (wanted.max_cost or wanted.max_tokens)
     return wanted, [LAPSED] if lapsed else []
+
+
+def terms(options: Options, state: State, features: Features) -> tuple[r.Terms, list[str]]:
+    """They hold as long as limits do, but only the same run going on keeps its allow rules."""
+    logged = state.ledger.terms
+    if state.ledger.created and not options.needs_model:
+        return logged, []
+    kept = logged if _has_work(state, features) else r.Terms()
+    schema = options.output_schema
+    wanted = r.Terms(
+        allow=options.allow or (kept.allow if options.keep_mode else ()),
+        deny=tuple(dict.fromkeys([*kept.deny, *options.deny])),
+        instructions=clean(options.append_system_prompt) or kept.instructions,
+        output_schema=kept.output_schema if schema is None else to_json(schema).decode(),
+    )
+    lapsed = ", ".join(rule for rule in logged.deny if rule not in wanted.deny)
+    return wanted, [LAPSED_RULES.format(lapsed)] if lapsed else []
+
+
+def _has_work(state: State, features: Features) -> bool:
+    queued = any(isinstance(item, r.TurnPrompt) for item in state.inbox.values())
+    return queued or agent.unfinished(state, features)
 
 
 def mode_records(options: Options, config: Config, state: State) -> list[r.Record]:

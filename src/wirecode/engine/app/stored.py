@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wirecode.core import undo
 from wirecode.core.errors import WirecodeError
@@ -13,6 +14,7 @@ from wirecode.core.logic import Features
 from wirecode.core.state import Setup
 from wirecode.engine.services.workspace import Workspace, open_workspace
 from wirecode.engine.undo import stores
+from wirecode.journal import catalog
 from wirecode.journal.reader import Log
 from wirecode.journal.writer import lock
 
@@ -74,3 +76,13 @@ class Stored(Struct, frozen=True, kw_only=True):
         if any(span.before for span in state.past.spans):
             async with self.workspace(state.setup) as workspace:
                 await (await stores.open_store(workspace, self.id, state.setup.cwds)).forget()
+
+
+async def discard(ended: Stored) -> None:
+    """Delete an ephemeral session, and any others that a crash left. Open ones hold their lock."""
+    import shutil
+
+    for folder in catalog.ephemeral(ended.home):
+        with suppress(WirecodeError, OSError):
+            await replace(ended, folder=folder).delete()
+    shutil.rmtree(ended.folder, ignore_errors=True)  # one that failed to open has no log

@@ -77,8 +77,9 @@ class Session:
         self.runtimes: list[Runtime] = []
         self._drivers = Drivers()
         self._catalogue = Catalogue([*BUILTIN, *(t for f in around.features for t in f.tools)])
+        self._may_offer = allowed_by([around.profile], around.workspace.config)
         self.buffers = Buffers(self.clients)
-        self.user_tools = UserTools(self.clients, self._catalogue, self._drivers)
+        self.user_tools = UserTools(self.clients, self._catalogue, self._drivers, self._may_offer)
         self._build_undo()
         self._build_work()
         self._shared = self._for_agents()
@@ -206,7 +207,7 @@ class Session:
             append=self.agents.append,
             log=self.agents.change_rules,
             wake=lambda: self.queue.wake(),
-            may_offer=allowed_by([around.profile], around.workspace.config),
+            may_offer=self._may_offer,
             tools_changed=self._catalogue.changed,
             read_only=lambda: self.log.features.read_only(self.log.main),
         )

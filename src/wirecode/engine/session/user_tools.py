@@ -19,7 +19,14 @@ from wirecode.tools.base import Context, Output, Tool, ToolError
 class UserTools:
     """Holds each registered tool for as long as the client that runs it is connected."""
 
-    def __init__(self, clients: Clients, catalogue: Catalogue, drivers: Drivers) -> None:
+    def __init__(
+        self,
+        clients: Clients,
+        catalogue: Catalogue,
+        drivers: Drivers,
+        may_offer: Callable[[str], bool],
+    ) -> None:
+        self._may_offer = may_offer
         self._clients = clients
         self._catalogue = catalogue
         self._drivers = drivers
@@ -39,6 +46,9 @@ class UserTools:
             raise WirecodeError(
                 "INVALID", f'"{name}" is taken, or is not a name that models accept.'
             )
+        if not self._may_offer(name):
+            problem = f"The model would never get {name}: the agent's profile or [tools] lacks it."
+            raise WirecodeError("INVALID", f"{problem} List it in the `tools` of a profile.")
         try:
             if spec.parameters.get("type") != "object":
                 raise ValueError('its "type" must be "object"')

@@ -25,11 +25,12 @@ States = Callable[[bool, str], Awaitable[list[ServerState]]]
 
 
 def configured(
-    workspace: Workspace, extra: Mapping[str, Json] = {}
+    workspace: Workspace, extra: Mapping[str, Json] = {}, of_run: Mapping[str, McpServer] = {}
 ) -> tuple[dict[str, McpServer], list[str]]:
     files = workspace.project.mcp_files
     of_plugins = [active for active in workspace.plugins if active.plugin.servers]
-    if not (files or extra or of_plugins or os.path.exists(f"{workspace.home}/mcp.json")):
+    has_own = os.path.exists(f"{workspace.home}/mcp.json")
+    if not (files or extra or of_run or of_plugins or has_own):
         return {}, []
     from wirecode.features.mcp import settings
 
@@ -37,6 +38,7 @@ def configured(
     servers, warnings = settings.load(workspace.home, files, workspace.env, rejected=rejected)
     for plugin in of_plugins:
         servers = settings.of_plugin(plugin, workspace.env, warnings) | servers
+    servers |= of_run
     try:
         servers |= msgspec.convert(extra, dict[str, settings.McpServer])
     except msgspec.ValidationError as error:
@@ -45,6 +47,15 @@ def configured(
         if server.bearer_token_env_var:
             workspace.withhold(server.bearer_token_env_var)
     return servers, warnings
+
+
+def _of_run(session: SessionPorts) -> dict[str, McpServer]:
+    sources: Sequence[str] = session.option("mcp_config", ())
+    if not sources:
+        return {}
+    from wirecode.features.mcp import settings
+
+    return settings.of_run(sources, session.workspace.local_cwd, session.workspace.env)
 
 
 def make_hub(
@@ -79,10 +90,11 @@ class Servers(Runtime):
         super().__init__(session)
         self._commands = commands(session, self.mcp_status)
         self._extra: dict[str, Json] = session.option("mcp_servers", {})
-        self._servers, self._warnings = configured(session.workspace, self._extra)
+        self._of_run = _of_run(session)
+        self._servers, self._warnings = configured(session.workspace, self._extra, self._of_run)
         self._hub: Hub | None = None
         self._waited = False
-        self.needs_client = bool(self._extra)  # their entries may hold keys
+        self.needs_client = bool(self._extra or self._of_run)  # their entries may hold keys
 
     def start(self) -> Sequence[str]:
         session = self.session
@@ -144,7 +156,8 @@ class Servers(Runtime):
 
     async def mcp_status(self, reload: bool, restart: str) -> list[ServerState]:
         if reload:
-            self._servers, self._warnings = configured(self.session.workspace, self._extra)
+            workspace = self.session.workspace
+            self._servers, self._warnings = configured(workspace, self._extra, self._of_run)
             if self._hub:
                 await self._hub.sync(self._servers, restart)
             else:

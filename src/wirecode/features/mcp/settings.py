@@ -99,6 +99,26 @@ def load(
     return servers, warnings
 
 
+def of_run(sources: Sequence[str], cwd: str, env: Mapping[str, str]) -> dict[str, McpServer]:
+    """The servers of `--mcp-config`. The run was asked to have them, so none is skipped."""
+    servers = {}
+    for source in sources:
+        if source.lstrip().startswith("{"):
+            path = "--mcp-config"
+            document = read_document(path, source.encode(errors="replace"))
+        elif os.path.exists(path := os.path.join(cwd, os.path.expanduser(source))):
+            document = read_document(path)
+        else:
+            raise WirecodeError("MCP_CONFIG", f"--mcp-config: {path} does not exist.")
+        for name, entry in document["mcpServers"].items():
+            try:
+                servers[name] = _server(entry, path, env)
+                msgspec.json.encode([name, servers[name]])
+            except (ValueError, RecursionError, msgspec.ValidationError) as error:
+                raise WirecodeError("MCP_CONFIG", f"{path}: server {name!r}: {error}") from None
+    return servers
+
+
 def of_plugin(
     plugin: "Active", env: Mapping[str, str], warnings: list[str]
 ) -> dict[str, McpServer]:

@@ -23,6 +23,7 @@ from wirecode.sdk.harness import Harness
 from wirecode.sdk.session import Approval
 
 STOP_REASONS = {"TRUNCATED": "max_tokens", "MAX_STEPS": "max_turn_requests"}
+LASTING = {"session": "in this session", "always": "in this project", "everywhere": "everywhere"}
 GREETING_DELAY_S = 0.1  # an editor drops updates that come before it has the session's id
 
 
@@ -195,8 +196,11 @@ class AcpSession:
 
     async def _approve(self, asked: r.ApprovalAsked) -> Approval:
         options = [s.PermissionOption(option_id="once", name="Allow", kind="allow_once")]
+        if asked.offers_edits:
+            name = "Allow, and accept all edits in this workspace"
+            options.append(s.PermissionOption(option_id="edits", name=name, kind="allow_always"))
         if rules := one_line(", ".join(asked.rules), 80):
-            for scope, words in (("session", "in this session"), ("always", "always")):
+            for scope, words in LASTING.items():
                 name = f"Allow {rules} {words}"
                 options.append(s.PermissionOption(option_id=scope, name=name, kind="allow_always"))
         shown = [content.text(asked.reason), *content.displayed(asked.preview, self._cwd)]

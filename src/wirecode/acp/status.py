@@ -9,6 +9,7 @@ from wirecode.rpc.views import SessionStatus
 
 MODES = {
     "manual": "Ask before changing anything",
+    "edits": "Edit the workspace freely, and ask before commands",
     "yolo": "Ask only for risky calls",
     "auto": "Never ask; deny rules still hold",
     "plan": "Stay read-only until a plan is approved",

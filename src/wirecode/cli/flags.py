@@ -93,7 +93,7 @@ def add_rule_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("permissions")
     modes = group.add_mutually_exclusive_group().add_argument
     add = group.add_argument
-    modes("--permission-mode", dest="mode", choices=("manual", "yolo", "auto"))
+    modes("--permission-mode", dest="mode", choices=("manual", "edits", "yolo", "auto"))
     yolo: dict[str, Any] = {"dest": "mode", "action": "store_const", "const": "yolo"}
     modes("-y", "--yolo", **yolo, help="ask only for risky calls (the default with -p)")
     modes("--yes", "--auto-approve", **yolo, help=argparse.SUPPRESS)

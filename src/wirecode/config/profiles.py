@@ -66,7 +66,7 @@ UNHEEDED = (
 _NAME = r"[\w.-]{1,64}"
 _READING = ("Read", "Grep", "Glob", "Bash", "ReadMediaFile", "FetchURL", "WebSearch")
 _CHILD = "${base_prompt}\n\n"
-_LOOK_ONLY = "You cannot change anything, and Bash runs only plainly read-only commands. "
+_LOOK_ONLY = "You cannot change anything, and Bash runs only known read-only commands. "
 
 BUILT_IN = (
     Profile("agent", "The main agent.", "${base_prompt}"),

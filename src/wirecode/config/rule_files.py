@@ -93,6 +93,18 @@ async def _projects(host: Host, root: str, cwd: str) -> dict[str, tuple[str, ...
     return projects
 
 
+async def main_checkout(host: Host, root: str) -> str:
+    """The checkout that `root` is a worktree of, if that one says so too; otherwise `root`."""
+    link = (await _text(host, f"{root}/.git")).removeprefix("gitdir: ").removesuffix("\n")
+    entry = posixpath.join(root, link)
+    main, is_worktree, name = entry.rpartition("/.git/worktrees/")
+    if not is_worktree or "/" in name:
+        return root
+    back = posixpath.join(entry, (await _text(host, f"{entry}/gitdir")).removesuffix("\n"))
+    is_known = await host.realpath(back) == await host.realpath(f"{root}/.git")
+    return await host.realpath(main) if is_known else root
+
+
 async def _original(host: Host, root: str) -> str | None:
     """The checkout on the same machine that `root` is a worktree or a clone of."""
     link = (await _text(host, f"{root}/.git")).removeprefix("gitdir: ")

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from wirecode.llm.messages import Json, ToolCall
 
-Mode = Literal["manual", "yolo", "auto"]
+Mode = Literal["manual", "edits", "yolo", "auto"]  # from strict to loose
 ToolKind = Literal["read", "edit", "search", "execute", "fetch", "think", "switch_mode", "other"]
 
 
@@ -51,6 +51,7 @@ class Action(Struct, frozen=True, kw_only=True, omit_defaults=True):
     waits: bool = False  # it mostly waits for something else to happen
     caution: str | None = None  # why to ask even in yolo mode, such as a private address
     confirm: str | None = None  # why only the user can let it happen, in any mode but auto
+    starts_edits: bool = False  # edits follow, so its approval may accept those too
     preview: Display | None = None
     problem: str | None = None  # why it would fail as things stand, so that nobody is asked in vain
 

@@ -324,11 +324,13 @@ class ApprovalAsked(Record, tag="approval.asked"):
     subject: str
     reason: str
     preview: Display | None = None
-    rules: tuple[str, ...] = ()  # what "session" or "always" would allow; empty for once only
+    rules: tuple[str, ...] = ()  # what a lasting approval would allow; empty for once only
     action: Action | None = None  # what was judged, without its preview
+    offers_edits: bool = False  # the scope "edits" is a fitting answer
 
 
-Scope = Literal["once", "session", "always"]
+# "always" is for this project. "edits" is for once, and puts the session in the mode of that name.
+Scope = Literal["once", "session", "always", "everywhere", "edits"]
 
 
 class ApprovalAnswered(Record, tag="approval.answered"):

@@ -76,6 +76,20 @@ while :; do sleep 86400 & wait; done
 FOREGROUND = 'set -m; "$@"; code=$?; exec 2>/dev/null; exit $code'
 
 
+async def works(host: Host) -> bool:
+    """Whether bubblewrap is there, and may make its namespaces."""
+    if host.system != "Linux" or not (bwrap := await host.which("bwrap")):
+        return False
+    mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
+    try:
+        tried = await host.run(
+            [bwrap, "--unshare-all", *mounts, "/bin/sh", "-c", ":"], "/", timeout=5
+        )
+    except OSError:
+        return False
+    return tried.code == 0
+
+
 async def sandboxed(
     host: Host,
     *,

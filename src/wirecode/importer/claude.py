@@ -29,6 +29,7 @@ LEFT_BEHIND = {
 }
 MODES: dict[str, Table] = {
     "default": {"default_permission_mode": "manual"},
+    "acceptEdits": {"default_permission_mode": "edits"},
     "plan": {"default_plan_mode": True},
     "bypassPermissions": {"default_permission_mode": "yolo"},
 }

@@ -34,7 +34,10 @@ class CommandReview:
         self.script = Script(text)
         self.folders = Folders(self.rules.places, [cwd])
         self.concerns: list[Concern] = []
-        self.effect: str | None = None  # the first thing that keeps it from being plainly read-only
+        self.effect: str | None = (
+            None  # the first thing that keeps it from being known as read-only
+        )
+        self.destroys = False  # a part of it is dangerous
         self.restricting = [(p, rule) for p, rule in rules.restricting if p.names("Bash")]
         self.allowing = [pattern for pattern in rules.allowing if pattern.names("Bash")]
         self._paths = 0
@@ -140,16 +143,17 @@ class CommandReview:
         if self.rules.restricting and part.name:
             await self._see_through(part, args, use)
         if not read_only:
-            self.effect = self.effect or f"{_shown(_typed(part.forms[0]))} is not plainly read-only"
+            self.effect = self.effect or f"{_shown(_typed(part.forms[0]))} may change things"
         if self.restricting:
             self._restrict(part)
         if not read_only and self.guard and (danger := await self._danger(part, args, use)):
+            self.destroys = True
             typed = [_typed(form) for form in part.forms[: part.bare + 1]]
             if not self.rules.allows([p for p in self.allowing if p.literal and p.matches(*typed)]):
                 reason = f"{_shown(typed[0])} {danger}"
                 self.concerns.append(Concern(Level.YOLO, reason, exact("Bash", self.text)))
         elif not (read_only or self.confined or self._allowed(part, inner_reads)):
-            reason = f"{_shown(_typed(part.forms[0]))} is not plainly read-only"
+            reason = f"{_shown(_typed(part.forms[0]))} may change things"
             self.concerns.append(Concern(Level.MANUAL, reason, _suggestion(part, self.text)))
         if part.name in ("cd", "pushd", "popd"):
             await self.folders.move(part, args)

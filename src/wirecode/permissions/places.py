@@ -44,7 +44,7 @@ class Places:
         self.roots = roots
         self.home = home
         self.spool = spool
-        self._scratch = scratch
+        self.scratch = scratch
         self.scratch_host = host  # a sandbox keeps the scratch folder in a /tmp of its own
         self._projects = projects  # the project's root, then its copy that we work in
         self._real: dict[str, str] = {}  # where the folders that we and the rules name really are
@@ -70,7 +70,7 @@ class Places:
         return self.in_scratch(path) or any(within(path, root) for root in self.roots)
 
     def in_scratch(self, path: str) -> bool:
-        return self._scratch is not None and within(path, self._scratch)
+        return self.scratch is not None and within(path, self.scratch)
 
     def host_of(self, path: str) -> Host:
         return self.scratch_host if self.in_scratch(path) else self.host

@@ -16,7 +16,7 @@ from wirecode.permissions.rules import Concern, Level, Rules, objection
 
 MAX_SUGGESTED = 8  # past this many rules, one for the exact command is easier to read
 
-_ASKS_FROM = {"manual": Level.MANUAL, "yolo": Level.YOLO, "auto": Level.ALWAYS}
+_ASKS_FROM = {"manual": Level.EDIT, "edits": Level.MANUAL, "yolo": Level.YOLO, "auto": Level.ALWAYS}
 
 
 class Verdict(Struct, frozen=True):
@@ -24,6 +24,7 @@ class Verdict(Struct, frozen=True):
     reason: str = ""
     rules: tuple[str, ...] = ()  # allowing all of these would let the action pass
     flag: str = ""  # what would let it pass in a run with nobody to ask
+    offers_edits: bool = False  # edits mode would spare this question, or those that follow it
 
 
 def reading(subject: str, paths: tuple[str, ...]) -> Action:
@@ -77,15 +78,25 @@ class Policy:
         )
 
     async def judge(
-        self, action: Action, mode: Mode, grants: Sequence[str] = (), read_only: str | None = None
+        self,
+        action: Action,
+        mode: Mode,
+        grants: Sequence[str] = (),
+        read_only: str | None = None,
+        *,
+        user_decides: bool = False,
     ) -> Verdict:
-        """`grants` were approved for the session. `read_only` is why nothing may change."""
+        """`grants` were approved for the session. `read_only` is why nothing may change.
+
+        With `user_decides`, a command that is not seen to change anything is then asked about.
+        """
         rules = await self._rules(grants)
         concerns = self._call(action, rules) + self._limits(action)
         if action.reads or action.writes or action.command or action.network or action.external:
             for problem in self.book.unreadable.values():
                 concerns.append(Concern(Level.ALWAYS, f"some rules are unknown: {problem}"))
         effect = f"{action.tool} may change things" if action.writes or action.external else None
+        is_certain = effect is not None
         if action.command:
             from wirecode.permissions.commands import CommandReview  # loads tree-sitter
 
@@ -98,10 +109,13 @@ class Policy:
             )
             concerns += await command.review()
             effect = effect or command.effect
+            written = [path for path in rules.targets if not self._places.in_scratch(path)]
+            is_certain = is_certain or command.destroys or bool(written)
         if read_only and effect:
-            concerns.insert(0, Concern(Level.DENY, f"{read_only}, and {effect}"))
+            level = Level.ALWAYS if user_decides and not is_certain else Level.DENY
+            concerns.insert(0, Concern(level, f"{read_only}, and {effect}"))
         if live := [concern for concern in concerns if concern.level >= _ASKS_FROM[mode]]:
-            return _objection(live, mode, action.command)
+            return _objection(live, mode, action)
         if concerns:
             return Verdict("allow", f"{mode} mode allows it")
         if rules.used:
@@ -176,7 +190,8 @@ class Policy:
         return [Concern(Level.YOLO, "the command leaves the sandbox")] if action.unsandboxed else []
 
 
-def _objection(concerns: list[Concern], mode: Mode, command: str) -> Verdict:
+def _objection(concerns: list[Concern], mode: Mode, action: Action) -> Verdict:
+    command = action.command
     worst = max(concerns, key=lambda concern: concern.level)
     reason = _line(worst.reason)
     if worst.level is Level.DENY or mode == "auto":
@@ -189,12 +204,15 @@ def _objection(concerns: list[Concern], mode: Mode, command: str) -> Verdict:
     folders = dict.fromkeys(concern.folder for concern in concerns if concern.level is Level.YOLO)
     if worst.level is Level.ALWAYS:
         flags = []
+    elif worst.level is Level.EDIT:
+        flags = ["--permission-mode edits"]
     elif "" in folders or "/" in folders:
         flags = ["--auto"]
     else:
-        flags = ["--yolo"] if mode == "manual" else []
+        flags = ["--yolo"] if mode != "yolo" else []
         flags += [f"--add-dir {shlex.quote(folder)}" for folder in folders]
-    return Verdict("ask", reason, rules=rules, flag=" ".join(flags))
+    offers_edits = mode == "manual" and (worst.level is Level.EDIT or action.starts_edits)
+    return Verdict("ask", reason, rules=rules, flag=" ".join(flags), offers_edits=offers_edits)
 
 
 def _line(text: str) -> str:

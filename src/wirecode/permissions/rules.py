@@ -24,10 +24,11 @@ Touch = Literal["list", "read", "mention", "write", "redirect"]
 
 
 class Level(IntEnum):
-    MANUAL = 1  # asks in manual mode
-    YOLO = 2  # asks in yolo mode too
-    ALWAYS = 3  # asks, and is refused in auto mode
-    DENY = 4
+    EDIT = 1  # asks in manual mode alone
+    MANUAL = 2  # asks in edits mode too
+    YOLO = 3  # asks in yolo mode too
+    ALWAYS = 4  # asks, and is refused in auto mode
+    DENY = 5
 
 
 class Concern(Struct, frozen=True):
@@ -135,9 +136,11 @@ class Rules:
             level = Level.YOLO if writes else Level.MANUAL
             reason = f"{verb} {path}, outside the workspace"
             folder = posixpath.dirname(path)
+            if writes and places.scratch and folder in ("/tmp", "/private/tmp"):
+                reason += f" (temporary files go in {places.scratch})"
             allowing = [pattern for pattern in allowing if pattern.argument or not writes]
         elif touch == "redirect" or (writes and tool != "Bash"):
-            level = Level.MANUAL
+            level = Level.MANUAL if touch == "redirect" else Level.EDIT
             reason = f"writes {path}"
         else:
             return concerns

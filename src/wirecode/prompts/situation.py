@@ -23,6 +23,7 @@ MOST_NAMED = 10  # of changed files, tasks and subagents
 LOOK_SECONDS = 3
 _REFUSED = {
     "manual": "Edits and commands that no rule allows are refused.",
+    "edits": "You may edit the project. Commands that no rule allows may be refused.",
     "yolo": "Writes outside the project, secret files and risky commands (rm -r, git checkout --) "
     "are refused.",
     "auto": "",

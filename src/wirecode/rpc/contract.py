@@ -153,6 +153,14 @@ class AppMethods(Remote):
         """Internal. Trust the configuration that `project` showed; None revokes all trust in it."""
 
     @method()
+    async def sandbox_works(self) -> bool:
+        """Internal. Whether a session in this folder could run in the sandbox."""
+
+    @method()
+    async def enable_sandbox(self) -> None:
+        """Internal. Turn the sandbox on in config.toml."""
+
+    @method()
     async def check_permission(
         self,
         tool: str,
@@ -275,6 +283,10 @@ class SessionMethods(Remote):
         """Answer an `approval.asked`; the model reads `feedback`."""
 
     @method()
+    async def reject_and_stop(self, id: str) -> bool:
+        """Internal. Reject a call and end the turn that waits for it, before anything else runs."""
+
+    @method()
     async def answer(self, id: str, answers: list[str] | None) -> bool:
         """Answer a `question.asked`, one string a question; None dismisses it."""
 
@@ -338,6 +350,10 @@ class SessionMethods(Remote):
     @method()
     async def set_plan(self, active: bool) -> None:
         """Turn plan mode on or off."""
+
+    @method()
+    async def next_mode(self) -> Mode | None:
+        """Internal. Step through manual, edits and plan. Returns the mode, if that changed."""
 
     @method()
     async def set_title(self, title: str) -> None:

@@ -10,7 +10,7 @@ from wirecode.tui import blocks, style
 from wirecode.tui.current import CurrentSession
 from wirecode.tui.dialogs import Dialogs
 from wirecode.tui.jobs import Jobs
-from wirecode.tui.panels import Menu
+from wirecode.tui.panels import Choice, Menu
 
 
 class Asks:
@@ -51,17 +51,16 @@ class Asks:
 
     async def _approve(self, ask: r.ApprovalAsked) -> None:
         session = self._current.session
-        scopes: list[r.Scope] = ["once", "session", "always"] if ask.rules else ["once"]
-        explain = len(scopes) + 1
+        scopes = list(_ways_to_approve(ask))
         while True:
             chosen = await self._dialogs.choose(self._approval_menu(ask))
-            if chosen is not None and chosen < len(scopes):
+            if chosen is None or chosen == len(scopes):
+                await session.reject_and_stop(ask.id)
+                return
+            if chosen < len(scopes):
                 await session.approve(ask.id, scopes[chosen])
                 return
-            feedback: str | None = ""
-            if chosen == explain:
-                feedback = await self._dialogs.enter("What should it do instead?")
-            if feedback is not None:
+            if (feedback := await self._dialogs.enter("What should it do instead?")) is not None:
                 await session.reject(ask.id, feedback)
                 return
 
@@ -73,11 +72,8 @@ class Asks:
             shown = blocks.body(preview, width) if preview.body else []
             return style.hang("", [why], width) + shown
 
-        choices = [("Yes", "")]
-        if ask.rules:
-            choices.append(("Yes, for this session", ", ".join(ask.rules)))
-            choices.append(("Yes, always", "saved to config.toml"))
-        choices += [("No", ""), ("No, and say what to do instead", "")]
+        choices = list(_ways_to_approve(ask).values())
+        choices += [("No", "ends the turn"), ("No, and say what to do instead", "")]
         if preview.kind == "markdown":  # which the transcript has printed in full
             menu = Menu(f"{_who(ask)}Go ahead with this plan?", choices, unbidden=True)
         else:
@@ -113,6 +109,19 @@ class Asks:
             labels = [options[n].label for n in picked if n < len(options)]
             if own is not None and (answer := ", ".join(filter(None, [*labels, own]))):
                 return answer
+
+
+def _ways_to_approve(ask: r.ApprovalAsked) -> dict[r.Scope, Choice]:
+    ways: dict[r.Scope, Choice] = {"once": ("Yes", "")}
+    if ask.offers_edits:
+        ways["edits"] = ("Yes, and all edits in this workspace", "for this session")
+    elif ask.rules:
+        ways["session"] = ("Yes, for this session", ", ".join(ask.rules))
+    if ask.rules:
+        only = "" if "session" in ways else ", ".join(ask.rules)
+        ways["always"] = ("Yes, always in this project", only)
+        ways["everywhere"] = ("Yes, always and everywhere", "saved to config.toml")
+    return ways
 
 
 def _who(ask: r.ApprovalAsked | r.QuestionAsked) -> str:

@@ -91,6 +91,10 @@ class CurrentSession:
             await spare.close()
             await self._harness.delete_session(spare.id)
 
+    async def next_mode(self) -> None:
+        if mode := await self.session.next_mode():
+            self.chosen["mode"] = mode
+
     async def fetch_commands(self) -> None:
         if self.commands and not self._session:
             return  # only an open session gains any

@@ -91,7 +91,7 @@ class Input:
             case "esc" | "ctrl-c" | "ctrl-d" if not editor.text:
                 self._armed = key.name
             case "shift-tab" if current.status:
-                spawn(current.session.set_plan(not current.status.plan))
+                spawn(current.next_mode())
             case "ctrl-b" if current.busy:
                 spawn(current.session.to_background())
             case "ctrl-t":

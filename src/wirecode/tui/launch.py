@@ -15,6 +15,8 @@ from wirecode.tui import style
 from wirecode.tui.actions.scope import ActionScope
 from wirecode.tui.ui import Ui
 
+LAUNCHED = "launched"  # a file in the home, once the first launch has made its offer
+
 
 class _Notes(logging.Handler):
     """Keeps what libraries log from being written across the live region."""
@@ -53,7 +55,7 @@ async def launch(
         if banner:
             ui.scrollback.note(banner, str)
         ui.jobs.spawn(ui.frames.run())
-        ui.jobs.spawn(_start(ui, id, pick, prompt))
+        ui.jobs.spawn(_start(ui, id, pick, prompt, is_demo=bool(banner)))
         outcome = await ui.jobs.ended
         ui.draft.history.add(ui.draft.editor.value)  # a draft is work too
         status = ui.current.status
@@ -74,7 +76,10 @@ async def launch(
     return outcome
 
 
-async def _start(ui: Ui, id: str | None, pick: bool, prompt: str) -> None:
+async def _start(ui: Ui, id: str | None, pick: bool, prompt: str, *, is_demo: bool) -> None:
+    home = ui.scope.harness.home
+    is_first = not (is_demo or os.path.exists(f"{home}/{LAUNCHED}"))
+    has_config = is_first and os.path.exists(f"{home}/config.toml")
     try:
         if pick:
             from wirecode.tui.actions.sessions import choose
@@ -87,6 +92,10 @@ async def _start(ui: Ui, id: str | None, pick: bool, prompt: str) -> None:
 
             await ask_trust(ui.scope, project)
         await _open(ui.scope, id)
+        if is_first and id is None and ui.current.status:
+            from wirecode.tui.actions.setup import offer_sandbox
+
+            await offer_sandbox(ui.scope, f"{home}/{LAUNCHED}", may_ask=not has_config)
     except (WirecodeError, OSError) as error:
         return ui.jobs.quit(error)
     ui.current.started.set()

@@ -14,7 +14,7 @@ MOST_CHECKS = 5
 MOST_QUEUED = 4
 CROWDED = 0.7  # the share of the window from which it is shown as a warning
 _CHECKS = {"done": ("✓", dim), "in_progress": ("◐", style.accent), "pending": ("○", str)}
-_MODES = {"manual": dim, "yolo": style.yellow, "auto": style.red}
+_MODES = {"manual": dim, "edits": style.green, "yolo": style.yellow, "auto": style.red}
 
 
 def spinner(wait: str, now: int, *, began: int = 0, hint: str | None = None) -> list[str]:

@@ -264,6 +264,7 @@ class Gate:
             reason=verdict.reason,
             preview=preview and replace(preview, body=context.redact(preview.body)),
             rules=verdict.rules,
+            offers_edits=verdict.offers_edits,
             action=replace(action, uses=names_only, preview=None, problem=None),
         )
 

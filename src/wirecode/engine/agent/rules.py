@@ -32,13 +32,15 @@ class AgentRules:
         return logged.mode if logged else "manual"
 
     async def judge(self, action: Action, advice: CallAdvised | None = None) -> Verdict:
-        """Advice can add a question, or spare one that only manual mode asks. It lifts no rule."""
+        """Advice can add a question, or spare one that yolo mode does not ask. It lifts no rule."""
         policy = (await self._target()).policy
         for warning in await policy.book.refresh():
             self._warn(warning)
         read_only = self._read_only or self._log.features.read_only(self._log.main)
-        mode = "yolo" if advice and advice.allow and self.mode == "manual" else self.mode
-        verdict = await policy.judge(action, mode, self._log.grants(), read_only=read_only)
+        mode = "yolo" if advice and advice.allow and self.mode != "auto" else self.mode
+        verdict = await policy.judge(
+            action, mode, self._log.grants(), read_only, user_decides=self._read_only is None
+        )
         if advice and advice.ask and verdict.decision != "deny":
             return Verdict("deny" if mode == "auto" else "ask", advice.ask)
         return verdict

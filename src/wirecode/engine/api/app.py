@@ -143,6 +143,20 @@ class AppApi:
                 raise WirecodeError("TRUST", "The configuration changed after it was shown.")
 
     @served
+    async def sandbox_works(self) -> bool:
+        from wirecode.host.sandbox import works
+
+        async with self._workspace("") as workspace:
+            return await works(workspace.host)
+
+    @served
+    async def enable_sandbox(self) -> None:
+        from wirecode.config.edit import add, edit
+
+        with edit(self._home) as document:
+            add(document, "sandbox", "enabled", value=True)
+
+    @served
     async def check_permission(
         self, tool: str, argument: str, *, options: views.Options | None
     ) -> views.Judgement:

@@ -84,7 +84,7 @@ def session_handlers(
     commands = CommandsApi(
         scope, library=around.library, runtimes=session.runtimes, attendance=attendance
     )
-    asks = AsksApi(session.agents, around.workspace.home)
+    asks = AsksApi(session.agents, session.main.ref.state, around.workspace)
     outcome = OutcomeApi(
         workspace=around.workspace,
         spool=around.targets.spool,

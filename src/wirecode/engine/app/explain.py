@@ -12,6 +12,7 @@ from wirecode.core.views import Judgement
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.agent.gate import resolve
 from wirecode.engine.app.opening import Opener
+from wirecode.engine.app.settings import default_mode
 from wirecode.engine.services.driver import Progress
 from wirecode.llm.messages import Json
 from wirecode.tools import slips, table
@@ -29,7 +30,8 @@ async def explain(opener: Opener, name: str, argument: str) -> Judgement:
         session = await opener.open(f"{scratch}/session")
         try:
             session.audience.join(("approvals", "questions"))
-            default = session.around.workspace.config.default_permission_mode or "manual"
+            sandbox = session.log.main.setup.sandbox
+            default = default_mode(session.around.workspace.config, headless=False, sandbox=sandbox)
             await session.main.driver.log(SetMode(opener.options.mode or default))
             return await _judge(session.main, tools, name, argument)
         finally:

@@ -207,7 +207,7 @@ class Opener(Struct, kw_only=True):
         records += settings.place_records(place, state)
         if model and model.server and state.window not in (0, model.window):
             records.append(r.WindowLearned(model.window))  # the server may run with another by now
-        records += settings.mode_records(self.options, workspace.config, state)
+        records += settings.mode_records(self.options, workspace.config, state, place.sandbox)
         hosting = settings.hosting(self.options, workspace, runtimes) if self.hosted else None
         new = not state.ledger.created
         if new or (hosting != state.ledger.hosting and self.options.needs_model):

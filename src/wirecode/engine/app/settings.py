@@ -88,14 +88,20 @@ def _has_work(state: State, features: Features) -> bool:
     return queued or agent.unfinished(state, features)
 
 
-def mode_records(options: Options, config: Config, state: State) -> list[r.Record]:
+def default_mode(config: Config, *, headless: bool, sandbox: bool) -> Mode:
+    chosen = config.default_permission_mode
+    if headless and chosen in (None, "manual"):
+        return "yolo"  # with nobody to ask, manual mode could do nothing at all
+    # Where commands may write the workspace unasked, a question about each edit guards nothing.
+    return chosen or ("edits" if sandbox else "manual")
+
+
+def mode_records(options: Options, config: Config, state: State, sandbox: bool) -> list[r.Record]:
     logged = state.ledger.mode
     headless = not options.approvals
     if logged and not options.mode and (options.keep_mode or not (headless or logged.headless)):
         return []
-    default: Mode = config.default_permission_mode or "manual"
-    # With nobody to ask, manual mode could do nothing at all.
-    mode = options.mode or ("yolo" if headless and default == "manual" else default)
+    mode = options.mode or default_mode(config, headless=headless, sandbox=sandbox)
     if logged and (logged.mode, logged.headless) == (mode, headless):
         return []
     return [r.SetMode(mode, headless)]

@@ -1,12 +1,20 @@
 """The rule book of a workspace."""
 
+import os
 from collections.abc import Iterable
 
-from wirecode.config.rule_files import rule_files
+from wirecode.config.rule_files import RuleFile, main_checkout, rule_files, toml_rules
 from wirecode.engine.services.workspace import Workspace
+from wirecode.journal.catalog import workdir_key
 from wirecode.permissions.book import RuleBook, ToolNames
 from wirecode.tools.builtin import BY_NAME
 from wirecode.tools.entry import ToolEntry
+
+
+async def approvals_folder(workspace: Workspace) -> str:
+    """Where a project's lasting approvals are: in our home, so that no repository brings its own."""
+    root = await main_checkout(workspace.host, workspace.project.root)
+    return f"{workspace.home}/approvals/{workdir_key(workspace.machine + root)}"
 
 
 async def open_rules(
@@ -21,6 +29,9 @@ async def open_rules(
         return aliases.meant(entries, written)
 
     files = await rule_files(workspace.local, workspace.home, workspace.host, workspace.project)
+    if os.path.isdir(f"{workspace.home}/approvals"):
+        path = f"{await approvals_folder(workspace)}/config.toml"
+        files.append(RuleFile(host=workspace.local, path=path, parse=toml_rules, may_allow=True))
     own = {entry.name: entry.headline is not None for entry in entries}
     own |= dict.fromkeys(workspace.added_tools, False)
     book = RuleBook(files, ToolNames(own, meant))

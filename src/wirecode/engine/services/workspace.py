@@ -31,6 +31,7 @@ class Workspace(Struct, kw_only=True):
     local_cwd: str  # where hooks and MCP servers run
     local: LocalHost
     host: Host
+    machine: str = ""  # as `--ssh` names it, if the host is not this one
     cwd: str
     project: project.Project
     config: Config
@@ -121,6 +122,7 @@ async def open_workspace(
         local_cwd=cwd,
         local=local,
         host=host,
+        machine=ssh.partition("/")[0],
         cwd=remote_cwd,
         project=found,
         config=config,

@@ -45,6 +45,19 @@ class Agents:
     async def answer(self, record: r.ApprovalAnswered | r.QuestionAnswered) -> bool:
         return bool(await self._asker(record.id).driver.submit(e.Answer(record)))
 
+    async def reject_and_stop(self, id: str, reason: str) -> bool:
+        """Nothing is awaited in between, so the asker's next call and request never begin."""
+        asker = self._asker(id)
+        if not isinstance(asker.state.asks.get(id), r.ApprovalAsked):
+            return False
+        asker.driver.send(e.Answer(r.ApprovalAnswered(id, "rejected")))
+        work = self._log.main.ledger.work.get(asker.id)
+        if work and work.background:  # no turn is waiting for it
+            await self._main.driver.submit(e.StopWork(work.id, reason))
+        else:
+            await self._main.driver.submit(e.Cancel(reason, hold=True))
+        return True
+
     async def change_rules(self, *records: r.Record) -> None:
         """Log something for the main agent after which a pending approval may be settled."""
         await self._main.driver.log(*records)

@@ -23,7 +23,8 @@ async def resolve(args: Args, context: Context) -> Action:
     if not PLAN.of(context.state):
         raise ToolError("Plan mode is not on.")
     plan = args.plan or last_reply(context.state.branch)
-    return Action(confirm="the plan needs your approval", preview=Display("markdown", "Plan", plan))
+    preview = Display("markdown", "Plan", plan)
+    return Action(confirm="the plan needs your approval", starts_edits=True, preview=preview)
 
 
 async def run(args: Args, context: Context) -> Output:

@@ -10,8 +10,8 @@ from wirecode.core.reminders import news
 from wirecode.core.state import State, StateView, Turn
 
 ON = (
-    "Plan mode is on. Investigate, but change nothing: writes and commands that are not plainly "
-    "read-only are refused. When you have a plan, present it {how}."
+    "Plan mode is on. Investigate, but change nothing: writes are refused, and a command that "
+    "is not known to be read-only needs the user's approval. When you have a plan, present it {how}."
 )
 OFF = "Plan mode is off. You may make changes."
 

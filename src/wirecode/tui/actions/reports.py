@@ -18,7 +18,7 @@ KEYS = (
     ("Ctrl-J", "new line; also Shift-Enter, Alt-Enter, or \\ and Enter"),
     ("↑ ↓ Ctrl-R", "step through the history, or search it"),
     ("@ ! /", "attach a file, run a shell command, run a command or skill"),
-    ("Shift-Tab", "plan mode"),
+    ("Shift-Tab", "next mode: manual, edits, plan"),
     ("Ctrl-G", "edit the draft in $EDITOR"),
     ("Ctrl-O", "show folded output or reasoning in full"),
     ("Ctrl-B", "move the running command to the background"),

@@ -1,10 +1,12 @@
-"""What comes before a first prompt: trust in the project, and a model."""
+"""What comes before a first prompt: trust in the project, a model, and the sandbox."""
 
 import asyncio
 import os
+from contextlib import suppress
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import KnownProvider, ProjectTrust
+from wirecode.tui import style
 from wirecode.tui.actions import logins
 from wirecode.tui.actions.scope import ActionScope
 from wirecode.tui.dialogs import Dialogs
@@ -14,6 +16,11 @@ SET_UP = "Set up a model"
 LOG_IN = "Log in"
 DEMO = "Watch the demo"
 IMPORT = "Import from Kimi Code"
+SANDBOX_TIP = "The sandbox works here. With `wirecode --sandbox`, edits and tests need no approval."
+ABOUT_SANDBOX = (
+    "There a command can change only this folder, and has no network. "
+    "One that needs more asks you first."
+)
 CUSTOM = KnownProvider(
     name="custom", base_url="", own_base_url="", key_variable=None, default_model="", local=False
 )
@@ -27,6 +34,37 @@ async def ask_trust(scope: ActionScope, project: ProjectTrust) -> None:
     menu = Menu("Trust this project's configuration?", choices, unbidden=True)
     if await scope.dialogs.choose(menu):
         await scope.harness.trust(project.digest, ssh=scope.current.options.get("ssh", ""))
+
+
+async def offer_sandbox(scope: ActionScope, mark: str, *, may_ask: bool) -> None:
+    """Once, after which the file `mark` exists. Whoever has written a config is only told."""
+    status = scope.current.status
+    assert status
+    if status.sandbox or status.ssh or status.mode != "manual":
+        return
+    if await scope.harness.sandbox_works():
+        if not may_ask:
+            scope.scrollback.note(SANDBOX_TIP)
+        elif await _wants_sandbox(scope):
+            await scope.harness.enable_sandbox()
+            scope.scrollback.note(f"The sandbox is on in {scope.harness.home}/config.toml.")
+            await scope.current.open(None)
+    with suppress(OSError):
+        os.close(os.open(mark, os.O_CREAT | os.O_WRONLY, 0o600))
+
+
+async def _wants_sandbox(scope: ActionScope) -> bool:
+    choices = [
+        ("Yes", "edits and tests run without asking"),
+        ("No", "ask before each edit and command"),
+    ]
+    menu = Menu(
+        "Run commands in a sandbox?",
+        choices,
+        lambda width: style.hang("", [style.dim(ABOUT_SANDBOX)], width),
+        unbidden=True,
+    )
+    return await scope.dialogs.choose(menu) == 0
 
 
 async def first_launch(scope: ActionScope, id: str | None) -> None:

@@ -14,6 +14,7 @@ from wirecode.engine.api.commands.table import EFFORTS
 
 MODES = {
     "manual": "ask before writes and commands",
+    "edits": "edit the workspace freely, and ask before commands",
     "yolo": "ask only for risky calls",
     "auto": "never ask; deny rules still hold",
 }
@@ -80,10 +81,10 @@ async def permission(scope: CommandScope, word: str) -> CommandResult:
         current = scope.reports.kernel_status().mode
         return _menu("When should Wirecode ask?", "permission", MODES, current)
     if (mode := word.lower()) not in MODES:
-        raise WirecodeError("USAGE", "The modes are manual, yolo and auto.")
+        raise WirecodeError("USAGE", "The modes are manual, edits, yolo and auto.")
     await scope.settings.set_mode(cast(Mode, mode))
-    # The next session may take over caution, but not the lack of it, nor a flag's older choice.
-    options = {"mode": mode if mode == "manual" else None}
+    # The next session takes over no mode that frees commands, nor a flag's older choice.
+    options = {"mode": mode if mode in ("manual", "edits") else None}
     return CommandResult(text=f"The mode is now {mode}: {MODES[mode]}.", data={"options": options})
 
 

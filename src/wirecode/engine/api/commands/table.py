@@ -30,7 +30,7 @@ COMMANDS = {
         "status", "this session's settings and where it is stored", aliases=("version",)
     ),
     "settings.permission": CommandInfo(
-        "permission", "choose when to ask", words=("manual", "yolo", "auto")
+        "permission", "choose when to ask", words=("manual", "edits", "yolo", "auto")
     ),
     "settings.yolo": CommandInfo(
         "yolo", "ask only for risky calls, or stop doing so", aliases=("yes",)

@@ -23,7 +23,12 @@ from wirecode.tools.base import ToolError
 
 MOST_OBJECTIONS = 8  # in one turn, so that a hook that is never content cannot loop for ever
 SENT_BACK = "claude_stop_hook"
-_MODES = {"manual": "default", "yolo": "acceptEdits", "auto": "bypassPermissions"}
+_MODES = {
+    "manual": "default",
+    "edits": "acceptEdits",
+    "yolo": "acceptEdits",
+    "auto": "bypassPermissions",
+}
 
 
 class ClaudeEvents(Runtime):

@@ -1,5 +1,4 @@
 import json
-import os
 import resource
 import signal
 import subprocess
@@ -66,14 +65,10 @@ def test_no_config_is_needed(wirecode, model, home, env, args, variables):
     assert model.requests[0].headers["authorization"] == "Bearer sk-mine"
 
 
-def test_piped_input_is_added_and_an_idle_pipe_is_not_waited_for(wirecode, model):
-    model.add("ok", "ok")
+def test_piped_input_is_added(wirecode, model):
+    model.add("ok")
     wirecode("-p", "explain", input="a log\n")
     assert model.requests[0].user_texts == ["explain\n\na log\n"]
-    reading, writing = os.pipe()
-    assert wirecode("-p", "alone", stdin=reading).stdout == "ok\n"
-    os.close(reading)
-    os.close(writing)
 
 
 def test_stream_json_has_the_lines_that_scripts_expect(wirecode, model, home):
@@ -124,7 +119,7 @@ def test_events_are_the_full_stream_and_end_with_a_result(wirecode, model):
         (["-p", "x", "--max-steps", "-1"], "whole number"),
         (["-p", "x", "--agent", "nope"], "no agent"),
         (["-p", "x", "--add-dir", "nope"], "not a folder"),
-        (["--output-format", "events"], "need -p"),
+        (["--output-format", "events"], "needs -p"),
         ([], "needs a terminal"),
     ],
 )

@@ -40,7 +40,7 @@ async def test_where_a_file_really_is_decides_who_is_asked(desk, tool, path, exp
 
 async def test_the_flag_on_offer_is_the_least_that_would_do(desk):
     old = desk.work.parent / "work-old"
-    assert (await desk.file("Write", "b")).flag == "--yolo"
+    assert (await desk.file("Write", "b")).flag == "--permission-mode edits"
     assert (await desk.file("Read", ".env", "yolo")).flag == "--auto"
     assert (await desk.file("Write", "old/b", "yolo")).flag == f"--add-dir {old}"
     desk.roots.append(old)

@@ -61,6 +61,13 @@ def test_the_openai_sdk_reads_both_of_its_protocols(model, direct):
     assert [json.loads(item.arguments) for item in response.output[2:]] == ARGUMENTS
 
 
+def test_responses_tools_need_not_be_functions(model):
+    model.add("ok")
+    tools = [{"type": "custom", "name": "apply_patch"}, {"type": "web_search"}]
+    with post(model, "/responses", input="hi", tools=tools) as response:
+        assert response.status == 200 and model.requests[0].tools == ["apply_patch"]
+
+
 def test_the_anthropic_sdk_reads_it(model, direct):
     import anthropic
 

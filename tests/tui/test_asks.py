@@ -37,7 +37,7 @@ def test_typing_cannot_answer_a_panel_that_appears_meanwhile(terminal, model, ho
     assert not logged(home, r.ApprovalAnswered)
     ui.press("Ctrl-U")
     ui.see("Allow Write")
-    ui.press("5")
+    ui.press("6")
     ui.see("What should it do instead?")
     ui.send("use another name", "Understood.")
     assert "use another name" in model.requests[-1].results[0]
@@ -47,7 +47,12 @@ def test_typing_cannot_answer_a_panel_that_appears_meanwhile(terminal, model, ho
 def test_a_narrow_panel_shows_each_choice_whole_and_ctrl_e_the_preview(terminal, model):
     model.add(Call("Bash", {"command": "touch a-long-name\n" + "echo filler\n" * 30 + "echo last"}))
     ui = terminal(size=(40, 24))
-    ui.send("go", "Ctrl-E shows all", "  3. Yes, always\n     saved to config.toml", "1-5 choose")
+    ui.send(
+        "go",
+        "Ctrl-E shows all",
+        "  4. Yes, always and everywhere\n     saved to config.toml",
+        "1-6 choose",
+    )
     assert "echo last" not in ui.text
     ui.press("Ctrl-E")
     ui.see("echo last")
@@ -62,6 +67,8 @@ def test_a_plan_and_questions_are_answered_by_digits(terminal, model):
     ui = terminal()
     ui.idle()
     ui.press("Shift-Tab")
+    ui.see("edits · m")
+    ui.press("Shift-Tab")
     ui.see("plan · manual")
     ui.send("go", "(1/2) Which colour?", "calm")
     ui.press("2")
@@ -70,12 +77,33 @@ def test_a_plan_and_questions_are_answered_by_digits(terminal, model):
     ui.see("[x] Red", "[x] Something else", "1-4 tick")
     ui.send("", "Enter accepts")
     ui.send("Teal", "Paint it", "Go ahead with this plan?")
-    ui.press("1")
+    ui.press("2")
     ui.see("Painted.")
-    ui.lose("plan · manual")
+    ui.until(lambda: "edits · m" in ui.visible)
     assert model.requests[1].results == [
         "Which colour?\nAnswer: Green\nWhich others?\nAnswer: Red, Teal"
     ]
+
+
+def test_the_first_launch_offers_the_sandbox_once(bare_terminal, model, work):
+    server = {"OPENAI_API_KEY": "sk-mine", "OPENAI_BASE_URL": model.url}
+    ui = bare_terminal(**server)
+    ui.see("Run commands in a sandbox?", "1-2 choose")
+    ui.press("1")
+    ui.see("edits · sandbox")
+    model.add(WRITE, Call("Bash", {"command": "cp new.txt copy.txt"}), "Done.")
+    ui.send("go", "Done.")
+    assert (work / "copy.txt").exists()
+    bare_terminal(**server).see("edits · sandbox")
+
+
+def test_esc_on_an_approval_ends_the_turn(terminal, model, home):
+    model.add(WRITE)
+    ui = terminal()
+    ui.send("go", "Allow Write", "1-6 choose")
+    ui.press("Esc")
+    ui.until(lambda: logged(home, r.TurnEnded))
+    assert logged(home, r.TurnEnded)[0].status == "cancelled" and len(model.requests) == 1
 
 
 def test_a_subagent_has_a_live_card_and_todos_are_pinned(terminal, model):

@@ -12,7 +12,7 @@ from wirecode.tools.entry import ToolEntry
 
 
 async def approvals_folder(workspace: Workspace) -> str:
-    """Where a project's lasting approvals are: in our home, so that no repository brings its own."""
+    """For a project's lasting approvals. It is in our home, so no repository can bring its own."""
     root = await main_checkout(workspace.host, workspace.project.root)
     return f"{workspace.home}/approvals/{workdir_key(workspace.machine + root)}"
 

@@ -11,7 +11,8 @@ from wirecode.core.state import State, StateView, Turn
 
 ON = (
     "Plan mode is on. Investigate, but change nothing: writes are refused, and a command that "
-    "is not known to be read-only needs the user's approval. When you have a plan, present it {how}."
+    "is not known to be read-only needs the user's approval. When you have a plan, "
+    "present it {how}."
 )
 OFF = "Plan mode is off. You may make changes."
 

@@ -40,6 +40,19 @@ def chosen(entries: Iterable[ToolEntry], offer: Offer, named_by_user: bool) -> l
     return found + [entry for entry in familiar if entry.name not in offer.config.tools.disabled]
 
 
+def on_offer(
+    entries: Sequence[ToolEntry], *, small: bool, sandbox: bool, named_by_user: bool
+) -> list[Tool]:
+    """The tools of a request. One stands for all rare ones, unless the user has named those."""
+    rare = [] if named_by_user else [entry for entry in entries if entry.rare]
+    tools = [as_shown(entry, small, sandbox) for entry in entries if entry not in rare]
+    if rare and not small:
+        from wirecode.tools.rare import standing_for
+
+        tools.append(standing_for(rare))
+    return tools
+
+
 def as_shown(entry: ToolEntry, small: bool, sandbox: bool) -> Tool:
     tool = table.build(entry)
     names = tool.spec.parameters["properties"]

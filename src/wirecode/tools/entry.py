@@ -42,6 +42,7 @@ class ToolEntry(Struct, frozen=True, kw_only=True):
     kind: ToolKind = "other"
     headline: str | None = None  # the parameter that best tells one call from another
     main_only: bool = False
+    rare: bool = False  # a request has only its name; see `rare.py`
     works: Callable[[Offer], bool] = lambda offer: True
     # A tool with nothing to work on yet is left out, but stays once it has been offered.
     useful: Callable[[Offer], bool] = lambda offer: True

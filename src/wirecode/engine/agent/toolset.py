@@ -82,7 +82,9 @@ class Toolset:
         sandbox = self._main.setup.sandbox
         facts = ([entry.name for entry in entries], model.small, sandbox, self._catalogue.version)
         if facts != self._facts:
-            tools = [toolset.as_shown(entry, model.small, sandbox) for entry in entries]
+            tools = toolset.on_offer(
+                entries, small=model.small, sandbox=sandbox, named_by_user=named_by_user
+            )
             tools += [tool for source in self._catalogue.sources for tool in source(self._allowed)]
             self._facts = facts
             self._tools = {tool.spec.name: tool for tool in tools}
@@ -101,6 +103,7 @@ class Toolset:
         text = clean(self._workspace.redact(prompt.text))
         specs = tuple(tool.spec for tool in tools)
         traits = {tool.spec.name: tool.traits for tool in tools if tool.traits != ToolTraits()}
+        traits |= {e.name: ToolTraits(e.kind, e.headline) for e in self._entries if e.rare}
         update = r.ConfigUpdate(
             system=text if text != setup.system else None,
             tools=specs if specs != setup.tools else None,

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from wirecode.config.skills import Skill, discover
 
@@ -20,7 +21,7 @@ async def test_a_skill_loads_however_it_was_saved(found, work, put, start, end):
     text = skill("Café", ">\n  Makes\n  coffee", more)
     path = put(work / ".agents/skills/my café/SKILL.md", start + text.replace("\n", end))
     loaded = Skill("Café", "Makes coffee", "Au réveil", False, str(path), "Body.", ("size", "milk"))
-    assert await found() == ({"café": loaded}, [])
+    assert await found() == ({"café": replace(loaded, in_project=True)}, [])
 
 
 async def test_the_nearest_skill_wins(found, home, work, tmp_path, put):

@@ -121,13 +121,14 @@ async def test_status_lists_what_was_loaded_and_passed_over(harness, work):
     )
     put(work / ".claude/settings.json", '{"model": "opus", "permissions": {"deny": ["Edit"]}}')
     session = await harness.create_session()
-    assert (await session.run_command("/status")).rows[-3:] == [
+    assert (await session.run_command("/status")).rows[-4:] == [
         ("Loaded", "CLAUDE.md, 1 skill, 1 rule from .claude/settings.json"),
         ("Passed over", "model in .claude/settings.json: only its rules and hooks are read"),
         (
             "Passed over",
-            "allowed-tools, user-invocable in /go: a skill runs with the session's model and rules",
+            "allowed-tools in /go: they wait for `wirecode trust`",
         ),
+        ("Passed over", "user-invocable in /go: Wirecode has no equal"),
     ]
 
 

@@ -5,7 +5,10 @@ import pytest
 
 from wirecode.config.load import load
 from wirecode.core.errors import WirecodeError
+from wirecode.features.mcp import settings as mcp
 from wirecode.importer.run import import_other
+from wirecode.plugins import markets
+from wirecode.plugins.store import Store
 
 CLAUDE = {
     "model": "claude-opus-5",
@@ -96,3 +99,69 @@ def test_a_missing_folder_and_a_broken_file_are_named(user):
         run("claude")
     put(".claude/settings.json", "{")
     assert "settings.json: is not valid JSON" in run("claude").failures[0]
+
+
+def test_a_projects_own_servers_serve_only_that_project(user, tmp_path):
+    put, run, ours = user
+    (app := tmp_path / "app").mkdir()
+    projects = {
+        str(app): {"mcpServers": {"db": {"command": "app-db"}}, "disabledMcpServers": ["web"]},
+        str(tmp_path / "gone"): {"mcpServers": {"old": {"command": "old"}}},
+    }
+    everywhere = {"db": {"command": "db"}, "web": {"command": "web"}}
+    put(".claude.json", json.dumps({"mcpServers": everywhere, "projects": projects}))
+    assert run("claude").notes == [
+        f"{tmp_path}/gone is gone, so its MCP servers are not imported: old."
+    ]
+    assert not run("claude").taken
+
+    def running(folder):
+        servers, warnings = mcp.load(str(ours), [], {}, folders=[str(folder)])
+        assert warnings == []
+        return [server.command for server in servers.values() if server.enabled]
+
+    assert (running(app), running(tmp_path)) == (["app-db"], ["db", "web"])
+    mcp.remove(str(ours), "db", [str(app)])
+    assert running(app) == ["db"]
+
+
+def test_claude_codes_plugins_come_over_from_its_copies(user, tmp_path):
+    put, run, ours = user
+    listed = [{"name": name, "source": f"./{name}"} for name in ("on", "off", "local")]
+    catalogue = json.dumps({"name": "shop", "plugins": listed})
+    put(".claude/plugins/marketplaces/shop/.claude-plugin/marketplace.json", catalogue)
+    moved = "/elsewhere/.claude/plugins"
+    known = {
+        "shop": {
+            "source": {"source": "github", "repo": "acme/shop"},
+            "installLocation": f"{moved}/marketplaces/shop",
+        },
+        "npm": {"source": {"source": "npm", "package": "x"}},
+    }
+    put(".claude/plugins/known_marketplaces.json", json.dumps(known))
+    installed = {}
+    for name in ("on", "off", "local", "lost"):
+        scope = "local" if name == "local" else "user"
+        installed[f"{name}@shop"] = [{"scope": scope, "installPath": f"{moved}/cache/{name}/1"}]
+        if name != "lost":
+            put(
+                f".claude/plugins/cache/{name}/1/commands/go.md",
+                "---\nallowed-tools: Bash\n---\nGo",
+            )
+    put(".claude/plugins/installed_plugins.json", json.dumps({"version": 2, "plugins": installed}))
+    switches = {"on@shop": True, "off@shop": False, "local@shop": True}
+    put(".claude/settings.json", json.dumps({"enabledPlugins": switches}))
+
+    assert run("claude", dry_run=True).taken["plugin"] == 3 and not ours.exists()
+    report = run("claude")
+    assert (report.failures, report.taken) == ([], {"marketplace": 1, "plugin": 3})
+    notes = "\n".join(report.notes)
+    for said in ("marketplace npm is not", "lost@shop is gone", "local@shop was installed for"):
+        assert said in notes
+    assert "plugin on has the allow rules of /on:go: Bash" in notes
+    store = Store(str(ours))
+    plugins = {str(each.source): each.enabled for each in store.read().plugins.values()}
+    assert plugins == {"on@shop": True, "off@shop": False, "local@shop": False}
+    assert str(store.read().markets["shop"].source) == "https://github.com/acme/shop.git"
+    assert list(markets.catalogue(store, "shop").entries) == ["on", "off", "local"]
+    assert not run("claude").taken

@@ -154,7 +154,7 @@ def test_a_profiles_fields_without_effect_are_named(wirecode, make, model):
     assert "Passed over: mcpServers in 1 agent profile" in shown
     model.add("ok")
     for text in (wirecode("-p", "go").stderr, wirecode("doctor").stdout):
-        assert "ignores hooks, mcpServers, skills in the agent profile kit:critic." in text
+        assert "ignores hooks, mcpServers in the agent profile kit:critic." in text
 
 
 def test_a_first_run_with_a_plugin_makes_a_private_home(make, tmp_path):

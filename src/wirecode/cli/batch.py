@@ -44,8 +44,9 @@ async def run(args: argparse.Namespace) -> int:
         raise WirecodeError("USAGE", "-j and --check-timeout must be at least 1.")
     if args.ray and not find_spec("ray"):
         raise WirecodeError("USAGE", "--ray needs Ray: install ray beside Wirecode.")
-    home = Harness().home
-    models = ModelCheck(home, os.environ, args.base_url)
+    async with Harness() as harness:
+        home = harness.home
+        models = ModelCheck(home, os.environ, args.base_url, await harness.added_models())
     tasks = read_tasks(args.tasks, os.getcwd(), partial(_vet, args, models))
     fresh = not os.path.exists(args.out)
     if not (fresh or os.path.isfile(args.out)):

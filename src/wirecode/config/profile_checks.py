@@ -10,6 +10,7 @@ from wirecode.config import models
 from wirecode.config.files import line
 from wirecode.config.profiles import Profile
 from wirecode.config.schema import Config
+from wirecode.config.skills import Skill
 from wirecode.core.errors import WirecodeError
 
 MOST_NAMED = 8
@@ -17,20 +18,32 @@ FAMILIES = ("opus", "sonnet", "haiku")  # Claude Code's names for a size of mode
 
 
 def checked(
-    profiles: Mapping[str, Profile], config: Config, env: Mapping[str, str], tools: Collection[str]
+    profiles: Mapping[str, Profile],
+    config: Config,
+    env: Mapping[str, str],
+    tools: Collection[str],
+    skills: Mapping[str, Skill] = {},
 ) -> tuple[dict[str, Profile], list[str]]:
-    """The profiles with models that exist, and one line for each kind of gap."""
+    """The profiles with their skills and with models that exist, and a line for each gap."""
     usable = {}
     lacking_model: dict[str, list[str]] = defaultdict(list)
     lacking_tool: dict[str, list[str]] = defaultdict(list)
+    lacking_skill: dict[str, list[str]] = defaultdict(list)
     unheeded: dict[str, list[str]] = defaultdict(list)
     for name, profile in profiles.items():
         for field in profile.unheeded:
             unheeded[field].append(name)
-        model = _model(profile.model, config, env) if profile.model else ""
+        model = usable_model(profile.model, config, env) if profile.model else ""
         if model is None:
             lacking_model[profile.model].append(name)
-        usable[name] = replace(profile, model=model or "")
+        prompt = profile.prompt
+        for wanted in profile.skills:
+            if (skill := skills.get(wanted)) and skill.model_invocable:
+                tag = f'<skill name="{skill.name}" path="{skill.path}">'
+                prompt += f"\n\n{tag}\n{skill.expand('')}\n</skill>"
+            else:
+                lacking_skill[wanted].append(name)
+        usable[name] = replace(profile, model=model or "", prompt=prompt)
         for tool in (*(profile.tools or ()), *profile.disallowed_tools):
             if not _is_tool(tool, tools):
                 lacking_tool[tool].append(name)
@@ -40,12 +53,14 @@ def checked(
         warnings.append(line(f"No model is defined for {gap}; the session's model is used."))
     if lacking_tool:
         warnings.append(line(f"No built-in tool answers to {_gap(lacking_tool)}."))
+    if lacking_skill:
+        warnings.append(line(f"No skill that a model may load answers to {_gap(lacking_skill)}."))
     if unheeded:
         warnings.append(line(f"Wirecode ignores {_gap(unheeded)}."))
     return usable, warnings
 
 
-def _model(name: str, config: Config, env: Mapping[str, str]) -> str | None:
+def usable_model(name: str, config: Config, env: Mapping[str, str]) -> str | None:
     try:
         models.resolve(config, env, name)
     except WirecodeError as error:

@@ -33,6 +33,7 @@ class Profile(Struct, frozen=True):
     within: "Profile | None" = None  # the profile that a project replaced with this one
     path: str = ""  # empty if it is built in
     unheeded: tuple[str, ...] = ()  # the fields that it has, and that have no effect here
+    skills: tuple[str, ...] = ()  # whose text joins its prompt
 
     def allows(self, tool_name: str) -> bool:
         def listed(patterns: Sequence[str]) -> bool:
@@ -55,7 +56,6 @@ class Profile(Struct, frozen=True):
 UNHEEDED = (
     "hooks",
     "mcpServers",
-    "skills",
     "maxTurns",
     "effort",
     "memory",
@@ -183,6 +183,7 @@ def _profile(document: Document) -> Profile:
         read_only=document.flag("readOnly") or document.text("permissionMode") == "plan",
         path=document.path,
         unheeded=_unheeded(document),
+        skills=_skills(document) or (),
     )
 
 
@@ -190,7 +191,17 @@ def _unheeded(document: Document) -> tuple[str, ...]:
     fields = [key for key in UNHEEDED if document.fields.get(key.lower())]
     if document.text("permissionMode") not in ("", "default", "plan"):
         fields.append("permissionMode")
+    if _skills(document) is None:
+        fields.append("skills")
     return tuple(fields)
+
+
+def _skills(document: Document) -> tuple[str, ...] | None:
+    """None if they are not a list of names."""
+    try:
+        return tuple(name.lower() for name in document.names("skills") or ())
+    except WirecodeError:
+        return None
 
 
 def _tools(document: Document) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:

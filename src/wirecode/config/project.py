@@ -94,9 +94,19 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
     for each in loosening.values():
         commands += [_hook_line(hook) for hook in each.hooks]
         commands += [f"allow rule {rule.pattern}" for rule in each.allowing]
+    hooks = [hook for each in loosening.values() for hook in each.hooks]
+    if paths[0] in files:
+        with suppress(WirecodeError):  # its line among the commands says why
+            hooks += parse(files[paths[0]], paths[0])[0].hooks
+    if hooks:
+        from wirecode.config.hook_scripts import named_scripts
+
+        scripts = await named_scripts(host, hooks, root=root, cwd=cwd)
+        shown += map(repr, scripts.items())
+        commands += [f"script {path}, as it is now" for path in scripts]
     digest = _hash(repr(files) + "".join(shown))
     found = replace(found, digest=digest, commands=list(map(line, commands)))
-    if not os.path.exists(f"{_marks(home, root)}/{digest}"):
+    if not has_mark(home, root, digest):
         why = "they wait for `wirecode trust`"
         waiting = [f"the allow rules and hooks in {path}: {why}" for path in loosening]
         return replace(found, needs_trust=True, passed_over=waiting + unused)
@@ -152,13 +162,20 @@ async def python_files(host: Host, folder: str) -> tuple[list[str], list[str]]:
 
 
 def trust(home: str, project: Project) -> None:
-    if not project.digest:
-        return
-    marks = _marks(home, project.root)
+    if project.digest:
+        add_mark(home, project.root, project.digest)
+
+
+def has_mark(home: str, root: str, digest: str) -> bool:
+    return os.path.exists(f"{_marks(home, root)}/{digest}")
+
+
+def add_mark(home: str, root: str, digest: str) -> None:
+    marks = _marks(home, root)
     try:
         os.makedirs(home, 0o700, exist_ok=True)
         os.makedirs(marks, 0o700, exist_ok=True)
-        os.close(os.open(f"{marks}/{project.digest}", os.O_CREAT | os.O_WRONLY, 0o600))
+        os.close(os.open(f"{marks}/{digest}", os.O_CREAT | os.O_WRONLY, 0o600))
     except OSError as error:
         raise mistake(marks, f"cannot be written: {error.strerror}") from None
 

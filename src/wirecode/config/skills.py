@@ -1,6 +1,7 @@
 """Skills: instructions in `SKILL.md` files, listed briefly and loaded on use."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -22,11 +23,10 @@ from wirecode.host.base import Host
 if TYPE_CHECKING:
     from wirecode.config.templates import Command
 
+PROJECT_DIR = "${CLAUDE_PROJECT_DIR}"
 # Fields of Claude Code's that would change how a skill runs there.
 UNHEEDED = (
-    "allowed-tools",
     "disallowed-tools",
-    "model",
     "context",
     "hooks",
     "agent",
@@ -45,6 +45,15 @@ class Skill(Struct, frozen=True):
     parameters: tuple[str, ...] = ()  # names for the words of its arguments
     first_argument: int = 0  # the number in `$N` that means its first word
     unheeded: tuple[str, ...] = ()  # the fields that it has, and that have no effect here
+    allowed: tuple[str, ...] = ()  # allow rules for the turn in which the user types it
+    model: str = ""  # for that turn
+    in_project: bool = False  # so its allow rules need trust
+    untrusted: bool = False  # and they have been taken away for lack of it
+
+    @property
+    def allowance(self) -> str:
+        """What the user is shown before agreeing to it."""
+        return f"allow rules of /{self.name}: {', '.join(self.allowed)}"
 
     def pieces(self, arguments: str) -> "list[str | Command]":
         """The body with its variables filled in. Arguments that it does not use are appended."""
@@ -64,6 +73,13 @@ class Skill(Struct, frozen=True):
         return "".join(each if isinstance(each, str) else left_to_model(each) for each in pieces)
 
 
+class _Folder(Struct, frozen=True):
+    path: str
+    in_project: bool = False
+    is_named: bool = False  # by the user, so it must exist
+    has_commands: bool = False
+
+
 async def discover(
     local: Host,
     host: Host,
@@ -71,34 +87,42 @@ async def discover(
     root: str,
     extra_dirs: Sequence[str] = (),
     replace_dirs: Sequence[str] = (),
+    *,
+    only_project: bool = False,
 ) -> tuple[dict[str, Skill], list[str]]:
     """Skills by lower-case name, and warnings. A project's beat the user's, which beat extras."""
     # A relative folder is in the project, and so on the project's machine.
-    named = [
-        (local, folder) if folder.startswith("/") else (host, posixpath.join(root, folder))
-        for folder in (*extra_dirs, *replace_dirs)
+    folders = [
+        _Folder(posixpath.join(root, path), in_project=not path.startswith("/"), is_named=True)
+        for path in (*extra_dirs, *replace_dirs)
     ]
+    if not replace_dirs:
+        folders.append(_Folder(f"{local.home}/.claude/commands", has_commands=True))
+        folders.append(_Folder(f"{home}/commands", has_commands=True))
+        folders += map(_Folder, user_folders(local, home, "skills"))
+        if root != host.home:
+            folders.append(_Folder(f"{root}/.claude/commands", in_project=True, has_commands=True))
+            folders.append(_Folder(f"{root}/.codex/skills", in_project=True))
+        for path in project_folders(host, home, root, kind="skills"):
+            folders.append(_Folder(path, in_project=True))
     skills: dict[str, Skill] = {}
     warnings: list[str] = []
-
-    async def add(machine: Host, folder: str, *, is_named: bool = False) -> None:
-        paths = await find_markdown(machine, folder, warnings, named=is_named)
-        skills.update(await _load(machine, folder.rstrip("/"), paths, warnings=warnings))
-
-    for machine, folder in named:
-        await add(machine, folder, is_named=True)
-    if not replace_dirs:
-        skills |= await load_commands(local, f"{local.home}/.claude/commands", warnings)
-        skills |= await load_commands(local, f"{home}/commands", warnings)
-        for folder in user_folders(local, home, "skills"):
-            await add(local, folder)
-        if root != host.home:
-            skills |= await load_commands(host, f"{root}/.claude/commands", warnings)
-            await add(host, f"{root}/.codex/skills")
-        for folder in project_folders(host, home, root, kind="skills"):
-            await add(host, folder)
-    for name, skill in skills.items():
-        skills[name] = replace(skill, body=skill.body.replace("${CLAUDE_PROJECT_DIR}", root))
+    for folder in folders:
+        if only_project and not folder.in_project:
+            continue
+        machine = host if folder.in_project else local
+        if folder.has_commands:
+            found = await load_commands(machine, folder.path, warnings)
+        else:
+            paths = await find_markdown(machine, folder.path, warnings, named=folder.is_named)
+            found = await _load(machine, folder.path.rstrip("/"), paths, warnings=warnings)
+        for name, skill in found.items():
+            skills[name] = replace(
+                skill,
+                body=skill.body.replace(PROJECT_DIR, root),
+                allowed=tuple(rule.replace(PROJECT_DIR, root) for rule in skill.allowed),
+                in_project=folder.in_project,
+            )
     return dict(sorted(skills.items())), warnings
 
 
@@ -162,6 +186,13 @@ def _skill(document: Document, prefix: str, default_name: str) -> Skill:
     first_line = one_line(document.body.partition("\n")[0].lstrip("# "), 240)
     if not (description := one_line(document.text("description"), 1024) or first_line):
         raise mistake(document.path, "is empty")
+    unheeded = [key for key in UNHEEDED if key.replace("-", "") in document.fields]
+    if (allowed := _allowed(document)) is None:
+        unheeded.append("an unreadable allowed-tools")
+    model = document.fields.get("model", "")
+    if not isinstance(model, str):
+        unheeded.append("a list of models")
+        model = ""
     return Skill(
         name=prefix + name.removeprefix(prefix),
         description=description,
@@ -170,8 +201,30 @@ def _skill(document: Document, prefix: str, default_name: str) -> Skill:
         path=document.path,
         body=document.body,
         parameters=_parameters(document),
-        unheeded=tuple(key for key in UNHEEDED if key.replace("-", "") in document.fields),
+        unheeded=tuple(unheeded),
+        allowed=allowed or (),
+        model="" if model.strip().lower() == "inherit" else model.strip(),
     )
+
+
+def _allowed(document: Document) -> tuple[str, ...] | None:
+    """None unless all of it is plainly a list of rules, since half a rule may allow too much."""
+    try:
+        written = document.names("allowedTools") or ()
+    except WirecodeError:
+        return None
+    whole = document.fields.get("allowedtools", "")
+    if isinstance(whole, str) and whole.count("(") != "".join(written).count("("):
+        return None
+    rules = []
+    for text in written:
+        if not (shape := re.fullmatch(r"([^\s()]+)(\(.+\))?", text)):
+            return None
+        from wirecode.config.tool_names import ours
+
+        argument = (shape[2] or "").replace("${CLAUDE_SKILL_DIR}", posixpath.dirname(document.path))
+        rules += [tool + argument for tool in ours(shape[1])]
+    return tuple(dict.fromkeys(rules))
 
 
 def _parameters(document: Document) -> tuple[str, ...]:

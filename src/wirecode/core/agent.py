@@ -81,7 +81,10 @@ def _idle(state: State, inputs: e.DecisionInputs, features: Features) -> e.Decis
     if item := state.next_input:
         if _notice_is_near(state):
             return e.Decision()
-        return e.Decision([r.TurnStarted(state.ledger.last_turn + 1, item.id)])
+        started = r.TurnStarted(state.ledger.last_turn + 1, item.id)
+        if item.terms and item.terms.model:
+            return e.Decision([started, r.Takeover(item.terms.model, "", wanted=True)])
+        return e.Decision([started])
     for logic in features.all:
         if records := logic.when_idle(state, inputs):
             return e.Decision(records)

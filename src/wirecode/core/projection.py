@@ -162,6 +162,8 @@ def _of_model(state: State, record: r.Record) -> Items:
         case r.WindowLearned(tokens) if state.turn and tokens < state.window:
             text = f"{name} takes less than expected, so its window is now {tokens:,} tokens."
             yield i.Notice("warning", text)
+        case r.Takeover(model, wanted=True):
+            yield i.Notice("info", f"{model.alias} answers this turn, as the command asks.")
         case r.Takeover(model, reason):
             text = f"{name} is not available, so {model.alias} takes over for this turn. {reason}"
             yield i.Notice("warning", text)

@@ -89,6 +89,7 @@ class Takeover(Record, tag="model.takeover"):
 
     model: Model
     reason: str
+    wanted: bool = False  # by the turn's input; otherwise the chosen model has failed
 
 
 class Handback(Record, tag="model.handback"):
@@ -180,6 +181,13 @@ class FileSeen(Record, tag="file.seen"):
     changed: bool = False
 
 
+class TurnTerms(Struct, frozen=True, omit_defaults=True):
+    """What an input asks for until the end of the turn that takes it in."""
+
+    allowed: tuple[str, ...] = ()  # allow rules, for the main agent
+    model: Model | None = None  # only if it starts that turn
+
+
 class TurnPrompt(Record, tag="turn.prompt"):
     """Input that waits for a turn of its own."""
 
@@ -189,6 +197,7 @@ class TurnPrompt(Record, tag="turn.prompt"):
     cause: int = 0  # the main agent's turn that led to it; 0 if it is a request of its own
     attendance: Attendance = ()  # what its sender will answer, even after being away
     seen: tuple[FileSeen, ...] = ()  # attached files, known once it is delivered
+    terms: TurnTerms | None = None
 
 
 class TurnSteer(Record, tag="turn.steer"):
@@ -202,6 +211,7 @@ class TurnSteer(Record, tag="turn.steer"):
     attendance: Attendance = ()
     seen: tuple[FileSeen, ...] = ()
     awaited: bool = False  # by the prompt behind `cause`, so it joins no other prompt's turn
+    terms: TurnTerms | None = None
 
 
 Input = TurnPrompt | TurnSteer

@@ -258,6 +258,7 @@ class Turn(Struct):
     steps: int = 0
     nudged: dict[str, int] = {}  # messages that we added, by origin
     compaction: Compaction | None = None
+    allowed: tuple[str, ...] = ()  # the rules that its inputs have brought
     compactions: int = 0  # since the last successful step
     stopping: r.TurnStopping | None = None
 

@@ -1,5 +1,6 @@
 """A user's Claude Code settings, rules, hooks, servers and provider, as ours."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from wirecode.config import claude_settings
 from wirecode.config.files import read_whole
 from wirecode.config.load import Table
 from wirecode.config.schema import Hook
-from wirecode.importer import settings
+from wirecode.importer import claude_plugins, settings
 from wirecode.importer.report import Report
 
 MAX_STATE_BYTES = 256 << 20
@@ -23,7 +24,6 @@ COPIED = {
 LEFT_BEHIND = {
     ".credentials.json": "logins are not imported; use an API key",
     "projects": "sessions and automatic memory are not imported",
-    "plugins": "plugins are not imported; add each with `wirecode plugin install`",
     "output-styles": "Wirecode has no output styles; a profile can replace the prompt",
     "keybindings.json": "key bindings are not imported",
 }
@@ -43,6 +43,7 @@ def import_claude(source: Path, home: Path, report: Report, *, is_read_in_place:
     for path in filter(Path.is_file, (source / ".claude.json", source.parent / ".claude.json")):
         with report.attempt(str(path)):
             _servers(path, home, report)
+    claude_plugins.import_plugins(source, home, report, settings_files=SETTINGS)
     left_behind = dict(LEFT_BEHIND)
     if not is_read_in_place:
         left_behind["rules"] = "these instructions are not imported; add them to AGENTS.md"
@@ -65,7 +66,7 @@ def _config(path: Path, anchor: str, report: Report) -> Table:
     rules = [{"decision": rule.decision, "pattern": rule.pattern} for rule in found.rules]
     config: Table = {"permission": {"rules": rules}, "hooks": hook_tables(found.hooks)}
     env = msgspec.convert(document.get("env") or {}, dict[str, Any])
-    taken = {"env", "apiKeyHelper"}
+    taken = {"env", "apiKeyHelper", "enabledPlugins", "extraKnownMarketplaces"}
     name, provider = _provider(env, document.get("apiKeyHelper"))
     if provider:
         config["providers"] = {name: provider}
@@ -110,13 +111,19 @@ def _servers(path: Path, home: Path, report: Report) -> None:
     state = msgspec.json.decode(text.strip() or "{}", type=_State)
     settings.add_servers(state.servers, home, report)
     for folder, project in state.projects.items():
-        if names := ", ".join(project.servers):
-            advice = f"put them in {folder}/.wirecode/mcp.json"
-            report.notes.append(f"MCP servers for one project are not imported: {names}; {advice}.")
+        servers = dict(project.servers)
+        for name in project.disabled:
+            if isinstance(entry := (state.servers | servers).get(name), dict):
+                servers[name] = entry | {"enabled": False}
+        if servers and os.path.isdir(folder):
+            settings.add_servers(servers, home, report, os.path.realpath(folder))
+        elif names := ", ".join(project.servers):
+            report.notes.append(f"{folder} is gone, so its MCP servers are not imported: {names}.")
 
 
 class _Project(msgspec.Struct):
     servers: dict[str, Any] = msgspec.field(name="mcpServers", default_factory=dict)
+    disabled: list[str] = msgspec.field(name="disabledMcpServers", default_factory=list)
 
 
 class _State(_Project):

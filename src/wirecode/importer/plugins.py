@@ -1,4 +1,7 @@
-"""Kimi Code's plugins. The user agreed to them there, so their commands are only shown."""
+"""Kimi Code's plugins, and what the import of any agent's plugins shares.
+
+The user agreed to them there, so their commands are only shown.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,7 +41,7 @@ def import_plugins(source: Path, home: Path, report: Report) -> None:
         with report.attempt(str(path)):
             entries = msgspec.convert(read_object(str(path)).get("plugins", []), list[_Entry])
     for entry in entries:
-        with report.attempt(f"plugin {entry.id}"), _store(home, report.dry_run) as store:
+        with report.attempt(f"plugin {entry.id}"), store_for(home, report.dry_run) as store:
             name = checked_name(entry.id, str(path))
             if name in Store(str(home)).read().plugins:
                 report.present["plugin"] += 1
@@ -48,17 +51,13 @@ def import_plugins(source: Path, home: Path, report: Report) -> None:
 
 
 @contextmanager
-def _store(home: Path, dry_run: bool) -> Iterator[Store]:
+def store_for(home: Path, dry_run: bool) -> Iterator[Store]:
     with TemporaryDirectory() as elsewhere:
         yield Store(elsewhere if dry_run else str(home))
 
 
 def _import(store: Store, entry: _Entry, folder: str, report: Report) -> None:
     with install.stage(store, sources.Folder(folder), env={}) as staged:
-        name = staged.plugin.name
-        if staged.earlier:
-            report.present["plugin"] += 1
-            return
         switches = (entry.capabilities or _Capabilities()).mcp_servers
         record = replace(
             staged.record,
@@ -66,7 +65,16 @@ def _import(store: Store, entry: _Entry, folder: str, report: Report) -> None:
             enabled=entry.enabled,
             servers_off=[server for server, switch in switches.items() if not switch.enabled],
         )
-        install.finish(store, replace(staged, record=record))
+        adopt(store, replace(staged, record=record), report)
+
+
+def adopt(store: Store, staged: install.Staged, report: Report) -> None:
+    if staged.earlier:
+        report.present["plugin"] += 1
+        return
+    install.finish(store, staged)
+    name = staged.plugin.name
+    record = staged.record
     report.taken["plugin"] += 1
     report.notes += [f"plugin {name} has the {command}" for command in record.agreed]
     passed_over = (*record.left_out, *staged.plugin.passed_over)

@@ -170,15 +170,17 @@ def _address(name: str, table: Table) -> str:
     return url.rstrip("/")
 
 
-def add_servers(theirs: Table, home: Path, report: Report) -> None:
-    ours = mcp.read_document(f"{home}/mcp.json")["mcpServers"]
+def add_servers(theirs: Table, home: Path, report: Report, folder: str | None = None) -> None:
+    """With a `folder`, they serve only the sessions there."""
+    path = f"{home}/mcp.json"
+    ours = mcp.entries_for(mcp.read_document(path), folder, path)
     new = {
         name: entry
         for name, entry in theirs.items()
         if _is_new("MCP server", f"MCP server {name}", entry, ours.get(name), report)
     }
     if new and not report.dry_run:
-        with mcp.editing(str(home)) as entries:
+        with mcp.editing(str(home), folder) as entries:
             entries.update(new | entries)
 
 

@@ -1,6 +1,5 @@
 """What `wirecode plugin` and `/plugins` do and say."""
 
-import asyncio
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -13,11 +12,10 @@ from wirecode.config.profiles import Profile
 from wirecode.config.skills import Skill
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted, one_line
-from wirecode.host.local import LocalHost
 from wirecode.plugins import consent, install, markets, sources
-from wirecode.plugins.contents import Contents, load_contents
+from wirecode.plugins.contents import Contents, contents_of
 from wirecode.plugins.install import Staged
-from wirecode.plugins.plugin import Active, Plugin
+from wirecode.plugins.plugin import Plugin
 from wirecode.plugins.sources import Listed, Source
 from wirecode.plugins.store import Installed, Store
 
@@ -151,7 +149,7 @@ class Actions(Struct, frozen=True, kw_only=True):
         return True
 
     def _describe(self, plugin: Plugin, record: Installed) -> Contents:
-        contents = asyncio.run(_contents(plugin))
+        contents = contents_of(plugin)
         title = f"{plugin.name} {plugin.version}".rstrip()
         self._say(f"{title} ({plugin.format} format), from {_origin(record)}")
         if plugin.description:
@@ -169,7 +167,7 @@ class Actions(Struct, frozen=True, kw_only=True):
         fields += _unheeded(contents.profiles.values(), "agent profile")
         for note in (*record.left_out, *plugin.passed_over, *contents.warnings, *fields):
             self._say(f"Passed over: {note.replace(f'{plugin.root}/', '')}")
-        commands = consent.commands(plugin)
+        commands = consent.commands(plugin) + consent.allowances(plugin, contents.skills)
         self._say("In a session it runs or reaches:" if commands else "It runs nothing by itself.")
         for command in commands:
             self._say(f"  {command}")
@@ -181,14 +179,6 @@ class Actions(Struct, frozen=True, kw_only=True):
 
     def _say(self, text: str) -> None:
         self.show(line(text))
-
-
-async def _contents(plugin: Plugin) -> Contents:
-    local = LocalHost({})
-    try:
-        return await load_contents(local, Active(plugin, {}))
-    finally:
-        await local.close()
 
 
 def _unheeded(parts: Iterable[Skill | Profile], kind: str) -> list[str]:

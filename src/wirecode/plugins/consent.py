@@ -5,9 +5,11 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
 from wirecode.config.files import line
+from wirecode.config.skills import Skill
 from wirecode.plugins.files import is_inside
 from wirecode.plugins.plugin import Plugin
 
@@ -22,6 +24,12 @@ def commands(plugin: Plugin) -> list[str]:
         lines.append(f"hook {event}: {hook.command}{_with(hook.env)}")
     lines += [f"server {name}: {_server(entry)}" for name, entry in plugin.servers.items()]
     return [line(each) for each in lines]
+
+
+def allowances(plugin: Plugin, skills: Mapping[str, Skill]) -> list[str]:
+    """What its skills let pass unasked when the user types them."""
+    texts = [skill.allowance for skill in skills.values() if skill.allowed]
+    return [line(text.replace(plugin.root, "${CLAUDE_PLUGIN_ROOT}")) for text in texts]
 
 
 def scripts(plugin: Plugin) -> dict[str, str]:

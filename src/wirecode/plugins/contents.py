@@ -1,5 +1,6 @@
 """A plugin's skills, commands and profiles, under names that begin with its own."""
 
+import asyncio
 import os
 
 from msgspec import Struct
@@ -12,9 +13,10 @@ from wirecode.config.profiles import Profile
 from wirecode.config.skills import Skill
 from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Host
+from wirecode.host.local import LocalHost
 from wirecode.plugins.files import is_inside
 from wirecode.plugins.manifest import MAX_PROMPT
-from wirecode.plugins.plugin import Active
+from wirecode.plugins.plugin import Active, Plugin
 
 
 class Contents(Struct):
@@ -22,6 +24,19 @@ class Contents(Struct):
     profiles: dict[str, Profile] = {}
     sections: list[str] = []  # of the system prompt
     warnings: list[str] = []
+
+
+def contents_of(plugin: Plugin) -> Contents:
+    """To show them, outside any event loop."""
+
+    async def load() -> Contents:
+        local = LocalHost({})
+        try:
+            return await load_contents(local, Active(plugin, {}))
+        finally:
+            await local.close()
+
+    return asyncio.run(load())
 
 
 async def load_contents(local: Host, active: Active) -> Contents:
@@ -99,7 +114,8 @@ def _add_skill(found: Contents, active: Active, skill: Skill) -> None:
     if earlier := found.skills.get(name.lower()):
         raise mistake(skill.path, f"has the same name as {earlier.path}")
     body = f"{active.fill(skill.body)}\n\n{active.plugin.skill_note}".rstrip()
-    found.skills[name.lower()] = replace(skill, name=name, body=body)
+    allowed = tuple(map(active.fill, skill.allowed))
+    found.skills[name.lower()] = replace(skill, name=name, body=body, allowed=allowed)
 
 
 def _add_profile(found: Contents, active: Active, profile: Profile, path: str) -> None:
@@ -111,4 +127,7 @@ def _add_profile(found: Contents, active: Active, profile: Profile, path: str) -
     if subagents:  # it may mean its plugin's own, or the user's
         subagents = (*subagents, *(prefix + each for each in subagents))
     prompt = active.fill(profiles.with_context(profile).prompt)
-    found.profiles[name] = replace(profile, name=name, prompt=prompt, subagents=subagents)
+    own = tuple(prefix + each if prefix + each in found.skills else each for each in profile.skills)
+    found.profiles[name] = replace(
+        profile, name=name, prompt=prompt, subagents=subagents, skills=own
+    )

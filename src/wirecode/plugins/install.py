@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from wirecode.core.errors import WirecodeError
 from wirecode.plugins import consent, markets, sources
+from wirecode.plugins.contents import contents_of
 from wirecode.plugins.files import copy_tree
 from wirecode.plugins.manifest import find_manifest, read_plugin
 from wirecode.plugins.plugin import Plugin
@@ -40,9 +41,11 @@ class Staged(Struct, frozen=True, kw_only=True):
 
 
 @contextmanager
-def stage(store: Store, source: Source, env: Mapping[str, str]) -> Iterator[Staged]:
+def stage(
+    store: Store, source: Source, env: Mapping[str, str], *, entry: Mapping[str, Any] = {}
+) -> Iterator[Staged]:
+    """`entry` is what a marketplace says of a source that is not named through one."""
     index = store.read()
-    entry: dict[str, Any] = {}
     market_commit = None
     if isinstance(source, Listed):
         catalogue = markets.catalogue(store, source.market)
@@ -65,8 +68,9 @@ def stage(store: Store, source: Source, env: Mapping[str, str]) -> Iterator[Stag
         record = Installed(
             source=source,
             commit=commit or market_commit,
-            agreed=consent.commands(plugin),
-            entry=entry,
+            agreed=consent.commands(plugin)
+            + consent.allowances(plugin, contents_of(plugin).skills),
+            entry=dict(entry),
             left_out=left_out,
         )
         earlier = index.plugins.get(plugin.name)

@@ -111,6 +111,10 @@ class AppMethods(Remote):
         """Internal. Models with `text` in their name, for which each server is asked."""
 
     @method()
+    async def added_models(self) -> tuple[list[str], list[str]]:
+        """Internal. The names of the providers and of the models that extensions bring here."""
+
+    @method()
     async def providers(self) -> list[views.KnownProvider]:
         """Internal. The providers that `save_model` knows by name."""
 

@@ -102,6 +102,8 @@ def _deliver(state: State, id: str, features: Features) -> None:
     if turn:
         state.ledger.inputs[item.id] = turn.id
         owe_reply(turn)
+        if item.terms:
+            turn.allowed += item.terms.allowed
         if item is turn.opening:
             turn.opening = None
 

@@ -126,14 +126,17 @@ class Gate:
             result = await self._after_call(result, context)
         return e.Finished(result, output.records)
 
-    async def run_unasked(self, tool: Tool, arguments: Json, context: Context) -> str | None:
+    async def run_unasked(
+        self, tool: Tool, arguments: Json, context: Context, allowed: Sequence[str] = ()
+    ) -> str | None:
         """The result of a call that comes with a prompt; None if it cannot run just so."""
         parsed = _Parsed(tool, tool.parse(arguments), (Use(tool.spec.name, arguments),))
         for runtime in self._runtimes:
             advice = await runtime.before_call(self._agent, context.call_id, parsed.uses[0])
             if advice and (advice.ask or advice.arguments is not None):
                 return None
-        verdict = await self._rules.judge(await resolve(tool, parsed.args, context))
+        action = await resolve(tool, parsed.args, context)
+        verdict = await self._rules.judge(action, allowed=allowed)
         if verdict.decision == "deny":
             raise ToolError(f"Refused: {verdict.reason}")
         if verdict.decision == "ask":

@@ -23,6 +23,7 @@ class AgentRules:
         self._log = log
         self._target = target
         self._warn = warn
+        self._is_main = len(lineage) == 1
         readers = (profile.name for profile in lineage if profile.read_only)
         self._read_only = next((f"the {name} profile is read-only" for name in readers), None)
 
@@ -31,15 +32,20 @@ class AgentRules:
         logged = self._log.main.ledger.mode
         return logged.mode if logged else "manual"
 
-    async def judge(self, action: Action, advice: CallAdvised | None = None) -> Verdict:
+    async def judge(
+        self, action: Action, advice: CallAdvised | None = None, allowed: Sequence[str] = ()
+    ) -> Verdict:
         """Advice can add a question, or spare one that yolo mode does not ask. It lifts no rule."""
         policy = (await self._target()).policy
         for warning in await policy.book.refresh():
             self._warn(warning)
         read_only = self._read_only or self._log.features.read_only(self._log.main)
         mode = "yolo" if advice and advice.allow and self.mode != "auto" else self.mode
+        grants = [*self._log.grants(), *allowed]
+        if self._is_main and (turn := self._log.main.turn):
+            grants += turn.allowed
         verdict = await policy.judge(
-            action, mode, self._log.grants(), read_only, user_decides=self._read_only is None
+            action, mode, grants, read_only, user_decides=self._read_only is None
         )
         if advice and advice.ask and verdict.decision != "deny":
             return Verdict("deny" if mode == "auto" else "ask", advice.ask)

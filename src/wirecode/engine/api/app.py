@@ -1,15 +1,16 @@
 """App-level methods, seen from one client's folder and environment."""
 
 import asyncio
-from collections.abc import Callable, Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from itertools import islice
 
-from wirecode.config import load, models, project
+from wirecode.config import load, models
 from wirecode.core import views
 from wirecode.core.errors import WirecodeError
 from wirecode.engine.api.served import served
 from wirecode.engine.app.app import App
+from wirecode.engine.app.preparing import prepared
 from wirecode.engine.app.stored import Stored
 from wirecode.engine.services.models import Models
 from wirecode.engine.services.workspace import Workspace
@@ -55,8 +56,12 @@ class AppApi:
     async def fork_session(self, id: str, *, at: int | None, model: str, worktree: bool) -> str:
         from wirecode.engine.app.fork import fork
 
+        chosen = None
+        if model:
+            async with self._prepared() as workspace:
+                chosen, _ = models.resolve(workspace.config, self._env, model)
         now = self._app.clock.now()
-        return await fork(self._stored(id), at=at, model=model, worktree=worktree, time=now)
+        return await fork(self._stored(id), at=at, model=chosen, worktree=worktree, time=now)
 
     @served
     async def delete_session(self, id: str) -> str:
@@ -70,14 +75,20 @@ class AppApi:
 
     # ---- Configuration
 
+    @asynccontextmanager
+    async def _prepared(self) -> AsyncIterator[Workspace]:
+        """This folder's workspace, with the providers that features bring."""
+        async with self._workspace("") as workspace:
+            await prepared(self._app.features, workspace)
+            yield workspace
+
     @served
     async def models(self) -> list[str]:
-        config, _ = load.load(self._home, self._env)
-        names = models.choices(config, self._env)
-        local = models.local_servers(config, self._env)
-        if names and not any(name.partition("/")[0] in local for name in names):
-            return names
-        async with self._workspace("") as workspace:
+        async with self._prepared() as workspace:
+            names = models.choices(workspace.config, self._env)
+            local = models.local_servers(workspace.config, self._env)
+            if names and not any(name.partition("/")[0] in local for name in names):
+                return names
             known = Models(workspace)
             try:
                 return list(dict.fromkeys([*names, *await known.running_locally()]))
@@ -86,12 +97,17 @@ class AppApi:
 
     @served
     async def find_models(self, text: str) -> views.ModelList:
-        async with self._workspace("") as workspace:
+        async with self._prepared() as workspace:
             known = Models(workspace)
             try:
                 return await known.search(text)
             finally:
                 await known.close()
+
+    @served
+    async def added_models(self) -> tuple[list[str], list[str]]:
+        async with self._prepared() as workspace:
+            return list(workspace.added.providers), list(workspace.added.models)
 
     @served
     async def providers(self) -> list[views.KnownProvider]:
@@ -119,28 +135,6 @@ class AppApi:
         return save_model(
             self._home, provider=provider, model=model, api_key=api_key, base_url=base_url
         )
-
-    @served
-    async def project(self, *, ssh: str) -> views.ProjectTrust:
-        async with self._workspace(ssh) as workspace:
-            found = workspace.project
-        return views.ProjectTrust(
-            root=found.root,
-            digest=found.digest,
-            needs_trust=found.needs_trust,
-            trusted=found.trusted,
-            commands=found.commands,
-        )
-
-    @served
-    async def trust(self, digest: str | None, *, ssh: str) -> None:
-        async with self._workspace(ssh) as workspace:
-            if digest is None:
-                project.revoke(self._home, workspace.project)
-            elif digest == workspace.project.digest:
-                project.trust(self._home, workspace.project)
-            else:
-                raise WirecodeError("TRUST", "The configuration changed after it was shown.")
 
     @served
     async def sandbox_works(self) -> bool:

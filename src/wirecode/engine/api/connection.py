@@ -18,6 +18,7 @@ from wirecode.engine.api.logins import LoginsApi
 from wirecode.engine.api.served import handlers_of, served
 from wirecode.engine.api.stored import StoredApi
 from wirecode.engine.api.table import session_handlers
+from wirecode.engine.api.trust import TrustApi
 from wirecode.engine.app.app import App, Hold
 from wirecode.engine.feature import AppPorts, Handler
 from wirecode.engine.services.workspace import Workspace, open_workspace
@@ -49,6 +50,7 @@ class Connection:
             StoredApi(home=app.home, cwd=self._cwd, find_folder=self._find, features=app.logic),
             self._doctor,
             CloneApi(self._workspace),
+            TrustApi(self._workspace),
         )
         self._asked_features = False
 

@@ -3,6 +3,7 @@
 from wirecode.core import records as r
 from wirecode.core.actions import Mode
 from wirecode.core.text import one_line
+from wirecode.core.views import ModelList
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.api.served import served
 from wirecode.engine.services.audience import Audience
@@ -43,6 +44,11 @@ class SettingsApi:
         changes = self._main.settings(model=model, cwd=state.setup.cwd, limits=state.ledger.limits)
         await self._main.driver.log(*changes)
         return model.alias
+
+    async def find_models(self, text: str) -> ModelList:
+        """Those that `set_model` takes, which include the ones of this session's extensions."""
+        self._models.reload()
+        return await self._models.search(text)
 
     @served
     async def set_mode(self, mode: Mode) -> None:

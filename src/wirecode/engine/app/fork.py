@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from wirecode.checkpoints import git
 from wirecode.checkpoints.store import Pair, Store
-from wirecode.config import load, models
 from wirecode.core import fork as pure
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
@@ -19,6 +18,7 @@ from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.undo.stores import open_store, store_folder
 from wirecode.journal import catalog, reader
 from wirecode.journal.copying import last_seq, store_copy
+from wirecode.llm.model import Model
 
 
 class _Files(Struct, frozen=True):
@@ -28,7 +28,9 @@ class _Files(Struct, frozen=True):
     restores: Sequence[Pair] = ()
 
 
-async def fork(original: Stored, *, at: int | None, model: str, worktree: bool, time: int) -> str:
+async def fork(
+    original: Stored, *, at: int | None, model: Model | None, worktree: bool, time: int
+) -> str:
     """Takes no lock, so the original may be running. Returns the copy's id."""
     last = last_seq(original.folder)
     if at is not None and not 0 < at <= last:
@@ -44,8 +46,7 @@ async def fork(original: Stored, *, at: int | None, model: str, worktree: bool, 
     destination = f"{os.path.dirname(original.folder)}/{id}"
     added = [*pure.carried_over(then, now, original.id), *pure.closing(states, original.features)]
     if model:
-        config, _ = load.load(original.home, original.env)
-        added.append(r.ConfigUpdate(model=models.resolve(config, original.env, model)[0]))
+        added.append(r.ConfigUpdate(model=model))
     snapshots = _snapshots(records + added)
     if worktree or snapshots:
         async with original.workspace(then.setup) as workspace:

@@ -143,7 +143,7 @@ class Opener(Struct, kw_only=True):
             # Named by its path, so that it is found again when the session is resumed.
             path = os.path.join(workspace.local_cwd, options.agent_file or name)
             profile = replace(await profiles.load_file(workspace.local, path), name=path)
-            usable, gaps = check_profiles({path: profile}, workspace, rules)
+            usable, gaps = check_profiles({path: profile}, workspace, rules, library.skills)
             self.notices += gaps
             return usable[path]
         if name not in known and options.agent:

@@ -1,6 +1,7 @@
 """What a session has taken from the user's and the project's files, and what it has not."""
 
 from wirecode.config.files import line
+from wirecode.config.skills import Skill
 from wirecode.config.unused import unused_files
 from wirecode.core.text import counted
 from wirecode.core.views import Inventory
@@ -42,9 +43,14 @@ async def take_inventory(workspace: Workspace, library: Library, rules: RuleBook
 
 
 def _unheeded(library: Library) -> list[str]:
-    skills = [skill for skill in library.skills.values() if skill.unheeded]
-    if not skills:
-        return []
-    fields = ", ".join(dict.fromkeys(field for skill in skills for field in skill.unheeded))
-    which = f"/{skills[0].name}" if len(skills) == 1 else counted(len(skills), "skill")
-    return [f"{fields} in {which}: a skill runs with the session's model and rules"]
+    lines = []
+    if skills := [skill for skill in library.skills.values() if skill.untrusted]:
+        lines.append(f"allowed-tools in {_which(skills)}: they wait for `wirecode trust`")
+    if skills := [skill for skill in library.skills.values() if skill.unheeded]:
+        fields = ", ".join(dict.fromkeys(field for skill in skills for field in skill.unheeded))
+        lines.append(f"{fields} in {_which(skills)}: Wirecode has no equal")
+    return lines
+
+
+def _which(skills: list[Skill]) -> str:
+    return f"/{skills[0].name}" if len(skills) == 1 else counted(len(skills), "skill")

@@ -41,6 +41,11 @@ async def load_library(
     instructions = await load_instructions(workspace, rules)
     about_text = instructions.take_warnings()
     found_skills, about_skills = await skills.discover(*where, config.extra_skill_dirs, own_dirs)
+    for name, skill in found_skills.items():
+        if skill.in_project and skill.allowed:
+            from wirecode.config.skill_trust import as_trusted
+
+            found_skills[name] = as_trusted(skill, workspace.home, workspace.project.root)
     found_profiles, about_profiles = await profiles.discover(*where, config.extra_agent_dirs)
     sections = []
     about_plugins = []
@@ -52,7 +57,7 @@ async def load_library(
         found_profiles |= contents.profiles
         sections += contents.sections
         about_plugins += contents.warnings
-    found_profiles, gaps = check_profiles(found_profiles, workspace, rules)
+    found_profiles, gaps = check_profiles(found_profiles, workspace, rules, found_skills)
     return Library(
         instructions=instructions,
         skills=found_skills,
@@ -63,10 +68,10 @@ async def load_library(
 
 
 def check_profiles(
-    found: dict[str, Profile], workspace: Workspace, rules: RuleBook
+    found: dict[str, Profile], workspace: Workspace, rules: RuleBook, known: dict[str, Skill]
 ) -> tuple[dict[str, Profile], list[str]]:
     if not any(profile.path for profile in found.values()):
         return found, []
     from wirecode.config.profile_checks import checked
 
-    return checked(found, workspace.config, workspace.env, rules.tool_names)
+    return checked(found, workspace.config, workspace.env, rules.tool_names, known)

@@ -70,6 +70,14 @@ class Models:
                 raise WirecodeError("NO_MODEL", f"no model is set up; {offer}") from None
             raise
 
+    async def resolve_foreign(self, name: str) -> Model:
+        """A model as another agent's file names it, such as "haiku"."""
+        from wirecode.config.profile_checks import usable_model
+
+        if (usable := usable_model(name, self._config, self._env)) is None:
+            raise WirecodeError("UNKNOWN_MODEL", f"no model is defined for {name}.")
+        return await self.resolve(usable)
+
     async def restore(self, logged: Model, effort: str = "") -> Model:
         logged = replace(logged, effort=models.check_effort(effort) or logged.effort)
         return await self._take(partial(models.restore, self._config, self._env, logged))

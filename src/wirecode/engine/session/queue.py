@@ -22,6 +22,7 @@ from wirecode.tools.base import Context
 
 LONGEST_PROMPT = 10_000_000  # characters
 LONGEST_QUEUE = 1000
+_COMMAND = re.compile(r"/(?:skill:)?(\S+)\s*(.*)", re.DOTALL)
 
 
 class Draft(Struct, frozen=True, kw_only=True):
@@ -74,7 +75,13 @@ class InputQueue:
                 raise WirecodeError("INVALID", f"{LONGEST_QUEUE:,} prompts are waiting already.")
             parts, seen = await self._parts(draft)
             kind = r.TurnSteer if draft.steers else r.TurnPrompt
-            item = kind(draft.id or _new_id(), parts, attendance=draft.attendance, seen=seen)
+            item = kind(
+                draft.id or _new_id(),
+                parts,
+                attendance=draft.attendance,
+                seen=seen,
+                terms=await self._terms(draft.text),
+            )
             return await self._submit(item)
 
     async def compact(self, hint: str) -> int | None:
@@ -119,9 +126,17 @@ class InputQueue:
         parts += [await self._main.contexts.store(image) for image in draft.images]
         return tuple(parts), seen
 
+    async def _terms(self, text: str) -> r.TurnTerms | None:
+        command = _COMMAND.match(text)
+        if not (command and (skill := self._library.skills.get(command[1].lower()))):
+            return None
+        from wirecode.engine.session.skill_prompts import skill_terms
+
+        return await skill_terms(skill, self._main, self._models, self._notice)
+
     async def _expand(self, text: str, context: Context) -> tuple[list[Part], list[str]]:
         """The skill or feature's prompt that `/name arguments` brings in, and its files."""
-        if not (command := re.match(r"/(?:skill:)?(\S+)\s*(.*)", text, re.DOTALL)):
+        if not (command := _COMMAND.match(text)):
             return [], []
         name, arguments = command.groups()
         if skill := self._library.skills.get(name.lower()):

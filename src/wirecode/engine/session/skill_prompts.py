@@ -1,12 +1,21 @@
 """What `/name arguments` brings in: a skill's text, its commands' output and the files it names."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
+from wirecode.config.files import line
 from wirecode.config.skills import Skill
 from wirecode.config.templates import Command, left_to_model
+from wirecode.core.errors import WirecodeError
+from wirecode.core.records import TurnTerms
 from wirecode.core.text import mentions
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.agent.gate import FAILURES
+from wirecode.engine.services.models import Models
+from wirecode.llm import prices
+from wirecode.llm.messages import Usage
+from wirecode.llm.model import Model
+from wirecode.permissions.patterns import read_pattern
 from wirecode.permissions.policy import reading
 from wirecode.tools.base import Context
 from wirecode.tools.skill import shell_among
@@ -25,7 +34,7 @@ async def skill_text(
             continue
         commands += 1
         try:
-            ran = await _run(piece, agent, context) if commands <= MOST_COMMANDS else None
+            ran = await _run(piece, skill, agent, context) if commands <= MOST_COMMANDS else None
         except FAILURES as failure:
             ran = context.redact(str(failure))
             notice(f"/{skill.name}: `{piece.text}`: {ran}")
@@ -36,9 +45,46 @@ async def skill_text(
     return f'<skill name="{skill.name}" path="{skill.path}">\n{"".join(texts)}\n</skill>'
 
 
-async def _run(command: Command, agent: Agent, context: Context) -> str | None:
+async def _run(command: Command, skill: Skill, agent: Agent, context: Context) -> str | None:
     tool = shell_among(agent.toolset.tools())
-    return await agent.gate.run_unasked(tool, {"command": command.text}, context)
+    return await agent.gate.run_unasked(tool, {"command": command.text}, context, _rules(skill))
+
+
+def _rules(skill: Skill) -> tuple[str, ...]:
+    """Those of its allow rules that can be read. The others allow nothing."""
+    readable = []
+    for rule in skill.allowed:
+        with suppress(ValueError):
+            readable.append(read_pattern(rule).text)
+    return tuple(readable)
+
+
+async def skill_terms(
+    skill: Skill, agent: Agent, models: Models, notice: Callable[[str], None]
+) -> TurnTerms | None:
+    """Its allow rules and its model. What cannot be had is told, and the skill runs without."""
+    allowed = _rules(skill)
+    if skill.untrusted:
+        notice(f"/{skill.name}: its allowed-tools wait for `wirecode trust` and a new session.")
+    if unreadable := [rule for rule in skill.allowed if rule not in allowed]:
+        notice(line(f"/{skill.name}: {', '.join(unreadable)} in its allowed-tools is no rule."))
+    model = None
+    try:
+        model = await _model(skill.model, agent, models) if skill.model else None
+    except WirecodeError as error:
+        notice(line(f"/{skill.name} runs with the session's model: {error}"))
+    return TurnTerms(allowed, model) if allowed or model else None
+
+
+async def _model(name: str, agent: Agent, models: Models) -> Model | None:
+    """None if it is the session's own."""
+    model = await models.resolve_foreign(name)
+    chosen = agent.state.setup.chosen
+    if chosen and chosen.alias == model.alias:
+        return None
+    if agent.state.ledger.limits.max_cost and prices.price(model, Usage(1, 1)) is None:
+        raise WirecodeError("NO_PRICE", f"--max-cost needs a price for {model.alias}.")
+    return model
 
 
 async def skill_files(skill: Skill, arguments: str, agent: Agent, context: Context) -> list[str]:

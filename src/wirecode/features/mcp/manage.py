@@ -10,7 +10,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.views import ServerState
 from wirecode.engine.feature import AppPorts, Handler
 from wirecode.features.mcp import settings
-from wirecode.features.mcp.runtime import configured, make_hub
+from wirecode.features.mcp.runtime import configured, make_hub, own_folders
 
 
 class _Login(msgspec.Struct, frozen=True):
@@ -58,7 +58,8 @@ class ServerSettings:
         settings.add(self._app.home, name, server)
 
     async def remove(self, name: str) -> None:
-        settings.remove(self._app.home, name)
+        async with self._app.workspace() as workspace:
+            settings.remove(self._app.home, name, own_folders(workspace))
 
     async def login(self, name: str, *, open_browser: bool) -> str:
         from wirecode.features.mcp import oauth

@@ -34,8 +34,13 @@ def configured(
         return {}, []
     from wirecode.features.mcp import settings
 
-    rejected = workspace.project.servers_off
-    servers, warnings = settings.load(workspace.home, files, workspace.env, rejected=rejected)
+    servers, warnings = settings.load(
+        workspace.home,
+        files,
+        workspace.env,
+        rejected=workspace.project.servers_off,
+        folders=own_folders(workspace),
+    )
     for plugin in of_plugins:
         servers = settings.of_plugin(plugin, workspace.env, warnings) | servers
     servers |= of_run
@@ -56,6 +61,12 @@ def _of_run(session: SessionPorts) -> dict[str, McpServer]:
     from wirecode.features.mcp import settings
 
     return settings.of_run(sources, session.workspace.local_cwd, session.workspace.env)
+
+
+def own_folders(workspace: Workspace) -> list[str]:
+    """Those for which the user may keep servers. A path on another machine means none here."""
+    is_local = workspace.host is workspace.local
+    return list(dict.fromkeys([workspace.project.root, workspace.cwd])) if is_local else []
 
 
 def make_hub(

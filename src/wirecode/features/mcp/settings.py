@@ -77,16 +77,25 @@ def load(
     env: Mapping[str, str],
     *,
     rejected: Sequence[str] = (),
+    folders: Sequence[str] = (),
 ) -> tuple[dict[str, McpServer], list[str]]:
-    """The user's servers, then the project's, where a later name wins; and warnings."""
+    """The user's servers, the project's, then the user's for these `folders`; and warnings.
+
+    A later name wins.
+    """
     servers: dict[str, McpServer] = {}
     warnings = []
+    tables = []
+    for_folders = []
     for path, content in [(os.path.join(home, "mcp.json"), None), *project_files]:
         try:
-            entries = read_document(path, content)["mcpServers"]
+            document = read_document(path, content)
+            tables.append((path, document["mcpServers"]))
+            if content is None:
+                for_folders = [(path, entries_for(document, each, path)) for each in folders]
         except WirecodeError as error:
             warnings.append(error.message)
-            continue
+    for path, entries in tables + for_folders:
         for name, entry in entries.items():
             if name in rejected and os.path.basename(path) == ".mcp.json":
                 continue
@@ -155,8 +164,12 @@ def add(home: str, name: str, server: McpServer) -> None:
         entries[name] = msgspec.to_builtins(server)
 
 
-def remove(home: str, name: str) -> None:
-    with editing(home) as entries:
+def remove(home: str, name: str, folders: Sequence[str] = ()) -> None:
+    """One that the user keeps for any of these `folders` goes first, as it is the one in use."""
+    path = os.path.join(home, "mcp.json")
+    document = read_document(path)
+    owners = (each for each in reversed(folders) if name in entries_for(document, each, path))
+    with editing(home, next(owners, None)) as entries:
         if name not in entries:
             known = ", ".join(entries) or "none"
             raise WirecodeError("MCP_CONFIG", f"{home}/mcp.json has no {name!r} (it has: {known})")
@@ -182,6 +195,17 @@ def read_document(path: str, content: bytes | None = None) -> dict[str, Any]:
         case dict() if not document:
             return {"mcpServers": {}}
     raise WirecodeError("MCP_CONFIG", f'{path} must look like {{"mcpServers": {{"NAME": {{}}}}}}')
+
+
+def entries_for(document: dict[str, Any], folder: str | None, path: str) -> dict[str, Any]:
+    """The table of the user's servers for one folder, or for all. It is added if it is missing."""
+    table = document
+    for key in ("mcpServers",) if folder is None else ("projects", folder, "mcpServers"):
+        table = table.setdefault(key, {})
+        if not isinstance(table, dict):
+            shape = '{"FOLDER": {"mcpServers": {}}}'
+            raise WirecodeError("MCP_CONFIG", f'{path}: "projects" must look like {shape}')
+    return table
 
 
 def _server(entry: object, path: str, env: Mapping[str, str] | None) -> McpServer:
@@ -219,7 +243,7 @@ def _expand(value: Any, env: Mapping[str, str]) -> Any:
 
 
 @contextmanager
-def editing(home: str) -> Iterator[dict[str, Any]]:
+def editing(home: str, folder: str | None = None) -> Iterator[dict[str, Any]]:
     """The user's entries as written, saved again at the end, one process at a time."""
     path = os.path.join(home, "mcp.json")
     try:
@@ -227,7 +251,7 @@ def editing(home: str) -> Iterator[dict[str, Any]]:
         with open(os.path.join(home, "mcp.lock"), "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             document = read_document(path)
-            yield document["mcpServers"]
+            yield entries_for(document, folder, path)
             text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
             files.write(path, text.encode(errors="backslashreplace"), 0o600, backups=None)
     except OSError as error:

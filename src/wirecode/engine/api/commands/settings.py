@@ -30,13 +30,13 @@ def _menu(title: str, command: str, details: dict[str, str], current: str) -> Co
 
 async def model(scope: CommandScope, name: str) -> CommandResult:
     if not name:
-        return _model_menu(scope, await scope.app.find_models(""))
+        return _model_menu(scope, await scope.settings.find_models(""))
     try:
         alias = await scope.settings.set_model(name, effort="")
     except WirecodeError as error:
         if error.code != "UNKNOWN_MODEL":
             raise
-        found = await scope.app.find_models(name)
+        found = await scope.settings.find_models(name)
         if not found.models:
             raise
         return _model_menu(scope, found, with_unusable=True)

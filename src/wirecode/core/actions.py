@@ -24,6 +24,7 @@ class Display(Struct, frozen=True, omit_defaults=True):
     kind: Literal["text", "diff", "list", "markdown", "command"] = "text"
     summary: str = ""  # one line, such as "+3 -1" or "12 matches"
     body: str = ""  # a unified diff for "diff"; when empty, the result's own text is the body
+    coloured: str = ""  # the result's text with a command's own colour codes, if it wrote any
 
 
 class Use(Struct, frozen=True):

@@ -32,6 +32,10 @@ SMALLEST_ROOM = 1500
 class ToolError(Exception):
     """A failure that the model should read. An `OSError` reaches it the same way."""
 
+    def __init__(self, *args: object, display: Display | None = None) -> None:
+        super().__init__(*args)
+        self.display = display
+
 
 class Output(Struct, frozen=True):
     text: str

@@ -156,8 +156,10 @@ async def _result(job: Job, text: str, notes: list[str]) -> Output:
         raise ToolError(_noted(text, [str(lost)])) from None
     if code:
         cause = f"Exit code {code}." if code > 0 else f"Killed by signal {-code}."
-        raise ToolError(_noted(text, [cause, *notes]))
-    return Output(_noted(text, notes) or "[No output.]")
+        text = _noted(text, [cause, *notes])
+        raise ToolError(text, display=job.display(text))
+    text = _noted(text, notes) or "[No output.]"
+    return Output(text, job.display(text))
 
 
 def _remarks(args: Args, text: str, seconds: float) -> list[str]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from wirecode.core.actions import Display
 from wirecode.host.base import Process
 from wirecode.tools.noise import Excerpt, VirtualScreen, without_escapes
 from wirecode.tools.spool import Spool
@@ -23,6 +24,7 @@ ROOM = 30_000  # characters of output in a result, unless the window is small
 RECENT_CHARS = 1_000_000  # how far back `since` can see
 LIVE_CHARS_PER_SECOND = 100_000
 LONGEST_KEY = 4096
+COLOURED_CHARS = 20_000  # at the end of the output, whose colours are kept
 
 
 class Mark(Struct, frozen=True):
@@ -54,6 +56,7 @@ class Job:
         self._redact = redact
         self._screen = VirtualScreen()
         self._held = ""  # an unfinished line: the next read may complete a key in it
+        self._written = ""  # the end of the output as it came, from its first escape on
         self._now = Mark()
         self._recent: deque[str] = deque()
         self._recent_chars = 0
@@ -72,6 +75,15 @@ class Job:
     def text(self) -> str:
         """All of the output if it is short; else the parts that matter and where the rest is."""
         return self._with_path(*self._excerpt.text(self._now.draft))
+
+    def display(self, text: str) -> Display | None:
+        """`text`, which is made of the output, in the command's own colours if it had any."""
+        if not self._written:
+            return None
+        from wirecode.tools import colours
+
+        coloured = colours.restored(text, self._written)
+        return Display(coloured=coloured) if coloured != text else None
 
     def tail(self, chars: int) -> str:
         excerpt = Excerpt(3 * chars)
@@ -144,6 +156,8 @@ class Job:
 
     def _take(self, fresh: str) -> None:
         self._report(fresh)
+        if self._written or "\x1b" in fresh:
+            self._written = (self._written + fresh)[-COLOURED_CHARS:]
         text = self._redact(self._held + self._screen.feed(self._redact(fresh)))
         cut = max(text.rfind("\n") + 1, len(text) - LONGEST_KEY)
         final = text[:cut]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wirecode.core import effects as e
 from wirecode.core import records as r
-from wirecode.core.actions import Action, Use
+from wirecode.core.actions import Action, Display, Use
 from wirecode.core.calls import error
 from wirecode.core.errors import WirecodeError
 from wirecode.core.state import Call, State, StateView
@@ -120,7 +120,9 @@ class Gate:
                 await self._safeguards.sync()
             output = await parsed.tool.run(parsed.args, context)
         except FAILURES as failure:
-            return await self._failed(await bounded(context.redact(str(failure)), context), context)
+            text = await bounded(context.redact(str(failure)), context)
+            display = failure.display if isinstance(failure, ToolError) else None
+            return await self._failed(text, context, display)
         result = await result_of(output, context)
         with suppress(asyncio.CancelledError):  # the call has run, so its result must not be lost
             result = await self._after_call(result, context)
@@ -278,8 +280,11 @@ class Gate:
             if verdict.decision == "allow":
                 raise ToolError(action.problem)
 
-    async def _failed(self, message: str, context: Context) -> e.Finished:
+    async def _failed(
+        self, message: str, context: Context, display: Display | None = None
+    ) -> e.Finished:
         result = error(context.call_id, clean(message) or "The call failed.")
+        result = replace(result, display=display)
         return e.Finished(await self._after_call(result, context))
 
 

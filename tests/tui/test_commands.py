@@ -88,7 +88,7 @@ def test_undo_previews_and_restores_then_redo_and_fork(terminal, model, work):
     ui = terminal("--yolo")
     ui.send("change it", "Changed.")
     ui.idle()
-    ui.send("/diff", "a.txt\n    1 - old\n    1 + new")
+    ui.send("/diff", "a.txt · +1 -1\n    1 - old\n    1 + new")
     ui.press("Esc", "Esc")
     ui.see("Go back to before", "1. change it", "1 - new\n    1 + old")
     ui.press("1")

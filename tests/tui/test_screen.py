@@ -45,7 +45,7 @@ def test_escape_sequences_and_markup_are_shown_as_text(terminal, model, work):
 def test_the_cursor_stays_at_the_caret_in_wide_text_while_a_reply_streams(terminal, model):
     model.hold("| 名前 | n |\n|---|---|\n| 日本語 | 1 |\n| ab | 2 |\n\n" + "漢字" * 30)
     ui = terminal(size=(40, 30))
-    ui.send("表", "│ 日本語 │ 1 │", "│ ab     │ 2 │", "漢字" * 10)
+    ui.send("表", "│ 日本語 │ 1 │", "│ ab     │ 2 │", "漢字" * 9)
     ui.press("你好" * 10, "你ab", "Left")
     ui.see("好你ab")
     ui.until(lambda: ui.screen.cursor.x == 7)
@@ -69,7 +69,7 @@ def test_a_failed_attempt_does_not_stay_as_an_answer(terminal, model):
     for connection in list(model._server.connections):
         connection.shutdown(2)
     held.release()
-    ui.see("s for attempt 3 of", "Slow down.")
+    ui.see("Attempt 3 of", "Slow down.")
     ui.see("The real answer.")
     assert "half-baked" not in ui.text
 
@@ -136,6 +136,6 @@ def test_resizing_and_suspending_leave_one_input_box_and_the_whole_transcript(
         for width in (40, 90):
             tmux("resize-window", "-x", width, "-y", 30)
             wait_for(lambda width=width: rules() == ["─" * width] * 2)
-        assert "❯ hello\n\nThe answer." in tmux("capture-pane", "-p", "-S", "-")
+        assert "❯ hello\n\n◆ The answer." in tmux("capture-pane", "-p", "-S", "-")
     finally:
         tmux("kill-session")

@@ -1,7 +1,10 @@
 """Calls, the user's commands and subagents: a live card while each works, then its result."""
 
+import json
+import re
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
@@ -12,13 +15,17 @@ from wirecode.core.actions import Display
 from wirecode.core.figures import amount, dotted, span
 from wirecode.core.records import MAIN
 from wirecode.core.text import counted
-from wirecode.tui import blocks, style
+from wirecode.tui import blocks, calls, style
+from wirecode.tui.calls import Card
 from wirecode.tui.scrollback import Scrollback
 from wirecode.tui.style import Block
 
 MOST_CARDS = 8  # beyond which they show no output
 SUBAGENT_ROWS = 2
+NOTABLE_MS = 2000  # from which a call's time is shown
 SHELL = "!"  # the name on the card of a command of the user's
+# What a subagent's report begins with, for the model that asked for it.
+_HEADERS = re.compile(r"\Aagent_id: .*\n.*\nstatus: .*\n?|^\[(?:summary|partial result)\]$", re.M)
 
 
 class Activity(Struct):
@@ -53,7 +60,8 @@ class Cards:
         self._scrollback = scrollback
         self._shorten = shorten
         self._calls: dict[str, i.Call | i.Shell] = {}  # the main agent's, by call
-        self._reports: dict[str, str] = {}  # what a call's subagent used
+        self._used: dict[str, str] = {}  # by call: what its subagent used
+        self._looks: list[Card] = []  # the reads and searches of the scrollback's growing block
 
     @property
     def shell_runs(self) -> bool:
@@ -65,22 +73,31 @@ class Cards:
         names = (_name(item) for item in self._own_calls() if item.state == "running")
         return list(dict.fromkeys(names))
 
+    @property
+    def command_runs(self) -> bool:
+        """One of the model's, which could go on in the background."""
+        own = (item for item in self._calls.values() if isinstance(item, i.Call))
+        return any(item.state == "running" and item.tool_kind == "execute" for item in own)
+
     def show_call(self, item: i.Call) -> None:
         if item.state not in ("done", "failed"):
             self._calls[item.call_id] = item
             return
         self.drop(item)
         display = item.display or Display()
-        if report := self._reports.pop(item.call_id, None):
-            display = Display("list", report)
-        self._print(item, replace(display, body=display.body or item.output))
+        card = self._card(item, replace(display, body=display.body or item.output))
+        if used := self._used.pop(item.call_id, None):
+            card = replace(card, facts=used, display=_report(item.output))
+        elif item.output.startswith("agent_id: ") and not card.failed:
+            card = replace(card, display=Display(summary="in the background"))
+        self._print(card)
 
     def show_shell(self, item: i.Shell) -> None:
         if item.state == "running":
             self._calls[item.call_id] = item
             return
         self.drop(item)
-        self._print(item, Display("list"))
+        self._print(self._card(item, Display()))
         self._scrollback.add(partial(blocks.body, Display(body=item.output.rstrip())))
 
     def show_subagent(self, item: i.Subagent) -> None:
@@ -92,8 +109,13 @@ class Cards:
         facts = activity.facts
         if not activity.tokens and (totals := item.totals):  # it worked before we came
             facts = _work(totals.model, totals.calls, totals.usage.input + totals.usage.output)
+        facts = dotted(item.profile, facts, _time(item, item.time))
         if item.agent == MAIN and not item.background:
-            self._reports[item.call_id] = dotted(item.profile, facts, _time(item, item.time))
+            self._used[item.call_id] = facts
+        elif item.agent == MAIN:
+            card = Card(name="Agent", subject=item.description, facts=facts)
+            failed = item.state != "completed"
+            self._print(replace(card, display=_report(item.report), failed=failed))
 
     def show_inside(self, item: i.AnyItem) -> None:
         """An item of a subagent's own conversation."""
@@ -117,24 +139,30 @@ class Cards:
         self._calls.pop(item.call_id, None)
 
     def end_turn(self) -> None:
+        self._scrollback.settle()
         self._calls = {id: item for id, item in self._calls.items() if isinstance(item, i.Shell)}
 
     def live(self, now: int) -> list[Block]:
-        calls = self._own_calls()
-        crowded = len(calls) + len(self.subagents) > MOST_CARDS
-        live: list[Block] = []
-        for call in calls:
+        cards = []
+        for call in self._own_calls():
             time = _time(call, now) if call.state == "running" else "waiting"
-            tail = "" if crowded else _tail(call.output, blocks.OUTPUT_ROWS)
-            live.append(partial(blocks.working, _name(call), self._subject(call), time, tail))
+            output = Display(body=_tail(call.output, calls.OUTPUT_ROWS))
+            cards.append(replace(self._card(call, output), facts=time))
         for id, subagent in self.subagents.items():
-            facts = dotted(self.activity[id].facts, _time(subagent, now))
-            tail = "" if crowded else _tail(self.activity[id].output, SUBAGENT_ROWS)
-            live.append(
-                partial(blocks.working, subagent.profile, subagent.description, facts, tail)
+            card = Card(
+                name=subagent.profile,
+                subject=subagent.description,
+                facts=dotted(self.activity[id].facts, _time(subagent, now)),
+                display=Display(body=_tail(self.activity[id].output, SUBAGENT_ROWS)),
             )
-        if live and not self._scrollback.after_card:
+            cards.append(card)
+        if len(cards) > MOST_CARDS:
+            cards = [replace(card, display=Display()) for card in cards]
+        live: list[Block] = [partial(calls.working, card) for card in cards]
+        if live:
             live.insert(0, _gap)
+        if self._scrollback.growing:
+            live.insert(0, partial(calls.looks, tuple(self._looks), True))
         return live
 
     def _own_calls(self) -> list[i.Call | i.Shell]:
@@ -143,22 +171,56 @@ class Cards:
         return [item for id, item in self._calls.items() if id not in spawning]
 
     def _subject(self, item: i.Call | i.Shell) -> str:
-        return item.command if isinstance(item, i.Shell) else self._shorten(item.headline)
+        if isinstance(item, i.Shell):
+            return item.command
+        if item.proposal:  # which has been printed in full
+            return ""
+        if item.name.startswith("mcp__") or not item.headline:
+            return _arguments(item.arguments)
+        return self._shorten(item.headline)
 
-    def _print(self, item: i.Call | i.Shell, display: Display) -> None:
+    def _card(self, item: i.Call | i.Shell, display: Display) -> Card:
+        is_slow = item.began and item.time - item.began >= NOTABLE_MS
+        return Card(
+            name=_name(item),
+            subject=self._subject(item),
+            kind="execute" if isinstance(item, i.Shell) else item.tool_kind,
+            facts=_time(item, item.time) if is_slow else "",
+            display=display,
+            failed=item.state == "failed",
+        )
+
+    def _print(self, card: Card) -> None:
         scrollback = self._scrollback
-        name = _name(item)
-        subject = self._subject(item)
-        if not scrollback.after_card:
+        is_look = card.kind in ("read", "search") and not card.failed
+        if not (is_look and scrollback.growing):
+            self._looks = []
             scrollback.add(_gap)
-        scrollback.add(partial(blocks.result, name, subject, display, item.state == "failed"))
-        scrollback.after_card = bool(display.summary) and display.kind == "text"
-        if display.body:
-            scrollback.folded.append((f"{name} {subject}", partial(blocks.body, display)))
+        if is_look:
+            self._looks.append(card)
+            scrollback.growing = partial(calls.looks, tuple(self._looks), False)
+        else:
+            scrollback.add(partial(calls.result, card))
+        if card.display.body:
+            scrollback.folded.append((f"{card.name} {card.subject}", partial(calls.in_full, card)))
+
+
+def _report(text: str) -> Display:
+    return Display("markdown", body=_HEADERS.sub("", text).strip())
+
+
+def _arguments(written: str) -> str:
+    """All of them, for a tool that does not say which one matters."""
+    with suppress(ValueError, AttributeError, RecursionError):
+        pairs = json.loads(written).items()
+        return ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in pairs)
+    return written
 
 
 def _name(item: i.Call | i.Shell) -> str:
-    return SHELL if isinstance(item, i.Shell) else item.name
+    if isinstance(item, i.Shell):
+        return SHELL
+    return "Plan" if item.proposal else item.name
 
 
 def _time(item: i.Call | i.Shell | i.Subagent, now: int) -> str:

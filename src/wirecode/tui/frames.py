@@ -15,6 +15,7 @@ from wirecode.tui.input import Input
 from wirecode.tui.jobs import Refresh
 from wirecode.tui.screen import Screen
 from wirecode.tui.scrollback import Scrollback
+from wirecode.tui.style import Block
 
 FRAME_S = 0.03
 SPIN_S = 0.1
@@ -47,7 +48,7 @@ class Frames:
         self._focus = focus
         self._input = input
         self._live: list[str] = []
-        self._rendering: list[style.Block] = []
+        self._rendering: asyncio.Future[None] | None = None
         self._unprinted: list[str] = []
 
     async def run(self) -> None:
@@ -59,15 +60,25 @@ class Frames:
             self._refresh.wanted.clear()
             if await current.fetch_status():
                 self._asks.follow()
-            width, height = self._screen.size
-            current.transcript.print_overflow(width, height)
-            self._rendering = self._scrollback.take()
+            width, _ = self._screen.size
+            if not current.working:
+                self._scrollback.settle()
+            current.transcript.advance(width)
             live = current.transcript.live(_now()) if current.working else []
-            printed = await _rendered(self._rendering, width)
-            self._live = await _rendered(live, width)
-            self._rendering = []
-            self.draw(printed)
+            printed = self._scrollback.take()
+            self._rendering = asyncio.ensure_future(self._render(printed, live, width))
+            await asyncio.shield(self._rendering)
+            self.draw()
             await asyncio.sleep(FRAME_S)
+
+    async def _render(self, printed: list[Block], live: list[Block], width: int) -> None:
+        """A block that is printed runs once, and before the live ones."""
+
+        def render() -> tuple[list[str], list[str]]:
+            return _rows(printed, width), _rows(live, width)
+
+        rows, self._live = await asyncio.to_thread(render) if printed or live else ([], [])
+        self._unprinted += rows
 
     def draw(self, printed: Sequence[str] = ()) -> None:
         self._unprinted += printed
@@ -97,8 +108,11 @@ class Frames:
     async def finish(self) -> None:
         """Print what is left, once `run` has been cancelled."""
         width, _ = self._screen.size
-        rest = await _rendered(self._rendering + self._scrollback.take(), width)
-        self._screen.draw(self._unprinted + rest, [""], None)
+        if self._rendering:
+            await asyncio.wait([self._rendering])
+        self._scrollback.settle()
+        await self._render(self._scrollback.take(), [], width)
+        self._screen.draw(self._unprinted, [""], None)
 
     def _pinned(self) -> list[str]:
         rows = []
@@ -115,17 +129,15 @@ class Frames:
         if not self._current.busy or self._asks.asking:
             return []
         transcript = self._current.transcript
-        background = "Ctrl-B sends it to the background" if transcript.cards.running else None
+        background = "Ctrl-B sends it to the background" if transcript.cards.command_runs else None
         hint = dotted("Esc interrupts", background)
-        return statusbar.spinner(transcript.wait, _now(), began=transcript.began, hint=hint)
+        now = _now()
+        return statusbar.spinner(transcript.wait(now), now, began=transcript.began, hint=hint)
 
 
 def _now() -> int:
     return int(time.time() * 1000)
 
 
-async def _rendered(blocks: list[style.Block], width: int) -> list[str]:
-    def render() -> list[str]:
-        return [row for block in blocks for row in block(width)]
-
-    return await asyncio.to_thread(render) if blocks else []
+def _rows(blocks: list[Block], width: int) -> list[str]:
+    return [row for block in blocks for row in block(width)]

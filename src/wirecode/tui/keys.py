@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     r"|\x1b[^\x1b]|.",
     re.DOTALL,
 )
-_UNFINISHED = re.compile(r"\x1b?\x1b\[[0-?]*\Z")  # can only be part of a sequence
+_UNFINISHED = re.compile(r"\x1b?\x1b\[[0-?]*\Z|\x1b\]1[\w;:/]*\x1b?\Z")  # only part of a sequence
 _UNCERTAIN = re.compile(r"\x1b?\x1bO?\Z")  # a key, unless more follows at once
 # No hand types a line and the start of the next within one read.
 _BURST = re.compile(rb"[^\x1b]*[^\x00-\x1f][\r\n]+[^\x00-\x08\n-\x1f][^\x1b]*")
@@ -75,6 +75,8 @@ def _keys(text: str, settled: bool) -> tuple[list[Key], str]:
             continue
         if token["final"]:
             keys.append(_sequence(token["parameters"], token["final"], alt=bool(token["alt"])))
+        elif token[0].startswith("\x1b]11;"):  # the answer to the theme's query
+            keys.append(Key("background", token[0]))
         elif not token["report"]:
             keys.append(_character(token[0]))
         at = token.end()

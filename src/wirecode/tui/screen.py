@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from wirecode.tui.keys import Decoder, Key
-from wirecode.tui.style import RESET, cells, colourless, fit, label
+from wirecode.tui.style import RESET, cells, fit, label
+from wirecode.tui.theme import Theme
 
 # Bracketed paste, focus reports and a saved title; and whether Shift-Enter can be told from Enter.
 ENTER = "\x1b[?2004h\x1b[?1004h\x1b[22;2t\x1b[?u"
@@ -23,6 +24,7 @@ class Screen:
         self, env: Mapping[str, str], press: Callable[[Key], None], lost: Callable[[], None]
     ) -> None:
         self._env = env
+        self._theme = Theme(env)
         self._press = press
         self._lost = lost
         self._decoder = Decoder()
@@ -56,7 +58,7 @@ class Screen:
         os.set_blocking(1, True)  # an earlier program may have left it otherwise
         self._leave = LEAVE
         self._title = ""
-        self._write(ENTER)
+        self._write(self._theme.query + ENTER)
         asyncio.get_running_loop().add_reader(0, self._read)
 
     def leave(self) -> None:
@@ -84,6 +86,8 @@ class Screen:
         for key in self._decoder.feed(data):
             if key.name in ("focus", "blur"):
                 self.focused = key.name == "focus"
+            elif key.name == "background":
+                self._theme.hear(key.text)
             elif key.name == "extended-keys":
                 self._write("\x1b[>5u")  # unambiguous keys, with their Latin stand-ins
                 if self._leave:
@@ -117,8 +121,7 @@ class Screen:
         if cursor:
             out.append("\x1b[?25h")
         if self.ours and (printed or rows != old or (y, x) != self._cursor):
-            frame = "".join(out)
-            frame = colourless(frame) if self._env.get("NO_COLOR") else frame
+            frame = self._theme.apply("".join(out))
             self._write(f"\x1b[?2026h\x1b[?25l{frame}\x1b[?2026l")
             self._rows = rows
             self._cursor = (y, x)

@@ -10,16 +10,24 @@ MOST_FOLDED = 100
 
 
 class Scrollback:
-    """Each block is handed out once, in the order in which it was added."""
+    """Each block is handed out once, in the order in which it was added.
+
+    The `growing` block comes after all that wait, and joins them when another is added.
+    """
 
     def __init__(self) -> None:
         self.waiting: list[Block] = []
+        self.growing: Block | None = None
         self.folded: deque[tuple[str, Block]] = deque(maxlen=MOST_FOLDED)  # to be shown in full
-        self.after_card = False  # the last block is a call's single row, which needs no gap
 
     def add(self, block: Block) -> None:
+        self.settle()
         self.waiting.append(block)
-        self.after_card = False
+
+    def settle(self) -> None:
+        if self.growing:
+            self.waiting.append(self.growing)
+            self.growing = None
 
     def note(self, text: str, paint: Paint = style.dim, mark: str = "") -> None:
         self.add(partial(blocks.note, text, paint, mark))

@@ -19,8 +19,9 @@ _MODES = {"manual": dim, "edits": style.green, "yolo": style.yellow, "auto": sty
 
 def spinner(wait: str, now: int, *, began: int = 0, hint: str | None = None) -> list[str]:
     elapsed = span((now - began) / 1000) if began else None
+    facts = dotted(elapsed, hint)
     glyph = SPINNER[now // 100 % len(SPINNER)]
-    return ["", f"{style.cyan(f'{glyph} {label(wait)}')} {dim(dotted(elapsed, hint))}"]
+    return ["", style.cyan(f"{glyph} {label(wait)}") + (dim(f" · {facts}") if facts else "")]
 
 
 def checklist(entries: Sequence[Check], in_full: bool) -> list[str]:

@@ -1,23 +1,35 @@
 """Rows of styled text, measured in terminal cells.
 
-Only the terminal's own palette is used, and no background, so light and dark themes both work.
+Marks and messages use the terminal's own palette. Tints and syntax colours are roles; see `theme`.
 Text from outside passes `lines` or `label` before it is styled.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from wirecode.core.text import one_line, printable
+from wirecode.tui.theme import Role
 
 Block = Callable[[int], list[str]]  # its rows, at a width
 Paint = Callable[[str], str]
 
+NARROW = 60  # columns, below which margins give way
 RESET = "\x1b[0m"
 STYLE = re.compile(r"\x1b\[([\d;]*)m")
 # What a reader sees as one character: a flag, or a base with its accents and joined emoji.
 GLYPH = "[\U0001f1e6-\U0001f1ff]{2}|.(?:[\u0300-\u036f\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d.)*"
-_NARROW = re.compile("[ -\u02ff…↑↓→↳─│●○◐✓✗❯∴━•\u2800-\u28ff]*")
+_ONE_CELL = re.compile("[ -\u02ff–—‘’“”…↑↓→↳●○◆◐◦✓✗❯∴⋮•\u2500-\u259f\u2800-\u28ff]*")
+# Chinese and Japanese have no spaces. A row may end at any character, but not begin with a stop.
+_UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+_STOPS = "、。，．：；！？）」』】》〉ー…,.:;!?)"
+_WORD = re.compile(f"[（「『【《〈]*(?:[{_UNSPACED}][{_STOPS}]*|[^ {_UNSPACED}]+[{_STOPS}]*) *| +")
+
+
+class Span(NamedTuple):
+    codes: str
+    text: str
 
 
 def _style(code: str) -> Paint:
@@ -35,12 +47,25 @@ magenta = _style("35")
 cyan = _style("36")
 
 
-def colourless(text: str) -> str:
-    def kept(match: re.Match[str]) -> str:
-        codes = ";".join(code for code in match[1].split(";") if len(code) < 2)
-        return f"\x1b[{codes}m" if codes else ""
+def joined(spans: Iterable[Span]) -> str:
+    return "".join(f"{codes}{text}{RESET}" if codes else text for codes, text in spans)
 
-    return STYLE.sub(kept, text)
+
+def under(codes: str, row: str) -> str:
+    """`row` with `codes` in force wherever its own styles end."""
+    return codes + row.replace(RESET, RESET + codes) + RESET
+
+
+def banded(background: str, row: str) -> str:
+    """`row` on a background that reaches the right edge, with no spaces to copy or to rewrap."""
+    return background + Role.FILL + under(background, row)
+
+
+def tally(summary: str) -> str:
+    """A remark such as "+3 -1 in 2 files", with its counts in colour."""
+    if counts := re.fullmatch(r"(.*?)(\+\d+) (-\d+)(.*)", summary):
+        return f"{dim(counts[1])}{green(counts[2])} {red(counts[3])}{dim(counts[4])}"
+    return dim(summary)
 
 
 def lines(text: str) -> list[str]:
@@ -53,7 +78,7 @@ def label(text: str, limit: int = 300) -> str:
 
 def cells(row: str) -> int:
     text = STYLE.sub("", row)
-    if _NARROW.fullmatch(text):
+    if _ONE_CELL.fullmatch(text):
         return len(text)
     from rich.cells import cell_len
 
@@ -61,22 +86,40 @@ def cells(row: str) -> int:
 
 
 @lru_cache(512)
-def wrap(line: str, width: int, words: bool = True) -> list[str]:
+def wrap(line: str, width: int, at_spaces: bool = True) -> list[str]:
     """Rows of at most `width` cells that hold every character of `line`."""
     if cells(line) <= width:
         return [line]
+    return _pack(re.findall(r"[^ ]* |[^ ]+", line) if at_spaces else [line], width, str)
+
+
+def words(line: str) -> list[str]:
+    """The parts of prose between which a row may end."""
+    return [word.rstrip(" ") for word in _WORD.findall(line)]
+
+
+@lru_cache(512)
+def flow(line: str, width: int) -> list[str]:
+    """Prose in rows of at most `width` cells. The spaces at which it breaks are dropped."""
+    if cells(line) <= width:
+        return [line]
+    return [row.rstrip(" ") for row in _pack(_WORD.findall(line), width, str.rstrip)]
+
+
+def _pack(parts: list[str], width: int, needed: Paint) -> list[str]:
+    """`needed` gives the part of a word that has to fit in its row."""
     rows = [""]
     used = 0
-    for word in re.findall(r"[^ ]* |[^ ]+", line) if words else [line]:
-        fits = cells(word) <= width
+    for word in parts:
+        fits = cells(needed(word)) <= width
         for piece in [word] if fits else re.findall(rf"\x1b\[[\d;]*m|{GLYPH}", word):
-            size = cells(piece)
-            if used and used + size > width:
+            size = cells(needed(piece))
+            if used and size and used + size > width:
                 open_styles = STYLE.finditer(rows[-1].rpartition(RESET)[2])
-                rows.append("".join(match[0] for match in open_styles))
+                rows.append("".join(dict.fromkeys(match[0] for match in open_styles)))
                 used = 0
             rows[-1] += piece
-            used += size
+            used += cells(piece)
     return rows
 
 
@@ -87,5 +130,5 @@ def fit(row: str, width: int) -> str:
 def hang(mark: str, rows: list[str], width: int) -> list[str]:
     """`rows`, wrapped and indented to stand beside `mark`."""
     indent = cells(mark)
-    wrapped = [part for row in rows for part in wrap(row, width - indent)]
+    wrapped = [part for row in rows for part in flow(row, width - indent)]
     return [(" " * indent if n else mark) + row + RESET for n, row in enumerate(wrapped)]

@@ -1,5 +1,6 @@
 """Shows one session's items: finished ones in the scrollback, and the others live."""
 
+import math
 from functools import partial
 
 from wirecode.core import events as e
@@ -13,6 +14,8 @@ from wirecode.tui.reply import StreamingReply
 from wirecode.tui.scrollback import Scrollback
 from wirecode.tui.style import Block
 
+NOTABLE_MS = 5000  # from which a turn's time is shown
+
 
 class Transcript:
     """An item is printed once, when it is finished. Transient events only extend what is live."""
@@ -25,6 +28,7 @@ class Transcript:
         self._cwd = cwd
         self._reply: StreamingReply | None = None
         self._phase: str | None = None
+        self._retry: i.Retry | None = None  # while its delay lasts
         self._waiting_for: str | None = None
         self._checklist_changed = 0  # the `seq` at which it last did
         self._proposed: set[str] = set()  # the calls whose proposal has been printed
@@ -32,22 +36,24 @@ class Transcript:
     def shorten(self, path: str) -> str:
         return path.removeprefix(f"{self._cwd}/")
 
-    @property
-    def wait(self) -> str:
+    def wait(self, now: int) -> str:
         """What the turn is waiting for."""
+        if (retry := self._retry) and (left := retry.time + retry.delay_ms - now) > 0:
+            attempt = f"Attempt {retry.attempt + 1} of {retry.max_attempts}"
+            return f"{attempt} starts in {span(math.ceil(left / 1000))}"
         if self._waiting_for:
             return f"Waiting for {self._waiting_for}"
         if running := self.cards.running:
             return f"Running {', '.join(running)}"
         return self._phase or ("Waiting for subagents" if self.cards.subagents else "Working")
 
-    def print_overflow(self, width: int, height: int) -> None:
+    def advance(self, width: int) -> None:
         if self._reply:
-            self._reply.print_overflow(width, height)
+            self._reply.advance(width)
 
     def live(self, now: int) -> list[Block]:
         reply = self._reply.live() if self._reply else []
-        return reply + self.cards.live(now)
+        return self.cards.live(now) + reply
 
     def hear(self, event: Event) -> None:
         match event:
@@ -89,7 +95,9 @@ class Transcript:
             case i.Reply():
                 self._show_reply(item)
             case i.Retry():
-                self._show_retry(item)
+                self._retry = item
+                self._phase = "Trying again"
+                self._scrollback.warn(f"{item.error.message} Trying again.")
             case i.Call():
                 self._show_call(item)
             case i.Shell():
@@ -131,17 +139,13 @@ class Transcript:
             case "discarded":
                 reply.discard()
             case "done":
-                reply.finish(item)
+                reply.catch_up(item)
+                reply.finish()
                 self._phase = None
                 if item.text.strip():
                     self.answer = item.text
                 if item.warning:
                     self._scrollback.warn(item.warning)
-
-    def _show_retry(self, item: i.Retry) -> None:
-        attempt = f"attempt {item.attempt + 1} of {item.max_attempts}"
-        self._phase = f"Waiting {span(item.delay_ms / 1000)} for {attempt}"
-        self._scrollback.warn(f"{item.error.message} Trying again.")
 
     def _show_call(self, item: i.Call) -> None:
         if item.state == "running":
@@ -163,9 +167,12 @@ class Transcript:
             self._scrollback.note(f"Compacted {sizes} (Ctrl-O).")
 
     def _show_end(self, item: i.TurnEnd) -> None:
+        self._retry = None
         if item.stopping:
             self._phase = "Finishing" if item.status == "completed" else "Stopping"
             return
+        if self._reply:  # it was cut off, and what the user has seen of it stays
+            self._reply.finish()
         self._reply = None
         self._phase = None
         self.cards.end_turn()
@@ -173,3 +180,5 @@ class Transcript:
             self._scrollback.fail(item.error.message)
         elif item.status == "cancelled":
             self._scrollback.warn(f"Stopped: {item.reason}.")
+        elif self.began and (took := item.time - self.began) >= NOTABLE_MS:
+            self._scrollback.note(f"Worked for {span(took / 1000)}", mark="  ")

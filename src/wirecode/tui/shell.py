@@ -1,0 +1,119 @@
+"""How a shell command and its output look."""
+
+import re
+
+from wirecode.core.text import counted, printable
+from wirecode.tui import style
+from wirecode.tui.style import RESET, Span, dim, red
+from wirecode.tui.theme import Role
+
+LONGEST_LINE = 1000  # characters that an excerpt looks at
+LONGEST_COLOURED = 20_000  # characters of a command
+WRAPPED_ROWS = 3  # for one line of a failure
+_TOKEN = re.compile(
+    r"""(?P<comment>(?<!\S)\#.*)
+    | (?P<document><<-?\ *['"]?(?P<end>\w+)['"]?(?P<after>.*)(?P<body>(?s:.*?))(?:^\s*(?P=end)$|\Z))
+    | (?P<string>'[^']*'?|"(?:\\(?s:.)|[^"\\])*"?)
+    | (?P<redirection>\d?[<>]+&?\d?)
+    | (?P<separator>[|&;\n()`]+|\$\()
+    | (?P<variable>\$\{?\w+\}?)
+    | (?P<word>(?:\\(?s:.)|[^\s|&;()<>'"`$\\])+)
+    | .""",
+    re.VERBOSE | re.MULTILINE,
+)
+_ROLES = {"comment": Role.COMMENT, "string": Role.STRING, "variable": Role.NUMBER}
+_ROLES |= {"redirection": Role.KEYWORD, "separator": Role.KEYWORD, "document": Role.STRING}
+_BEFORE_COMMANDS = {"if", "then", "elif", "else", "while", "until", "do", "time", "sudo", "!", "{"}
+_KEYWORDS = _BEFORE_COMMANDS | {"for", "done", "fi", "case", "esac", "}"}
+_FAILURE = re.compile(
+    r"^E {2,}|\b(?:FAIL(?:ED)?|ERROR|FATAL)\b|\w(?:Error|Exception)(?::|$)|\b[1-9]\d* failed\b"
+    r"|\b(?i:error|fatal|panic)(?:\[\w+\]| TS\d+)?:"
+)
+_COLOUR = re.compile(r"(\x1b\[[\d;]{0,64}m)")
+# Colours and emphasis, but not what hides text or makes it blink.
+_KEPT_CODE = re.compile(r"[34]8;5;\d{1,3}|[34]8;2(?:;\d{1,3}){3}|(\d+)")
+_PLAIN_CODES = {0, 1, 2, 3, 4, 7, 9, 22, 23, 24, 27, 29, 39, 49}
+_PLAIN_CODES |= {base + colour for base in (30, 40, 90, 100) for colour in range(8)}
+
+
+def command(text: str) -> list[str]:
+    """A row for each line. Programs stand out, which a lexer for scripts does not do."""
+    text = "\n".join(style.lines(text.strip()))
+    if len(text) > LONGEST_COLOURED:
+        return text.split("\n")
+    rows = [""]
+    is_program = True  # the next word is
+    for token in _TOKEN.finditer(text):
+        role = _ROLES.get(token.lastgroup or "", "")
+        if token["separator"]:
+            is_program = not token[0].endswith(")")
+        elif token["word"] and is_program:
+            if token[0] in _KEYWORDS:
+                role = Role.KEYWORD
+            elif "=" not in token[0]:
+                role = Role.FUNCTION
+            is_program = token[0] in _BEFORE_COMMANDS or "=" in token[0]
+        elif token[0].startswith("-"):
+            role = Role.OPERATOR
+        first, *others = (style.joined([Span(role, part)]) for part in token[0].split("\n"))
+        rows[-1] += first
+        rows += others
+    return rows
+
+
+def output(text: str) -> list[str]:
+    """A row for each line, in the command's own colours. Any other control code is spelled out."""
+    rows = []
+    for line in text.split("\n"):
+        # A progress bar redraws its line with returns; only the last state matters.
+        parts = _COLOUR.split(line.rstrip("\r").rpartition("\r")[2])
+        row = "".join(_kept(part) if n % 2 else printable(part) for n, part in enumerate(parts))
+        rows.append(_without_tabs(row))
+    return rows
+
+
+def excerpt(text: str, most: int, *, from_end: bool, failed: bool, width: int) -> list[str]:
+    """Some `most` lines beside a bar. Those of a failure are bright, and its errors red."""
+    every = text.strip("\n").split("\n") if text.strip() else []
+    kept = every
+    if len(every) > most + 1:  # a count of one line would take that line's room
+        kept = every[-most:] if from_end else every[:most]
+        while kept and not kept[0 if from_end else -1].strip():
+            kept.pop(0 if from_end else -1)
+    rows = []
+    for row in output("\n".join(line[-LONGEST_LINE:] for line in kept)) if kept else ():
+        if "\x1b" not in row and not failed:
+            row = dim(row)
+        elif "\x1b" not in row and _FAILURE.search(row):
+            row = red(row)
+        rows += _rows(row, WRAPPED_ROWS if failed else 1, width - 4)
+    if left := len(every) - len(kept):
+        count = style.fit(dim(f"… {counted(left, 'more line')} (Ctrl-O)"), width - 4)
+        rows.insert(0 if from_end else len(rows), count)
+    bar = red("  │ ") if failed else dim("  │ ")
+    return [bar + row + RESET for row in rows]
+
+
+def _rows(row: str, most: int, width: int) -> list[str]:
+    rows = style.flow(row, width) if most > 1 else [row]
+    if len(rows) > most:
+        rows = [*rows[: most - 1], f"{rows[most - 1]} {rows[most]}"]
+    return [style.fit(each, width) for each in rows]
+
+
+def _kept(sequence: str) -> str:
+    found = _KEPT_CODE.finditer(sequence)
+    codes = [code[0] for code in found if code[1] is None or int(code[1]) in _PLAIN_CODES]
+    if not sequence.strip("\x1b[0m"):
+        return RESET
+    return f"\x1b[{';'.join(codes)}m" if codes else ""
+
+
+def _without_tabs(row: str) -> str:
+    first, *others = row.split("\t")
+    column = style.cells(first)
+    parts = [first]
+    for part in others:
+        parts.append(" " * (8 - column % 8) + part)
+        column += style.cells(parts[-1])
+    return "".join(parts)

@@ -102,7 +102,7 @@ class Completions:
             # Enter also runs a command that it completes; a file or an argument may have a sequel.
             runs = key.name == "enter" and choice.startswith("/")
             completed = choice if runs else f"{choice} "
-            self._editor.before = self._editor.before.removesuffix(word) + completed
+            self._editor.insert(completed, replacing=word)
             self.update()
             return not runs
         else:

@@ -64,9 +64,9 @@ class Input:
         queue = current.status.queue if current.status else []
         match key.name:
             case "enter" if editor.before.endswith("\\"):
-                editor.before = editor.before[:-1] + "\n"
+                editor.insert("\n", replacing="\\")
             case "shift-enter" | "alt-enter" | "ctrl-enter" | "ctrl-j":
-                editor.before += "\n"
+                editor.insert("\n")
             case "enter" | "ctrl-s" if editor.text.strip():
                 text = self._draft.take_command(self._sender.is_command) or self._draft.clear()
                 spawn(self._sender.send(text, steer=key.name == "ctrl-s"))

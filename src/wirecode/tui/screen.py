@@ -3,18 +3,18 @@
 import asyncio
 import os
 import termios
+import time
 from binascii import b2a_base64
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from wirecode.tui.keys import Decoder, Key
+from wirecode.tui.keys import TOGETHER_S, Decoder, Key
 from wirecode.tui.style import RESET, cells, fit, label
 from wirecode.tui.theme import Theme
 
 # Bracketed paste, focus reports and a saved title; and whether Shift-Enter can be told from Enter.
 ENTER = "\x1b[?2004h\x1b[?1004h\x1b[22;2t\x1b[?u"
 LEAVE = "\x1b[?2004l\x1b[?1004l\x1b[23;2t\x1b[?25h"
-ESCAPE_WAIT_S = 0.03
 
 
 class Screen:
@@ -30,6 +30,7 @@ class Screen:
         self._decoder = Decoder()
         self._cooked = termios.tcgetattr(0)
         self._settle: asyncio.TimerHandle | None = None
+        self._heard = 0.0  # when bytes last came
         self._rows: list[str] = []
         self._cursor = (0, 0)
         self._drawn_size = self.size
@@ -77,13 +78,21 @@ class Screen:
         if not data:
             asyncio.get_running_loop().remove_reader(0)
             return self._lost()
+        return self._hear(time.monotonic(), data)
+
+    def _hear(self, when: float, data: bytes) -> None:
         if self._settle:
             self._settle.cancel()
-        self._settle = asyncio.get_running_loop().call_later(ESCAPE_WAIT_S, self._feed, b"")
-        return self._feed(data)
+        keys = self._decoder.feed(data, after_pause=when - self._heard > TOGETHER_S)
+        self._heard = when
+        self._settle = asyncio.get_running_loop().call_later(self._decoder.wait, self._give_up)
+        self._pass_on(keys)
 
-    def _feed(self, data: bytes) -> None:
-        for key in self._decoder.feed(data):
+    def _give_up(self) -> None:
+        self._pass_on(self._decoder.feed(b""))
+
+    def _pass_on(self, keys: list[Key]) -> None:
+        for key in keys:
             if key.name in ("focus", "blur"):
                 self.focused = key.name == "focus"
             elif key.name == "background":

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wirecode.core.text import one_line, printable
+from wirecode.tui import graphemes
 from wirecode.tui.theme import Role
 
 Block = Callable[[int], list[str]]  # its rows, at a width
@@ -18,8 +19,6 @@ Paint = Callable[[str], str]
 NARROW = 60  # columns, below which margins give way
 RESET = "\x1b[0m"
 STYLE = re.compile(r"\x1b\[([\d;]*)m")
-# What a reader sees as one character: a flag, or a base with its accents and joined emoji.
-GLYPH = "[\U0001f1e6-\U0001f1ff]{2}|.(?:[\u0300-\u036f\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d.)*"
 _ONE_CELL = re.compile("[ -\u02ff–—‘’“”…↑↓→↳●○◆◐◦✓✗❯∴⋮•\u2500-\u259f\u2800-\u28ff]*")
 # Chinese and Japanese have no spaces. A row may end at any character, but not begin with a stop.
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
@@ -112,7 +111,7 @@ def _pack(parts: list[str], width: int, needed: Paint) -> list[str]:
     used = 0
     for word in parts:
         fits = cells(needed(word)) <= width
-        for piece in [word] if fits else re.findall(rf"\x1b\[[\d;]*m|{GLYPH}", word):
+        for piece in [word] if fits else _unbreakable(word):
             size = cells(needed(piece))
             if used and size and used + size > width:
                 open_styles = STYLE.finditer(rows[-1].rpartition(RESET)[2])
@@ -121,6 +120,14 @@ def _pack(parts: list[str], width: int, needed: Paint) -> list[str]:
             rows[-1] += piece
             used += cells(piece)
     return rows
+
+
+def _unbreakable(word: str) -> list[str]:
+    """Its style codes and its graphemes."""
+    pieces = []
+    for n, part in enumerate(STYLE.split(word)):
+        pieces += [f"\x1b[{part}m"] if n % 2 else graphemes.split(part)
+    return pieces
 
 
 def fit(row: str, width: int) -> str:

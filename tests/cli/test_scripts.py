@@ -12,6 +12,9 @@ import pytest
 import yaml
 
 from tests.support import COMMAND, bash
+from wirecode import Harness, WirecodeError
+from wirecode.cli import piped
+from wirecode.cli.headless import run_headless
 from wirecode.testing import Call, Reply
 
 ROOT = Path(__file__).parents[2]
@@ -27,11 +30,13 @@ def test_a_run_in_another_folder_prints_one_object_and_leaves_no_session(
     write = Call("Write", {"path": "a", "content": "a"})
     model.add(Reply(calls=[write], usage=spent), Reply('```json\n{"ok": true}\n```', usage=spent))
     flags = ["--output-schema", "schema.json", "--output-format", "json", "--ephemeral"]
+    flags += ["--append-system-prompt", "Be brief.", "--append-system-prompt", "Be kind."]
     done = wirecode("-C", work, "-p", "go", *flags, cwd=home)
     result = json.loads(done.stdout)
     assert (done.returncode, result["exit_code"], result["error"]) == (0, 0, None)
     assert result["structured_output"] == json.loads(result["text"]) == {"ok": True}
     assert (result["usage"]["input"], result["cost"]) == (2000, pytest.approx(0.004))
+    assert "Be brief.\n\nBe kind." in model.requests[0].system
     assert (work / "a").exists() and not list(home.glob("sessions/*/*"))
 
 
@@ -48,6 +53,7 @@ def test_text_output_is_the_value_alone_and_nothing_when_it_never_fits(wirecode,
     [
         (["--deny", "Bsah(rm *)"], "Bsah is not a tool"),
         (["--output-schema", "no"], "cannot be read"),
+        (["-C", "absent"], "No such file"),
     ],
 )
 def test_a_run_that_cannot_start_still_prints_its_object(wirecode, flags, said):
@@ -63,12 +69,52 @@ def test_a_slow_pipe_is_waited_for_and_a_silent_one_fails_the_run(wirecode, mode
     assert silent.returncode == 1 and "/dev/null" in silent.stderr and not model.requests
     model.add("ok")
     process = wirecode.start("-p", "review", stdin=reading)
-    os.write(writing, b"first ")
     assert "Waiting for piped input" in process.stderr.readline()
+    os.write(writing, b"first ")
     os.write(writing, b"last")
     os.close(writing)
     os.close(reading)
     assert process.wait() == 0 and model.requests[0].user_texts == ["review\n\nfirst last"]
+
+
+@pytest.fixture
+def pipe_on_stdin(monkeypatch):
+    """Its writing end. Every wait is cut short, except that for a pipeline."""
+    for name in ("NOTICE_S", "LEFT_OPEN_S"):
+        monkeypatch.setattr(piped, name, 0)
+    monkeypatch.setattr(piped, "UNKNOWN_S", 0.01)
+    reading, writing = os.pipe()
+    own = os.dup(0)
+    os.dup2(reading, 0)
+    with open(writing, "wb", buffering=0) as end:
+        yield end
+    os.dup2(own, 0)
+    os.close(own)
+    os.close(reading)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_what_becomes_of_silence_depends_on_who_holds_the_pipe(pipe_on_stdin, monkeypatch):
+    with pytest.raises(WirecodeError, match="nothing was sent"):
+        piped.read(None)
+    monkeypatch.setattr(os, "getppid", os.getpid)  # we hold it, as the starter of a run would
+    assert piped.read(None) is None
+    with subprocess.Popen(["sh", "-c", "sleep 0.5; echo late"], stdout=pipe_on_stdin):
+        pipe_on_stdin.close()
+        assert piped.read(None) == "late\n"
+
+
+async def test_input_that_comes_after_the_run_began_fails_it(
+    pipe_on_stdin, model, home, work, env, capfd
+):
+    async def job(session):
+        await session.prompt("review")
+        pipe_on_stdin.write(b"the diff")
+
+    model.hold("Nothing to review.")
+    harness = Harness(cwd=work, env=env)
+    assert await run_headless(harness, None, {}, format="json", job=job, pipe_is_open=True) == 1
+    assert json.loads(capfd.readouterr().out)["error"]["code"] == "LATE_INPUT"
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")

@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_output_flag(parser)
     add("--output-schema", dest="schema_file", metavar="FILE", help="answer in JSON that fits this")
-    add("--ephemeral", action="store_true", help="do not keep the session of -p")
+    add("--ephemeral", action="store_const", const=True, help="do not keep the session of -p")
     add("--stdin-timeout", type=flags.count, metavar="SECONDS", help="how long to wait for a pipe")
     add("-C", "--cd", dest="folder", metavar="DIR", help="run as if started in this folder")
     add("--until", metavar="COMMAND", help="make the prompt a goal that needs this command to pass")
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> Coroutine[None, None, int]:
     """Stdin is read before the event loop starts, which would hold back a Ctrl-C."""
     if args.prompt is None:
         for flag, name in NEED_PRINT.items():
-            if getattr(args, name) not in (None, False):
+            if getattr(args, name) is not None:
                 raise WirecodeError("USAGE", f"{flag} needs -p.")
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise WirecodeError("USAGE", 'The UI needs a terminal. In scripts, use -p "TEXT".')
@@ -100,4 +100,6 @@ async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Promp
         async with harness:
             return await launch(harness, id, options, pick=args.session == "")
     format = flags.output_format(args)
-    return await run_headless(harness, id, options, format=format, job=prompt.send)
+    return await run_headless(
+        harness, id, options, format=format, job=prompt.send, pipe_is_open=prompt.pipe_is_open
+    )

@@ -131,7 +131,9 @@ def add_agent_flags(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="use this plugin without installing it",
     )
-    group.add_argument("--append-system-prompt", metavar="TEXT", help="more instructions")
+    group.add_argument(
+        "--append-system-prompt", action="append", metavar="TEXT", help="more instructions"
+    )
     add_mcp_flag(group)
 
 
@@ -155,6 +157,8 @@ def session_options(args: argparse.Namespace) -> dict[str, Any]:
     from wirecode.rpc.views import Options
 
     options = {k: v for k, v in vars(args).items() if v and k in Options.__struct_fields__}
+    if texts := options.get("append_system_prompt"):
+        options["append_system_prompt"] = "\n\n".join(texts)
     if (path := getattr(args, "schema_file", None)) is not None:
         options["output_schema"] = schema_file(path)
     return options

@@ -1,9 +1,10 @@
 """A run with nobody watching: open a session, give it work, print it, and pick the exit code."""
 
 import asyncio
+import os
 import signal
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from wirecode.cli.printers import PRINTERS, Printer
@@ -20,6 +21,9 @@ Job = Callable[[Session], Awaitable[CommandResult | None]]
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 FULL_DISK_PATIENCE_S = 15
 NO_OUTPUT = Failure("OUTPUT_SCHEMA", "The model was not asked, so there is no answer to check.")
+LATE_INPUT = Failure(
+    "LATE_INPUT", "Input came on stdin after the run had begun without it. --stdin-timeout waits."
+)
 
 
 class _Run:
@@ -40,6 +44,14 @@ class _Run:
     def interrupt(self, code: int) -> None:
         if not self.interrupted.done():
             self.interrupted.set_result(code)
+
+    def hear_stdin(self) -> None:
+        asyncio.get_running_loop().remove_reader(0)
+        with suppress(OSError):
+            if os.read(0, 1):
+                self.failure = LATE_INPUT
+                say(f"error: {LATE_INPUT.message}")
+                self.interrupt(1)
 
     async def perform(
         self, harness: Harness, id: str | None, options: dict[str, Any], job: Job
@@ -108,7 +120,13 @@ class _Run:
 
 
 async def run_headless(
-    harness: Harness, id: str | None, options: dict[str, Any], *, format: str, job: Job
+    harness: Harness,
+    id: str | None,
+    options: dict[str, Any],
+    *,
+    format: str,
+    job: Job,
+    pipe_is_open: bool = False,
 ) -> int:
     """`id` is None for a new session, and "" for this folder's latest."""
     printer = PRINTERS[format]()
@@ -117,12 +135,16 @@ async def run_headless(
         under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
         if not under_nohup:
             asyncio.get_running_loop().add_signal_handler(number, run.interrupt, 128 + number)
+    if pipe_is_open:
+        asyncio.get_running_loop().add_reader(0, run.hear_stdin)
     with _errors_to(printer):
         async with harness:
             working = asyncio.create_task(run.perform(harness, id, options, job))
             await asyncio.wait([working, run.interrupted], return_when=asyncio.FIRST_COMPLETED)
             code = working.result() if working.done() else run.interrupted.result()
             working.cancel()
+    if run.failure is LATE_INPUT:  # even if the work ended in the same moment
+        code = 1
     printer.end(code, run.failure)
     return code
 

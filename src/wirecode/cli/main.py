@@ -79,7 +79,7 @@ def _run(argv: list[str]) -> int:
     from wirecode.cli.flags import Parser, enter_folder
     from wirecode.core.errors import WirecodeError
 
-    if argv[:1] == ["-C"] and len(argv) > 2 and argv[2] in COMMANDS:
+    if len(argv) > 2 and argv[0] in ("-C", "--cd") and argv[2] in COMMANDS:
         try:
             enter_folder(argv[1])
         except WirecodeError as error:
@@ -105,6 +105,12 @@ def _run(argv: list[str]) -> int:
             os.getcwd()
         except FileNotFoundError:
             raise WirecodeError("USAGE", "This folder has been deleted; cd to another.") from None
+    except WirecodeError as error:
+        from wirecode.cli.printers import print_usage_error
+
+        print_usage_error(argv, error)
+        return _fail(error)
+    try:
         code = command.run(args)
         return int(asyncio.run(code) if asyncio.iscoroutine(code) else code)
     except WirecodeError as error:

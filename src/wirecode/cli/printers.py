@@ -2,12 +2,14 @@
 
 import json
 import sys
+from itertools import pairwise
 
 import msgspec
 
 from wirecode import __version__
 from wirecode.cli.terminal import say, show
 from wirecode.core import codec, events, items
+from wirecode.core.errors import WirecodeError
 from wirecode.core.figures import span
 from wirecode.core.records import MAIN, Event, Failure
 from wirecode.core.text import one_line, to_json
@@ -269,6 +271,12 @@ class EventsPrinter(JsonPrinter):
 
     def end(self, code: int, failure: Failure | None) -> None:
         _line(self._result(code, failure))
+
+
+def print_usage_error(argv: list[str], error: WirecodeError) -> None:
+    """A script that asked for one object gets it, though the rest of its command line is wrong."""
+    if "--output-format=json" in argv or ("--output-format", "json") in pairwise(argv):
+        JsonPrinter().refused(Failure(error.code, error.message))
 
 
 def _who(item: items.Item) -> str:

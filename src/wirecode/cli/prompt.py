@@ -1,25 +1,16 @@
 """What `-p` was given, and what becomes of it: a prompt, a goal or a slash command."""
 
 import os
-import select
 import stat
 
 from msgspec import Struct
 
+from wirecode.cli import piped
 from wirecode.cli.terminal import say
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import mentions
 from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.sdk.session import Session
-
-NOTICE_S = 2
-FIRST_INPUT_S = 30  # a pipe that a parent left open and never writes to must not hang a script
-LATER_INPUT_S = 600
-LONGEST_INPUT = 10_000_000
-SILENT = (
-    "The piped input was silent for {} s and has not ended, so nothing was sent. "
-    "Give it longer with --stdin-timeout, or run with `< /dev/null` if there is none."
-)
 
 
 class Prompt(Struct, frozen=True, kw_only=True):
@@ -27,6 +18,7 @@ class Prompt(Struct, frozen=True, kw_only=True):
     piped: str = ""  # material that goes with them
     files: list[str] = []
     until: str | None = None
+    pipe_is_open: bool = False  # so input may yet come, which the run would lack
 
     async def send(self, session: Session) -> CommandResult | None:
         line = self.words.strip()
@@ -64,11 +56,16 @@ class Prompt(Struct, frozen=True, kw_only=True):
 
 def read_prompt(given: str, until: str | None, patience: int | None) -> Prompt:
     if given == "-":
-        prompt = Prompt(words=_piped(patience or 0), until=until)
+        prompt = Prompt(words=piped.read(patience or 0) or "", until=until)
     else:
-        piped = "" if stat.S_ISCHR(os.fstat(0).st_mode) else _piped(patience)
-        piped = piped if piped.strip() else ""
-        prompt = Prompt(words=given, piped=piped, files=mentions(given), until=until)
+        material = "" if stat.S_ISCHR(os.fstat(0).st_mode) else piped.read(patience)
+        prompt = Prompt(
+            words=given,
+            piped=material if material and material.strip() else "",
+            files=mentions(given),
+            until=until,
+            pipe_is_open=material is None,
+        )
     if not (prompt.words.strip() or prompt.piped):
         raise WirecodeError("USAGE", "The prompt is empty.")
     return prompt
@@ -78,27 +75,3 @@ async def _named(session: Session, line: str) -> CommandInfo | None:
     name = line.split()[0][1:].lower()
     commands = (each for each in await session.commands() if not each.prompts)
     return next((each for each in commands if name == each.name or name in each.aliases), None)
-
-
-def _piped(patience: int | None) -> str:
-    """All that stdin holds. `patience` is the seconds of silence to allow, and 0 is no limit."""
-    data = bytearray()
-    told = os.isatty(0)  # whoever types the prompt knows what we wait for
-    while len(data) <= LONGEST_INPUT:
-        usual = LATER_INPUT_S if data else FIRST_INPUT_S
-        limit = usual if patience is None else patience
-        quiet = 0 if told else min(limit or NOTICE_S, NOTICE_S)
-        if not _readable(quiet):
-            if not told:
-                say("Waiting for piped input. If there is none, run with `< /dev/null`.")
-                told = True
-            if not _readable(limit - quiet if limit else None):
-                raise WirecodeError("USAGE", SILENT.format(limit))
-        if not (chunk := os.read(0, 2**20)):
-            return data.decode("utf-8-sig", "replace")
-        data += chunk
-    raise WirecodeError("USAGE", f"The piped input is over {LONGEST_INPUT:,} bytes.")
-
-
-def _readable(seconds: int | None) -> bool:
-    return bool(select.select([0], [], [], seconds and min(seconds, 10**8))[0])

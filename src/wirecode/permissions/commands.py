@@ -34,9 +34,7 @@ class CommandReview:
         self.script = Script(text)
         self.folders = Folders(self.rules.places, [cwd])
         self.concerns: list[Concern] = []
-        self.effect: str | None = (
-            None  # the first thing that keeps it from being known as read-only
-        )
+        self.effect: str | None = None  # the first reason to doubt that it only reads
         self.destroys = False  # a part of it is dangerous
         self.restricting = [(p, rule) for p, rule in rules.restricting if p.names("Bash")]
         self.allowing = [pattern for pattern in rules.allowing if pattern.names("Bash")]

@@ -2,33 +2,32 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from wirecode.core import records as r
 from wirecode.core import views
 from wirecode.core.errors import WirecodeError
-from wirecode.engine.api.app import AppApi
-from wirecode.engine.api.checkouts import CloneApi
-from wirecode.engine.api.doctor import DoctorApi
-from wirecode.engine.api.exports import StoredExportApi
-from wirecode.engine.api.logins import LoginsApi
-from wirecode.engine.api.served import handlers_of, served
-from wirecode.engine.api.stored import StoredApi
-from wirecode.engine.api.table import session_handlers
-from wirecode.engine.api.trust import TrustApi
+from wirecode.engine.api.essentials import conversation_of, events_of
+from wirecode.engine.api.served import Handlers, handlers_of, served
 from wirecode.engine.app.app import App, Hold
 from wirecode.engine.feature import AppPorts, Handler
 from wirecode.engine.services.workspace import Workspace, open_workspace
+from wirecode.engine.session.session import Session
 from wirecode.journal import catalog
+
+if TYPE_CHECKING:
+    from wirecode.engine.api.app import AppApi
 
 
 class _Held(Struct):
     """A session that this client has opened, perhaps more than once."""
 
-    handlers: dict[str, Handler]
+    handlers: Handlers
     holds: dict[int, tuple[Hold, r.Attendance]] = {}
 
 
@@ -40,35 +39,21 @@ class Connection:
         self._cwd = os.path.realpath(cwd)
         self._env = env
         self._held: dict[str, _Held] = {}
-        self._on_close: list[Callable[[], object]] = []
-        self._app_api = AppApi(app, self._cwd, env, self._workspace)
-        self._doctor = DoctorApi(app, self._cwd, env)
-        self._logins = LoginsApi(app.home, env)
-        self._handlers = handlers_of(self, self._app_api, app, self._logins)
-        self._handlers |= handlers_of(StoredExportApi(self._find, app.logic))
-        self._handlers |= handlers_of(
-            StoredApi(home=app.home, cwd=self._cwd, find_folder=self._find, features=app.logic),
-            self._doctor,
-            CloneApi(self._workspace),
-            TrustApi(self._workspace),
+        self._closing = AsyncExitStack()
+        self._ports = AppPorts(
+            home=app.home, env=env, workspace=self._workspace, on_close=self._closing.callback
         )
-        self._asked_features = False
+        self._handlers = Handlers(
+            partial(handlers_of, self, app),
+            lambda: handlers_of(self._app_api()),
+            self._other_app_handlers,
+            *(partial(feature.app_methods, self._ports) for feature in app.features),
+        )
 
     def handler(self, session: str, method: str) -> Handler | None:
         """Of a session's method or, without a session, of the app's."""
-        if session:
-            return self._holding(session).handlers.get(method)
-        if method not in self._handlers and not self._asked_features:
-            self._asked_features = True
-            ports = AppPorts(
-                home=self._app.home,
-                env=self._env,
-                workspace=self._workspace,
-                on_close=self._on_close.append,
-            )
-            for feature in self._app.features:
-                self._handlers = {**feature.app_methods(ports), **self._handlers}
-        return self._handlers.get(method)
+        handlers = self._holding(session).handlers if session else self._handlers
+        return handlers.get(method)
 
     @served
     async def open_session(self, id: str | None, options: views.Options) -> views.Opened:
@@ -86,10 +71,7 @@ class Connection:
         hold = await self._app.open(folder, self._env, cwd, options)
         session = hold.session
         if session.id not in self._held:
-            handlers = session_handlers(
-                session, lambda: self._attendance(session.id), app=self._app_api, cwd=cwd
-            )
-            self._held[session.id] = _Held(handlers)
+            self._held[session.id] = _Held(self._session_handlers(session, cwd))
         self._held[session.id].holds[hold.number] = (hold, options.attendance)
         return views.Opened(session.id, session.log.seq, hold.notices, hold=hold.number)
 
@@ -103,15 +85,32 @@ class Connection:
         return released.session.log.seq
 
     async def close(self) -> None:
-        for callback in self._on_close:
-            callback()
-        await self._logins.login_cancel()
-        await self._doctor.close()
+        await self._closing.aclose()
         holds = [hold for held in self._held.values() for hold, _ in held.holds.values()]
         await asyncio.gather(*map(self._app.release, holds))
 
-    def _find(self, id: str) -> str:
-        return catalog.find(self._app.home, self._cwd, id, self._app.logic)
+    def _app_api(self) -> "AppApi":
+        from wirecode.engine.api.app import AppApi
+
+        return AppApi(self._app, self._cwd, self._env, self._workspace)
+
+    def _other_app_handlers(self) -> dict[str, Handler]:
+        from wirecode.engine.api.table import app_handlers
+
+        return app_handlers(self._app, self._cwd, self._ports, self._closing)
+
+    def _session_handlers(self, session: Session, cwd: str) -> Handlers:
+        attendance = partial(self._attendance, session.id)
+
+        def essentials() -> dict[str, Handler]:
+            return handlers_of(conversation_of(session, attendance), events_of(session))
+
+        def others() -> dict[str, Handler]:
+            from wirecode.engine.api.table import session_handlers
+
+            return session_handlers(session, attendance, app=self._app_api(), cwd=cwd)
+
+        return Handlers(essentials, others)
 
     def _holding(self, id: str) -> _Held:
         if id not in self._held or id not in self._app.sessions:

@@ -1,14 +1,16 @@
 """What a client can do to the conversation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from wirecode.core import agent, results
 from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
+from wirecode.core.items import Summary
 from wirecode.core.logic import Features
 from wirecode.core.views import Result
 from wirecode.engine.api.served import served
+from wirecode.engine.feature import Runtime
 from wirecode.engine.services.driver import Driver
 from wirecode.engine.session.lifecycle import SessionLifecycle
 from wirecode.engine.session.queue import Draft, InputQueue
@@ -22,6 +24,7 @@ class ConversationApi:
         queue: InputQueue,
         lifecycle: SessionLifecycle,
         features: Features,
+        runtimes: Sequence[Runtime],
         last_seq: Callable[[], int],
         attendance: Callable[[], r.Attendance],
     ) -> None:
@@ -31,6 +34,7 @@ class ConversationApi:
         self._queue = queue
         self._lifecycle = lifecycle
         self._features = features
+        self._runtimes = runtimes
         self._last_seq = last_seq
         self._attendance = attendance
 
@@ -95,6 +99,10 @@ class ConversationApi:
         if (result := outcome()) is None:
             raise WirecodeError("INVALID", "A crash left that prompt unfinished; recover it first.")
         return self._as_of_now(result)
+
+    @served
+    async def summaries(self) -> list[Summary]:
+        return [summary for runtime in self._runtimes if (summary := runtime.summary())]
 
     @served
     async def unqueue(self, id: str) -> bool:

@@ -10,7 +10,6 @@ from wirecode.core import records as r
 from wirecode.core import totals, views
 from wirecode.core.actions import Action
 from wirecode.core.history import estimate, history, message_tokens
-from wirecode.core.items import Summary
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.api.served import served
 from wirecode.engine.feature import Runtime
@@ -107,10 +106,6 @@ class ReportsApi:
             for item in self._state.inbox.values()
             if self._log.features.origin(item.origin).shown
         ]
-
-    @served
-    async def summaries(self) -> list[Summary]:
-        return [summary for runtime in self._runtimes if (summary := runtime.summary())]
 
     @served
     async def context(self) -> dict[str, int]:

@@ -1,24 +1,51 @@
-"""The handlers of one session for one client, by the name of their method."""
+"""The handlers for one client, by the name of their method, besides those in `essentials.py`."""
 
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 
 from wirecode.core import records as r
 from wirecode.engine.api.app import AppApi
 from wirecode.engine.api.asks import AsksApi
-from wirecode.engine.api.checkouts import OutcomeApi
+from wirecode.engine.api.checkouts import CloneApi, OutcomeApi
 from wirecode.engine.api.commands.runner import CommandsApi
 from wirecode.engine.api.commands.scope import CommandScope
-from wirecode.engine.api.conversation import ConversationApi
-from wirecode.engine.api.events import EventsApi
-from wirecode.engine.api.exports import ExportApi
+from wirecode.engine.api.doctor import DoctorApi
+from wirecode.engine.api.essentials import conversation_of
+from wirecode.engine.api.exports import ExportApi, StoredExportApi
 from wirecode.engine.api.logins import LoginsApi
 from wirecode.engine.api.reports import ReportsApi
 from wirecode.engine.api.served import handlers_of
 from wirecode.engine.api.settings import SettingsApi
+from wirecode.engine.api.stored import StoredApi
+from wirecode.engine.api.trust import TrustApi
 from wirecode.engine.api.undo import UndoApi
 from wirecode.engine.api.work import WorkApi
-from wirecode.engine.feature import Handler
+from wirecode.engine.app.app import App
+from wirecode.engine.feature import AppPorts, Handler
 from wirecode.engine.session.session import Session
+from wirecode.journal import catalog
+
+
+def app_handlers(
+    app: App, cwd: str, ports: AppPorts, closing: AsyncExitStack
+) -> dict[str, Handler]:
+    """`closing` is left when the client goes."""
+
+    def find(id: str) -> str:
+        return catalog.find(app.home, cwd, id, app.logic)
+
+    doctor = DoctorApi(app, cwd, ports.env)
+    closing.push_async_callback(doctor.close)
+    logins = LoginsApi(app.home, ports.env)
+    closing.push_async_callback(logins.login_cancel)
+    return handlers_of(
+        doctor,
+        logins,
+        StoredExportApi(find, app.logic),
+        StoredApi(home=app.home, cwd=cwd, find_folder=find, features=app.logic),
+        CloneApi(ports.workspace),
+        TrustApi(ports.workspace),
+    )
 
 
 def session_handlers(
@@ -26,14 +53,7 @@ def session_handlers(
 ) -> dict[str, Handler]:
     """`attendance` is what that client has offered to answer, and `cwd` is where it works."""
     around = session.around
-    conversation = ConversationApi(
-        driver=session.main.driver,
-        queue=session.queue,
-        lifecycle=session.lifecycle,
-        features=around.logic,
-        last_seq=lambda: session.log.seq,
-        attendance=attendance,
-    )
+    conversation = conversation_of(session, attendance)
     settings = SettingsApi(
         session.main,
         agents=session.agents,
@@ -60,12 +80,6 @@ def session_handlers(
         order=session.queue.order,
     )
     work = WorkApi(session.tasks, session.commands, session.queue.order)
-    events = EventsApi(
-        streams=session.streams,
-        clients=session.clients,
-        user_tools=session.user_tools,
-        buffers=session.buffers,
-    )
     exports = ExportApi(session.log.folder, around.logic)
     scope = CommandScope(
         cwd=cwd,
@@ -95,6 +109,4 @@ def session_handlers(
     handlers |= handlers_of(exports)
     for runtime in session.runtimes:
         handlers |= runtime.methods()
-    return handlers | handlers_of(
-        conversation, settings, reports, undo, work, events, commands, asks
-    )
+    return handlers | handlers_of(settings, reports, undo, work, commands, asks)

@@ -1,7 +1,8 @@
 import msgspec
 import pytest
 
-from wirecode.config.models import child_env, choices, resolve, restore, secrets
+from wirecode.config.keys import child_env, secrets
+from wirecode.config.models import choices, resolve, restore
 from wirecode.config.schema import Config, LoggedIn, ModelEntry
 from wirecode.core.errors import WirecodeError
 from wirecode.llm import google

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from wirecode.config.files import line, mistake
-from wirecode.config.load import convert, load
+from wirecode.config.keys import KIMI_HEADERS, Env, listed_headers
+from wirecode.config.load import convert
 from wirecode.config.schema import Config, LoggedIn, ModelEntry, Provider, ThinkingConfig
 from wirecode.core.errors import WirecodeError
 from wirecode.llm.catalogue import describe
 from wirecode.llm.errors import ProviderError
-from wirecode.llm.keys import is_secret
 from wirecode.llm.model import EFFORTS, Access, Model
 from wirecode.llm.presets import MODEST_OUTPUT, PRESETS, Preset, base_url_from, offers_of
 from wirecode.llm.protocol import spoken_by
@@ -24,22 +24,8 @@ from wirecode.llm.routes import host_of
 if TYPE_CHECKING:
     from wirecode.llm.local import Served
 
-Env = Mapping[str, str]
-
 CUSTOM = Preset("openai", "")  # a server that we know nothing about
 _PINNED = "pinned_url"  # the option that marks an endpoint given with --base-url
-_KEY_VARS = (
-    *(variable for preset in PRESETS.values() for variable in preset.key_vars),
-    "WIRECODE_API_KEY",
-    "KIMI_MODEL_API_KEY",
-    "KIMI_WEB_SEARCH_API_KEY",
-    "KIMI_WEB_FETCH_API_KEY",
-)
-_KIMI_HEADERS = "KIMI_CODE_CUSTOM_HEADERS"
-_HEADERS_VARS = (
-    _KIMI_HEADERS,
-    *(each.headers_var for each in PRESETS.values() if each.headers_var),
-)
 _OPTIONS = (  # a model's keys that go to its adapter as they are
     "reasoning_key",
     "adaptive_thinking",
@@ -184,40 +170,6 @@ def choices(config: Config, env: Env) -> list[str]:
     if name := _setting(env, "KIMI_MODEL_NAME"):
         names.insert(0, f"env/{name}")
     return list(dict.fromkeys(names))
-
-
-def secrets(config: Config, env: Env) -> frozenset[str]:
-    """Every key that we know, except placeholders that ordinary text may hold."""
-    values = [env.get(variable, "") for variable in _key_vars(config)]
-    values += [entry.api_key for entry in config.models.values()]
-    headers = [pair for each in _HEADERS_VARS for pair in _listed_headers(env, each).items()]
-    for provider in config.providers.values():
-        values += [provider.api_key, *(v for k, v in provider.env.items() if k in _KEY_VARS)]
-        headers += provider.custom_headers.items()
-        if isinstance(provider, LoggedIn) and provider.refresh_token:
-            values.append(provider.refresh_token)
-    if search := config.services.moonshot_search:
-        values.append(search.api_key)
-        headers += search.custom_headers.items()
-    for header, value in headers:
-        if any(word in header.lower() for word in ("auth", "key", "token", "secret", "cookie")):
-            values += value.split()[-1:]  # without a scheme such as "Bearer"
-    return frozenset(key for value in values if is_secret(key := value.strip()))
-
-
-def child_env(config: Config, env: Env) -> dict[str, str]:
-    """`env` without provider keys, under their usual names or any other."""
-    names = {*_key_vars(config), *_HEADERS_VARS}
-    values = secrets(config, env)
-    return {k: v for k, v in env.items() if k not in names and v.strip() not in values}
-
-
-def desktop_env(home: str, env: Env) -> dict[str, str]:
-    """`child_env` for an editor or a browser, which must open even if config.toml does not."""
-    try:
-        return child_env(load(home, env)[0], env)
-    except WirecodeError:
-        return child_env(Config(), env)
 
 
 def preset_for(name: str, provider: Provider) -> Preset:
@@ -455,12 +407,12 @@ def _access(
     key = _own_key(entry, provider, preset, env=env)
     command = "" if entry.api_key else provider.api_key_command
     # These headers may hold a credential, so they go only where the user set a provider up.
-    headers = _listed_headers(env, _KIMI_HEADERS) if provider.base_url or provider.api_key else {}
+    headers = listed_headers(env, KIMI_HEADERS) if provider.base_url or provider.api_key else {}
     headers |= {k.strip(): v.strip() for k, v in provider.custom_headers.items()}
     # The shell's headers belong with the shell's key, and go only where that would.
     from_shell = not (key or command) and _origin(url) == _shell_origin(preset, env)
     settings = {**env, **provider.env} if from_shell else provider.env
-    headers = _listed_headers(settings, preset.headers_var) | headers
+    headers = listed_headers(settings, preset.headers_var) | headers
     if not key and not command:
         if variable := provider.api_key_env:
             named = variable if re.fullmatch("[A-Z0-9_]+", variable) else "a variable"  # or a key?
@@ -519,15 +471,6 @@ def _ambient_key(url: str, preset: Preset, env: Env) -> str:
 
 def _shell_origin(preset: Preset, env: Env) -> str:
     return _origin(_setting(env, preset.base_url_var) or preset.base_url)
-
-
-def _listed_headers(env: Env, variable: str) -> dict[str, str]:
-    pairs = (text.partition(":") for text in env.get(variable, "").split("\n"))
-    return {name.strip(): value.strip() for name, colon, value in pairs if colon}
-
-
-def _key_vars(config: Config) -> list[str]:
-    return [*_KEY_VARS, *(p.api_key_env for p in config.providers.values() if p.api_key_env)]
 
 
 def _setting(env: Env, *variables: str) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from wirecode.config import models
-from wirecode.config.models import Env
+from wirecode.config.keys import Env
 from wirecode.config.schema import Config, Provider
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import ModelInfo, ModelList

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct
 
-from wirecode.config import load, models
+from wirecode.config import keys, load
 from wirecode.config.files import line
 from wirecode.config.profiles import Profile
 from wirecode.config.skills import Skill
@@ -175,7 +175,7 @@ class Actions(Struct, frozen=True, kw_only=True):
 
     def _git_env(self) -> dict[str, str]:
         config, _ = load.load(self.home, self.env)
-        return models.child_env(config, self.env)
+        return keys.child_env(config, self.env)
 
     def _say(self, text: str) -> None:
         self.show(line(text))

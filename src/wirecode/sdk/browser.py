@@ -2,7 +2,7 @@
 
 import os
 
-from wirecode.config.models import desktop_env
+from wirecode.config.keys import desktop_env
 from wirecode.host.browser import open_browser
 
 

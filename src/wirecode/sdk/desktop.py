@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wirecode.config.files import read_whole
-from wirecode.config.models import desktop_env
+from wirecode.config.keys import desktop_env
 from wirecode.core.errors import WirecodeError
 
 MAX_DRAFT_BYTES = 16 << 20

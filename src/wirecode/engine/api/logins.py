@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from wirecode.config.models import desktop_env
+from wirecode.config.keys import desktop_env
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import LoginOption, LoginOutcome
 from wirecode.engine.api.served import served

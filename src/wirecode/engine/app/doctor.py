@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from wirecode.checkpoints.git import OLDEST_GIT
-from wirecode.config import models, project
+from wirecode.config import keys, models, project
 from wirecode.config.schema import Config
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted
@@ -65,7 +65,7 @@ async def examine(
 
 
 def _with_defaults(home: str, env: Mapping[str, str], cwd: str) -> Workspace:
-    child_env = models.child_env(Config(), env)
+    child_env = keys.child_env(Config(), env)
     host = LocalHost(child_env)
     return Workspace(
         home=home,

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from wirecode.config import load, models, project
+from wirecode.config import keys, load, models, project
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.core.views import ModelList
@@ -42,7 +42,7 @@ class Models:
         """Follow config.toml as it is now."""
         own, _ = load.load(self._workspace.home, self._env)
         self._config, _ = project.merge(self._workspace.with_added(own), self._workspace.project)
-        self._hide(models.secrets(self._config, self._env))
+        self._hide(keys.secrets(self._config, self._env))
 
     def _access_to(self, model: Model) -> Access:
         if (model.alias, model.base_url) not in self._access:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from wirecode.config import load, models, project
+from wirecode.config import keys, load, project
 from wirecode.config.schema import Config
 from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Host
@@ -50,15 +50,15 @@ class Workspace(Struct, kw_only=True):
         self.added_tools += tools
         self.added = _over(self.added, settings)
         self.config = self.with_added(self.config)
-        self.hide(models.secrets(settings, self.env))
-        for variable in self.child_env.keys() - models.child_env(settings, self.child_env).keys():
+        self.hide(keys.secrets(settings, self.env))
+        for variable in self.child_env.keys() - keys.child_env(settings, self.child_env).keys():
             self.withhold(variable)
 
     def with_added(self, config: Config) -> Config:
         return _over(config, self.added)
 
-    def hide(self, keys: Iterable[str]) -> None:
-        known = {*self.secrets, *filter(is_secret, keys)}
+    def hide(self, values: Iterable[str]) -> None:
+        known = {*self.secrets, *filter(is_secret, values)}
         self.secrets = sorted(known, key=len, reverse=True)
 
     def withhold(self, variable: str) -> None:
@@ -89,7 +89,7 @@ async def open_workspace(
     home: str, env: Mapping[str, str], cwd: str, ssh: str = "", *, plugin_dirs: Sequence[str] = ()
 ) -> Workspace:
     config, warnings = load.load(home, env)
-    child_env = models.child_env(config, env)
+    child_env = keys.child_env(config, env)
     local = LocalHost(child_env, backups=f"{home}/backups")
     host: Host = local
     remote_cwd = cwd
@@ -129,7 +129,7 @@ async def open_workspace(
         warnings=warnings + ignored,
         plugins=plugins,
     )
-    workspace.hide(models.secrets(config, env))
+    workspace.hide(keys.secrets(config, env))
     return workspace
 
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 from mcp.client import oauth as sdk
 
-from wirecode.config.models import desktop_env
+from wirecode.config.keys import desktop_env
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line, printable
 from wirecode.features.mcp.settings import McpServer, OAuth

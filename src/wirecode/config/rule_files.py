@@ -16,10 +16,8 @@ from wirecode.config.schema import Rule
 from wirecode.host.base import Host
 
 PROJECT_FILE = ".wirecode/config.toml"
-_LOCAL_ORIGIN = re.compile(r'^\[remote "origin"\]\n\turl = (?:file://)?(/.+?)(?:/\.git)?/?$', re.M)
-_ABOUT_RULES = re.compile(
-    r"permis|\b(den[yi]\w*|asks?|decision)[ \t]*=|^[ \t]*(deny|ask|\[*rules)\b", re.I | re.M
-)
+_LOCAL_ORIGIN = r'(?m)^\[remote "origin"\]\n\turl = (?:file://)?(/.+?)(?:/\.git)?/?$'
+_ABOUT_RULES = r"(?im)permis|\b(den[yi]\w*|asks?|decision)[ \t]*=|^[ \t]*(deny|ask|\[*rules)\b"
 
 # From a file's bytes and path to its rules and warnings. It raises a `WirecodeError` if it cannot.
 Parser = Callable[[bytes, str], tuple[list[Rule], list[str]]]
@@ -68,7 +66,7 @@ def _claude_rules(
 
 def toml_rules(data: bytes, path: str) -> tuple[list[Rule], list[str]]:
     """Only `[permission]` is looked at, so a mistake in another setting costs no rule."""
-    if not _ABOUT_RULES.search(decode(data, path)):
+    if not re.search(_ABOUT_RULES, decode(data, path)):
         return [], []
     tables = parse_toml(data, path)
     refuse_misspelt(tables, path)
@@ -111,7 +109,7 @@ async def _original(host: Host, root: str) -> str | None:
     main, is_worktree, _ = link.rpartition("/.git/worktrees/")
     if is_worktree:
         return await host.realpath(posixpath.join(root, main))
-    if origin := _LOCAL_ORIGIN.search(await _text(host, f"{root}/.git/config")):
+    if origin := re.search(_LOCAL_ORIGIN, await _text(host, f"{root}/.git/config")):
         with suppress(OSError):  # a remote that is out of reach is no checkout of ours
             if await host.stat(f"{origin[1]}/.git"):
                 return await host.realpath(origin[1])

@@ -57,7 +57,7 @@ class Action(Struct, frozen=True, kw_only=True, omit_defaults=True):
     problem: str | None = None  # why it would fail as things stand, so that nobody is asked in vain
 
 
-_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Delete|Update) File: *(.+)")
+_PATCHED = r"(?m)^\*\*\* (?:Add|Delete|Update) File: *(.+)"
 
 
 def headline(call: ToolCall, traits: ToolTraits) -> str:
@@ -77,4 +77,4 @@ def headline(call: ToolCall, traits: ToolTraits) -> str:
 def _files_or_text(text: str) -> str:
     """A patch is known by the files that it changes."""
     is_patch = text.lstrip().startswith("*** Begin Patch")
-    return ", ".join(map(str.strip, _PATCHED.findall(text))) if is_patch else text
+    return ", ".join(map(str.strip, re.findall(_PATCHED, text))) if is_patch else text

@@ -11,7 +11,7 @@ from wirecode.core.state import State
 from wirecode.llm.messages import Message, Text, ToolCall
 
 MOST_CALLS = 256
-_PORTABLE_ID = re.compile("[A-Za-z0-9_-]{1,40}")
+_PORTABLE_ID = "[A-Za-z0-9_-]{1,40}"
 
 
 def with_unique_ids(state: State, message: Message) -> Message:
@@ -21,7 +21,7 @@ def with_unique_ids(state: State, message: Message) -> Message:
     for index, part in enumerate(parts):
         if isinstance(part, ToolCall):
             id = part.id
-            while id in taken or id in state.ledger.call_ids or not _PORTABLE_ID.fullmatch(id):
+            while id in taken or id in state.ledger.call_ids or not re.fullmatch(_PORTABLE_ID, id):
                 id = f"call_{state.seq}_{index}" if id == part.id else f"{id}x"
             parts[index] = replace(part, id=id)
             taken.add(id)

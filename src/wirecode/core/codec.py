@@ -5,7 +5,7 @@ from typing import Any, Union
 
 import msgspec
 
-from wirecode.core.records import MAIN, Event, Unknown
+from wirecode.core.records import MAIN, Deliver, Event, StepBegin, Unknown
 from wirecode.core.text import to_json
 
 
@@ -21,19 +21,31 @@ class _Stamp(msgspec.Struct):
 def decoder(types: Iterable[type[Event]]) -> Callable[[bytes | msgspec.Raw], Any]:
     """Decodes these types, and any other as `Unknown`. Raises ValueError for a damaged line."""
     known = {kind.__struct_config__.tag: kind for kind in types}
-    decode_known = msgspec.json.Decoder(Union[tuple(known.values())]).decode  # noqa: UP007
+    # Preparing a type is slow, and a session has few of them, so each is added when it is met.
+    met: set[type[Event]] = {
+        StepBegin,
+        Deliver,
+    }  # any two: a type that is alone would not need its tag
+    decode_met = _decoder_of(met)
 
     def decode(line: bytes | msgspec.Raw) -> Any:
+        nonlocal met, decode_met
         try:
-            return decode_known(line)
+            return decode_met(line)
         except msgspec.ValidationError:
             fields = msgspec.json.decode(line)
             stamp = msgspec.convert(fields, _Stamp)
-            if stamp.type in known:
-                raise
+            if kind := known.get(stamp.type):
+                met = met | {kind}
+                decode_met = _decoder_of(met)
+                return msgspec.json.decode(line, type=kind)
             return Unknown(fields, seq=stamp.seq, time=stamp.time, agent=stamp.agent)
 
     return decode
+
+
+def _decoder_of(types: Iterable[type[Event]]) -> Callable[[bytes | msgspec.Raw], Any]:
+    return msgspec.json.Decoder(Union[tuple(types)]).decode  # noqa: UP007
 
 
 def encode(event: Event) -> bytes:

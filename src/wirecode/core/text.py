@@ -7,7 +7,7 @@ import msgspec
 
 from wirecode.core.errors import WirecodeError
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def clean(text: str) -> str:
@@ -17,7 +17,7 @@ def clean(text: str) -> str:
 
 def printable(text: str) -> str:
     """`text` with control codes spelled out, so that a terminal shows them and obeys none."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], clean(text).replace("\r\n", "\n"))
+    return re.sub(_CONTROL, lambda match: ascii(match[0])[1:-1], clean(text).replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int = 200) -> str:

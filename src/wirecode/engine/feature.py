@@ -198,7 +198,10 @@ class Feature(Struct, frozen=True, kw_only=True):
 
     logic: Logic[Any]
     tools: tuple[ToolEntry, ...] = ()
-    runtime: Callable[[SessionPorts], Runtime | None] = lambda session: None  # None if idle
+    runtime: Callable[[SessionPorts], Runtime | None] = lambda session: None  # None if unused
+    # Whether its runtime would do nothing until a client uses its commands or methods. It is then
+    # made only for that client, has its say after the others, and is not told to `start`.
+    idle: Callable[[SessionPorts], bool] = lambda session: False
     app_methods: Callable[[AppPorts], Mapping[str, Handler]] = lambda app: {}
     examine: Callable[[Workspace], Findings] | None = None  # its lines in `wirecode doctor`
     # For a feature that depends on the workspace, before any model is chosen: what takes its

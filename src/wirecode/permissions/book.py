@@ -13,10 +13,10 @@ from wirecode.host.base import Host, Stat
 from wirecode.permissions.patterns import Pattern, read_pattern
 from wirecode.permissions.rules import BoundRule
 
-_QUOTED_WHOLE = re.compile(r"""(["'`])[^"'`]*\*\1""")
-_REGEX_CLASS = re.compile(r"^[\w -]+\\[sb]")  # as in git\s+push
-_LIST = re.compile(r"^[\w-]+,|\*, ")  # as in curl, wget
-_SEVERAL = re.compile(r"^[\w*]+[, ]+[A-Z]|\)[, ]+[A-Z]\w*\(")  # as in Read,Edit
+_QUOTED_WHOLE = r"""(["'`])[^"'`]*\*\1"""
+_REGEX_CLASS = r"^[\w -]+\\[sb]"  # as in git\s+push
+_LIST = r"^[\w-]+,|\*, "  # as in curl, wget
+_SEVERAL = r"^[\w*]+[, ]+[A-Z]|\)[, ]+[A-Z]\w*\("  # as in Read,Edit
 
 
 class ToolNames(Struct, frozen=True):
@@ -49,7 +49,7 @@ class RuleBook:
         rules += [Rule("deny", text.strip()) for text in deny]
         for rule in rules:
             source = f"--{rule.decision}"
-            if _SEVERAL.search(rule.pattern):
+            if re.search(_SEVERAL, rule.pattern):
                 raise mistake(source, f"{rule.pattern} is several rules; give the flag for each")
             pattern = self._pattern(rule, source, bases=())
             if flaw := await self._flaw(pattern, host):
@@ -138,11 +138,11 @@ class RuleBook:
 
 def _subject_flaw(pattern: Pattern, glob: str) -> str | None:
     if pattern.names("Bash"):
-        if glob.startswith(("command:", "command=")) or _QUOTED_WHOLE.fullmatch(glob):
+        if glob.startswith(("command:", "command=")) or re.fullmatch(_QUOTED_WHOLE, glob):
             return "cannot match: write the command alone, as in Bash(git push *)"
-        if glob.startswith("^") or _REGEX_CLASS.search(glob):
+        if glob.startswith("^") or re.search(_REGEX_CLASS, glob):
             return "cannot match: it is a glob such as Bash(git push *), not a regular expression"
-        if _LIST.search(glob):
+        if re.search(_LIST, glob):
             return "cannot match several commands that way: write them as {a,b}"
     elif pattern.names("FetchURL"):
         if not (pattern.by_domain or pattern.may_match("http")):

@@ -11,30 +11,30 @@ WRITE_TOOLS = ("Write", "Edit")
 EDIT_FORMS = ("apply_patch", "MultiEdit")  # judged as Edit, but a path rule may name them too
 PATH_TOOLS = (*READ_TOOLS, *WRITE_TOOLS, *EDIT_FORMS, "LS")
 
-_SHAPE = re.compile(r"([^\s()]+)\s*(?:\((.+)\))?", re.S)
-_TOKEN = re.compile(r"\\.|\[[!^]?\]?[^\]]*\]|\*+|.", re.S)
-_ESCAPED = re.compile(r"\\(.)", re.S)
-_SPECIAL = re.compile(r"[\\*?\[{}]|^\s*!")
-_HEAD = re.compile(r"(?:\\.|[^\\*?\[])*+", re.S)
-_BRACES = re.compile(r"\{[^{},]*,[^{}]*\}")
+_SHAPE = r"(?s)([^\s()]+)\s*(?:\((.+)\))?"
+_TOKEN = r"(?s)\\.|\[[!^]?\]?[^\]]*\]|\*+|."
+_ESCAPED = r"(?s)\\(.)"
+_SPECIAL = r"[\\*?\[{}]|^\s*!"
+_HEAD = r"(?s)(?:\\.|[^\\*?\[])*+"
+_BRACES = r"\{[^{},]*,[^{}]*\}"
 
 
 def escape(text: str) -> str:
     """The glob that matches `text` and nothing else."""
-    return _SPECIAL.sub(r"\\\g<0>", text) if _SPECIAL.search(text) else text
+    return re.sub(_SPECIAL, r"\\\g<0>", text) if re.search(_SPECIAL, text) else text
 
 
 def unescape(glob: str) -> str:
-    return _ESCAPED.sub(r"\1", glob) if "\\" in glob else glob
+    return re.sub(_ESCAPED, r"\1", glob) if "\\" in glob else glob
 
 
 def head(glob: str) -> str:
     """The text before the first wildcard."""
-    return unescape(_HEAD.findall(glob)[0])
+    return unescape(re.findall(_HEAD, glob)[0])
 
 
 def is_literal(glob: str) -> bool:
-    return _HEAD.fullmatch(glob) is not None
+    return re.fullmatch(_HEAD, glob) is not None
 
 
 def alternatives(glob: str) -> list[str]:
@@ -43,7 +43,7 @@ def alternatives(glob: str) -> list[str]:
     waiting = [glob]
     while waiting:
         glob = waiting.pop()
-        if braces := "{" in glob and _BRACES.search(_ESCAPED.sub("__", glob)):
+        if braces := "{" in glob and re.search(_BRACES, re.sub(_ESCAPED, "__", glob)):
             start, end = braces.span()
             choices = glob[start + 1 : end - 1].split(",")
             waiting += [glob[:start] + choice + glob[end:] for choice in reversed(choices)]
@@ -57,7 +57,7 @@ def alternatives(glob: str) -> list[str]:
 def translate(glob: str, char: str = ".") -> str:
     """A regular expression for `glob`, whose wildcards stand for `char`."""
     pieces = [""]
-    for token in _TOKEN.findall(glob):
+    for token in re.findall(_TOKEN, glob):
         if token[0] == "*":
             pieces.append("")
         elif token[0] == "[":
@@ -84,7 +84,7 @@ class Pattern:
 
     def __init__(self, text: str, also: tuple[str, ...], bases: tuple[str, ...]) -> None:
         """It names the tools in `also` too, and its relative paths start at `bases`, if any."""
-        shape = _SHAPE.fullmatch(text.strip())
+        shape = re.fullmatch(_SHAPE, text.strip())
         if not shape:
             raise ValueError(f"{text!r} is not Tool or Tool(argument), such as Bash(git diff *)")
         self.text = text

@@ -16,9 +16,7 @@ _SECRET_FILE = re.compile(
 _KEY_FOLDER = re.compile(
     r"/(\.ssh|\.aws|\.azure|\.gnupg|\.kube|\.docker/config\.json|\.config/(gcloud|gh))(/|$)", re.I
 )
-_CONTROL = re.compile(
-    r"/(\.git|\.gitconfig|\.wirecode|\.kimi-code|\.agents|\.claude|\.mcp\.json)(/|$)", re.I
-)
+_CONTROL = r"(?i)/(\.git|\.gitconfig|\.wirecode|\.kimi-code|\.agents|\.claude|\.mcp\.json)(/|$)"
 _NOT_PRIVATE = ("skills", "agents", "AGENTS.md")  # in our home, but written for the model
 
 
@@ -90,7 +88,7 @@ class Places:
 
     def control(self, path: str) -> bool:
         """Whether writing it changes what git or Wirecode runs."""
-        return bool(_CONTROL.search(self._local(path)))
+        return bool(re.search(_CONTROL, self._local(path)))
 
     def _local(self, path: str) -> str:
         """The part below the workspace, whose own place (such as our home) says nothing."""

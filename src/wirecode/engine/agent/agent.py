@@ -1,15 +1,15 @@
 """The agent scope: one context, log and set of tools. Subagents are this same class."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from random import random
+from typing import TYPE_CHECKING
 
 from wirecode.config.profiles import Profile
 from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.actions import Action
 from wirecode.core.state import StateView
-from wirecode.engine.agent.contexts import Contexts
-from wirecode.engine.agent.gate import Gate
 from wirecode.engine.agent.requests import Requests
 from wirecode.engine.agent.rules import AgentRules
 from wirecode.engine.agent.shared import Shared
@@ -23,6 +23,10 @@ from wirecode.engine.undo.checkpoints import Changer
 from wirecode.host.paths import within
 from wirecode.llm.messages import Message
 from wirecode.llm.model import Model, keeps_reasoning
+
+if TYPE_CHECKING:
+    from wirecode.engine.agent.contexts import Contexts
+    from wirecode.engine.agent.gate import Gate
 
 
 class Agent:
@@ -61,22 +65,8 @@ class Agent:
             attending=lambda: shared.audience.attending(id),
             sections=lambda: [text for each in shared.runtimes for text in each.prompt_sections()],
         )
-        self.contexts = Contexts(
-            id, lineage, shared, target=self.target, profiles=self.toolset.delegates
-        )
         self.surveyor = Surveyor(
             id, shared, toolset=self.toolset, rules=self.rules, target=self.target
-        )
-        self.gate = Gate(
-            id,
-            self.state,
-            toolset=self.toolset,
-            context=self.contexts.make,
-            rules=self.rules,
-            runtimes=shared.runtimes,
-            scheduler=shared.scheduler,
-            safeguards=self,
-            log=self.driver.log,
         )
         self._requests = Requests(
             id,
@@ -87,6 +77,29 @@ class Agent:
             runtimes=shared.runtimes,
             tools=self.toolset.tools,
             append=self.driver.append,
+        )
+
+    @cached_property
+    def contexts(self) -> "Contexts":
+        from wirecode.engine.agent.contexts import Contexts
+
+        profiles = self.toolset.delegates
+        return Contexts(self.id, self.lineage, self._shared, target=self.target, profiles=profiles)
+
+    @cached_property
+    def gate(self) -> "Gate":
+        from wirecode.engine.agent.gate import Gate
+
+        return Gate(
+            self.id,
+            self.state,
+            toolset=self.toolset,
+            context=self.contexts.make,
+            rules=self.rules,
+            runtimes=self._shared.runtimes,
+            scheduler=self._shared.scheduler,
+            safeguards=self,
+            log=self.driver.log,
         )
 
     async def target(self) -> ToolTarget:
@@ -128,6 +141,8 @@ class Agent:
 
     async def judge_again(self) -> None:
         """Withdraw the approvals that a change of rules or of audience has settled."""
+        if not self.state.asks:
+            return
         attended = "approvals" in self._shared.audience.attending(self.id)
         for id in await self.gate.settled_approvals(attended):
             self.driver.send(e.Answer(r.ApprovalAnswered(id, "withdrawn")))
@@ -201,7 +216,7 @@ class Agent:
             case e.CloseSpan():
                 return self._close_span()
             case e.StartWork() | e.AwaitWork() | e.ReportWork():
-                return self._shared.perform_work(effect)
+                return self._shared.workers().perform(effect)
 
     async def _close_span(self) -> None:
         await self.settle()

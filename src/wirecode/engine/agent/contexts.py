@@ -51,6 +51,7 @@ class Contexts:
         call = self._state.calls.get(call_id)
         if call and call.phase != "running" and target.scratch in call.call.arguments:
             await scratch.make(target.host, target.scratch)
+        workers = shared.workers()
         return Context(
             call_id=call_id,
             cwd=target.cwd,
@@ -66,14 +67,14 @@ class Contexts:
             redact=workspace.redact,
             store=self.store,
             ask=partial(self._ask, call_id, count()),
-            background=partial(shared.tasks.adopt, self._agent),
+            background=partial(workers.tasks.adopt, self._agent),
             detach=lambda: shared.changes.until(lambda: call and call.detached),
             services=Services(
                 agent=self._agent,
                 attended="approvals" in shared.audience.attending(self._agent),
-                delegate=partial(shared.delegate, self._agent, self._lineage, call_id),
+                delegate=partial(workers.delegate, self._agent, self._lineage, call_id),
                 profiles=self._profiles,
-                tasks=shared.tasks,
+                tasks=workers.tasks,
                 skills=shared.library.skills,
             ),
         )

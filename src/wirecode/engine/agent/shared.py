@@ -1,7 +1,9 @@
 """What a session hands to each of its agents."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
@@ -22,13 +24,20 @@ from wirecode.engine.services.targets import ToolTargets
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.undo.checkpoints import Checkpoints
 from wirecode.host.base import Host
-from wirecode.tools.ports import Assignment, TaskBoard
+
+if TYPE_CHECKING:
+    from wirecode.tools.ports import Assignment, TaskBoard
 
 
-class Delegate(Protocol):
-    def __call__(
+class Workers(Protocol):
+    @property
+    def tasks(self) -> TaskBoard: ...
+
+    def delegate(
         self, parent: str, lineage: Sequence[Profile], call_id: str, task: Assignment
     ) -> Awaitable[str]: ...
+
+    def perform(self, effect: e.WorkEffect) -> Performance: ...
 
 
 class Shared(Struct, frozen=True, kw_only=True):
@@ -47,7 +56,5 @@ class Shared(Struct, frozen=True, kw_only=True):
     scheduler: CallScheduler
     checkpoints: Checkpoints
     runtimes: Sequence[Runtime]
-    tasks: TaskBoard
-    delegate: Delegate
-    perform_work: Callable[[e.WorkEffect], Performance]
+    workers: Callable[[], Workers]
     with_buffers: Callable[[Host], Host]

@@ -21,9 +21,4 @@ def conversation_of(session: Session, attendance: Callable[[], r.Attendance]) ->
 
 
 def events_of(session: Session) -> EventsApi:
-    return EventsApi(
-        streams=session.streams,
-        clients=session.clients,
-        user_tools=session.user_tools,
-        buffers=session.buffers,
-    )
+    return EventsApi(session.streams)

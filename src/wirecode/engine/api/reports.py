@@ -1,7 +1,6 @@
 """What a client can learn about a session."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -12,7 +11,6 @@ from wirecode.core.actions import Action
 from wirecode.core.history import estimate, history, message_tokens
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.api.served import served
-from wirecode.engine.feature import Runtime
 from wirecode.engine.services.library import Library
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.workspace import Workspace
@@ -34,7 +32,6 @@ class ReportsApi:
         workspace: Workspace,
         library: Library,
         rules: RuleBook,
-        runtimes: Sequence[Runtime],
     ) -> None:
         self._id = session_id
         self._main = main
@@ -45,7 +42,6 @@ class ReportsApi:
         self._workspace = workspace
         self._library = library
         self._rules = rules
-        self._runtimes = runtimes
 
     @served
     async def status(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.api.doctor import DoctorApi
 from wirecode.engine.api.essentials import conversation_of
 from wirecode.engine.api.exports import ExportApi, StoredExportApi
+from wirecode.engine.api.lending import LendingApi
 from wirecode.engine.api.logins import LoginsApi
 from wirecode.engine.api.reports import ReportsApi
 from wirecode.engine.api.served import handlers_of
@@ -52,6 +53,7 @@ def session_handlers(
     session: Session, attendance: Callable[[], r.Attendance], app: AppApi, cwd: str
 ) -> dict[str, Handler]:
     """`attendance` is what that client has offered to answer, and `cwd` is where it works."""
+    session.start_idle_features()
     around = session.around
     conversation = conversation_of(session, attendance)
     settings = SettingsApi(
@@ -67,11 +69,10 @@ def session_handlers(
         session.main,
         agents=session.agents,
         log=session.log,
-        tasks=session.tasks,
+        tasks=session.workers.tasks,
         workspace=around.workspace,
         library=around.library,
         rules=around.targets.rules,
-        runtimes=session.runtimes,
     )
     undo = UndoApi(
         rewinds=session.rewinds,
@@ -79,7 +80,7 @@ def session_handlers(
         lifecycle=session.lifecycle,
         order=session.queue.order,
     )
-    work = WorkApi(session.tasks, session.commands, session.queue.order)
+    work = WorkApi(session.workers.tasks, session.workers.commands, session.queue.order)
     exports = ExportApi(session.log.folder, around.logic)
     scope = CommandScope(
         cwd=cwd,
@@ -105,7 +106,10 @@ def session_handlers(
         target=session.main.target,
         diff=session.rewinds.diff,
     )
-    handlers = handlers_of(outcome)
+    lending = LendingApi(
+        clients=session.clients, user_tools=session.user_tools, buffers=session.buffers
+    )
+    handlers = handlers_of(outcome, lending)
     handlers |= handlers_of(exports)
     for runtime in session.runtimes:
         handlers |= runtime.methods()

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 
 from wirecode.core import agent as machine
@@ -15,8 +15,6 @@ from wirecode.engine.services.changes import Changes
 from wirecode.engine.services.driver import Lifecycle
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.session.streams import Streams
-from wirecode.engine.undo.rewinds import Rewinds
-from wirecode.engine.work.subagents import Subagents
 from wirecode.host.base import Host
 from wirecode.journal import catalog
 from wirecode.journal.reader import Log
@@ -35,8 +33,8 @@ class SessionLifecycle:
         host: Host,
         log: SessionLog,
         changes: Changes,
-        rewinds: Rewinds,
-        subagents: Subagents,
+        finish_rewind: Callable[[], Awaitable[None]],
+        subagents: Mapping[str, Agent],
         runtimes: Sequence[Runtime],
         streams: Streams,
         resources: AsyncExitStack,
@@ -46,7 +44,7 @@ class SessionLifecycle:
         self._host = host
         self._log = log
         self._changes = changes
-        self._rewinds = rewinds
+        self._finish_rewind = finish_rewind
         self._subagents = subagents
         self._runtimes = runtimes
         self._streams = streams
@@ -72,7 +70,8 @@ class SessionLifecycle:
             from wirecode.engine.session.litter import remove_staged_files
 
             await remove_staged_files(self._host, driver.state)
-        await self._rewinds.finish()
+        if driver.state.past.rewinding:
+            await self._finish_rewind()
         if resume and driver.pending:  # its open calls need their tools
             for runtime in self._runtimes:
                 await runtime.ready()
@@ -113,7 +112,8 @@ class SessionLifecycle:
             for task in self._saving:
                 task.cancel()
             await self._main.driver.close()
-            await self._subagents.close()
+            for child in list(self._subagents.values()):
+                await child.driver.close()
             with contextlib.suppress(OSError):
                 self._remember()
             self._streams.close()

@@ -52,6 +52,7 @@ class InputQueue:
         library: Library,
         runtimes: Sequence[Runtime],
         notice: Callable[[str], None],
+        redact: Callable[[str], str],
     ) -> None:
         self.order = asyncio.Lock()
         self._main = main
@@ -61,6 +62,7 @@ class InputQueue:
         self._library = library
         self._runtimes = runtimes
         self._notice = notice
+        self._redact = redact
 
     async def accept(self, draft: Draft) -> int | None:
         """Returns the turn that it starts, if it starts one at once."""
@@ -104,9 +106,11 @@ class InputQueue:
     async def _parts(self, draft: Draft) -> tuple[tuple[Part, ...], tuple[r.FileSeen, ...]]:
         if model := self._main.state.setup.model:
             await self._models.learn_key(model)
+        text = self._redact(draft.text)
+        if not (text.startswith("/") or draft.files or draft.images or (model and model.small)):
+            return (Text(text),), ()
         context = await self._main.contexts.make("", Progress())
         judge = self._main.rules.judge
-        text = context.redact(draft.text)
         expanded, named = await self._expand(text, context)
         parts: list[Part] = [Text(text), *expanded]
         files = [*draft.files, *named]

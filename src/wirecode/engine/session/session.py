@@ -1,8 +1,12 @@
 """The session scope: it builds the parts and joins them, and does nothing else."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -28,21 +32,19 @@ from wirecode.engine.services.models import Models
 from wirecode.engine.services.targets import ToolTargets
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.session.agents import Agents
-from wirecode.engine.session.buffers import Buffers
 from wirecode.engine.session.lifecycle import SessionLifecycle
 from wirecode.engine.session.queue import InputQueue
 from wirecode.engine.session.streams import Streams
-from wirecode.engine.session.user_tools import UserTools
 from wirecode.engine.undo.checkpoints import Checkpoints
-from wirecode.engine.undo.rewinds import Rewinds
-from wirecode.engine.work.assignments import Assignments
-from wirecode.engine.work.board import TaskBoard
-from wirecode.engine.work.commands import Commands
-from wirecode.engine.work.effects import WorkEffects
-from wirecode.engine.work.subagents import Subagents
 from wirecode.journal.writer import Journal
 from wirecode.prompts.toolset import allowed_by
 from wirecode.tools.builtin import BUILTIN
+
+if TYPE_CHECKING:
+    from wirecode.engine.session.buffers import Buffers
+    from wirecode.engine.session.user_tools import UserTools
+    from wirecode.engine.undo.rewinds import Rewinds
+    from wirecode.engine.work.workers import Workers
 
 
 class Surroundings(Struct, frozen=True, kw_only=True):
@@ -78,20 +80,26 @@ class Session:
         self._drivers = Drivers()
         self._catalogue = Catalogue([*BUILTIN, *(t for f in around.features for t in f.tools)])
         self._may_offer = allowed_by([around.profile], around.workspace.config)
-        self.buffers = Buffers(self.clients)
-        self.user_tools = UserTools(self.clients, self._catalogue, self._drivers, self._may_offer)
-        self._build_undo()
-        self._build_work()
+        self._subagents: dict[str, Agent] = {}
+        self._checkpoints = Checkpoints(
+            self.id,
+            self.log.main,
+            workspace=around.workspace,
+            clock=around.clock,
+            drivers=self._drivers,
+            notice=self.feed.notice,
+            unnamed_changes=lambda: any(each.changes_files for each in self.runtimes),
+        )
         self._shared = self._for_agents()
-        self.main = self._make_agent(r.MAIN, [around.profile], None)
-        self.agents = Agents(self.main, self._subagents.live, log=self.log, runtimes=self.runtimes)
+        self.main = Agent(r.MAIN, [around.profile], None, self._shared)
+        self.agents = Agents(self.main, self._subagents, log=self.log, runtimes=self.runtimes)
         self.streams = Streams(log=self.log, feed=self.feed, clients=self.clients)
         self.lifecycle = SessionLifecycle(
             self.main,
             host=around.workspace.host,
             log=self.log,
             changes=self.changes,
-            rewinds=self.rewinds,
+            finish_rewind=lambda: self.rewinds.finish(),
             subagents=self._subagents,
             runtimes=self.runtimes,
             streams=self.streams,
@@ -105,21 +113,38 @@ class Session:
             library=around.library,
             runtimes=self.runtimes,
             notice=self.feed.notice,
+            redact=around.workspace.redact,
         )
-        self._catalogue.sources.append(self.user_tools.tools)
-        self._start_features()
+        self._ports = self._for_features()
+        self._idle = [feature for feature in around.features if feature.idle(self._ports)]
+        self._start([feature for feature in around.features if feature not in self._idle])
 
-    def _build_undo(self) -> None:
-        self._checkpoints = Checkpoints(
-            self.id,
-            self.log.main,
-            workspace=self.around.workspace,
-            clock=self.around.clock,
-            drivers=self._drivers,
-            notice=self.feed.notice,
-            unnamed_changes=lambda: any(each.changes_files for each in self.runtimes),
-        )
-        self.rewinds = Rewinds(
+    def start_idle_features(self) -> None:
+        """For a client that is about to use their commands or methods."""
+        self._start(self._idle)
+        self._idle = []
+
+    # ---- Parts that the first request does not need
+
+    @cached_property
+    def buffers(self) -> Buffers:
+        from wirecode.engine.session.buffers import Buffers
+
+        return Buffers(self.clients)
+
+    @cached_property
+    def user_tools(self) -> UserTools:
+        from wirecode.engine.session.user_tools import UserTools
+
+        user_tools = UserTools(self.clients, self._catalogue, self._drivers, self._may_offer)
+        self._catalogue.sources.insert(0, user_tools.tools)
+        return user_tools
+
+    @cached_property
+    def rewinds(self) -> Rewinds:
+        from wirecode.engine.undo.rewinds import Rewinds
+
+        return Rewinds(
             self.id,
             workspace=self.around.workspace,
             log=self.log,
@@ -129,44 +154,13 @@ class Session:
             notice=self.feed.notice,
         )
 
-    def _build_work(self) -> None:
-        around = self.around
-        config = around.workspace.config
-        self.commands = Commands(
-            workspace=around.workspace,
-            spool=around.targets.spool,
-            log=self.log,
-            drivers=self._drivers,
-            feed=self.feed,
-        )
-        self.tasks = TaskBoard(
-            log=self.log,
-            drivers=self._drivers,
-            commands=self.commands,
-            most=config.background.max_running_tasks,
-        )
-        self._assignments = Assignments(
-            log=self.log,
-            drivers=self._drivers,
-            library=around.library,
-            board=self.tasks,
-            most=config.subagent.max_total,
-            worktrees=f"{around.workspace.host_home}/worktrees/{self.id}",
-        )
-        self._subagents = Subagents(
-            main_profile=around.profile,
-            workspace=around.workspace,
-            library=around.library,
-            models=around.models,
-            targets=around.targets,
-            log=self.log,
-            drivers=self._drivers,
-            runtimes=self.runtimes,
-            make_agent=self._make_agent,
-        )
-        self._work = WorkEffects(
-            log=self.log, drivers=self._drivers, commands=self.commands, subagents=self._subagents
-        )
+    @cached_property
+    def workers(self) -> Workers:
+        from wirecode.engine.work.workers import Workers
+
+        return Workers(self._shared, self.around.profile, self._subagents)
+
+    # ---- What the parts are handed
 
     def _for_agents(self) -> Shared:
         return Shared(
@@ -185,18 +179,13 @@ class Session:
             scheduler=CallScheduler(self.changes),
             checkpoints=self._checkpoints,
             runtimes=self.runtimes,
-            tasks=self.tasks,
-            delegate=self._assignments.delegate,
-            perform_work=self._work.perform,
-            with_buffers=self.buffers.over,
+            workers=lambda: self.workers,
+            with_buffers=lambda host: self.buffers.over(host),
         )
 
-    def _make_agent(self, id: str, lineage: Sequence[Profile], worktree: str | None) -> Agent:
-        return Agent(id, lineage, worktree, self._shared)
-
-    def _start_features(self) -> None:
+    def _for_features(self) -> SessionPorts:
         around = self.around
-        ports = SessionPorts(
+        return SessionPorts(
             id=self.id,
             folder=self.log.folder,
             workspace=around.workspace,
@@ -211,7 +200,9 @@ class Session:
             tools_changed=self._catalogue.changed,
             read_only=lambda: self.log.features.read_only(self.log.main),
         )
-        for feature in around.features:
-            if runtime := feature.runtime(ports):
+
+    def _start(self, features: Sequence[Feature]) -> None:
+        for feature in features:
+            if runtime := feature.runtime(self._ports):
                 self.runtimes.append(runtime)
                 self._catalogue.sources.append(runtime.tools)

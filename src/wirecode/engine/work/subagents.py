@@ -34,6 +34,7 @@ class Subagents:
 
     def __init__(
         self,
+        live: dict[str, Agent],
         *,
         main_profile: Profile,
         workspace: Workspace,
@@ -45,7 +46,7 @@ class Subagents:
         runtimes: Sequence[Runtime],
         make_agent: MakeAgent,
     ) -> None:
-        self.live: dict[str, Agent] = {}
+        self.live = live
         self._main_profile = main_profile
         self._workspace = workspace
         self._library = library
@@ -105,10 +106,6 @@ class Subagents:
         return e.Reported(
             "\n".join(lines), used and replace(used, changed=totals.changed_files(state))
         )
-
-    async def close(self) -> None:
-        for child in list(self.live.values()):
-            await child.driver.close()
 
     def _is_idle(self, work: Work) -> bool:
         return not agent_machine.conversing(self._log.state(work.id), self._log.features)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from wirecode.engine.feature import Feature, Findings
+from wirecode.engine.feature import Feature, Findings, Runtime, SessionPorts
 from wirecode.features.extensions.logic import STATES
 
 if TYPE_CHECKING:
@@ -14,6 +14,15 @@ if TYPE_CHECKING:
 async def _prepare(
     given: Sequence[object], workspace: "Workspace", taken: Collection[str]
 ) -> Feature:
+    from wirecode.features.extensions.installed import any_present
+
+    if not (given or any_present(workspace)):
+        return Feature(
+            logic=STATES,
+            runtime=partial(_only_bundled, taken),
+            idle=lambda session: True,
+            examine=_none,
+        )
     from wirecode.features.extensions.runtime import Extensions
     from wirecode.features.extensions.shelf import Shelf
 
@@ -29,6 +38,17 @@ async def _prepare(
             yield "ok", "none"
 
     return Feature(logic=STATES, runtime=partial(Extensions, shelf), examine=examine)
+
+
+def _only_bundled(taken: Collection[str], session: SessionPorts) -> Runtime:
+    from wirecode.features.extensions.runtime import Extensions
+    from wirecode.features.extensions.shelf import Shelf
+
+    return Extensions(Shelf(session.workspace, taken), session)
+
+
+async def _none(workspace: "Workspace") -> Findings:
+    yield "ok", "none"
 
 
 def with_given(given: Sequence[object]) -> Feature:

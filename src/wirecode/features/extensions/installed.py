@@ -1,5 +1,6 @@
-"""The `wirecode.extensions` entry points, found without `importlib.metadata`, which is slow.
+"""Whether any extension is installed, which is all that an ordinary start asks.
 
+The `wirecode.extensions` entry points are found without `importlib.metadata`, which is slow.
 Installing or removing a package changes the time of its folder on `sys.path`. So the result of a
 search is kept with those times, and an ordinary start only compares them.
 """
@@ -9,11 +10,15 @@ import sys
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from wirecode.config.files import MAX_BYTES
 from wirecode.journal.files import make_folder, write_private
+
+if TYPE_CHECKING:
+    from wirecode.engine.feature import Workspace
 
 GROUP = "wirecode.extensions"
 SETTLED_NS = 2_000_000_000  # a folder that changed more recently may be in mid-install
@@ -22,6 +27,35 @@ SETTLED_NS = 2_000_000_000  # a folder that changed more recently may be in mid-
 class _Search(msgspec.Struct):
     folders: dict[str, int]  # and when each last changed
     files: list[str]
+
+
+class Bundled(msgspec.Struct, frozen=True, kw_only=True):
+    """One of our own. It loads with its command, and at the start once its `switch` exists."""
+
+    name: str
+    description: str
+    switch: str  # a file in the home folder
+
+
+BUNDLED = (Bundled(name="memory", description="notes that outlast a session", switch="memory/on"),)
+
+
+def any_present(workspace: "Workspace") -> bool:
+    return bool(
+        os.path.lexists(f"{workspace.home}/extensions")
+        or workspace.project.extension_files
+        or switched_on(workspace.home)
+        or package_files(workspace)
+    )
+
+
+def switched_on(home: str) -> list[Bundled]:
+    return [each for each in BUNDLED if os.path.exists(f"{home}/{each.switch}")]
+
+
+def package_files(workspace: "Workspace") -> list[str]:
+    # `python -m` puts the working folder on the path, and what lies there needs trust.
+    return declaring_files(workspace.home, {workspace.local_cwd, workspace.project.root})
 
 
 def declaring_files(home: str, shunned: Collection[str]) -> list[str]:

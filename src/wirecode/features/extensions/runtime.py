@@ -1,4 +1,4 @@
-"""Gives a session's extensions their say. With none loaded, it imports nothing more."""
+"""Gives a session's extensions their say."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from wirecode.core.actions import Use
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.engine.feature import Advice, AgentRef, Command, Runtime, SessionPorts
+from wirecode.features.extensions.installed import Bundled
 from wirecode.features.extensions.logic import ORIGIN
 from wirecode.features.extensions.shelf import Shelf
-from wirecode.features.extensions.sources import Bundled
+from wirecode.features.extensions.sources import of_bundled
 from wirecode.llm.messages import text_of
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class Extensions(Runtime):
         return commands
 
     async def _wake(self, bundled: Bundled, text: str, attendance: r.Attendance) -> CommandResult:
-        if problem := await self._shelf.add(bundled.source):
+        if problem := await self._shelf.add(of_bundled(bundled)):
             raise WirecodeError("INVALID", problem)
         return await self._shelf.loaded[-1].run_command(bundled.name, text, attendance)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from wirecode.config.files import line
-from wirecode.features.extensions import sources
+from wirecode.features.extensions import installed, sources
 
 if TYPE_CHECKING:
     from wirecode.engine.feature import SessionPorts, Workspace
@@ -31,8 +31,8 @@ class Shelf:
             if problem := await self.add(source):
                 self.problems.append(problem)
 
-    def dormant(self) -> list[sources.Bundled]:
-        return [each for each in sources.BUNDLED if each.name not in self._places]
+    def dormant(self) -> list[installed.Bundled]:
+        return [each for each in installed.BUNDLED if each.name not in self._places]
 
     async def add(self, source: sources.Source) -> str | None:
         """Returns why the extension is skipped, if it is."""

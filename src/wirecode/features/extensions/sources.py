@@ -33,19 +33,8 @@ class Source(Struct, frozen=True):
     target: object  # `Code`, a `Reference`, or a module or function that is already loaded
 
 
-class Bundled(Struct, frozen=True, kw_only=True):
-    """One of our own. It loads with its command, and at the start once its `switch` exists."""
-
-    name: str
-    description: str
-    switch: str  # a file in the home folder
-
-    @property
-    def source(self) -> Source:
-        return Source(self.name, "built in", Reference(f"wirecode.{self.name}"))
-
-
-BUNDLED = (Bundled(name="memory", description="notes that outlast a session", switch="memory/on"),)
+def of_bundled(bundled: installed.Bundled) -> Source:
+    return Source(bundled.name, "built in", Reference(f"wirecode.{bundled.name}"))
 
 
 async def find(workspace: Workspace, given: Sequence[object]) -> tuple[list[Source], list[str]]:
@@ -69,8 +58,7 @@ async def find(workspace: Workspace, given: Sequence[object]) -> tuple[list[Sour
         except WirecodeError as error:
             problems.append(f"{error}; skipped")
     sources += [_file(path, data) for path, data in workspace.project.extension_files]
-    # `python -m` puts the working folder on the path, and what lies there needs trust.
-    for path in installed.declaring_files(home, {workspace.local_cwd, workspace.project.root}):
+    for path in installed.package_files(workspace):
         package = os.path.splitext(os.path.basename(os.path.dirname(path)))[0]
         try:
             for name, target in installed.entry_points(path).items():
@@ -78,9 +66,7 @@ async def find(workspace: Workspace, given: Sequence[object]) -> tuple[list[Sour
         except (ValueError, TypeError, AttributeError, OSError) as error:
             problems.append(f"{path}: cannot be read ({error}); skipped")
     names = {source.name for source in sources}
-    for bundled in BUNDLED:
-        if bundled.name not in names and os.path.exists(f"{home}/{bundled.switch}"):
-            sources.append(bundled.source)
+    sources += [of_bundled(each) for each in installed.switched_on(home) if each.name not in names]
     return sources, problems
 
 

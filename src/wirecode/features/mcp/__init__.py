@@ -1,5 +1,6 @@
 """MCP: the tools and prompts of outside servers. With none configured, no client is loaded."""
 
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,17 @@ def _commands(session: SessionPorts, states: "States") -> list[Command]:
     return [Command(SHOW, show), Command(CONFIGURE, configure)]
 
 
+def has_servers(workspace: "Workspace") -> bool:
+    """Whether any file or plugin may name one."""
+    of_plugins = any(active.plugin.servers for active in workspace.plugins)
+    own_file = os.path.exists(f"{workspace.home}/mcp.json")
+    return bool(workspace.project.mcp_files) or of_plugins or own_file
+
+
+def _idle(session: SessionPorts) -> bool:
+    return not (session.option("mcp_servers", None) or has_servers(session.workspace))
+
+
 def _runtime(session: SessionPorts) -> Runtime:
     from wirecode.features.mcp.runtime import Servers
 
@@ -65,4 +77,6 @@ def _examine(workspace: "Workspace") -> Findings:
     return examine(workspace)
 
 
-FEATURE = Feature(logic=_Stateless(), runtime=_runtime, app_methods=_app_methods, examine=_examine)
+FEATURE = Feature(
+    logic=_Stateless(), runtime=_runtime, idle=_idle, app_methods=_app_methods, examine=_examine
+)

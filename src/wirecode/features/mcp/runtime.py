@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.events import Waiting
 from wirecode.core.views import CommandInfo, ServerState
 from wirecode.engine.feature import Command, Handler, Runtime, SessionPorts
+from wirecode.features.mcp import has_servers
 from wirecode.llm.messages import Json
 
 if TYPE_CHECKING:
@@ -27,21 +27,18 @@ States = Callable[[bool, str], Awaitable[list[ServerState]]]
 def configured(
     workspace: Workspace, extra: Mapping[str, Json] = {}, of_run: Mapping[str, McpServer] = {}
 ) -> tuple[dict[str, McpServer], list[str]]:
-    files = workspace.project.mcp_files
-    of_plugins = [active for active in workspace.plugins if active.plugin.servers]
-    has_own = os.path.exists(f"{workspace.home}/mcp.json")
-    if not (files or extra or of_run or of_plugins or has_own):
+    if not (extra or of_run or has_servers(workspace)):
         return {}, []
     from wirecode.features.mcp import settings
 
     servers, warnings = settings.load(
         workspace.home,
-        files,
+        workspace.project.mcp_files,
         workspace.env,
         rejected=workspace.project.servers_off,
         folders=own_folders(workspace),
     )
-    for plugin in of_plugins:
+    for plugin in (active for active in workspace.plugins if active.plugin.servers):
         servers = settings.of_plugin(plugin, workspace.env, warnings) | servers
     servers |= of_run
     try:

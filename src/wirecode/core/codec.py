@@ -25,7 +25,7 @@ def decoder(types: Iterable[type[Event]]) -> Callable[[bytes | msgspec.Raw], Any
     met: set[type[Event]] = {
         StepBegin,
         Deliver,
-    }  # any two: a type that is alone would not need its tag
+    }  # a lone type would not need its tag
     decode_met = _decoder_of(met)
 
     def decode(line: bytes | msgspec.Raw) -> Any:

@@ -41,11 +41,20 @@ def chosen(entries: Iterable[ToolEntry], offer: Offer, named_by_user: bool) -> l
 
 
 def on_offer(
-    entries: Sequence[ToolEntry], *, small: bool, sandbox: bool, named_by_user: bool
+    entries: Sequence[ToolEntry],
+    card_of: Callable[[ToolEntry], table.Card],
+    *,
+    small: bool,
+    sandbox: bool,
+    named_by_user: bool,
 ) -> list[Tool]:
     """The tools of a request. One stands for all rare ones, unless the user has named those."""
     rare = [] if named_by_user else [entry for entry in entries if entry.rare]
-    tools = [as_shown(entry, small, sandbox) for entry in entries if entry not in rare]
+    tools = [
+        as_shown(entry, card_of(entry), small=small, sandbox=sandbox)
+        for entry in entries
+        if entry not in rare
+    ]
     if rare and not small:
         from wirecode.tools.rare import standing_for
 
@@ -53,8 +62,8 @@ def on_offer(
     return tools
 
 
-def as_shown(entry: ToolEntry, small: bool, sandbox: bool) -> Tool:
-    tool = table.build(entry)
+def as_shown(entry: ToolEntry, card: table.Card, *, small: bool, sandbox: bool) -> Tool:
+    tool = table.from_card(entry, card)
     names = tool.spec.parameters["properties"]
     if small and entry.plain:
         spec = _showing(tool.spec, entry.plain.parameters)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -21,6 +21,15 @@ from wirecode.tools.entry import ToolEntry
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    """All that is needed of a tool's module until the tool is called."""
+
+    description: str
+    parameters: Json
+    rejoins: bool
+    has_example: bool
+
+
 def load(name: str) -> Tool:
     """A built-in tool."""
     return build(BY_NAME[name])
@@ -28,31 +37,45 @@ def load(name: str) -> Tool:
 
 @cache
 def build(entry: ToolEntry) -> Tool:
-    name = entry.name
+    return from_card(entry, card_of(entry))
+
+
+def card_of(entry: ToolEntry) -> Card:
     module = import_module(entry.module)
-    parameters = schema(module.Args)
+    return Card(
+        description=module.DESCRIPTION,
+        parameters=schema(module.Args),
+        rejoins=getattr(module, "REJOINS", False),
+        has_example=hasattr(module, "example"),
+    )
+
+
+def from_card(entry: ToolEntry, card: Card) -> Tool:
+    name = entry.name
+    module = cache(partial(import_module, entry.module))
 
     def parse(arguments: Json) -> Any:
         try:
-            return msgspec.convert(_tidy(arguments, parameters), module.Args, strict=False)
+            return msgspec.convert(_tidy(arguments, card.parameters), module().Args, strict=False)
         except msgspec.ValidationError as error:
             raise ToolError(f"Wrong arguments for {name}: {error}") from None
 
+    @cache
     def dialect() -> Dialect:
         from wirecode.tools.dialects import DIALECTS
 
-        own = getattr(module, "DIALECT", None) or DIALECTS.get(name) or Dialect()
+        own = getattr(module(), "DIALECT", None) or DIALECTS.get(name) or Dialect()
         return replace(own, unlisted=lambda: map(load, COMES_WITH.get(name, ())))
 
     return Tool(
-        spec=ToolSpec(name, module.DESCRIPTION, parameters),
+        spec=ToolSpec(name, card.description, card.parameters),
         parse=parse,
-        resolve=module.resolve,
-        run=module.run,
-        rejoins=getattr(module, "REJOINS", False),
+        resolve=lambda args, context: module().resolve(args, context),
+        run=lambda args, context: module().run(args, context),
+        rejoins=card.rejoins,
         dialect=dialect,
         traits=ToolTraits(entry.kind, entry.headline),
-        example=getattr(module, "example", None),
+        example=(lambda subject: module().example(subject)) if card.has_example else None,
     )
 
 

@@ -13,13 +13,15 @@ from wirecode.engine.services.library import Library
 from wirecode.engine.services.workspace import Workspace
 from wirecode.prompts import offerings, system, toolset
 from wirecode.tools.base import Tool
+from wirecode.tools.cards import Cards
 from wirecode.tools.entry import Offer, ToolEntry
 
 
 class Catalogue:
     """Every tool that a session could offer. `version` rises whenever the changing ones change."""
 
-    def __init__(self, entries: Sequence[ToolEntry]) -> None:
+    def __init__(self, entries: Sequence[ToolEntry], cards: Cards) -> None:
+        self.cards = cards
         self.entries = entries
         self.sources: list[Callable[[Callable[[str], bool]], Sequence[Tool]]] = []
         self.version = 0
@@ -83,7 +85,11 @@ class Toolset:
         facts = ([entry.name for entry in entries], model.small, sandbox, self._catalogue.version)
         if facts != self._facts:
             tools = toolset.on_offer(
-                entries, small=model.small, sandbox=sandbox, named_by_user=named_by_user
+                entries,
+                self._catalogue.cards.of,
+                small=model.small,
+                sandbox=sandbox,
+                named_by_user=named_by_user,
             )
             tools += [tool for source in self._catalogue.sources for tool in source(self._allowed)]
             self._facts = facts

@@ -39,6 +39,7 @@ from wirecode.engine.undo.checkpoints import Checkpoints
 from wirecode.journal.writer import Journal
 from wirecode.prompts.toolset import allowed_by
 from wirecode.tools.builtin import BUILTIN
+from wirecode.tools.cards import Cards
 
 if TYPE_CHECKING:
     from wirecode.engine.session.buffers import Buffers
@@ -78,7 +79,8 @@ class Session:
         self.audience = Audience(state, hosted=around.hosted)
         self.runtimes: list[Runtime] = []
         self._drivers = Drivers()
-        self._catalogue = Catalogue([*BUILTIN, *(t for f in around.features for t in f.tools)])
+        entries = [*BUILTIN, *(entry for each in around.features for entry in each.tools)]
+        self._catalogue = Catalogue(entries, Cards(around.workspace.home))
         self._may_offer = allowed_by([around.profile], around.workspace.config)
         self._subagents: dict[str, Agent] = {}
         self._checkpoints = Checkpoints(

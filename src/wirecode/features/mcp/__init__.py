@@ -56,7 +56,8 @@ def has_servers(workspace: "Workspace") -> bool:
 
 
 def _idle(session: SessionPorts) -> bool:
-    return not (session.option("mcp_servers", None) or has_servers(session.workspace))
+    given = session.option("mcp_servers", None) or session.option("mcp_config", None)
+    return not (given or has_servers(session.workspace))
 
 
 def _runtime(session: SessionPorts) -> Runtime:

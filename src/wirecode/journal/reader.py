@@ -53,6 +53,16 @@ class Damage(msgspec.Struct):
         )
 
 
+class Position(msgspec.Struct, kw_only=True):
+    """How far a sound log of today's version has been read."""
+
+    size: int
+    lines: int
+    spare_size: int
+    seq: int
+    numbered_alone: bool
+
+
 class Log:
     """One agent's log. Iterating yields the records not yet read, and notes any damage.
 
@@ -74,6 +84,27 @@ class Log:
         self._last: Record | None = None
         self._skipped_last = False
         self._numbered_alone = agent == MAIN  # no other log has taken a number so far
+
+    @property
+    def snapshot_path(self) -> str:
+        return f"{os.path.dirname(self.path)}/snapshot"
+
+    def position(self) -> Position:
+        return Position(
+            size=self.size,
+            lines=self.lines,
+            spare_size=self.spare_size,
+            seq=self._last.seq if self._last else 0,
+            numbered_alone=self._numbered_alone,
+        )
+
+    def skip_to(self, position: Position) -> None:
+        self.version = VERSION
+        self.size = position.size
+        self.lines = position.lines
+        self.spare_size = position.spare_size
+        self._last = Record(seq=position.seq)
+        self._numbered_alone = position.numbered_alone
 
     def __iter__(self) -> Iterator[Record]:
         # Copies are written after their lines, so each of these has its line in a growing log.

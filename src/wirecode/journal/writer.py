@@ -16,6 +16,8 @@ from wirecode.journal import reader, spare
 from wirecode.journal.files import make_folder, sync_paths
 from wirecode.journal.lines import move_tail
 
+SNAPSHOT_EVERY = 2000  # records; fewer are replayed about as fast as a snapshot is read
+
 
 def lock(folder: str) -> int:
     """Take the session's lock. The system frees it when the descriptor closes or we die."""
@@ -49,11 +51,21 @@ class Journal:
         self._current: set[str] = set()  # agents whose log is at today's version
         self._dirty: set[str] = set()
         self._syncing = asyncio.Lock()
+        self._snapshot_due: int | None = SNAPSHOT_EVERY  # a damaged log gets none
 
     def restore(self, agent: str, features: Features) -> State:
         """Replay an agent's log. The first time, note any damage and set a torn last line aside."""
         log = reader.Log(self.folder, agent)
-        state = replay(log, features) if os.path.exists(log.path) else State()
+        state = State()
+        if os.path.exists(log.snapshot_path):
+            from wirecode.journal import snapshot
+
+            state = snapshot.load(log, features)
+        cached = state.seq
+        if os.path.exists(log.path):
+            replay(log, features, state)
+        if agent == MAIN:
+            self._snapshot_due = None if log.damage else cached + SNAPSHOT_EVERY
         if log.version == reader.VERSION:
             self._current.add(agent)
         if agent not in self._restored:
@@ -137,6 +149,13 @@ class Journal:
             except BaseException:
                 self._dirty |= paths
                 raise
+
+    async def renew_snapshot(self, features: Features) -> None:
+        """Once nothing more will be appended, and if the next opening would gain by it."""
+        if self._snapshot_due and self.seq >= self._snapshot_due:
+            from wirecode.journal import snapshot
+
+            await asyncio.to_thread(snapshot.save, self.folder, features)
 
     def close(self) -> None:
         try:

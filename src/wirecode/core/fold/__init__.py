@@ -19,8 +19,10 @@ _FOLDS: dict[type[r.Record], Callable[[State, Any], None]] = {
 }
 
 
-def replay(records: Iterable[r.Record], features: Features = NO_FEATURES) -> State:
-    state = State()
+def replay(
+    records: Iterable[r.Record], features: Features = NO_FEATURES, earlier: State | None = None
+) -> State:
+    state = earlier or State()
     for record in records:
         apply(state, record, features)
     return state

@@ -72,6 +72,9 @@ class SessionLog:
             for observe in self.observers:
                 observe(record)
 
+    async def renew_snapshot(self) -> None:
+        await self._journal.renew_snapshot(self.features)
+
     def totals(self) -> dict[str, r.Totals]:
         """Of each agent that has had a model."""
         found = ((agent, self.totals_of(agent)) for agent in self._journal.agents)

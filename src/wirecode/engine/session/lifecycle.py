@@ -118,6 +118,7 @@ class SessionLifecycle:
                 self._remember()
             self._streams.close()
             self._changes.announce()
+            await self._log.renew_snapshot()
 
     async def _wind_down(self) -> None:
         driver = self._main.driver

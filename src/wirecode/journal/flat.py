@@ -1,0 +1,116 @@
+"""The state of an agent at rest, as a value that JSON can hold.
+
+Branches share their past, so each link is stored once, in a table, and is named by its row.
+"""
+
+from typing import Any, Generic, TypeVar, get_args
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from wirecode.core import records as r
+from wirecode.core.logic import Features
+from wirecode.core.state import Branch, Ledger, Link, Past, Setup, State, TurnStart, walk
+from wirecode.llm.messages import Message
+
+T = TypeVar("T")
+Rows = list[tuple[int, T, int]]  # a link's seq, item and parent. Rows count from 1; 0 is no link
+_CHAINS = ("history", "turns", "requests", "files")  # the fields of a branch that are links
+
+
+class _FlatBranch(Struct):
+    rest: Branch
+    rows: dict[str, int]  # by chain
+
+
+class FlatState(Struct, kw_only=True):
+    setup: Setup
+    ledger: Ledger
+    past: Past  # without its heads
+    heads: dict[int, _FlatBranch]
+    branch: _FlatBranch
+    inbox: dict[str, r.Input]
+    held: bool
+    seq: int
+    time: int
+    worked_at: int
+    history: Rows[Message]
+    turns: Rows[TurnStart]
+    requests: Rows[r.Input]
+    files: Rows[r.FileSeen]
+
+
+class _Table(Generic[T]):
+    """Each link has one row, which comes after its parent's."""
+
+    def __init__(self) -> None:
+        self.rows: Rows[T] = []
+        self._numbers = {id(None): 0}
+
+    def add(self, head: Link[T] | None) -> int:
+        new = []
+        for link in walk(head):
+            if id(link) in self._numbers:
+                break
+            new.append(link)
+        for link in reversed(new):
+            self.rows.append((link.seq, link.item, self._numbers[id(link.parent)]))
+            self._numbers[id(link)] = len(self.rows)
+        return self._numbers[id(head)]
+
+
+def flatten(state: State, features: Features) -> FlatState:
+    """Raises ValueError for a state that would not come back the same, as one in mid-turn."""
+    fresh = asdict(State())
+    kept = {name: getattr(state, name) for name in fresh if name in FlatState.__struct_fields__}
+    if State(**kept) != state or state.ledger.open_work or state.past.rewinding:
+        raise ValueError("the agent is not at rest")
+    tables: dict[str, _Table[Any]] = {chain: _Table() for chain in _CHAINS}
+
+    def plain(slices: dict[str, Any]) -> dict[str, Any]:
+        found: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(slices))
+        if _typed(found, features) != slices:
+            raise ValueError("a feature's slice does not survive JSON")
+        return found
+
+    def flat(branch: Branch) -> _FlatBranch:
+        rest = replace(branch, features=plain(branch.features), **dict.fromkeys(_CHAINS))
+        rows = {chain: table.add(getattr(branch, chain)) for chain, table in tables.items()}
+        return _FlatBranch(rest, rows)
+
+    kept["ledger"] = replace(state.ledger, features=plain(state.ledger.features))
+    kept["past"] = replace(state.past, heads={})
+    kept["branch"] = flat(state.branch)
+    heads = {seq: flat(head) for seq, head in state.past.heads.items()}
+    return FlatState(heads=heads, **kept, **{chain: each.rows for chain, each in tables.items()})
+
+
+def unflatten(flat: FlatState, features: Features) -> State:
+    links = {chain: _linked(getattr(flat, chain)) for chain in _CHAINS}
+
+    def whole(branch: _FlatBranch) -> Branch:
+        chains = {chain: links[chain][branch.rows[chain]] for chain in _CHAINS}
+        return replace(branch.rest, features=_typed(branch.rest.features, features), **chains)
+
+    kept = {name: value for name, value in asdict(flat).items() if name in State.__struct_fields__}
+    kept["ledger"] = replace(flat.ledger, features=_typed(flat.ledger.features, features))
+    kept["past"] = replace(flat.past, heads={seq: whole(head) for seq, head in flat.heads.items()})
+    kept["branch"] = whole(flat.branch)
+    return State(**kept)
+
+
+def _linked(rows: Rows[T]) -> list[Link[T] | None]:
+    links: list[Link[T] | None] = [None]
+    for seq, item, parent in rows:
+        links.append(Link(seq, item, links[parent]))
+    return links
+
+
+def _typed(slices: dict[str, Any], features: Features) -> dict[str, Any]:
+    """Each as the `S` of its feature's `Logic[S]`."""
+    return {
+        logic.name: msgspec.convert(slices[logic.name], get_args(logic.__orig_bases__[0])[0])  # type: ignore[attr-defined]
+        for logic in features.all
+        if logic.name in slices
+    }

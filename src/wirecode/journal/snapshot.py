@@ -1,0 +1,88 @@
+"""A cache of the main agent's state, so that a long session opens without replaying all of it.
+
+It is plain data. It is used only by the code and the features that made it, and only while the
+log and its spare copy still begin with the bytes that it was made from.
+"""
+
+import os
+import sys
+import zlib
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from wirecode.core import fold, state
+from wirecode.core.errors import WirecodeError
+from wirecode.core.logic import Features
+from wirecode.core.state import State
+from wirecode.journal import reader, spare
+from wirecode.journal.files import write_private
+from wirecode.journal.flat import FlatState, flatten, unflatten
+from wirecode.journal.lines import CHUNK
+from wirecode.journal.stamps import code_stamp
+from wirecode.llm import messages
+
+LONGEST_HEADER = 4096  # bytes
+MOST_GROWTH = 4  # how many times the size of its log a state may have
+_UNUSABLE = (OSError, ValueError, TypeError, LookupError, RecursionError, zlib.error)
+
+
+class _Header(Struct):
+    """The first line. The compressed state follows."""
+
+    maker: str
+    position: reader.Position
+    log_crc: int
+    spare_crc: int
+
+
+def load(log: reader.Log, features: Features) -> State:
+    """The state to replay the rest of an unread `log` on; an empty one if there is no cache."""
+    with suppress(*_UNUSABLE), open(log.snapshot_path, "rb") as file:
+        header = msgspec.json.decode(file.readline(LONGEST_HEADER), type=_Header)
+        if header == _header(log, header.position, features):
+            most = MOST_GROWTH * min(header.position.size, os.path.getsize(log.path))
+            packed = zlib.decompressobj()
+            text = packed.decompress(file.read(most), most)
+            if packed.eof:  # so its checksum was right
+                found = unflatten(msgspec.json.decode(text, type=FlatState), features)
+                log.skip_to(header.position)
+                return found
+    return State()
+
+
+def save(folder: str, features: Features) -> None:
+    """Bring the cache up to date from the log alone. A damaged log gets none."""
+    log = reader.Log(folder)
+    with suppress(WirecodeError, *_UNUSABLE):
+        replayed = fold.replay(log, features, load(log, features))
+        if log.damage or log.torn or log.uncopied or log.version != reader.VERSION:
+            return
+        flat = flatten(replayed, features)
+        text = msgspec.json.encode(flat)
+        if msgspec.json.decode(text, type=FlatState) == flat:
+            header = msgspec.json.encode(_header(log, log.position(), features))
+            write_private(log.snapshot_path, header + b"\n" + zlib.compress(text, 1), sync=False)
+
+
+def _header(log: reader.Log, position: reader.Position, features: Features) -> _Header:
+    logics = (sys.modules[type(logic).__module__] for logic in features.all)
+    modules = (state, fold, reader, messages, *logics)
+    stamp = code_stamp(*(os.path.dirname(module.__file__ or "") for module in modules))
+    return _Header(
+        maker=" ".join([stamp, *(logic.name for logic in features.all)]),
+        position=position,
+        log_crc=_crc(log.path, position.size),
+        spare_crc=_crc(spare.path_beside(log.path), position.spare_size),
+    )
+
+
+def _crc(path: str, size: int) -> int:
+    """Of a file's first `size` bytes."""
+    crc = 0
+    with open(path, "rb") as file:
+        while size > 0 and (chunk := file.read(min(size, CHUNK))):
+            crc = zlib.crc32(chunk, crc)
+            size -= len(chunk)
+    return crc

@@ -22,10 +22,7 @@ def decoder(types: Iterable[type[Event]]) -> Callable[[bytes | msgspec.Raw], Any
     """Decodes these types, and any other as `Unknown`. Raises ValueError for a damaged line."""
     known = {kind.__struct_config__.tag: kind for kind in types}
     # Preparing a type is slow, and a session has few of them, so each is added when it is met.
-    met: set[type[Event]] = {
-        StepBegin,
-        Deliver,
-    }  # a lone type would not need its tag
+    met: set[type[Event]] = {StepBegin, Deliver}  # a lone type would not need its tag
     decode_met = _decoder_of(met)
 
     def decode(line: bytes | msgspec.Raw) -> Any:

@@ -82,8 +82,9 @@ def flatten(state: State, features: Features) -> FlatState:
     kept["ledger"] = replace(state.ledger, features=plain(state.ledger.features))
     kept["past"] = replace(state.past, heads={})
     kept["branch"] = flat(state.branch)
-    heads = {seq: flat(head) for seq, head in state.past.heads.items()}
-    return FlatState(heads=heads, **kept, **{chain: each.rows for chain, each in tables.items()})
+    kept["heads"] = {seq: flat(head) for seq, head in state.past.heads.items()}
+    kept |= {chain: table.rows for chain, table in tables.items()}
+    return FlatState(**kept)
 
 
 def unflatten(flat: FlatState, features: Features) -> State:

@@ -40,14 +40,14 @@ class Connection:
         self._env = env
         self._held: dict[str, _Held] = {}
         self._closing = AsyncExitStack()
-        self._ports = AppPorts(
+        ports = AppPorts(
             home=app.home, env=env, workspace=self._workspace, on_close=self._closing.callback
         )
         self._handlers = Handlers(
             partial(handlers_of, self, app),
             lambda: handlers_of(self._app_api()),
             self._other_app_handlers,
-            *(partial(feature.app_methods, self._ports) for feature in app.features),
+            *(partial(feature.app_methods, ports) for feature in app.features),
         )
 
     def handler(self, session: str, method: str) -> Handler | None:
@@ -97,7 +97,7 @@ class Connection:
     def _other_app_handlers(self) -> dict[str, Handler]:
         from wirecode.engine.api.table import app_handlers
 
-        return app_handlers(self._app, self._cwd, self._ports, self._closing)
+        return app_handlers(self._app, self._cwd, self._env, self._workspace, self._closing)
 
     def _session_handlers(self, session: Session, cwd: str) -> Handlers:
         attendance = partial(self._attendance, session.id)

@@ -1,7 +1,7 @@
 """The handlers for one client, by the name of their method, besides those in `essentials.py`."""
 
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 
 from wirecode.core import records as r
 from wirecode.engine.api.app import AppApi
@@ -22,30 +22,35 @@ from wirecode.engine.api.trust import TrustApi
 from wirecode.engine.api.undo import UndoApi
 from wirecode.engine.api.work import WorkApi
 from wirecode.engine.app.app import App
-from wirecode.engine.feature import AppPorts, Handler
+from wirecode.engine.feature import Handler
+from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.session.session import Session
 from wirecode.journal import catalog
 
 
 def app_handlers(
-    app: App, cwd: str, ports: AppPorts, closing: AsyncExitStack
+    app: App,
+    cwd: str,
+    env: Mapping[str, str],
+    workspace: Callable[..., AbstractAsyncContextManager[Workspace]],
+    closing: AsyncExitStack,
 ) -> dict[str, Handler]:
     """`closing` is left when the client goes."""
 
     def find(id: str) -> str:
         return catalog.find(app.home, cwd, id, app.logic)
 
-    doctor = DoctorApi(app, cwd, ports.env)
+    doctor = DoctorApi(app, cwd, env)
     closing.push_async_callback(doctor.close)
-    logins = LoginsApi(app.home, ports.env)
+    logins = LoginsApi(app.home, env)
     closing.push_async_callback(logins.login_cancel)
     return handlers_of(
         doctor,
         logins,
         StoredExportApi(find, app.logic),
         StoredApi(home=app.home, cwd=cwd, find_folder=find, features=app.logic),
-        CloneApi(ports.workspace),
-        TrustApi(ports.workspace),
+        CloneApi(workspace),
+        TrustApi(workspace),
     )
 
 

@@ -1,6 +1,5 @@
 """MCP: the tools and prompts of outside servers. With none configured, no client is loaded."""
 
-import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from wirecode.engine.feature import (
     Runtime,
     SessionPorts,
 )
+from wirecode.features.mcp.presence import has_servers
 
 if TYPE_CHECKING:
     from wirecode.engine.feature import Workspace
@@ -46,13 +46,6 @@ def _commands(session: SessionPorts, states: "States") -> list[Command]:
         return await commands.configure(session, states, text)
 
     return [Command(SHOW, show), Command(CONFIGURE, configure)]
-
-
-def has_servers(workspace: "Workspace") -> bool:
-    """Whether any file or plugin may name one."""
-    of_plugins = any(active.plugin.servers for active in workspace.plugins)
-    own_file = os.path.exists(f"{workspace.home}/mcp.json")
-    return bool(workspace.project.mcp_files) or of_plugins or own_file
 
 
 def _idle(session: SessionPorts) -> bool:

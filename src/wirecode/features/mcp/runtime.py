@@ -11,7 +11,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.events import Waiting
 from wirecode.core.views import CommandInfo, ServerState
 from wirecode.engine.feature import Command, Handler, Runtime, SessionPorts
-from wirecode.features.mcp import has_servers
+from wirecode.features.mcp.presence import has_servers
 from wirecode.llm.messages import Json
 
 if TYPE_CHECKING:

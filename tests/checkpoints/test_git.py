@@ -6,6 +6,7 @@ import pytest
 from wirecode.checkpoints import git as repository
 from wirecode.core.errors import WirecodeError
 from wirecode.host.local import LocalHost
+from wirecode.worktrees import branches
 
 
 @pytest.fixture
@@ -64,7 +65,7 @@ async def test_outside_a_repository(host, work, tmp_path):
     assert await repository.branch(host, str(work)) == ""
     assert await repository.list_files(host, str(work)) == [".env", "src/é\n.py"]
     with pytest.raises(WirecodeError, match="not a git repository"):
-        await repository.add_worktree(host, str(work), str(tmp_path / "tree"), "child")
+        await branches.add_worktree(host, str(work), str(tmp_path / "tree"), "child")
 
 
 async def test_listed_files_are_those_not_ignored(host, work, git):
@@ -76,22 +77,22 @@ async def test_listed_files_are_those_not_ignored(host, work, git):
 
 async def test_work_in_a_worktree_ends_up_on_its_branch(host, work, git, tmp_path):
     tree = tmp_path / "a tree"
-    base = await repository.add_worktree(host, str(work), str(tree), "wirecode/child")
+    base = await branches.add_worktree(host, str(work), str(tree), "wirecode/child")
     assert base == git("rev-parse", "HEAD").strip()
-    assert await repository.finish_worktree(host, str(tree), base, "Nothing") == ""
+    assert await branches.finish_worktree(host, str(tree), base, "Nothing") == ""
     (tree / "a").write_text("1\n")
     (tree / "new").write_text("1\n")
-    assert await repository.add_worktree(host, str(work), str(tree), "wirecode/child") == base
-    summary = await repository.finish_worktree(host, str(tree), base, "It's done")
+    assert await branches.add_worktree(host, str(work), str(tree), "wirecode/child") == base
+    summary = await branches.finish_worktree(host, str(tree), base, "It's done")
     assert "2 files changed" in summary
     assert "without its git filter; add it again before pushing: new: filter: x" in summary
     for _ in range(2):
-        await repository.remove_worktree(host, str(work), str(tree))
+        await branches.remove_worktree(host, str(work), str(tree))
     assert not tree.exists()
     assert git("log", "-1", "--format=%s", "wirecode/child") == "It's done\n"
     assert (work / "a").read_text() == "0\n"
     for _ in range(2):
-        assert await repository.add_worktree(host, str(work), str(tree), "wirecode/child") == base
+        assert await branches.add_worktree(host, str(work), str(tree), "wirecode/child") == base
         assert (tree / "new").read_text() == "1\n"
         shutil.rmtree(tree)
 

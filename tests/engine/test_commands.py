@@ -25,7 +25,7 @@ from wirecode.testing import Call
         "/permission never": "The modes are",
         "/auto maybe": 'not "maybe"',
         "/add-dir": "Name the folder",
-        "/diff all": '"all" is not a number of turns.',
+        "/diff all": '"all" names no changes.',
         "/undo": "There is nothing to undo.",
         "/undo 1 everything": "Use /undo N",
         "/redo 2": "has no argument",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import msgspec
 from msgspec.structs import replace
 
+from wirecode.config.checkouts import main_checkout
 from wirecode.config.files import FOLDERS, is_personal, line, mistake, read
 from wirecode.config.load import check, parse, parse_toml
 from wirecode.config.schema import Config, Hook, Rule
@@ -15,6 +16,7 @@ from wirecode.core.actions import Mode
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted
 from wirecode.host.base import Host
+from wirecode.host.paths import within
 
 if TYPE_CHECKING:
     from wirecode.config.claude_settings import Settings
@@ -40,6 +42,15 @@ class Project(msgspec.Struct, frozen=True):
     servers_off: list[str] = []  # those in `.mcp.json` that these files reject
     loaded: list[str] = []  # these two are for the user
     passed_over: list[str] = []
+    origin: str | None = None  # of a worktree of ours, which shares that checkout's trust
+
+    @property
+    def trusted_as(self) -> str:
+        return self.origin or self.root
+
+    def digest_of(self, text: str) -> str:
+        """The same for the same configuration in every checkout that shares the trust."""
+        return _hash(text.replace(self.root, self.trusted_as))
 
 
 async def find_root(host: Host, cwd: str) -> str:
@@ -85,6 +96,7 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
         if each.unused:
             unused.append(f"{', '.join(each.unused)} in {path}: only its rules and hooks are read")
     found = Project(root, cwd=cwd, warnings=warnings, passed_over=unused, servers_off=servers_off)
+    found = replace(found, origin=await _origin(host, home, root))
     # Its other rules only tighten, so they need no trust and a change to them does not end it.
     loosening = {path: each for path, each in settings.items() if each.allowing or each.hooks}
     if not (files or loosening):
@@ -104,9 +116,9 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
         scripts = await named_scripts(host, hooks, root=root, cwd=cwd)
         shown += map(repr, scripts.items())
         commands += [f"script {path}, as it is now" for path in scripts]
-    digest = _hash(repr(files) + "".join(shown))
+    digest = found.digest_of(repr(files) + "".join(shown))
     found = replace(found, digest=digest, commands=list(map(line, commands)))
-    if not has_mark(home, root, digest):
+    if not has_mark(home, found, digest):
         why = "they wait for `wirecode trust`"
         waiting = [f"the allow rules and hooks in {path}: {why}" for path in loosening]
         return replace(found, needs_trust=True, passed_over=waiting + unused)
@@ -126,6 +138,13 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
             if each.hooks
         ],
     )
+
+
+async def _origin(host: Host, home: str, root: str) -> str | None:
+    """The repository's first checkout, if `root` is a worktree that Wirecode made of it."""
+    if not within(root, await host.realpath(f"{home}/worktrees")):
+        return None
+    return await main_checkout(host, root)
 
 
 async def _claude_settings(host: Host, folders: list[str]) -> "dict[str, Settings]":
@@ -163,15 +182,15 @@ async def python_files(host: Host, folder: str) -> tuple[list[str], list[str]]:
 
 def trust(home: str, project: Project) -> None:
     if project.digest:
-        add_mark(home, project.root, project.digest)
+        add_mark(home, project, project.digest)
 
 
-def has_mark(home: str, root: str, digest: str) -> bool:
-    return os.path.exists(f"{_marks(home, root)}/{digest}")
+def has_mark(home: str, project: Project, digest: str) -> bool:
+    return os.path.exists(f"{_marks(home, project)}/{digest}")
 
 
-def add_mark(home: str, root: str, digest: str) -> None:
-    marks = _marks(home, root)
+def add_mark(home: str, project: Project, digest: str) -> None:
+    marks = _marks(home, project)
     try:
         os.makedirs(home, 0o700, exist_ok=True)
         os.makedirs(marks, 0o700, exist_ok=True)
@@ -185,7 +204,7 @@ def revoke(home: str, project: Project) -> None:
     import shutil
 
     with suppress(FileNotFoundError):
-        shutil.rmtree(_marks(home, project.root))
+        shutil.rmtree(_marks(home, project))
 
 
 def frozen_paths(root: str, cwd: str) -> list[str]:
@@ -290,8 +309,8 @@ def _describe(server: Any) -> str:
     return shlex.join(map(str, words)) + others
 
 
-def _marks(home: str, root: str) -> str:
-    return f"{home}/trust/{_hash(repr(root))}"
+def _marks(home: str, project: Project) -> str:
+    return f"{home}/trust/{_hash(repr(project.trusted_as))}"
 
 
 def _hash(text: str) -> str:

@@ -8,6 +8,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from wirecode.config.checkouts import git_file
 from wirecode.config.files import decode, is_personal
 from wirecode.config.load import check, parse_toml
 from wirecode.config.misspelt_rules import refuse_misspelt
@@ -91,33 +92,14 @@ async def _projects(host: Host, root: str, cwd: str) -> dict[str, tuple[str, ...
     return projects
 
 
-async def main_checkout(host: Host, root: str) -> str:
-    """The checkout that `root` is a worktree of, if that one says so too; otherwise `root`."""
-    link = (await _text(host, f"{root}/.git")).removeprefix("gitdir: ").removesuffix("\n")
-    entry = posixpath.join(root, link)
-    main, is_worktree, name = entry.rpartition("/.git/worktrees/")
-    if not is_worktree or "/" in name:
-        return root
-    back = posixpath.join(entry, (await _text(host, f"{entry}/gitdir")).removesuffix("\n"))
-    is_known = await host.realpath(back) == await host.realpath(f"{root}/.git")
-    return await host.realpath(main) if is_known else root
-
-
 async def _original(host: Host, root: str) -> str | None:
     """The checkout on the same machine that `root` is a worktree or a clone of."""
-    link = (await _text(host, f"{root}/.git")).removeprefix("gitdir: ")
+    link = (await git_file(host, f"{root}/.git")).removeprefix("gitdir: ")
     main, is_worktree, _ = link.rpartition("/.git/worktrees/")
     if is_worktree:
         return await host.realpath(posixpath.join(root, main))
-    if origin := re.search(_LOCAL_ORIGIN, await _text(host, f"{root}/.git/config")):
+    if origin := re.search(_LOCAL_ORIGIN, await git_file(host, f"{root}/.git/config")):
         with suppress(OSError):  # a remote that is out of reach is no checkout of ours
             if await host.stat(f"{origin[1]}/.git"):
                 return await host.realpath(origin[1])
     return None
-
-
-async def _text(host: Host, path: str) -> str:
-    try:
-        return (await host.read(path, 0, 65_536)).decode(errors="surrogateescape")
-    except OSError:  # it is absent, or a folder
-        return ""

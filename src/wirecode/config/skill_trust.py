@@ -4,20 +4,18 @@ They are kept apart from the project's other configuration, so that editing a sk
 switch off the project's hooks and servers.
 """
 
-import hashlib
-
 from msgspec.structs import replace
 
-from wirecode.config import project
+from wirecode.config.project import Project, has_mark
 from wirecode.config.skills import Skill
 
 
-def mark(skill: Skill) -> str:
+def mark(skill: Skill, project: Project) -> str:
     """It covers the text too, whose commands those rules let run."""
-    return hashlib.sha256(repr((skill.path, skill.allowed, skill.body)).encode()).hexdigest()
+    return project.digest_of(repr((skill.path, skill.allowed, skill.body)))
 
 
-def as_trusted(skill: Skill, home: str, root: str) -> Skill:
-    if project.has_mark(home, root, mark(skill)):
+def as_trusted(skill: Skill, home: str, project: Project) -> Skill:
+    if has_mark(home, project, mark(skill, project)):
         return skill
     return replace(skill, allowed=(), untrusted=True)

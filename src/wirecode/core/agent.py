@@ -147,6 +147,7 @@ def _recover(state: State, trigger: e.Recover, features: Features) -> list[r.Rec
     if closes:
         records += _cancel(state, e.Cancel(work.CRASHED), features)
     if running and isinstance(running.step, Thinking):
-        records.append(r.StepFailed(r.Failure("INTERRUPTED", "The reply was lost in a crash.")))
+        how = "when the session moved" if state.handed_over else "in a crash"
+        records.append(r.StepFailed(r.Failure("INTERRUPTED", f"The reply was lost {how}.")))
     goes_on = trigger.resume and not (running and running.stopping)
     return [*records, *calls.recover(state, trigger, goes_on), *work.recover(state, trigger)]

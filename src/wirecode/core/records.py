@@ -149,6 +149,10 @@ class HostingUpdate(Record, tag="session.hosted"):
     hosting: Hosting | None  # None once the session runs outside a server
 
 
+class HandedOver(Record, tag="session.handed_over"):
+    """The process leaves the open work to another, at a moment when no call is running."""
+
+
 class Recovered(Record, tag="session.recovered"):
     """A new process takes up what a crash left open."""
 

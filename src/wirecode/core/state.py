@@ -270,6 +270,7 @@ class State(Struct):
     branch: Branch = field(default_factory=Branch)
     inbox: dict[str, r.Input] = {}
     held: bool = False
+    handed_over: bool = False  # what is open was left on purpose, and not by a crash
     turn: Turn | None = None
     calls: dict[str, Call] = {}  # in call order
     asks: dict[str, Ask] = {}

@@ -111,6 +111,18 @@ def latest_turns(state: State, features: Features, count: int) -> set[int]:
     return set(turns_since(state, latest[-1].seq if latest else 0)) - restored_turns(state)
 
 
+def turns_by_prompt(state: State, features: Features) -> dict[int, set[int]]:
+    """Each prompt's turn, oldest first, with those that followed before the next prompt."""
+    firsts = {point.turn for point in points(state, features)}
+    groups: dict[int, set[int]] = {}
+    group: set[int] = set()
+    for turn in turns_since(state, 0):
+        if turn in firsts:
+            group = groups[turn] = set()
+        group.add(turn)
+    return groups
+
+
 class StepBack(Struct, frozen=True):
     """One prompt that a rewind can take back."""
 

@@ -29,6 +29,7 @@ class Options(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tr
     skills_dirs: tuple[str, ...] = ()
     plugin_dirs: tuple[str, ...] = ()
     add_dirs: tuple[str, ...] = ()
+    worktree: bool | str = False  # a new one, or the one with this name, which is made if need be
     sandbox: bool = False
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
@@ -283,6 +284,58 @@ class Replaced(Struct, kw_only=True):
     redo: bool
     turns: tuple[int, ...]
     paths: tuple[str, ...] | None  # None if they are no longer stored
+
+
+DiffKind = Literal["session", "working", "branch", "commit", "worktree"]
+
+
+class FileDiff(Struct, kw_only=True):
+    path: str  # from the project's root
+    status: Literal["added", "modified", "deleted", "renamed"]
+    old_path: str | None  # before a rename
+    added: int  # lines
+    removed: int
+    binary: bool
+    patch: str  # as git prints it
+
+
+class Diff(Struct, kw_only=True):
+    about: str  # what has changed, such as "the working tree"
+    files: list[FileDiff]
+    added: int
+    removed: int
+    notes: list[str]  # on what is left out
+
+
+class Worktree(Struct, frozen=True, kw_only=True):
+    name: str
+    path: str
+    branch: str | None
+    origin: str  # the checkout that it came from, and that a merge writes to
+
+
+class Merged(Struct, kw_only=True):
+    """What a merge did, or would do. With any conflict it does nothing."""
+
+    name: str
+    into: str
+    applied: bool = False
+    files: list[str] = []
+    marked: list[str] = []  # among `files`: with conflict markers, as was asked for
+    conflicts: dict[str, str] = {}  # each with its cause
+
+
+class LiveSession(Struct, kw_only=True):
+    """A session that some process has open."""
+
+    id: str
+    state: Literal["waiting", "interrupted", "running", "idle"]
+    cwd: str
+    title: str
+    since: int  # the time from which on it has been in that state
+    asks: list[str] = []  # what it waits for, a line each
+    pid: int
+    hosted: bool  # by the server, so that any client can join it
 
 
 class ModelInfo(Struct, kw_only=True):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # a client that only decodes a feature's records loads none o
     from wirecode.config.instructions import Instructions
     from wirecode.engine.services.workspace import Workspace as Workspace
     from wirecode.tools.base import Tool
+    from wirecode.worktrees.trees import Worktrees as Worktrees  # see `Workspace.worktrees`
 
 Handler = Callable[..., Any]
 Findings = AsyncIterator[tuple[Level, str]]

@@ -16,7 +16,7 @@ from wirecode.core.logic import Features
 from wirecode.core.state import State
 from wirecode.core.text import to_json
 from wirecode.core.views import SessionInfo
-from wirecode.journal.files import write_private
+from wirecode.journal.files import make_folder, write_private
 from wirecode.journal.reader import Log
 
 LARGEST_CACHE = 65_536  # bytes
@@ -28,6 +28,27 @@ class _Cached(msgspec.Struct):
     size: int  # of the log that it describes
     info: SessionInfo
     version: Literal[2]  # an earlier cache lacks some of the facts
+
+
+class Opening(msgspec.Struct, kw_only=True):
+    """Says who has a session open, for as long as the session's lock is held."""
+
+    folder: str
+    pid: int
+    hosted: bool
+    seq: int  # of its latest record then
+
+
+def mark_open(home: str, opening: Opening) -> None:
+    with contextlib.suppress(OSError):  # a full disk is reported where it matters
+        make_folder(f"{home}/live")
+        path = f"{home}/live/{os.path.basename(opening.folder)}"
+        write_private(path, to_json(opening), sync=False)
+
+
+def mark_closed(home: str, id: str) -> None:
+    with contextlib.suppress(OSError):
+        os.unlink(f"{home}/live/{id}")
 
 
 def workdir_key(cwd: str) -> str:

@@ -42,7 +42,12 @@ class AppMethods(Remote):
 
     @method()
     async def fork_session(
-        self, id: str = "", *, at: int | None = None, model: str = "", worktree: bool = False
+        self,
+        id: str = "",
+        *,
+        at: int | None = None,
+        model: str = "",
+        worktree: bool | str = False,
     ) -> str:
         """Copy a session up to the record numbered `at`, and return the copy's id."""
 
@@ -101,6 +106,32 @@ class AppMethods(Remote):
     @method(only_waits=True)
     async def check_out(self, name: str, *, repo: str, ref: str = "") -> str:
         """Internal. Clone afresh into the home's `batches/checkouts/NAME`; return the commit."""
+
+    @method()
+    async def live_sessions(self) -> list[views.LiveSession]:
+        """Internal. The sessions that any process has open, those that wait for an answer first."""
+
+    @method(indivisible=True)
+    async def create_worktree(
+        self, name: str | None = None, *, present: bool = False, cwd: str = ""
+    ) -> views.Worktree:
+        """Internal. From HEAD, or with the `present` files, of the repository around `cwd`."""
+
+    @method()
+    async def list_worktrees(self, *, cwd: str = "") -> list[views.Worktree]:
+        """Internal. Those that Wirecode has made of the repository."""
+
+    @method(only_waits=True)
+    async def worktree_diff(self, name: str, *, cwd: str = "") -> views.Diff:
+        """Internal. All that a worktree has changed since it began, committed or not."""
+
+    @method(only_waits=True)
+    async def preview_merge(self, name: str, *, cwd: str = "") -> views.Merged:
+        """Internal. What a session's `merge_worktree` would do now."""
+
+    @method(indivisible=True)
+    async def remove_worktree(self, name: str, *, force: bool = False, cwd: str = "") -> str | None:
+        """Internal. Refuses to lose work. Returns its branch, if that has commits and so stays."""
 
     @method()
     async def models(self) -> list[str]:
@@ -259,6 +290,13 @@ class SessionMethods(Remote):
         """Go on with the turn and queue that a crash left; False if it left none."""
 
     @method(only_waits=True)
+    async def suspend(self) -> None:
+        """Internal. Wait until no call runs, then stop so that another process can `recover`.
+
+        Nothing is cancelled but background commands. The session can then only be closed.
+        """
+
+    @method(only_waits=True)
     async def _idle(self) -> views.Result:
         """Wait until no turn, queue, goal or background agent is running."""
 
@@ -406,6 +444,33 @@ class SessionMethods(Remote):
     @method()
     async def diff(self, turns: Count = 0) -> str:
         """What the last `turns` prompts changed in the files; all of them for 0."""
+
+    @method(only_waits=True)
+    async def changes(
+        self,
+        of: views.DiffKind = "session",
+        *,
+        turns: Count = 0,
+        turn: int | None = None,
+        ref: str | None = None,
+    ) -> views.Diff:
+        """Internal. A diff by file. `ref` is a branch's base, a commit or a worktree's name.
+
+        A session's is of its last `turns` prompts, or of the one prompt that began this `turn`.
+        """
+
+    @method()
+    async def worktree(self) -> views.Worktree | None:
+        """Internal. The worktree of Wirecode's that this session works in, if any."""
+
+    @method(indivisible=True)
+    async def merge_worktree(
+        self, name: str | None = None, *, markers: bool = False, prompt: str = ""
+    ) -> views.Merged:
+        """Internal. Merge a worktree, by default this one, into the checkout that it came from.
+
+        That is a turn of this session, which shows as `prompt` and which a rewind takes back.
+        """
 
     @method()
     async def export(self, format: views.ExportFormat = "markdown") -> bytes:

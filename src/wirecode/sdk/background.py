@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 
 from wirecode.core.errors import WirecodeError
+from wirecode.host.paths import within
 from wirecode.journal.files import make_folder
 from wirecode.rpc import unix
 from wirecode.sdk.harness import Harness
@@ -33,6 +34,18 @@ async def running_server() -> Harness:
                     started = _start(harness.home, log)
                 await asyncio.sleep(0.01)
     raise WirecodeError("NO_SERVER", f"The server did not start. See {log}.")
+
+
+async def is_hosted(id: str, worktree: str | bool | None) -> bool:
+    """Whether the server has this session open, where "" is the folder's latest."""
+    with suppress(WirecodeError):
+        async with Harness.connect() as server:
+            hosted = [each for each in await server.live_sessions() if each.hosted]
+            if worktree:
+                trees = [each for each in await server.list_worktrees() if each.name == worktree]
+                return any(within(each.cwd, tree.path) for each in hosted for tree in trees)
+            return await server.find_session(id) in {each.id for each in hosted}
+    return False
 
 
 def _start(home: str, log: str) -> subprocess.Popen[bytes]:

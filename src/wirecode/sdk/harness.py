@@ -120,6 +120,12 @@ class Harness(AppMethods):
         """
         return await self._open(id, after, on_event, on_approval, on_question, options)
 
+    def need_same_version(self) -> None:
+        """Internal. The events of another release's server might not be ours."""
+        if self._version != __version__:
+            stale = f"The server is Wirecode {self._version}, not {__version__}."
+            raise WirecodeError("VERSION", f"{stale} End it with `wirecode serve --stop`.")
+
     async def _open(
         self,
         id: str | None,
@@ -129,9 +135,7 @@ class Harness(AppMethods):
         on_question: QuestionHandler | None,
         options: dict[str, Any],
     ) -> Session:
-        if self._version != __version__:  # its events might not be ours
-            stale = f"The server is Wirecode {self._version}, not {__version__}."
-            raise WirecodeError("VERSION", f"{stale} End it with `wirecode serve --stop`.")
+        self.need_same_version()
         # Wirecode's own front ends also follow items, beginning with the latest `past_items`.
         on_item: ItemListener | None = options.pop("on_item", None)
         past_items: int = options.pop("past_items", 0)

@@ -13,6 +13,7 @@ OWN = (
     CommandInfo("new", "start a new session", aliases=("clear",)),
     CommandInfo("sessions", "open another session", aliases=("resume",)),
     CommandInfo("copy", "copy the last answer, or its last code block", words=("code",)),
+    CommandInfo("detach", "leave, and let the turn go on in the background"),
     CommandInfo("exit", "leave; the session can be resumed", aliases=("quit", "q")),
 )
 
@@ -27,6 +28,8 @@ ACTIONS = {
     "sessions": "sessions.switch",
     "copy": "reports.copy",
     "exit": "sessions.leave",
+    "detach": "detach.detach",
+    "diff": "changes.diff",
     "title": "settings.title",
     "add-dir": "settings.add_dir",
     "undo": "undo.undo",

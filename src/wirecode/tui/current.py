@@ -155,6 +155,8 @@ class CurrentSession:
         options = self.options | attended
         if id is None:
             return await self._harness.create_session(on_event=follow, **options | self.chosen)
+        if self._session:  # one that is picked later has a folder of its own
+            options.pop("worktree", None)
         if "mode" in self.chosen:  # the flag has been overruled, so a stored mode holds
             options.pop("mode", None)
         with self._dialogs.waiting("Reading the session"):

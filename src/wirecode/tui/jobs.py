@@ -30,6 +30,8 @@ class Jobs:
     def __init__(self, show_error: Callable[[Exception], None], refresh: Refresh) -> None:
         self.ended: asyncio.Future[int | Exception] = asyncio.get_running_loop().create_future()
         self.wants_demo = False  # once the UI has ended
+        self.outlasting: asyncio.Task[None] | None = None  # goes on if the terminal is lost
+        self.detached = False  # the server has taken the session over
         self._show_error = show_error
         self._refresh = refresh
         self._tasks: set[asyncio.Task[None]] = set()

@@ -13,7 +13,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
 from wirecode.tui import style
 from wirecode.tui.actions.scope import ActionScope
-from wirecode.tui.ui import Ui
+from wirecode.tui.ui import HUNG_UP, Ui
 
 LAUNCHED = "launched"  # a file in the home, once the first launch has made its offer
 
@@ -57,10 +57,12 @@ async def launch(
         ui.jobs.spawn(ui.frames.run())
         ui.jobs.spawn(_start(ui, id, pick, prompt, is_demo=bool(banner)))
         outcome = await ui.jobs.ended
+        if ui.jobs.outlasting and outcome == HUNG_UP:
+            await asyncio.wait([ui.jobs.outlasting])
         ui.draft.history.add(ui.draft.editor.value)  # a draft is work too
         status = ui.current.status
         if status and status.title and not banner:  # the demo keeps no session
-            command = "attach" if harness.connected else "-S"
+            command = "attach" if harness.connected or ui.jobs.detached else "-S"
             ui.scrollback.note(f"To go on: wirecode {command} {status.id}")
     finally:
         try:

@@ -23,6 +23,7 @@ RECORDS = frozenset(
         r.QueueHold,
         r.TurnStopping,
         r.TurnEnded,
+        r.HandedOver,
         r.Recovered,
     }
 )
@@ -48,6 +49,8 @@ def apply(state: State, record: r.Record, features: Features) -> None:
             turn.stopping = record
         case r.TurnEnded():
             _end(state, record)
+        case r.HandedOver():
+            state.handed_over = True
         case r.Recovered(attendance):
             _recovered(state, attendance)
 
@@ -125,7 +128,8 @@ def _end(state: State, record: r.TurnEnded) -> None:
 def _recovered(state: State, attendance: r.Attendance | None) -> None:
     if span := state.past.open_span:
         span.silent_since = undo.silent_since(state, span)
-        span.crashed = True
+        span.crashed = span.crashed or not state.handed_over
+    state.handed_over = False
     if attendance is None:
         return
     for summary in state.ledger.turns.values():

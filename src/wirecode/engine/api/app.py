@@ -53,7 +53,15 @@ class AppApi:
         return await asyncio.to_thread(lambda: list(islice(found, limit)))
 
     @served
-    async def fork_session(self, id: str, *, at: int | None, model: str, worktree: bool) -> str:
+    async def live_sessions(self) -> list[views.LiveSession]:
+        from wirecode.journal.live import live_sessions
+
+        return await asyncio.to_thread(live_sessions, self._home, self._app.logic)
+
+    @served
+    async def fork_session(
+        self, id: str, *, at: int | None, model: str, worktree: bool | str
+    ) -> str:
         from wirecode.engine.app.fork import fork
 
         chosen = None

@@ -63,6 +63,8 @@ class Connection:
         if options.ephemeral and id is not None:
             problem = "--ephemeral is for a new session, and this one is stored already."
             raise WirecodeError("INVALID", problem)
+        if options.worktree:
+            return await self._open_in_worktree(id, options, cwd)
         if id is None:
             prefix = catalog.EPHEMERAL if options.ephemeral else ""
             folder = catalog.new_folder(self._app.home, cwd, prefix + os.urandom(6).hex())
@@ -74,6 +76,17 @@ class Connection:
             self._held[session.id] = _Held(self._session_handlers(session, cwd))
         self._held[session.id].holds[hold.number] = (hold, options.attendance)
         return views.Opened(session.id, session.log.seq, hold.notices, hold=hold.number)
+
+    async def _open_in_worktree(
+        self, id: str | None, options: views.Options, cwd: str
+    ) -> views.Opened:
+        from wirecode.engine.app.apart import in_worktree
+
+        moving = in_worktree(options, id=id, home=self._app.home, env=self._env, cwd=cwd)
+        async with moving as (there, notices):
+            opened = await self.open_session(id, there)
+        opened.notices = notices + opened.notices
+        return opened
 
     @served
     async def close_session(self, id: str, hold: int | None) -> int:
@@ -122,8 +135,9 @@ class Connection:
         return tuple(sorted({each for _, attendance in holds for each in attendance}))
 
     @asynccontextmanager
-    async def _workspace(self, ssh: str = "") -> AsyncIterator[Workspace]:
-        workspace = await open_workspace(self._app.home, self._env, self._cwd, ssh)
+    async def _workspace(self, ssh: str = "", cwd: str = "") -> AsyncIterator[Workspace]:
+        folder = os.path.realpath(os.path.join(self._cwd, cwd))
+        workspace = await open_workspace(self._app.home, self._env, folder, ssh)
         try:
             yield workspace
         finally:

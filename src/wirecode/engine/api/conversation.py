@@ -78,6 +78,10 @@ class ConversationApi:
             return await self._lifecycle.recover(self._attendance())
 
     @served
+    async def suspend(self) -> None:
+        await self._lifecycle.suspend(self._queue.order)
+
+    @served
     async def idle(self) -> Result:
         async with self._queue.order:
             pass  # whatever was sent before this call has been accepted now

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from wirecode.core import records as r
 from wirecode.engine.api.app import AppApi
 from wirecode.engine.api.asks import AsksApi
+from wirecode.engine.api.changes import ChangesApi
 from wirecode.engine.api.checkouts import CloneApi, OutcomeApi
 from wirecode.engine.api.commands.runner import CommandsApi
 from wirecode.engine.api.commands.scope import CommandScope
@@ -21,6 +22,7 @@ from wirecode.engine.api.stored import StoredApi
 from wirecode.engine.api.trust import TrustApi
 from wirecode.engine.api.undo import UndoApi
 from wirecode.engine.api.work import WorkApi
+from wirecode.engine.api.worktrees import WorktreesApi
 from wirecode.engine.app.app import App
 from wirecode.engine.feature import Handler
 from wirecode.engine.services.workspace import Workspace
@@ -51,6 +53,7 @@ def app_handlers(
         StoredApi(home=app.home, cwd=cwd, find_folder=find, features=app.logic),
         CloneApi(workspace),
         TrustApi(workspace),
+        WorktreesApi(lambda cwd: workspace(cwd=cwd)),
     )
 
 
@@ -87,12 +90,14 @@ def session_handlers(
     )
     work = WorkApi(session.workers.tasks, session.workers.commands, session.queue.order)
     exports = ExportApi(session.log.folder, around.logic)
+    changes = ChangesApi(session)
     scope = CommandScope(
         cwd=cwd,
         now=around.clock.now,
         notice=session.feed.notice,
         workspace=around.workspace,
         app=app,
+        changes=changes,
         conversation=conversation,
         exports=exports,
         logins=LoginsApi(around.workspace.home, around.workspace.env),
@@ -114,7 +119,7 @@ def session_handlers(
     lending = LendingApi(
         clients=session.clients, user_tools=session.user_tools, buffers=session.buffers
     )
-    handlers = handlers_of(outcome, lending)
+    handlers = handlers_of(outcome, lending, changes)
     handlers |= handlers_of(exports)
     for runtime in session.runtimes:
         handlers |= runtime.methods()

@@ -23,7 +23,7 @@ class TrustApi:
             found = workspace.project
             allowances = await _allowances(workspace)
         marks = _marks(workspace, allowances)
-        missing = any(not project.has_mark(workspace.home, found.root, each) for each in marks)
+        missing = any(not project.has_mark(workspace.home, found, each) for each in marks)
         return views.ProjectTrust(
             root=found.root,
             digest="+".join(marks),
@@ -42,7 +42,7 @@ class TrustApi:
         if digest != "+".join(marks):
             raise WirecodeError("TRUST", "The configuration changed after it was shown.")
         for mark in marks:
-            project.add_mark(workspace.home, workspace.project.root, mark)
+            project.add_mark(workspace.home, workspace.project, mark)
 
 
 def _marks(workspace: Workspace, allowances: dict[str, str]) -> list[str]:
@@ -61,4 +61,5 @@ async def _allowances(workspace: Workspace) -> dict[str, str]:
         workspace.config.extra_skill_dirs,
         only_project=True,
     )
-    return {mark(each): line(each.allowance) for each in found.values() if each.allowed}
+    allowing = [each for each in found.values() if each.allowed]
+    return {mark(each, workspace.project): line(each.allowance) for each in allowing}

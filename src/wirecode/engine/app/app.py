@@ -1,6 +1,7 @@
 """The app scope: one home folder, its features, and the sessions that are open in this process."""
 
 import asyncio
+import os
 from collections.abc import Mapping, Sequence
 from weakref import WeakValueDictionary
 
@@ -14,6 +15,7 @@ from wirecode.engine.app.opening import Opener
 from wirecode.engine.feature import Feature
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.session.session import Session
+from wirecode.journal import catalog
 
 PER_CLIENT = ("approvals", "questions", "keep_mode", "needs_model")
 
@@ -70,6 +72,10 @@ class App:
                         await self._discard(folder, env, cwd)
                     raise
                 notices = opener.notices
+                opening = catalog.Opening(
+                    folder=folder, pid=os.getpid(), hosted=self.hosted, seq=session.log.seq
+                )
+                catalog.mark_open(self.home, opening)
             return Hold(session, session.audience.join(options.attendance), notices)
 
     async def release(self, hold: Hold) -> None:
@@ -81,6 +87,7 @@ class App:
     async def close_unused(self, id: str) -> None:
         async with self._lock(id):
             if id in self.sessions and (self._closing or not self.in_use(self.sessions[id])):
+                catalog.mark_closed(self.home, id)
                 session = self.sessions.pop(id)
                 await session.lifecycle.close()
                 if session.around.options.ephemeral:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from wirecode.checkpoints import git
 from wirecode.checkpoints.store import Pair, Store
 from wirecode.core import fork as pure
 from wirecode.core import records as r
@@ -29,7 +28,7 @@ class _Files(Struct, frozen=True):
 
 
 async def fork(
-    original: Stored, *, at: int | None, model: Model | None, worktree: bool, time: int
+    original: Stored, *, at: int | None, model: Model | None, worktree: bool | str, time: int
 ) -> str:
     """Takes no lock, so the original may be running. Returns the copy's id."""
     last = last_seq(original.folder)
@@ -53,7 +52,8 @@ async def fork(
             store = (await open_store(workspace, original.id, now.setup.cwds)).for_session(id)
             if worktree:
                 files = _files_at(whole, at, then, now) if at else _Files()
-                there = await _add_worktree(workspace, store, id, files)
+                name = worktree if isinstance(worktree, str) else None
+                there = await _add_worktree(workspace, store, id=id, name=name, files=files)
                 added += _moved(then, id, there)
                 if not then.setup.ssh:
                     destination = catalog.new_folder(original.home, there, id)
@@ -95,19 +95,21 @@ def _files_at(whole: list[r.Record], at: int, then: State, now: State) -> _Files
     return _Files(now.past.spans[begun - 1].after, [(b.source, b.target) for b in rewinds])
 
 
-async def _add_worktree(workspace: Workspace, store: Store, id: str, files: _Files) -> str:
+async def _add_worktree(
+    workspace: Workspace, store: Store, *, id: str, name: str | None, files: _Files
+) -> str:
     """Returns the workspace's own folder in the new worktree."""
-    host = workspace.host
-    branch = f"wirecode/{id}"
-    tree = await host.realpath(f"{workspace.host_home}/worktrees/{id}")
-    await git.add_worktree(host, store.root, tree, branch)
-    try:
+
+    async def fill(tree: str) -> None:
         snapshot = (await store.snapshot()).id if files.snapshot is None else files.snapshot
         await store.checkout(snapshot, tree, files.restores)
-        await store.share(store_folder(workspace, tree))
+
+    worktrees = workspace.worktrees()
+    path = None if name else f"{workspace.host_home}/worktrees/{id}"
+    try:
+        tree = await worktrees.create(name or id, fill=fill, path=path)
     except BaseException:
-        await git.remove_worktree(host, store.root, tree, branch)
         await store.forget()
         raise
-    there = os.path.normpath(f"{tree}/{os.path.relpath(workspace.cwd, store.root)}")
-    return there if await host.stat(there) else tree
+    await store.share(store_folder(workspace, tree.path))
+    return await worktrees.folder_in(tree.path)

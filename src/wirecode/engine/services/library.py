@@ -45,7 +45,7 @@ async def load_library(
         if skill.in_project and skill.allowed:
             from wirecode.config.skill_trust import as_trusted
 
-            found_skills[name] = as_trusted(skill, workspace.home, workspace.project.root)
+            found_skills[name] = as_trusted(skill, workspace.home, workspace.project)
     found_profiles, about_profiles = await profiles.discover(*where, config.extra_agent_dirs)
     sections = []
     about_plugins = []

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable
 
-from wirecode.config.rule_files import RuleFile, main_checkout, rule_files, toml_rules
+from wirecode.config.checkouts import main_checkout
+from wirecode.config.rule_files import RuleFile, rule_files, toml_rules
 from wirecode.engine.services.workspace import Workspace
 from wirecode.journal.catalog import workdir_key
 from wirecode.permissions.book import RuleBook, ToolNames

@@ -20,6 +20,7 @@ from wirecode.permissions.patterns import read_pattern
 
 if TYPE_CHECKING:
     from wirecode.plugins.plugin import Active
+    from wirecode.worktrees.trees import Worktrees
 
 
 class Workspace(Struct, kw_only=True):
@@ -45,6 +46,12 @@ class Workspace(Struct, kw_only=True):
     def host_home(self) -> str:
         """Our folder on the workspace's machine."""
         return self.home if self.host is self.local else f"{self.host.home}/.wirecode"
+
+    def worktrees(self, cwd: str | None = None) -> Worktrees:
+        """Those of the repository around `cwd`, by default the workspace's own folder."""
+        from wirecode.worktrees.trees import Worktrees
+
+        return Worktrees(host=self.host, home=self.host_home, cwd=cwd or self.cwd)
 
     def extend(self, settings: Config, tools: Iterable[str]) -> None:
         self.added_tools += tools

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack
 from wirecode.core import agent as machine
 from wirecode.core import effects as e
 from wirecode.core import records as r
+from wirecode.core import undo
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.feature import Runtime
 from wirecode.engine.services.changes import Changes
@@ -99,6 +100,32 @@ class SessionLifecycle:
         await self._main.driver.submit(e.Cancel(reason, hold=True, all_work=True))
         await self.wake(resume=False)
         await self._main.driver.until(lambda: not self.working)
+
+    async def suspend(self, order: asyncio.Lock) -> None:
+        """Stop at a moment from which a recovery goes on without loss. `order` bars rewinds."""
+        driver = self._main.driver
+        while True:
+            await driver.until(self._can_be_left)
+            async with order:
+                if not self._can_be_left():
+                    continue
+                if self.working:
+                    driver.append(r.HandedOver())
+                for agent in (self._main, *self._subagents.values()):
+                    agent.driver.shut()
+                return await self._log.sync()
+
+    def _can_be_left(self) -> bool:
+        """A request can be sent again and a call that waits can rejoin, but no other can."""
+        states = [agent.state for agent in (self._main, *self._subagents.values())]
+        calls = (call for state in states for call in state.calls.values())
+        work = self._log.main.ledger.open_work.values()
+        return not self.working or not (
+            any(call.phase == "running" and not call.rejoins for call in calls)
+            or any(each.kind == "shell" or each.phase == "reporting" for each in work)
+            or undo.closing(self._log.main)
+            or self._main.driver.stalled
+        )
 
     async def close(self) -> None:
         """Cancel what runs, keeping what it got to, and release everything."""

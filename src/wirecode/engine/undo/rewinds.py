@@ -58,11 +58,20 @@ class Rewinds:
         return undo.points(self._state, self._log.features)
 
     async def diff(self, turns: int) -> str:
-        latest = undo.latest_turns(self._state, self._log.features, turns)
-        if not undo.spans_of(self._state, latest):
+        return await self._patch(undo.latest_turns(self._state, self._log.features, turns))
+
+    async def diff_of(self, turn: int) -> str:
+        """Of the one prompt that began this turn."""
+        by_prompt = undo.turns_by_prompt(self._state, self._log.features)
+        if turn not in by_prompt:
+            raise WirecodeError("INVALID", f"No prompt of this conversation began turn {turn}.")
+        return await self._patch(by_prompt[turn])
+
+    async def _patch(self, turns: set[int]) -> str:
+        if not undo.spans_of(self._state, turns):
             return ""
         async with self._store_lock:
-            return await (await self._reading(lost=False)).patch(latest)
+            return await (await self._reading(lost=False)).patch(turns)
 
     async def rewind(
         self,

@@ -10,6 +10,7 @@ from wirecode.core import agent as agent_machine
 from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core import retries, totals, undo
+from wirecode.core.errors import WirecodeError
 from wirecode.core.history import last_reply
 from wirecode.core.state import StateView, Work
 from wirecode.core.work import CRASHED
@@ -21,7 +22,6 @@ from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.models import Models
 from wirecode.engine.services.targets import ToolTargets
 from wirecode.engine.services.workspace import Workspace
-from wirecode.engine.work import worktrees
 from wirecode.llm.messages import Text
 from wirecode.tools.base import ToolError
 
@@ -62,7 +62,7 @@ class Subagents:
         base = ""
         if tree := work.spawned.worktree:
             parent_cwd = self._log.state(work.owner).setup.cwd
-            base = await worktrees.make(self._workspace, parent_cwd, tree)
+            base = await self._workspace.worktrees(parent_cwd).ensure(tree)
         if _input_id(work) not in self._log.state(work.id).ledger.inputs:
             await self._halt(work, CRASHED)  # an earlier assignment may have been left open
             await self._instruct(await self._settled_in(work), work)
@@ -95,9 +95,7 @@ class Subagents:
             lines += [f"reason: {work.reason}", work.spawned.resume_hint]
         if (tree := work.spawned.worktree) and (work.base or await self._workspace.host.stat(tree)):
             await self._targets.release(await self._workspace.host.realpath(tree))
-            lines.append(
-                await worktrees.collect(self._workspace, tree, work.base, work.description)
-            )
+            lines.append(await self._collect(work, tree))
         lines += ["[summary]" if work.status == "completed" else "[partial result]", answer]
         for runtime in self._runtimes:
             child = AgentRef(work.id, StateView(state))
@@ -106,6 +104,20 @@ class Subagents:
         return e.Reported(
             "\n".join(lines), used and replace(used, changed=totals.changed_files(state))
         )
+
+    async def _collect(self, work: Work, tree: str) -> str:
+        """Leave the work on its branch, and say what changed."""
+        from wirecode.worktrees.trees import branch_of
+
+        worktrees = self._workspace.worktrees()
+        try:
+            began_at = await worktrees.ensure(tree)  # a crash may have come later
+            base = work.base or began_at
+            summary = await worktrees.shelve(tree, base=base, message=work.description)
+        except (WirecodeError, OSError) as error:
+            summary = f"Its work could not be collected, and is left in {tree}: {error}"
+        branch = branch_of(tree.rpartition("/")[2])
+        return f"branch: {branch}\n{summary}" if summary else "It changed nothing."
 
     def _is_idle(self, work: Work) -> bool:
         return not agent_machine.conversing(self._log.state(work.id), self._log.features)
@@ -139,7 +151,7 @@ class Subagents:
         if profile.model:
             model = await self._models.resolve(profile.model)
         tree = await self._tree(work)
-        cwd = await worktrees.folder_in(self._workspace, tree) if tree else self._workspace.cwd
+        cwd = await self._workspace.worktrees().folder_in(tree) if tree else self._workspace.cwd
         limits = replace(self._log.main.ledger.limits, min_answer=SHORTEST_REPORT, screened=False)
         settings = child.settings(model=model, cwd=cwd, limits=limits)
         await child.driver.log(*settings, *retries.inherited(parent, child.state.setup))

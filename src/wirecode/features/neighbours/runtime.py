@@ -62,7 +62,7 @@ class Neighbours(Runtime):
             self._named.add(id)
             warnings.append(
                 f"Another session, {id}, is working in this folder, so you may change each other's "
-                "files. `wirecode session fork --worktree` gives a session its own copy."
+                "files. `/fork --worktree` or `wirecode --worktree` gives a session its own copy."
             )
         return warnings
 

@@ -32,6 +32,8 @@ async def fork(scope: ActionScope, text: str) -> None:
     result = await engine.result_of(scope, f"/fork {text}")
     await scope.current.open(result.session)
     scope.scrollback.announce(f"This is a fork. /sessions {original} goes back.")
+    if where := result.data.get("worktree"):
+        scope.scrollback.note(where, str)
 
 
 async def leave(scope: ActionScope, _: str) -> None:

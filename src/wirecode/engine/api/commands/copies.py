@@ -9,11 +9,24 @@ from wirecode.engine.api.commands.scope import CommandScope
 
 
 async def fork(scope: CommandScope, text: str) -> CommandResult:
-    if text:
-        raise WirecodeError("USAGE", "/fork has no argument. See `wirecode session fork --help`.")
+    worktree: bool | str
+    match text.replace("=", " ", 1).split():
+        case []:
+            worktree = False
+        case ["--worktree"]:
+            worktree = True
+        case ["--worktree", name]:
+            worktree = name
+        case _:
+            raise WirecodeError("USAGE", "Use /fork, or /fork --worktree [NAME].")
     original = scope.reports.kernel_status().id
-    copy = await scope.app.fork_session(original, at=None, model="", worktree=False)
-    return CommandResult(text=f"Session {copy} is a fork of {original}.", session=copy)
+    copy = await scope.app.fork_session(original, at=None, model="", worktree=worktree)
+    said = f"Session {copy} is a fork of {original}."
+    if not worktree:
+        return CommandResult(text=said, session=copy)
+    tree = await scope.workspace.worktrees().find(copy if worktree is True else worktree)
+    where = f"It works in the worktree {tree.name}, at {tree.path}. /merge brings its changes back."
+    return CommandResult(text=f"{said} {where}", session=copy, data={"worktree": where})
 
 
 async def export(scope: CommandScope, name: str) -> CommandResult:

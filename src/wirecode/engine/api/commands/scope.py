@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from wirecode.engine.api.app import AppApi
+from wirecode.engine.api.changes import ChangesApi
 from wirecode.engine.api.conversation import ConversationApi
 from wirecode.engine.api.exports import ExportApi
 from wirecode.engine.api.logins import LoginsApi
@@ -21,6 +22,7 @@ class CommandScope(Struct, frozen=True, kw_only=True):
     notice: Callable[[str], None]  # tells the user something before the command has ended
     workspace: Workspace
     app: AppApi
+    changes: ChangesApi
     conversation: ConversationApi
     exports: ExportApi
     logins: LoginsApi

@@ -8,6 +8,7 @@ from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.feature import Command
 
 EFFORTS = ("off", "low", "medium", "high", "xhigh", "max")
+CHANGES = ("working", "branch", "commit", "worktree")
 
 HELP = CommandInfo("help", "list the commands")
 
@@ -22,7 +23,7 @@ COMMANDS = {
     "settings.title": CommandInfo("title", "name this session", aliases=("rename",)),
     "undo.undo": CommandInfo("undo", "take back turns, with their changes to files"),
     "undo.redo": CommandInfo("redo", "take back the last undo"),
-    "copies.fork": CommandInfo("fork", "go on in a copy of this session"),
+    "copies.fork": CommandInfo("fork", "go on in a copy of this session", words=("--worktree",)),
     "conversation.compact": CommandInfo("compact", "summarise the history; say what to keep"),
     "reports.usage": CommandInfo("usage", "tokens, cache hits and cost, by agent"),
     "reports.context": CommandInfo("context", "what fills the model's window"),
@@ -37,7 +38,10 @@ COMMANDS = {
     ),
     "settings.auto": CommandInfo("auto", "never ask; deny rules still hold"),
     "tasks.tasks": CommandInfo("tasks", "read or stop background tasks"),
-    "undo.diff": CommandInfo("diff", "what this session, or its last N turns, changed"),
+    "changes.diff": CommandInfo(
+        "diff", "what this session, its last N turns or the branch changed", words=CHANGES
+    ),
+    "changes.merge": CommandInfo("merge", "bring a worktree's changes back", words=("--markers",)),
     "conversation.init": CommandInfo("init", "write an AGENTS.md for this project"),
     "copies.export": CommandInfo(
         "export", "write the session to a .md or .html file", aliases=("export-md",)
@@ -52,7 +56,7 @@ COMMANDS = {
 }
 
 # The terminal UI does these itself. From any other client, they must not reach the model.
-TERMINAL_ONLY = ("new", "clear", "sessions", "resume", "copy", "exit", "quit", "q")
+TERMINAL_ONLY = ("new", "clear", "sessions", "resume", "copy", "detach", "exit", "quit", "q")
 
 
 def kernel_commands(scope: CommandScope) -> list[Command]:

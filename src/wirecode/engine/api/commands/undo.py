@@ -1,10 +1,9 @@
-"""Commands that show and take back what turns did."""
+"""Commands that take back what turns did."""
 
 import asyncio
 import re
 import shlex
 
-from wirecode.checkpoints.git import readable
 from wirecode.core.errors import WirecodeError
 from wirecode.core.figures import dotted, span
 from wirecode.core.text import counted, one_line
@@ -13,12 +12,6 @@ from wirecode.engine.api.commands.scope import CommandScope
 
 MOST_NAMED = 20  # of the files in one line
 USAGE = "Use /undo N, /undo N files or /undo N conversation. Add `only PATH...` to choose files."
-
-
-async def diff(scope: CommandScope, text: str) -> CommandResult:
-    if changes := readable(await scope.undo.diff(_turns(text or "0"))):
-        return CommandResult(diff=changes)
-    return CommandResult(text="No finished turn has changed a file.")
 
 
 async def undo(scope: CommandScope, text: str) -> CommandResult:

@@ -6,6 +6,7 @@ from wirecode.checkpoints import git
 from wirecode.checkpoints.git import quote
 from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Host
+from wirecode.worktrees import branches
 
 
 class _Submodule(Struct, frozen=True):
@@ -48,7 +49,7 @@ async def finish(host: Host, tree: str, *, base: str, branch: str, message: str)
         script = f"git rev-parse -q --verify {quote(f'{base}:{each.name}')} || echo {each.commit}"
         began_at = (await git.run(host, tree, script)).strip()
         inner = await finish(host, path, base=began_at, branch=branch, message=message)
-        if own := await git.finish_worktree(host, path, began_at, message):
+        if own := await branches.finish_worktree(host, path, began_at, message):
             if not await _is_linked(host, path):
                 problem = f"the changes in {each.name} are in a repository inside the worktree"
                 raise WirecodeError("WORKTREE_FAILED", problem)
@@ -57,13 +58,20 @@ async def finish(host: Host, tree: str, *, base: str, branch: str, message: str)
     return "".join(summaries)
 
 
-async def remove(host: Host, tree: str) -> None:
-    """Each repository must forget its worktree before the folder that holds them all goes."""
+async def linked(host: Host, tree: str) -> list[str]:
+    """The paths of those that `check_out` has filled, at any depth."""
+    found = []
     for each in await _listed(host, tree):
         path = f"{tree}/{each.name}"
         if await host.stat(f"{path}/.git") and await _is_linked(host, path):
-            await remove(host, path)
-            await git.remove_worktree(host, path, path)
+            found += [each.name, *(f"{each.name}/{inner}" for inner in await linked(host, path))]
+    return found
+
+
+async def remove(host: Host, tree: str) -> None:
+    """Each repository must forget its worktree before the folder that holds them all goes."""
+    for name in reversed(await linked(host, tree)):
+        await branches.remove_worktree(host, f"{tree}/{name}", f"{tree}/{name}")
 
 
 async def _is_linked(host: Host, path: str) -> bool:

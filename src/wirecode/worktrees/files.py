@@ -1,0 +1,111 @@
+"""A checkout's files as git sees them, read and written without touching its index."""
+
+from collections.abc import Collection, Mapping
+
+from msgspec import Struct
+
+from wirecode.checkpoints import git
+from wirecode.checkpoints.git import feed, quote
+from wirecode.host.base import Host
+
+Entry = str  # a path's mode and object, as in "100644 e69de29..."
+Listing = dict[str, Entry]  # by path
+REPOSITORY = "160000"
+
+# The copy of the index spares git from reading the files that have not changed.
+SPARE_INDEX = """
+scratch=$(mktemp -d); trap 'rm -rf "$scratch"' EXIT
+index=$(git rev-parse --git-path index)
+[ ! -e "$index" ] || cp -p "$index" "$scratch/index"
+export GIT_INDEX_FILE="$scratch/index"
+"""
+_KINDS = """for each; do
+  if [ -L "$each" ] || [ -f "$each" ]; then printf f
+  elif [ -d "$each" ] && [ -w "$each" ]; then printf d
+  elif [ -e "$each" ]; then printf x
+  else printf %s -; fi
+done"""
+
+
+def blob(entry: Entry) -> str:
+    return entry[7:]
+
+
+def is_regular(entry: Entry | None) -> bool:
+    return entry is not None and entry.startswith("100")
+
+
+def is_repository(entry: Entry | None) -> bool:
+    return entry is not None and entry.startswith(REPOSITORY)
+
+
+def index_lines(entries: Mapping[str, Entry]) -> str:
+    """Shell that puts these entries into the index."""
+    rows = (f"{entry}\t{path}" for path, entry in entries.items())
+    return feed(rows, "git update-index -z --index-info")
+
+
+class Checkout(Struct, frozen=True):
+    """The top folder of one repository's files."""
+
+    host: Host
+    root: str
+
+    async def run(self, script: str) -> str:
+        return await git.run(self.host, self.root, script)
+
+    async def listing(self, commit: str) -> Listing:
+        found = {}
+        for row in (await self.run(f"git ls-tree -r -z {quote(commit)}")).split("\0")[:-1]:
+            facts, _, path = row.partition("\t")
+            mode, _, name = facts.split()
+            found[path] = f"{mode} {name}"
+        return found
+
+    async def present(self, *, strict: bool = True) -> Listing:
+        """Every file that is not ignored, as it is now. Their content goes into the repository.
+
+        Unless `strict`, what git cannot read is left out.
+        """
+        return await self._indexed(
+            "git add -A\n" if strict else "git add -A --ignore-errors || :\n"
+        )
+
+    async def look(self, paths: Collection[str]) -> Listing:
+        """These files and links as they are now, ignored or not. None may lie past a link."""
+        update = feed(paths, "git update-index --add --remove --replace -z --stdin")
+        indexed = await self._indexed(update) if paths else {}
+        return {path: indexed[path] for path in paths if path in indexed}
+
+    async def _indexed(self, script: str) -> Listing:
+        found = {}
+        for row in (await self.run(f"{SPARE_INDEX}{script}git ls-files -sz")).split("\0")[:-1]:
+            facts, _, path = row.partition("\t")
+            found[path] = facts.rpartition(" ")[0]
+        return found
+
+    async def kinds(self, paths: Collection[str]) -> dict[str, str]:
+        """By path: "f" for a file or link, "d" for a writable folder, "-" for nothing, else "x"."""
+        script = feed((f"./{path}" for path in paths), f"xargs -0 sh -c {quote(_KINDS)} sh")
+        return dict(zip(paths, await self.run(script) if paths else "", strict=True))
+
+    async def files_below(self, folder: str) -> set[str]:
+        found = await self.run(f"find {quote(f'./{folder}')} ! -type d -print0")
+        return {path.removeprefix("./") for path in found.split("\0")[:-1]}
+
+    async def text(self, entry: Entry | None) -> str:
+        return await self.run(f"git cat-file blob {blob(entry)} || :") if entry else ""
+
+    async def write(self, entries: Mapping[str, Entry | None]) -> None:
+        """Give each path this content, or delete it and the folders that it leaves empty."""
+        gone = [f"./{path}" for path, entry in entries.items() if entry is None]
+        there = {path: entry for path, entry in entries.items() if entry}
+        folders = sorted({path[2:].rpartition("/")[0] for path in gone} - {""})
+        script = [
+            SPARE_INDEX,
+            feed(gone, "xargs -0 rm -f"),
+            feed(folders, "xargs -0 rmdir -p -- 2>/dev/null || :"),
+            index_lines(there),
+            feed(there, "git checkout-index -f -z --stdin"),
+        ]
+        await self.run("".join(script))

@@ -1,0 +1,81 @@
+"""Leaving in the middle of a turn, and coming back."""
+
+import json
+import signal
+
+import pytest
+
+from tests.support import bash, git, logged, wait_for
+from wirecode.core import records as r
+
+
+@pytest.fixture
+def server(wirecode):
+    yield
+    wirecode("serve", "--stop")
+
+
+def approve(ui, made):
+    ui.until(lambda: "1. Yes" in ui.visible or "1 Yes" in ui.visible)
+    ui.press("1")
+    ui.until(made.exists)
+
+
+def test_a_turn_goes_on_after_its_terminal_has_closed(
+    terminal, wirecode, server, model, work, home
+):
+    waits = "echo ran >>count; until [ -e go ]; do sleep 0.02; done; echo finished"
+    model.script = lambda request: (
+        [bash(waits), bash("touch second")][len(request.results)]
+        if len(request.results) < 2
+        else "All done."
+    )
+    ui = terminal()
+    ui.idle()
+    ui.send("work", "until")
+    approve(ui, work / "count")
+    ui.send("/detach", "You can close this terminal")
+    ui.process.send_signal(signal.SIGHUP)
+    (work / "go").touch()
+    ui.ended()
+
+    def waiting():
+        return [s for s in json.loads(wirecode("agents", "--json").stdout) if s["asks"]]
+
+    (live,) = wait_for(waiting)
+    assert (live["hosted"], live["asks"]) == (True, ["Bash touch second"])
+    again = terminal("-c")
+    approve(again, work / "second")
+    again.see("All done.")
+    assert (work / "count").read_text() == "ran\n" and "finished" in model.requests[-1].results[0]
+    assert not any(each.note for each in logged(home, r.Checkpoint))
+
+
+def test_a_reply_that_is_arriving_is_asked_for_again(terminal, server, model, home):
+    held = model.hold("half of it")
+    model.add("all of it")
+    ui = terminal()
+    ui.idle()
+    ui.send("work", "half of")
+    ui.send("/detach", "wirecode attach")
+    assert ui.ended() == 0
+    held.release()
+    (ended,) = wait_for(lambda: logged(home, r.TurnEnded))
+    assert ended.status == "completed"
+
+
+def test_a_long_diff_is_summed_up_and_paged(terminal, work):
+    git(work, "init", "-q")
+    for name in "ab":
+        (work / name).write_text("".join(f"{name} line {n}\n" for n in range(60)))
+    ui = terminal()
+    ui.idle()
+    ui.send("/diff working", "2 files, +120", "a line 0", "q closes")
+    assert "a line 59" not in ui.text
+    ui.press(" ")
+    ui.see("a line 59")
+    ui.press("G")
+    ui.see("b line 59")
+    ui.press("q")
+    ui.lose("b line 59")
+    assert "2 files, +120" in ui.text

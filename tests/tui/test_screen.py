@@ -139,3 +139,23 @@ def test_resizing_and_suspending_leave_one_input_box_and_the_whole_transcript(
         assert "❯ hello\n\n◆ The answer." in tmux("capture-pane", "-p", "-S", "-")
     finally:
         tmux("kill-session")
+
+
+def test_keys_are_painted_before_the_engine_has_loaded_and_none_is_lost(terminal, model):
+    model.add("Heard.")
+    ui = terminal()
+    ui.press("early wors", "\x7f", "d", "Left", "l")
+    ui.see("❯ early world")
+    ui.send("", "Heard.")
+    assert model.requests[0].user_texts[0].startswith("early world")
+    assert ui.text.count("/help lists") == 1
+    assert ui.output.index("❯".encode()) < ui.output.index(b"\x1b[?1004h")
+
+
+def test_a_prompt_on_the_command_line_opens_the_ui_and_a_mistyped_command_does_not(terminal, model):
+    model.add("Fixed.")
+    terminal("--yolo", "fix the bug").see("❯ fix the bug", "Fixed.", "Ask for anything")
+    ui = terminal("doctr")
+    assert ui.ended() == 1
+    assert ui.text.startswith("error: ") and "did you mean doctor?" in ui.text
+    assert "─" not in ui.text and len(model.requests) == 1

@@ -15,6 +15,7 @@ from wirecode.cli.terminal import reserve_stdout
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
 
+USAGE = "wirecode [TEXT | -p TEXT] [-c | -S [ID]] [options]\n       wirecode COMMAND ..."
 NEED_PRINT = {
     "--output-format": "output_format",
     "--output-schema": "schema_file",
@@ -25,7 +26,8 @@ NEED_PRINT = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "wirecode [-p TEXT] [-c | -S [ID]] [options]\n       wirecode COMMAND ..."
+    parser.usage = USAGE
+    parser.set_defaults(opening="")  # the prompt without -p, which `main` tells from a command
     parser.epilog = "commands:\n" + "\n".join(f"  {n:<13}{s}" for n, (_, s) in COMMANDS.items())
     add = parser.add_argument
     add("-V", "--version", action="version", version=f"wirecode {__version__}")
@@ -115,7 +117,7 @@ async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Promp
         from wirecode.tui.launch import launch
 
         async with harness:
-            return await launch(harness, id, options, pick=args.session == "")
+            return await launch(harness, id, options, pick=args.session == "", prompt=args.opening)
     format = flags.output_format(args)
     return await run_headless(
         harness, id, options, format=format, job=prompt.send, pipe_is_open=prompt.pipe_is_open

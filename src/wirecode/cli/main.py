@@ -32,6 +32,15 @@ COMMANDS = {
     "completion": ("cli.completion", "print a shell completion script"),
 }
 WITHOUT_COMMAND = ("cli.chat", "A coding agent for the terminal.")
+PRINTING = ("help", "--help", "--version", "--prompt")
+# Other agents' commands, which must not become prompts.
+THEIR_COMMANDS = {
+    "exec": "-p TEXT",
+    "resume": "--resume",
+    "fork": "session fork",
+    "version": "--version",
+}
+LIKENESS = 0.75  # from which a word counts as a mistyped command or flag
 
 
 def main() -> None:
@@ -45,6 +54,8 @@ def main() -> None:
     except OSError as error:
         code = 141 if isinstance(error, BrokenPipeError) else _fail(error)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails
+    finally:
+        _clear_the_way()
     gc.freeze()  # a last collection would only delay the exit
     sys.exit(code)
 
@@ -71,6 +82,10 @@ def _run(argv: list[str]) -> int:
         return 0
     if sys.platform == "win32":
         sys.exit("error: Wirecode needs Linux or macOS. On Windows, run it in WSL.")
+    if _opens_the_ui(argv):
+        from wirecode.tui import early
+
+        early.begin()
     if sys.platform == "darwin":
         from wirecode.host.limits import allow_more_files
 
@@ -99,7 +114,9 @@ def _run(argv: list[str]) -> int:
     gc.enable()
     try:
         args, extra = parser.parse_known_args(argv[1:] if name else argv)
-        if extra:
+        if name is None and args.prompt is None and (opening := _opening(extra)):
+            args.opening = opening
+        elif extra:
             parser.error(_unexpected(extra[0], name, parser.format_help()))
         if name is None and args.folder is not None:
             enter_folder(args.folder)
@@ -119,6 +136,35 @@ def _run(argv: list[str]) -> int:
         return _fail(error)
 
 
+def _opens_the_ui(argv: list[str]) -> bool:
+    """A guess, made before the parser has loaded. A wrong no only delays the first paint."""
+    for word in argv:
+        short_flags = word if word.startswith("-") and not word.startswith("--") else ""
+        if word in COMMANDS or word.partition("=")[0] in PRINTING or {*short_flags} & {*"phV"}:
+            return False
+    return os.isatty(0)
+
+
+def _clear_the_way() -> None:
+    """Remove an input line that was painted for a UI which did not come."""
+    if early := sys.modules.get("wirecode.tui.early"):
+        early.give_back()
+
+
+def _opening(words: list[str]) -> str | None:
+    """The prompt to open the UI with. A word that may be meant as a command needs `--` first."""
+    match words:
+        case ["--", text]:
+            return text
+        case [text] if not text.startswith("-") and text not in THEIR_COMMANDS:
+            if " " in text:
+                return text
+            import difflib
+
+            return None if difflib.get_close_matches(text, COMMANDS, 1, LIKENESS) else text
+    return None
+
+
 def _unexpected(word: str, command: str | None, help: str) -> str:
     """What someone who typed a word that has no place probably meant."""
     import difflib
@@ -128,15 +174,18 @@ def _unexpected(word: str, command: str | None, help: str) -> str:
     said = f"unexpected argument {word!r}"
     if word in COMMANDS and not command:
         return f"{said}: a command comes first, as in `wirecode {word} ...`"
-    if close := difflib.get_close_matches(word.partition("=")[0], known, 1, 0.75):
+    if word in THEIR_COMMANDS and not command:
+        return f"{said}: here that is `wirecode {THEIR_COMMANDS[word]}`"
+    if close := difflib.get_close_matches(word.partition("=")[0], known, 1, LIKENESS):
         return f"{said}: did you mean {close[0]}?"
     if command or word.startswith("-"):
         return said
-    return f'{said}: a prompt goes in quotes, as in `wirecode -p "fix the test"`'
+    return f'{said}: a prompt goes in quotes, all as one, as in `wirecode [-p] "fix the test"`'
 
 
 def _fail(error: Exception) -> int:
     from wirecode.cli.terminal import say
 
+    _clear_the_way()
     say(f"error: {error}")
     return 1

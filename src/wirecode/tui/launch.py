@@ -8,10 +8,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from wirecode import __version__
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
-from wirecode.tui import style
+from wirecode.tui import early
 from wirecode.tui.actions.scope import ActionScope
 from wirecode.tui.ui import HUNG_UP, Ui
 
@@ -50,8 +49,7 @@ async def launch(
     logging.root.addHandler(notes := _Notes(ui.scrollback.warn))
     ui.screen.enter()
     try:
-        about = style.dim(f"{__version__} · /help lists the keys")
-        ui.frames.draw([f"{style.accent('Wirecode')} {about}"])
+        ui.frames.draw([early.HEADER])
         if banner:
             ui.scrollback.note(banner, str)
         ui.jobs.spawn(ui.frames.run())

@@ -8,6 +8,7 @@ from binascii import b2a_base64
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from wirecode.tui import early
 from wirecode.tui.keys import TOGETHER_S, Decoder, Key
 from wirecode.tui.style import RESET, cells, fit, label
 from wirecode.tui.theme import Theme
@@ -50,17 +51,22 @@ class Screen:
         return self._leave is not None
 
     def enter(self) -> None:
-        raw = termios.tcgetattr(0)
-        raw[0] &= ~(termios.IXON | termios.ICRNL | termios.INLCR)
-        raw[3] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
-        raw[6][termios.VMIN] = 1
-        raw[6][termios.VTIME] = 0
-        termios.tcsetattr(0, termios.TCSANOW, raw)  # which keeps what was typed ahead
-        os.set_blocking(1, True)  # an earlier program may have left it otherwise
+        reads = self._take_over(early.EarlyInput.current) if early.EarlyInput.current else []
+        early.make_raw()
         self._leave = LEAVE
         self._title = ""
         self._write(self._theme.query + ENTER)
         asyncio.get_running_loop().add_reader(0, self._read)
+        for when, data in reads:
+            self._hear(when, data)
+
+    def _take_over(self, first: early.EarlyInput) -> list[tuple[float, bytes]]:
+        """Its rows become the live region. Returns what it has read."""
+        first.hand_over()
+        self._cooked = first.cooked
+        self._rows = first.rows
+        self._cursor = (early.INPUT_ROW, 0)
+        return first.reads
 
     def leave(self) -> None:
         self.draw([], [""], (0, 0))

@@ -28,7 +28,9 @@ inputs:
   output-schema:
     description: A JSON Schema file that the answer must fit.
   max-cost:
-    description: Stop at this many US dollars.
+    description: Stop at this many US dollars. The model's price must be known.
+  max-tokens:
+    description: Stop at this many tokens, input plus output.
   max-steps:
     description: Stop after this many replies.
   working-directory:

@@ -44,7 +44,7 @@ jobs:
           deny: |
             FetchURL
             WebSearch
-          max-cost: 2
+          max-tokens: 2000000
 
       - name: Comment
         env:

@@ -19,6 +19,7 @@ FLAGS = (
     "mcp-config",
     "output-schema",
     "max-cost",
+    "max-tokens",
     "max-steps",
 )
 # Through these, a command of the model's could set the outputs or environment of later steps.

@@ -37,7 +37,7 @@ def test_typing_cannot_answer_a_panel_that_appears_meanwhile(terminal, model, ho
     assert not logged(home, r.ApprovalAnswered)
     ui.press("Ctrl-U")
     ui.see("Allow Write")
-    ui.press("6")
+    ui.press("5")
     ui.see("What should it do instead?")
     ui.send("use another name", "Understood.")
     assert "use another name" in model.requests[-1].results[0]
@@ -50,7 +50,7 @@ def test_a_narrow_panel_shows_each_choice_whole_and_ctrl_e_the_preview(terminal,
     ui.send(
         "go",
         "Ctrl-E shows all",
-        "  4. Yes, always and everywhere\n     saved to config.toml",
+        "  6. Yes, always and everywhere\n     saved to config.toml",
         "1-6 choose",
     )
     assert "echo last" not in ui.text
@@ -97,10 +97,19 @@ def test_the_first_launch_offers_the_sandbox_once(bare_terminal, model, work):
     bare_terminal(**server).see("edits · sandbox")
 
 
+def test_a_sandbox_that_cannot_start_is_not_saved(terminal, home, work):
+    (work / ".claude").symlink_to("elsewhere")
+    ui = terminal()
+    ui.send("/sandbox", "1-2 choose")
+    ui.press("1")
+    ui.see("The sandbox stays off", "manual · ")
+    assert "sandbox" not in (home / "config.toml").read_text()
+
+
 def test_esc_on_an_approval_ends_the_turn(terminal, model, home):
     model.add(WRITE)
     ui = terminal()
-    ui.send("go", "Allow Write", "1-6 choose")
+    ui.send("go", "Allow Write", "1-5 choose")
     ui.press("Esc")
     ui.until(lambda: logged(home, r.TurnEnded))
     assert logged(home, r.TurnEnded)[0].status == "cancelled" and len(model.requests) == 1

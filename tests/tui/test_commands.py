@@ -34,7 +34,7 @@ def test_commands_complete_and_change_the_session(terminal, model, work, home, c
     ui.press("Ctrl-U")
     ui.send("/effort high", "other high")
     ui.send("/yolo", "The mode is now yolo")
-    ui.send("/permission never", "✗ The modes are manual, yolo and auto.")
+    ui.send("/permission never", "✗ The modes are manual, edits, yolo and auto.")
     ui.press("/permission au", "Tab")
     ui.send("", "The mode is now auto")
     ui.send("/plan", "Plan mode is on.")
@@ -265,12 +265,12 @@ def test_first_launch_offers_the_demo(bare_terminal):
 
 
 def test_a_config_that_no_longer_parses_is_not_rewritten(terminal, model, home):
-    model.add(Call("Write", {"path": "a", "content": "a"}), "Done.")
+    model.add(Call("Bash", {"command": "touch a"}), "Done.")
     ui = terminal()
-    ui.send("go", "3. Yes, always")
+    ui.send("go", "6. Yes, always and everywhere")
     (home / "config.toml").write_text("half = [")
-    ui.press("4")
-    ui.see("✗ ", "config.toml", "Allow Write")
+    ui.press("6")
+    ui.see("✗ ", "config.toml", "Allow Bash")
     ui.press("1")
     ui.see("Done.")
     assert (home / "config.toml").read_text() == "half = ["
@@ -316,6 +316,7 @@ def test_first_launch_offers_the_models_of_a_running_local_server(bare_terminal,
     env["OLLAMA_HOST"] = model.url
     ui = bare_terminal()
     ui.see("ollama/qwen3:8b", "1-4 choose")
-    ui.send("", "Saved ollama/qwen3:8b")
+    ui.send("", "Saved ollama/qwen3:8b", "Run commands in a sandbox?", "1-2 choose")
+    ui.press("2")
     ui.send("hi", "Hello there.")
     assert model.requests[0].json["model"] == "qwen3:8b"

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import Literal
 
 from wirecode.core import records as r
 from wirecode.core.actions import Display
@@ -11,6 +12,8 @@ from wirecode.tui.current import CurrentSession
 from wirecode.tui.dialogs import Dialogs
 from wirecode.tui.jobs import Jobs
 from wirecode.tui.panels import Choice, Menu
+
+Answer = r.Scope | Literal["no", "instead"]
 
 
 class Asks:
@@ -51,14 +54,15 @@ class Asks:
 
     async def _approve(self, ask: r.ApprovalAsked) -> None:
         session = self._current.session
-        scopes = list(_ways_to_approve(ask))
+        answers = list(_answers(ask))
         while True:
             chosen = await self._dialogs.choose(self._approval_menu(ask))
-            if chosen is None or chosen == len(scopes):
+            answer = "no" if chosen is None else answers[chosen]
+            if answer == "no":
                 await session.reject_and_stop(ask.id)
                 return
-            if chosen < len(scopes):
-                await session.approve(ask.id, scopes[chosen])
+            if answer != "instead":
+                await session.approve(ask.id, answer)
                 return
             if (feedback := await self._dialogs.enter("What should it do instead?")) is not None:
                 await session.reject(ask.id, feedback)
@@ -72,8 +76,7 @@ class Asks:
             shown = blocks.body(preview, width) if preview.body else []
             return style.hang("", [why], width) + shown
 
-        choices = list(_ways_to_approve(ask).values())
-        choices += [("No", "ends the turn"), ("No, and say what to do instead", "")]
+        choices = list(_answers(ask).values())
         if preview.kind == "markdown":  # which the transcript has printed in full
             menu = Menu(f"{_who(ask)}Go ahead with this plan?", choices, unbidden=True)
         else:
@@ -111,17 +114,21 @@ class Asks:
                 return answer
 
 
-def _ways_to_approve(ask: r.ApprovalAsked) -> dict[r.Scope, Choice]:
-    ways: dict[r.Scope, Choice] = {"once": ("Yes", "")}
+def _answers(ask: r.ApprovalAsked) -> dict[Answer, Choice]:
+    rules = ", ".join(ask.rules)
+    answers: dict[Answer, Choice] = {"once": ("Yes", "")}
     if ask.offers_edits:
-        ways["edits"] = ("Yes, and all edits in this workspace", "for this session")
-    elif ask.rules:
-        ways["session"] = ("Yes, for this session", ", ".join(ask.rules))
-    if ask.rules:
-        only = "" if "session" in ways else ", ".join(ask.rules)
-        ways["always"] = ("Yes, always in this project", only)
-        ways["everywhere"] = ("Yes, always and everywhere", "saved to config.toml")
-    return ways
+        answers["edits"] = ("Yes, and all edits in this workspace", "for this session")
+    elif rules:
+        answers["session"] = ("Yes, for this session", rules)
+    if rules:
+        answers["always"] = ("Yes, always in this project", rules if ask.offers_edits else "")
+    answers["no"] = ("No", "ends the turn")
+    answers["instead"] = ("No, and say what to do instead", "")
+    if rules and not ask.offers_edits:  # an edit's rule names a path in this project
+        # It comes last, so that No has the same digit as for an edit.
+        answers["everywhere"] = ("Yes, always and everywhere", "saved to config.toml")
+    return answers
 
 
 def _who(ask: r.ApprovalAsked | r.QuestionAsked) -> str:

@@ -101,6 +101,8 @@ class ToolTargets:
                 masks=policy.masks,
             )
         except OSError as error:
-            raise WirecodeError("NO_SANDBOX", str(error)) from None
+            is_default = self._workspace.config.sandbox.enabled
+            why = " (it is turned on under [sandbox] in config.toml)" if is_default else ""
+            raise WirecodeError("NO_SANDBOX", f"{error}{why}") from None
         self._sandboxes.append(host)
         return host

@@ -16,7 +16,7 @@ SET_UP = "Set up a model"
 LOG_IN = "Log in"
 DEMO = "Watch the demo"
 IMPORT = "Import from Kimi Code"
-SANDBOX_TIP = "The sandbox works here. With `wirecode --sandbox`, edits and tests need no approval."
+SANDBOX_TIP = "The sandbox works here. /sandbox turns it on, so that edits and tests need not ask."
 ABOUT_SANDBOX = (
     "There a command can change only this folder, and has no network. "
     "One that needs more asks you first."
@@ -43,17 +43,25 @@ async def offer_sandbox(scope: ActionScope, mark: str, *, may_ask: bool) -> None
     if status.sandbox or status.ssh or status.mode != "manual":
         return
     if await scope.harness.sandbox_works():
-        if not may_ask:
+        if may_ask:
+            await _ask_sandbox(scope, ABOUT_SANDBOX)
+        else:
             scope.scrollback.note(SANDBOX_TIP)
-        elif await _wants_sandbox(scope):
-            await scope.harness.enable_sandbox()
-            scope.scrollback.note(f"The sandbox is on in {scope.harness.home}/config.toml.")
-            await scope.current.open(None)
     with suppress(OSError):
         os.close(os.open(mark, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
-async def _wants_sandbox(scope: ActionScope) -> bool:
+async def sandbox(scope: ActionScope, text: str) -> None:
+    status = scope.current.status
+    if text:
+        raise WirecodeError("USAGE", f"/sandbox takes no argument. {_way_out(scope)}")
+    if status and status.sandbox:
+        scope.scrollback.note(f"This session runs in the sandbox. {_way_out(scope)}")
+    else:
+        await _ask_sandbox(scope, f"{ABOUT_SANDBOX} This starts a new session.")
+
+
+async def _ask_sandbox(scope: ActionScope, about: str) -> None:
     choices = [
         ("Yes", "edits and tests run without asking"),
         ("No", "ask before each edit and command"),
@@ -61,10 +69,27 @@ async def _wants_sandbox(scope: ActionScope) -> bool:
     menu = Menu(
         "Run commands in a sandbox?",
         choices,
-        lambda width: style.hang("", [style.dim(ABOUT_SANDBOX)], width),
+        lambda width: style.hang("", [style.dim(about)], width),
         unbidden=True,
     )
-    return await scope.dialogs.choose(menu) == 0
+    if await scope.dialogs.choose(menu) != 0:
+        return
+    current = scope.current
+    before = current.chosen
+    current.chosen = before | {"sandbox": True, "mode": "edits"}
+    try:  # before it is saved, because a sandbox that cannot start would stop every launch
+        await current.open(None)
+    except WirecodeError as error:
+        scope.scrollback.warn(f"The sandbox stays off: {error}")
+        return
+    finally:
+        current.chosen = before
+    await scope.harness.enable_sandbox()
+    scope.scrollback.note(f"The sandbox is on, in later sessions too. {_way_out(scope)}")
+
+
+def _way_out(scope: ActionScope) -> str:
+    return f"`enabled` under [sandbox] in {scope.harness.home}/config.toml sets the default."
 
 
 async def first_launch(scope: ActionScope, id: str | None) -> None:

@@ -56,7 +56,18 @@ COMMANDS = {
 }
 
 # The terminal UI does these itself. From any other client, they must not reach the model.
-TERMINAL_ONLY = ("new", "clear", "sessions", "resume", "copy", "detach", "exit", "quit", "q")
+TERMINAL_ONLY = (
+    "new",
+    "clear",
+    "sessions",
+    "resume",
+    "sandbox",
+    "copy",
+    "detach",
+    "exit",
+    "quit",
+    "q",
+)
 
 
 def kernel_commands(scope: CommandScope) -> list[Command]:

@@ -1,4 +1,3 @@
-import asyncio
 import inspect
 import json
 
@@ -8,12 +7,7 @@ import pytest
 
 from wirecode import WirecodeError
 from wirecode.engine.api.connection import Connection
-from wirecode.engine.app.app import App
-from wirecode.features import table
-from wirecode.rpc.channel import Channel
 from wirecode.rpc.contract import AppMethods, SessionMethods
-from wirecode.rpc.dispatcher import Dispatcher, Grant
-from wirecode.rpc.memory import _End
 from wirecode.rpc.methods import methods_of
 from wirecode.rpc.server import Server
 from wirecode.rpc.views import Options
@@ -30,26 +24,6 @@ async def test_each_method_is_served_with_the_parameters_that_it_declares(home, 
                 required = {n for n, each in parameters.items() if each.default is each.empty}
                 assert required <= {*method.names} <= {*parameters}, name
     await connection.close()
-
-
-async def test_a_granted_connection_has_the_servers_environment_and_few_methods(home, env, work):
-    app = App(str(home), table.features())
-    up, down = asyncio.Queue(), asyncio.Queue()
-    grant = Grant(cwd=str(work), env=env, methods={"open_session", "status"})
-    serving = asyncio.create_task(Dispatcher(app, _End(up, down), grant).serve())
-    channel = Channel(_End(down, up))
-
-    async def call(method, session="", **params):
-        return json.loads(bytes(await channel.call(method, session, json.dumps(params).encode())))
-
-    await call("hello", cwd="/", env={})
-    id = (await call("open_session", id=None, options={}))["id"]
-    assert (await call("status", id))["cwd"] == str(work)
-    with pytest.raises(WirecodeError, match='may not call "shell"'):
-        await call("shell", id, command="touch a")
-    await channel.close()
-    await serving
-    assert list(work.iterdir()) == []
 
 
 async def test_an_engine_in_this_process_is_no_server(harness):

@@ -14,6 +14,7 @@ COMMANDS = {
     "session": ("cli.session", "list, show, search, rewind, fork, export and check sessions"),
     "agents": ("cli.agents", "list the sessions that are open, those that wait for you first"),
     "worktree": ("cli.worktree", "list and remove this repository's worktrees"),
+    "web": ("cli.web", "use your sessions in a browser or on a phone"),
     "vis": ("cli.vis", "open the visual debugger"),
     "demo": ("cli.demo", "watch a scripted model fix a bug; needs no key"),
     "login": ("cli.login", "sign in with ChatGPT or OpenRouter, or store a provider's key"),

@@ -75,6 +75,12 @@ class AppMethods(Remote):
     async def session_items(self, id: str = "", *, agent: str = "main") -> list[AnyItem]:
         """Internal. All items of one agent of a stored session, the undone ones too."""
 
+    @method()
+    async def session_page(
+        self, id: str, *, agent: str = "main", before: str | None = None, limit: Count = 100
+    ) -> Page:
+        """Internal. A stored session's `items`, whether it is closed or open, here or elsewhere."""
+
     @method(only_waits=True)
     async def search_sessions(
         self, text: str, *, everywhere: bool = False, limit: Count | None = None
@@ -243,7 +249,8 @@ class SessionMethods(Remote):
     async def _listen(self, client: str, after: int, items: Count | None = None) -> None:
         """Stream the records past `after`, then live events. `client` is a name of your choice.
 
-        With `items`, that many of the latest items come first, then every change to an item.
+        With `items`, that many of the latest items come first, with those that have changed
+        since `after`, and then every change to an item.
         """
 
     @method()

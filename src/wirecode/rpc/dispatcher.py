@@ -1,7 +1,7 @@
 """The engine's end of one connection."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -14,22 +14,11 @@ from wirecode.core.text import to_json
 from wirecode.engine.api.connection import Connection
 from wirecode.engine.app.app import App
 from wirecode.rpc.contract import AppMethods, SessionMethods
-from wirecode.rpc.frames import TOO_LARGE, Request, Response, Transport
+from wirecode.rpc.frames import TOO_LARGE, Request, Response, Transport, failure_of
 from wirecode.rpc.methods import Method, methods_of
 from wirecode.tools.base import ToolError
 
 MOST_CALLS = 4096  # unanswered, on one connection
-
-
-class Grant(msgspec.Struct, frozen=True, kw_only=True):
-    """For a client that is not trusted with everything: where it works, and what it may call.
-
-    The environment is the server's to hold, so it never travels, and `hello` cannot replace it.
-    """
-
-    cwd: str
-    env: Mapping[str, str]
-    methods: Collection[str]
 
 
 class _Open(msgspec.Struct, frozen=True):
@@ -42,10 +31,9 @@ class _Open(msgspec.Struct, frozen=True):
 class Dispatcher:
     """Answers each request once, in a task of its own, and outlasts all of those tasks."""
 
-    def __init__(self, app: App, transport: Transport, grant: Grant | None = None) -> None:
+    def __init__(self, app: App, transport: Transport) -> None:
         self._app = app
         self._transport = transport
-        self._grant = grant
         self._connection: Connection | None = None
         self._open: dict[int, _Open] = {}
 
@@ -93,8 +81,10 @@ class Dispatcher:
         try:
             result = await self._call(request, method)
             response = Response(request.id, msgspec.Raw(to_json(result)))
+        except ToolError as error:
+            response = Response(request.id, error=Failure("INVALID", str(error)))
         except Exception as error:
-            response = Response(request.id, error=_failure(error))
+            response = Response(request.id, error=failure_of(error))
         await self._reply(response)
 
     async def _reply(self, response: Response) -> None:
@@ -107,8 +97,6 @@ class Dispatcher:
             return self._hello(**declared.check(request.params))
         if self._connection is None:
             raise _out_of_order() if declared else _no_method(name)
-        if self._grant and name not in self._grant.methods:
-            raise WirecodeError("FORBIDDEN", f'This connection may not call "{name}".')
         handler = self._connection.handler(request.session, name)
         if handler is None:
             raise _no_method(name, declared is not None)
@@ -124,10 +112,7 @@ class Dispatcher:
     def _hello(self, cwd: str, env: Mapping[str, str]) -> str:
         if self._connection:
             raise _out_of_order()
-        if self._grant:
-            self._connection = Connection(self._app, self._grant.cwd, self._grant.env)
-        else:
-            self._connection = Connection(self._app, cwd, env)
+        self._connection = Connection(self._app, cwd, env)
         return __version__
 
 
@@ -140,14 +125,3 @@ def _no_method(name: str, declared: bool = False) -> WirecodeError:
         why = "only a server has it, or a feature that this engine lacks"
         return WirecodeError("NO_METHOD", f'The method "{name}" is not served here: {why}.')
     return WirecodeError("NO_METHOD", f'There is no method "{name}".')
-
-
-def _failure(error: Exception) -> Failure:
-    match error:
-        case WirecodeError(code=code, message=message):
-            return Failure(code, message)
-        case ToolError() | msgspec.DecodeError():
-            return Failure("INVALID", str(error))
-        case OSError():
-            return Failure("IO", str(error))
-    return Failure("INTERNAL", f"Wirecode hit a bug: {error!r}")

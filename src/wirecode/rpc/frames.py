@@ -2,8 +2,9 @@
 
 from typing import Literal, Protocol
 
-from msgspec import UNSET, Raw, Struct, UnsetType, field
+from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, field
 
+from wirecode.core.errors import WirecodeError
 from wirecode.core.records import Failure
 
 LONGEST_REQUEST = 64 * 2**20
@@ -26,6 +27,17 @@ class Response(Struct, omit_defaults=True):
     result: Raw | UnsetType = UNSET
     error: Failure | None = None
     events: list[Raw] | None = None
+
+
+def failure_of(error: Exception) -> Failure:
+    match error:
+        case WirecodeError(code=code, message=message):
+            return Failure(code, message)
+        case DecodeError():
+            return Failure("INVALID", str(error))
+        case OSError():
+            return Failure("IO", str(error))
+    return Failure("INTERNAL", f"Wirecode hit a bug: {error!r}")
 
 
 class Hosted(Struct):

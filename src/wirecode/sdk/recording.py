@@ -40,6 +40,9 @@ class Recordings:
         """Of the session whose id starts so or, without an id, of `cwd`'s latest."""
         return os.path.basename(catalog.find(self._home, cwd, id, self._features))
 
+    def blob(self, id: str, name: str) -> bytes:
+        return load_blob(catalog.find(self._home, "", id, self._features), name)
+
     def open(self, id: str, observer: Observer) -> "Recording":
         folder = catalog.find(self._home, "", id, self._features)
         recording = Recording(folder, self._features, observer)

@@ -15,6 +15,7 @@ OWN = (
     CommandInfo("sandbox", "run commands in a sandbox, where they need not ask"),
     CommandInfo("copy", "copy the last answer, or its last code block", words=("code",)),
     CommandInfo("detach", "leave, and let the turn go on in the background"),
+    CommandInfo("web", "open this session in a browser too"),
     CommandInfo("exit", "leave; the session can be resumed", aliases=("quit", "q")),
 )
 
@@ -31,6 +32,7 @@ ACTIONS = {
     "copy": "reports.copy",
     "exit": "sessions.leave",
     "detach": "detach.detach",
+    "web": "web.web",
     "diff": "changes.diff",
     "title": "settings.title",
     "add-dir": "settings.add_dir",

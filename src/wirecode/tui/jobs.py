@@ -29,7 +29,7 @@ class Jobs:
 
     def __init__(self, show_error: Callable[[Exception], None], refresh: Refresh) -> None:
         self.ended: asyncio.Future[int | Exception] = asyncio.get_running_loop().create_future()
-        self.wants_demo = False  # once the UI has ended
+        self.next_command: list[str] = []  # of Wirecode's, to take this process's place
         self.outlasting: asyncio.Task[None] | None = None  # goes on if the terminal is lost
         self.detached = False  # the server has taken the session over
         self._show_error = show_error

@@ -59,7 +59,8 @@ async def launch(
             await asyncio.wait([ui.jobs.outlasting])
         ui.draft.history.add(ui.draft.editor.value)  # a draft is work too
         status = ui.current.status
-        if status and status.title and not banner:  # the demo keeps no session
+        # The demo keeps no session.
+        if status and status.title and not (banner or ui.jobs.next_command):
             command = "attach" if harness.connected or ui.jobs.detached else "-S"
             ui.scrollback.note(f"To go on: wirecode {command} {status.id}")
     finally:
@@ -69,8 +70,8 @@ async def launch(
         finally:
             ui.screen.leave()
             logging.root.removeHandler(notes)
-    if ui.jobs.wants_demo:
-        os.execv(sys.executable, [sys.executable, "-E", "-P", "-m", "wirecode", "demo"])
+    if words := ui.jobs.next_command:
+        os.execv(sys.executable, [sys.executable, "-E", "-P", "-m", "wirecode", *words])
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -8,10 +8,10 @@ from wirecode.core import records as r
 from wirecode.core import views
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import replay
-from wirecode.core.items import AnyItem
+from wirecode.core.items import AnyItem, Page
 from wirecode.core.logic import Features
 from wirecode.core.text import counted
-from wirecode.core.transcript import Transcript
+from wirecode.core.transcript import Transcript, page
 from wirecode.engine.api.served import served
 from wirecode.journal import catalog, reader
 from wirecode.journal.requests import digest, rebuild
@@ -41,6 +41,11 @@ class StoredApi:
     async def session_items(self, id: str, *, agent: str) -> list[AnyItem]:
         records = reader.merged(self._folder_with(id, agent), {r.MAIN, agent})
         return await asyncio.to_thread(lambda: Transcript(self._features, records).items(agent))
+
+    @served
+    async def session_page(self, id: str, *, agent: str, before: str | None, limit: int) -> Page:
+        items = await self.session_items(id, agent=agent)
+        return page(items, before, limit, max((item.updated for item in items), default=0))
 
     @served
     async def search_sessions(

@@ -40,11 +40,7 @@ class Streams:
         try:
             latest = self._log.seq
             if items is not None:
-                unfinished = self._unfinished()
-                past = await self._items(r.MAIN, latest) if items else []
-                yield item_lines(
-                    _updated([each for each in past if not each.undone], unfinished, items)
-                )
+                yield item_lines(await self._first_items(after, latest, items))
             async for batch in self._records(after, latest):
                 yield batch
             yield [to_json(CaughtUp(latest))]
@@ -78,6 +74,16 @@ class Streams:
         self._closed = True
         for client in self._clients:
             client.woken.set()
+
+    async def _first_items(self, after: int, latest: int, count: int) -> list[AnyItem]:
+        """The latest `count`, the unfinished ones, and those that have changed since `after`."""
+        unfinished = self._unfinished()
+        missed = after < latest
+        logged = await self._items(None if missed else r.MAIN, latest) if count or missed else []
+        kept = [item for item in logged if not item.undone]
+        past = [item for item in kept if item.agent == r.MAIN][-count:] if count else []
+        wanted = past + [item for item in kept if item.updated > after]
+        return _updated(wanted, unfinished, len(wanted))
 
     def _unfinished(self) -> list[AnyItem]:
         states = self._log.loaded.items()

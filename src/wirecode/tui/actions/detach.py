@@ -12,24 +12,28 @@ WAITING = "Detaching as soon as the running call has ended. You can close this t
 
 
 async def detach(scope: ActionScope, _: str) -> None:
-    session = scope.current.session
-    status = await session.status()
-    commands = [task for task in status.tasks if task.status == "running" and task.kind != "agent"]
+    status = await scope.current.session.status()
     has_work = any(task.status == "running" for task in status.tasks) or scope.current.working
     if scope.harness.connected or not (has_work or status.busy):
-        return scope.jobs.quit()
-    if commands:
-        title = f"{counted(len(commands), 'background command')} cannot move to the server."
-        listed = ", ".join(task.description for task in commands)
-        if (
-            await scope.dialogs.choose(Menu(title, [("Stay", ""), ("Stop and detach", listed)]))
-            != 1
-        ):
-            return None
-    return await _move(scope)
+        scope.jobs.quit()
+    elif await may_move(scope):
+        await move(scope)
+        if scope.jobs.detached:
+            scope.jobs.quit()
 
 
-async def _move(scope: ActionScope) -> None:
+async def may_move(scope: ActionScope) -> bool:
+    """Asks, if that would end background commands."""
+    status = await scope.current.session.status()
+    commands = [task for task in status.tasks if task.status == "running" and task.kind != "agent"]
+    if not commands:
+        return True
+    title = f"{counted(len(commands), 'background command')} cannot move to the server."
+    listed = ", ".join(task.description for task in commands)
+    return await scope.dialogs.choose(Menu(title, [("Stay", ""), ("Stop and detach", listed)])) == 1
+
+
+async def move(scope: ActionScope) -> None:
     """From here on, losing the terminal does not end the process before the server has the work."""
     current = scope.current
     options = current.options | {"approvals": True, "questions": True}
@@ -53,4 +57,4 @@ async def _move(scope: ActionScope) -> None:
             raise
         return scope.jobs.quit(error)
     scope.jobs.detached = True
-    return scope.jobs.quit()
+    return None

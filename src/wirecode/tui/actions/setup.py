@@ -109,7 +109,7 @@ async def first_launch(scope: ActionScope, id: str | None) -> None:
             return
         choice, _ = choices[chosen]
         if choice == DEMO:
-            scope.jobs.wants_demo = True
+            scope.jobs.next_command = ["demo"]
             scope.jobs.quit()
             return
         try:

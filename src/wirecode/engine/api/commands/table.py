@@ -63,6 +63,7 @@ TERMINAL_ONLY = (
     "resume",
     "sandbox",
     "copy",
+    "web",
     "detach",
     "exit",
     "quit",

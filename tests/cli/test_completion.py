@@ -45,7 +45,7 @@ def test_tab_offers_commands_flags_choices_and_folders(shell_with_script, work, 
     assert commands >= set(COMMANDS)
     assert rest == [
         {"--sandbox"},
-        {"manual", "yolo", "auto"},
+        {"manual", "edits", "yolo", "auto"},
         {"login", "logout"},
         {"--revoke"},
         {"library"},

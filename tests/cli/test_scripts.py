@@ -15,6 +15,7 @@ from tests.support import COMMAND, bash
 from wirecode import Harness, WirecodeError
 from wirecode.cli import piped
 from wirecode.cli.headless import run_headless
+from wirecode.cli.printers import JsonPrinter
 from wirecode.testing import Call, Reply
 
 ROOT = Path(__file__).parents[2]
@@ -113,7 +114,8 @@ async def test_input_that_comes_after_the_run_began_fails_it(
 
     model.hold("Nothing to review.")
     harness = Harness(cwd=work, env=env)
-    assert await run_headless(harness, None, {}, format="json", job=job, pipe_is_open=True) == 1
+    printer = JsonPrinter()
+    assert await run_headless(harness, None, {}, printer=printer, job=job, pipe_is_open=True) == 1
     assert json.loads(capfd.readouterr().out)["error"]["code"] == "LATE_INPUT"
 
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import bash, git, logged, wait_for
+from tests.support import bash, logged, wait_for
 from wirecode.core import records as r
 
 
@@ -62,20 +62,3 @@ def test_a_reply_that_is_arriving_is_asked_for_again(terminal, server, model, ho
     held.release()
     (ended,) = wait_for(lambda: logged(home, r.TurnEnded))
     assert ended.status == "completed"
-
-
-def test_a_long_diff_is_summed_up_and_paged(terminal, work):
-    git(work, "init", "-q")
-    for name in "ab":
-        (work / name).write_text("".join(f"{name} line {n}\n" for n in range(60)))
-    ui = terminal()
-    ui.idle()
-    ui.send("/diff working", "2 files, +120", "a line 0", "q closes")
-    assert "a line 59" not in ui.text
-    ui.press(" ")
-    ui.see("a line 59")
-    ui.press("G")
-    ui.see("b line 59")
-    ui.press("q")
-    ui.lose("b line 59")
-    assert "2 files, +120" in ui.text

@@ -10,6 +10,7 @@ from wirecode import __version__
 from wirecode.cli import flags
 from wirecode.cli.headless import refusals_printed, run_headless
 from wirecode.cli.main import COMMANDS
+from wirecode.cli.printers import PRINTERS
 from wirecode.cli.prompt import Prompt, read_prompt
 from wirecode.cli.terminal import reserve_stdout
 from wirecode.core.errors import WirecodeError
@@ -118,7 +119,7 @@ async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Promp
 
         async with harness:
             return await launch(harness, id, options, pick=args.session == "", prompt=args.opening)
-    format = flags.output_format(args)
+    printer = PRINTERS[flags.output_format(args)]()
     return await run_headless(
-        harness, id, options, format=format, job=prompt.send, pipe_is_open=prompt.pipe_is_open
+        harness, id, options, printer=printer, job=prompt.send, pipe_is_open=prompt.pipe_is_open
     )

@@ -124,12 +124,11 @@ async def run_headless(
     id: str | None,
     options: dict[str, Any],
     *,
-    format: str,
+    printer: Printer,
     job: Job,
     pipe_is_open: bool = False,
 ) -> int:
     """`id` is None for a new session, and "" for this folder's latest."""
-    printer = PRINTERS[format]()
     run = _Run(printer)
     for number in SIGNALS:
         under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN

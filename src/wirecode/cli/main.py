@@ -12,6 +12,7 @@ from wirecode import __version__
 COMMANDS = {
     "recover": ("cli.recover", "finish the turn and queue that a crash left"),
     "session": ("cli.session", "list, show, search, rewind, fork, export and check sessions"),
+    "review": ("cli.review", "have a read-only reviewer look for faults in your changes"),
     "agents": ("cli.agents", "list the sessions that are open, those that wait for you first"),
     "worktree": ("cli.worktree", "list and remove this repository's worktrees"),
     "web": ("cli.web", "use your sessions in a browser or on a phone"),

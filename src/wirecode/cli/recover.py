@@ -4,6 +4,7 @@ import argparse
 
 from wirecode.cli import flags
 from wirecode.cli.headless import run_headless
+from wirecode.cli.printers import PRINTERS
 from wirecode.cli.terminal import say
 from wirecode.sdk.harness import Harness
 from wirecode.sdk.session import Session
@@ -24,4 +25,4 @@ async def run(args: argparse.Namespace) -> int:
 
     options = flags.session_options(args) | {"keep_mode": True}
     format = flags.output_format(args)
-    return await run_headless(Harness(), args.id, options, format=format, job=job)
+    return await run_headless(Harness(), args.id, options, printer=PRINTERS[format](), job=job)

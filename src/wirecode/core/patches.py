@@ -1,14 +1,49 @@
-"""Reads a patch of git's into its files."""
+"""Which changes a command names, and a patch of git's read into its files."""
 
 import codecs
 import re
-from typing import Literal
+from typing import Literal, cast
+
+from msgspec import Struct
 
 from wirecode.core.text import counted
-from wirecode.core.views import Diff, FileDiff
+from wirecode.core.views import Diff, DiffKind, FileDiff
 
+KINDS = ("working", "branch", "commit", "worktree", "session")
+_FLAGS = {"--working": "working", "--base": "branch", "--commit": "commit"}
 _HEADER = "diff --git "
 _REMARK = re.compile(r"(?m)^\[.*\]\n")  # of ours, on what the patch leaves out
+
+
+class Selection(Struct, frozen=True):
+    of: DiffKind
+    ref: str | None = None  # a branch's base, a commit or a worktree's name
+    turns: int = 0  # a session's last prompts; 0 for all
+    turn: int | None = None  # or the one prompt that began this turn
+
+
+def selected(text: str) -> tuple[Selection | None, str]:
+    """The changes that the first words name, if any, and the rest. `--` ends those words."""
+    word, rest = _first(text)
+    kind = _FLAGS.get(word, word.lower())
+    which = None
+    if re.fullmatch("[0-9]{1,9}", word):
+        which = Selection("session", turns=int(word))
+    elif kind in ("session", "working"):
+        which = Selection(cast(DiffKind, kind))
+    elif kind in KINDS:
+        ref, after = _first(rest)
+        which = Selection(cast(DiffKind, kind), None if ref in ("", "--") else ref)
+        rest = after
+    else:
+        rest = text
+    word, after = _first(rest)
+    return which, after if word == "--" else rest.strip()
+
+
+def _first(text: str) -> tuple[str, str]:
+    word, *rest = text.split(None, 1) or [""]
+    return word, "".join(rest).strip()
 
 
 def read(patch: str, about: str) -> Diff:
@@ -22,13 +57,13 @@ def read(patch: str, about: str) -> Diff:
             file.removed += first.removed
             file.patch = first.patch + file.patch
         files[file.path] = file
-    return Diff(
-        about=about,
-        files=list(files.values()),
-        added=sum(file.added for file in files.values()),
-        removed=sum(file.removed for file in files.values()),
-        notes=notes,
-    )
+    return of_files(list(files.values()), about, notes)
+
+
+def of_files(files: list[FileDiff], about: str, notes: list[str]) -> Diff:
+    added = sum(file.added for file in files)
+    removed = sum(file.removed for file in files)
+    return Diff(about=about, files=files, added=added, removed=removed, notes=notes)
 
 
 def size(diff: Diff) -> str:

@@ -419,7 +419,7 @@ class DropReasoning(Record, tag="context.drop_reasoning"):
 
 
 class AgentSpawned(Record, tag="agent.spawned"):
-    """A subagent is started or resumed by a call of `parent`'s."""
+    """A subagent is started or resumed by a call of `parent`'s or, without one, by the user."""
 
     id: str
     parent: str

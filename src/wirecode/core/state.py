@@ -101,6 +101,11 @@ class Work(Struct, kw_only=True):
     totals: r.Totals | None = None
     earlier: Work | None = None  # the same subagent's last assignment
 
+    @property
+    def is_users(self) -> bool:
+        """No call began it, so it belongs to no turn."""
+        return self.kind == "shell" or (self.spawned is not None and not self.spawned.call_id)
+
 
 class Span(Struct):
     """A stretch of time whose changes to files belong to one turn. At most one is open."""
@@ -375,6 +380,12 @@ class StateView:
     @property
     def queued(self) -> int:
         return len(self._state.inbox)
+
+    @property
+    def assignments(self) -> dict[str, r.AgentSpawned]:
+        """Of the main agent: the session's subagents that have yet to report."""
+        open_work = self._state.ledger.open_work
+        return {id: work.spawned for id, work in open_work.items() if work.spawned}
 
     def nudges(self, origin: str) -> int:
         """How many messages of this origin were added in the running turn."""

@@ -53,6 +53,18 @@ def to_json(value: object) -> bytes:
         return clean(json.dumps(msgspec.to_builtins(value), ensure_ascii=False)).encode()
 
 
+def json_in(answer: str) -> object:
+    """The JSON that is the whole answer, or the content of its only code block."""
+    lines = answer.strip().split("\n")
+    fences = [number for number, line in enumerate(lines) if line.lstrip().startswith("```")]
+    if len(fences) == 2:
+        lines = lines[fences[0] + 1 : fences[1]]
+    try:
+        return msgspec.json.decode("\n".join(lines))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not one JSON value ({error}).") from None
+
+
 def mentions(text: str) -> list[str]:
     """The paths written as `@path` or `@"a path"`."""
     found = re.findall(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))', text)

@@ -41,7 +41,7 @@ def _orphaned(state: State, work: Work) -> r.WorkEnded | None:
     if work.owner != r.MAIN:
         if not is_live(state, work.owner):
             return r.WorkEnded(work.id, "cancelled", "its agent finished")
-    elif work.spawned and not work.background:
+    elif work.spawned and not (work.background or work.is_users):
         waiting = state.turn and not state.turn.stopping and work.spawned.call_id in state.calls
         if not waiting:
             return r.WorkEnded(work.id, "cancelled", "its parent was cancelled")
@@ -112,13 +112,21 @@ def shell_note(work: Work, output: str) -> r.TurnSteer:
     return r.TurnSteer(work.id, (Text(text),), origin="shell", wakes=False)
 
 
+def subagent_note(work: Work, report: str) -> r.TurnSteer:
+    """What the model is told of a subagent that the user started."""
+    assert work.spawned
+    told = reminder(f"The user ran {work.spawned.profile}, and has seen its report.").text
+    text = f"{told}\n<task-output>\n{report}\n</task-output>"
+    return r.TurnSteer(f"{work.id}/{work.seq}", (Text(text),), origin="shell", wakes=False)
+
+
 def stop(state: State, id: str, reason: str) -> list[r.Record]:
     return [r.WorkEnded(id, "cancelled", reason)] if is_live(state, id) else []
 
 
 def cancel(state: State, trigger: e.Cancel) -> list[r.Record]:
-    """The user's own commands end with any cancel, since nothing else interrupts them."""
-    ending = (w for w in state.ledger.open_work.values() if trigger.all_work or w.kind == "shell")
+    """The user's own work ends with any cancel, since nothing else interrupts it."""
+    ending = (w for w in state.ledger.open_work.values() if trigger.all_work or w.is_users)
     return [record for work in ending for record in stop(state, work.id, trigger.reason)]
 
 

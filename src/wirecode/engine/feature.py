@@ -18,7 +18,7 @@ from wirecode.core.events import Notice
 from wirecode.core.items import Summary
 from wirecode.core.logic import Logic
 from wirecode.core.state import StateView
-from wirecode.core.views import CommandInfo, CommandResult, Level, Options
+from wirecode.core.views import CommandInfo, CommandResult, Diff, Level, Options
 from wirecode.llm.messages import Json
 from wirecode.tools.entry import Offer as Offer
 from wirecode.tools.entry import Plain as Plain
@@ -26,6 +26,8 @@ from wirecode.tools.entry import ToolEntry as ToolEntry
 
 if TYPE_CHECKING:  # a client that only decodes a feature's records loads none of this
     from wirecode.config.instructions import Instructions
+    from wirecode.config.profiles import Profile
+    from wirecode.core.patches import Selection
     from wirecode.engine.services.workspace import Workspace as Workspace
     from wirecode.tools.base import Tool
     from wirecode.worktrees.trees import Worktrees as Worktrees  # see `Workspace.worktrees`
@@ -54,6 +56,7 @@ class Command(Struct, frozen=True):
 
     info: CommandInfo
     run: Callable[[str, r.Attendance], Awaitable[CommandResult]]  # and what its sender answers
+    yields: bool = False  # to a skill of the same name, and then goes by its alias
 
 
 class SessionPorts(Struct, frozen=True, kw_only=True):
@@ -72,6 +75,9 @@ class SessionPorts(Struct, frozen=True, kw_only=True):
     may_offer: Callable[[str], bool]  # whether the main agent's profile allows this tool
     tools_changed: Callable[[], None]
     read_only: Callable[[], str | None]  # why no agent may change anything now
+    changes: Callable[[Selection], Awaitable[Diff]]  # without what a model may not read
+    # Has a subagent work for the user, and waits for it. Takes a profile, a description and a task.
+    assign: Callable[[str, str, str], Awaitable[r.WorkEnded]]
 
     def option(self, name: str, default: T) -> T:
         """One of the fields that the contract adds to `options` for a feature."""
@@ -138,6 +144,10 @@ class Runtime:
     def commands(self) -> Sequence[Command]:
         return ()
 
+    def profiles(self) -> Sequence[Profile]:
+        """For the subagents that it starts with `assign`. No model is offered them."""
+        return ()
+
     def prompts(self) -> Sequence[CommandInfo]:
         """The names that `expand` knows."""
         return ()
@@ -190,8 +200,9 @@ class Runtime:
     async def before_subagent(self, agent: AgentRef, profile: str, prompt: str) -> None:
         pass
 
-    async def after_subagent(self, agent: AgentRef, profile: str, answer: str) -> None:
-        pass
+    async def after_subagent(self, agent: AgentRef, profile: str, answer: str) -> str | None:
+        """Returns what is reported in place of `answer`."""
+        return None
 
 
 class Feature(Struct, frozen=True, kw_only=True):

@@ -33,12 +33,26 @@ def _answer_check(session: SessionPorts) -> Runtime | None:
     return AnswerCheck(session)
 
 
+class _Review(Logic[None]):
+    name = "review"
+    initial = None
+
+
+def _reviews(session: SessionPorts) -> Runtime:
+    from wirecode.features.review.runtime import Reviews
+
+    return Reviews(session)
+
+
+REVIEW = Feature(logic=_Review(), runtime=_reviews, idle=lambda it: not it.main.assignments)
+
 # It comes last, since only an answer that no other feature objects to is final.
 STRUCTURED = Feature(logic=_Structured(), runtime=_answer_check)
 
 
 def features() -> list[Feature]:
-    return [*(import_module(f"wirecode.features.{name}").FEATURE for name in NAMES), STRUCTURED]
+    named = [import_module(f"wirecode.features.{name}").FEATURE for name in NAMES]
+    return [*named, REVIEW, STRUCTURED]
 
 
 @cache

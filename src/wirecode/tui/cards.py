@@ -64,7 +64,10 @@ class Cards:
         self._looks: list[Card] = []  # the reads and searches of the scrollback's growing block
 
     @property
-    def shell_runs(self) -> bool:
+    def users_work_runs(self) -> bool:
+        """A command or a subagent that no turn waits for."""
+        if any(not item.call_id for item in self.subagents.values()):
+            return True
         return any(isinstance(item, i.Shell) for item in self._calls.values())
 
     @property
@@ -109,6 +112,9 @@ class Cards:
         facts = activity.facts
         if not activity.tokens and (totals := item.totals):  # it worked before we came
             facts = _work(totals.model, totals.calls, totals.usage.input + totals.usage.output)
+        if not item.call_id:
+            self._show_users(item, dotted(facts, _time(item, item.time)))
+            return
         facts = dotted(item.profile, facts, _time(item, item.time))
         if item.agent == MAIN and not item.background:
             self._used[item.call_id] = facts
@@ -116,6 +122,13 @@ class Cards:
             card = Card(name="Agent", subject=item.description, facts=facts)
             failed = item.state != "completed"
             self._print(replace(card, display=_report(item.report), failed=failed))
+
+    def _show_users(self, item: i.Subagent, facts: str) -> None:
+        """The user asked for this report, so it is not folded."""
+        failed = item.state != "completed"
+        self._print(Card(name=item.profile, subject=item.description, facts=facts, failed=failed))
+        if not failed:
+            self._scrollback.add(partial(blocks.body, Display(body=_report(item.report).body)))
 
     def show_inside(self, item: i.AnyItem) -> None:
         """An item of a subagent's own conversation."""

@@ -70,7 +70,7 @@ class CurrentSession:
     @property
     def working(self) -> bool:
         """There is something for Esc to stop."""
-        return self.busy or self.transcript.cards.shell_runs
+        return self.busy or self.transcript.cards.users_work_runs
 
     @property
     def place(self) -> str:

@@ -51,7 +51,7 @@ def new_subagent(state: State, record: r.AgentSpawned) -> Work:
         seq=record.seq,
         time=record.time,
         owner=record.parent,
-        cause=_cause(state, record.parent),
+        cause=_cause(state, record.parent) if record.call_id else 0,
         description=record.description,
         background=record.background,
         depth=parent.depth + 1 if parent else 1,

@@ -5,6 +5,7 @@ import asyncio
 from wirecode.core import agent
 from wirecode.core.errors import WirecodeError
 from wirecode.core.history import reminder
+from wirecode.core.patches import Selection
 from wirecode.core.views import Diff, DiffKind, Merged, Worktree
 from wirecode.engine.api.served import served
 from wirecode.engine.session.session import Session
@@ -23,19 +24,10 @@ class ChangesApi:
     async def changes(
         self, of: DiffKind, *, turns: int = 0, turn: int | None = None, ref: str | None = None
     ) -> Diff:
-        from wirecode.checkpoints.git import readable
-        from wirecode.core import patches
-        from wirecode.worktrees import diffs
+        from wirecode.engine.undo import diffs
 
-        rewinds = self._session.rewinds
-        if of == "worktree":
-            return await self._workspace.worktrees().diff(ref or (await self._own()).name)
-        if of != "session":
-            return await diffs.of_git(self._workspace.host, self._workspace.cwd, of, ref)
-        if turn is not None:
-            return patches.read(readable(await rewinds.diff_of(turn)), f"turn {turn}")
-        about = {0: "this session", 1: "the last turn"}.get(turns, f"the last {turns} turns")
-        return patches.read(readable(await rewinds.diff(turns)), about)
+        which = Selection(of, ref, turns=turns, turn=turn)
+        return await diffs.read(which, self._workspace, self._session.rewinds)
 
     @served
     async def worktree(self) -> Worktree | None:
@@ -48,8 +40,11 @@ class ChangesApi:
 
     @served
     async def merge_worktree(self, name: str | None, *, markers: bool, prompt: str) -> Merged:
+        from wirecode.engine.undo.diffs import own_worktree
+
+        name = name or await own_worktree(self._workspace)
         # A client that gives up must not cut it in half.
-        return await asyncio.shield(self._merge(name or (await self._own()).name, markers, prompt))
+        return await asyncio.shield(self._merge(name, markers, prompt))
 
     async def _merge(self, name: str, markers: bool, prompt: str) -> Merged:
         from wirecode.engine.undo.own_turn import as_turn
@@ -87,10 +82,3 @@ class ChangesApi:
                 "A turn or a background task has not ended. Wait for it or stop it, then merge."
             )
             raise WirecodeError("BUSY", problem)
-
-    async def _own(self) -> Worktree:
-        if tree := await self.worktree():
-            return tree
-        names = ", ".join(each.name for each in await self._workspace.worktrees().every())
-        advice = f"Name one of these: {names}." if names else "`wirecode --worktree` starts in one."
-        raise WirecodeError("NO_WORKTREE", f"This session is not in a worktree. {advice}")

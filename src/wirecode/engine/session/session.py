@@ -14,7 +14,7 @@ from wirecode.config.profiles import Profile
 from wirecode.core import records as r
 from wirecode.core.logic import Features
 from wirecode.core.state import State, StateView
-from wirecode.core.views import Options
+from wirecode.core.views import Diff, Options
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.agent.scheduler import CallScheduler
 from wirecode.engine.agent.shared import Shared
@@ -42,6 +42,7 @@ from wirecode.tools.builtin import BUILTIN
 from wirecode.tools.cards import Cards
 
 if TYPE_CHECKING:
+    from wirecode.core.patches import Selection
     from wirecode.engine.session.buffers import Buffers
     from wirecode.engine.session.user_tools import UserTools
     from wirecode.engine.undo.rewinds import Rewinds
@@ -201,7 +202,20 @@ class Session:
             may_offer=self._may_offer,
             tools_changed=self._catalogue.changed,
             read_only=lambda: self.log.features.read_only(self.log.main),
+            changes=self._changes_for_model,
+            assign=self._assign,
         )
+
+    async def _changes_for_model(self, which: Selection) -> Diff:
+        from wirecode.engine.undo import diffs
+
+        workspace = self.around.workspace
+        diff = await diffs.read(which, workspace, self.rewinds)
+        return diffs.for_model(diff, workspace, (await self.main.target()).policy)
+
+    async def _assign(self, profile: str, description: str, prompt: str) -> r.WorkEnded:
+        await self.queue.wake()
+        return await self.workers.assign(profile, description, prompt)
 
     def _start(self, features: Sequence[Feature]) -> None:
         for feature in features:

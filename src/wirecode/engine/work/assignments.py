@@ -7,6 +7,7 @@ from itertools import count
 from wirecode.config.profiles import Profile
 from wirecode.core import records as r
 from wirecode.core import work as machine
+from wirecode.core.errors import WirecodeError
 from wirecode.core.state import Work
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.library import Library
@@ -56,6 +57,25 @@ class Assignments:
         if work.status != "completed":
             raise ToolError(report)
         return report
+
+    async def for_user(self, profile: str, description: str, prompt: str) -> r.WorkEnded:
+        """It works on, and is logged, even if the caller stops waiting."""
+        async with self._spawning:
+            try:
+                id = self._new_id()
+            except ToolError as error:
+                raise WirecodeError("LIMIT", str(error)) from None
+            spawned = r.AgentSpawned(
+                id=id,
+                parent=r.MAIN,
+                call_id="",
+                profile=profile,
+                description=description,
+                prompt=prompt,
+            )
+            work = await self._spawn(spawned)
+        await self._drivers.main.until(lambda: work.phase == "done")
+        return r.WorkEnded(work.id, work.status or "cancelled", work.reason)
 
     def _made_by(self, parent: str, call_id: str) -> Work | None:
         for work in self._log.main.ledger.work.values():

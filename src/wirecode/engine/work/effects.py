@@ -33,6 +33,8 @@ class WorkEffects:
                 reported = await self._subagents.end(work)
                 if work.background:
                     await self._tell(work.owner, machine.notice(work, reported.report))
+                elif work.is_users and work.status == "completed":
+                    await self._tell(work.owner, machine.subagent_note(work, reported.report))
                 return reported
             case _, "process":
                 await self._tell(work.owner, machine.notice(work, await self._commands.end(work)))

@@ -96,10 +96,10 @@ class Subagents:
         if (tree := work.spawned.worktree) and (work.base or await self._workspace.host.stat(tree)):
             await self._targets.release(await self._workspace.host.realpath(tree))
             lines.append(await self._collect(work, tree))
-        lines += ["[summary]" if work.status == "completed" else "[partial result]", answer]
         for runtime in self._runtimes:
             child = AgentRef(work.id, StateView(state))
-            await runtime.after_subagent(child, work.spawned.profile, answer)
+            answer = await runtime.after_subagent(child, work.spawned.profile, answer) or answer
+        lines += ["[summary]" if work.status == "completed" else "[partial result]", answer]
         used = totals.of(state)
         return e.Reported(
             "\n".join(lines), used and replace(used, changed=totals.changed_files(state))
@@ -126,7 +126,9 @@ class Subagents:
         assert work.spawned
         parent = self._log.main.ledger.work.get(work.owner)
         above = self._lineage(parent) if parent else [self._main_profile]
-        return [*above, profile_named(self._library, above[-1], work.spawned.profile)]
+        name = work.spawned.profile
+        own = {each.name: each for runtime in self._runtimes for each in runtime.profiles()}
+        return [*above, own.get(name) or profile_named(self._library, above[-1], name)]
 
     async def _tree(self, work: Work | None) -> str | None:
         """The worktree that a subagent works in: its own, or the nearest ancestor's."""

@@ -57,4 +57,5 @@ class Workers:
             log=shared.log, drivers=shared.drivers, commands=self.commands, subagents=subagents
         )
         self.delegate = assignments.delegate
+        self.assign = assignments.for_user
         self.perform = effects.perform

@@ -10,7 +10,7 @@ from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.history import last_reply
-from wirecode.core.text import one_line, to_json
+from wirecode.core.text import json_in, one_line, to_json
 from wirecode.engine.feature import AgentRef, Runtime, SessionPorts
 
 ORIGIN = "output_schema"
@@ -34,7 +34,7 @@ class AnswerCheck(Runtime):
         if agent.id != r.MAIN or schema is None:
             return None
         try:
-            value = _read(last_reply(agent.state.branch))
+            value = json_in(last_reply(agent.state.branch))
             _check(value, msgspec.json.decode(schema))
         except ValueError as problem:
             if agent.state.nudges(ORIGIN) < MOST_RETRIES:
@@ -43,18 +43,6 @@ class AnswerCheck(Runtime):
             message = f"After {tries} tries the answer still does not fit the schema: {problem}"
             return r.Failure("OUTPUT_SCHEMA", one_line(message, 1000))
         return e.Checked(to_json(value).decode())
-
-
-def _read(answer: str) -> Any:
-    """The JSON that is the whole answer, or the content of its only code block."""
-    lines = answer.strip().split("\n")
-    fences = [number for number, line in enumerate(lines) if line.lstrip().startswith("```")]
-    if len(fences) == 2:
-        lines = lines[fences[0] + 1 : fences[1]]
-    try:
-        return msgspec.json.decode("\n".join(lines))
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"it is not one JSON value ({error}).") from None
 
 
 def _check(value: Any, schema: dict[str, Any]) -> None:

@@ -29,7 +29,7 @@ async def show(scope: ActionScope, result: CommandResult) -> None:
     scope.current.chosen |= result.data.get("options", {})
     if result.rows or (result.title and not result.choices):
         scrollback.add(partial(blocks.table, result.title, result.rows))
-    if result.text:
+    if result.text and not result.data.get("is_an_item"):  # which the transcript has shown
         is_remark = "\n" not in result.text
         scrollback.note(result.text, style.dim if is_remark else str)
     if result.diff:

@@ -1,11 +1,9 @@
 """Commands that show changes to files, and bring in a worktree's."""
 
-import re
-
 from wirecode.core import patches
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted, one_line
-from wirecode.core.views import CommandResult, Diff
+from wirecode.core.views import CommandResult
 from wirecode.engine.api.commands.scope import CommandScope
 
 MOST_LISTED = 50  # files
@@ -16,7 +14,10 @@ DIFF_USAGE = (
 
 
 async def diff(scope: CommandScope, text: str) -> CommandResult:
-    found = await selected(scope, text or "0", DIFF_USAGE)
+    which, rest = patches.selected(text or "0")
+    if which is None or rest:
+        raise WirecodeError("USAGE", f'"{one_line(text, 40)}" names no changes. {DIFF_USAGE}')
+    found = await scope.changes.changes(which.of, turns=which.turns, ref=which.ref)
     if not found.files:
         nothing = f"Nothing has changed in {found.about}."
         if text in ("", "0"):
@@ -35,26 +36,6 @@ async def diff(scope: CommandScope, text: str) -> CommandResult:
         text="\n".join(found.notes),
         diff="".join(file.patch for file in found.files),
     )
-
-
-async def selected(scope: CommandScope, text: str, usage: str) -> Diff:
-    """The changes that a command's argument names."""
-    word, *rest = text.split()
-    ref = rest[0] if rest else None
-    match word.lower(), len(rest):
-        case number, 0 if re.fullmatch("[0-9]{1,9}", number):
-            return await scope.changes.changes("session", turns=int(number))
-        case "session", 0:
-            return await scope.changes.changes("session")
-        case "working" | "--working", 0:
-            return await scope.changes.changes("working")
-        case "branch" | "--base", 0 | 1:
-            return await scope.changes.changes("branch", ref=ref)
-        case "commit" | "--commit", 0 | 1:
-            return await scope.changes.changes("commit", ref=ref)
-        case "worktree", 0 | 1:
-            return await scope.changes.changes("worktree", ref=ref)
-    raise WirecodeError("USAGE", f'"{one_line(text, 40)}" names no changes. {usage}')
 
 
 async def merge(scope: CommandScope, text: str) -> CommandResult:

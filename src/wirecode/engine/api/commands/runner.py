@@ -65,6 +65,8 @@ class CommandsApi:
         for command in of_features:
             names = {name for each in commands for name in (each.info.name, *each.info.aliases)}
             info = command.info
+            if command.yields:
+                names.update(self._library.skills)
             if info.aliases and (info.name in names or info.name in TERMINAL_ONLY):
                 info = replace(info, name=info.aliases[0], aliases=info.aliases[1:])
             commands.append(replace(command, info=info))

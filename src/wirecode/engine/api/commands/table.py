@@ -2,13 +2,13 @@
 
 from importlib import import_module
 
+from wirecode.core import patches
 from wirecode.core import records as r
 from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.feature import Command
 
 EFFORTS = ("off", "low", "medium", "high", "xhigh", "max")
-CHANGES = ("working", "branch", "commit", "worktree")
 
 HELP = CommandInfo("help", "list the commands")
 
@@ -39,7 +39,7 @@ COMMANDS = {
     "settings.auto": CommandInfo("auto", "never ask; deny rules still hold"),
     "tasks.tasks": CommandInfo("tasks", "read or stop background tasks"),
     "changes.diff": CommandInfo(
-        "diff", "what this session, its last N turns or the branch changed", words=CHANGES
+        "diff", "what this session, its last N turns or the branch changed", words=patches.KINDS
     ),
     "changes.merge": CommandInfo("merge", "bring a worktree's changes back", words=("--markers",)),
     "conversation.init": CommandInfo("init", "write an AGENTS.md for this project"),

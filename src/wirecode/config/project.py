@@ -21,6 +21,7 @@ from wirecode.host.paths import within
 if TYPE_CHECKING:
     from wirecode.config.claude_settings import Settings
 
+PROJECT_FILE = ".wirecode/config.toml"
 CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 MOST_EXTENSIONS = 100  # in one folder
 _TUNING = ("loop_control", "subagent", "background", "mcp", "read", "image", "thinking")
@@ -65,7 +66,7 @@ async def find_root(host: Host, cwd: str) -> str:
 async def load_project(host: Host, cwd: str, home: str) -> Project:
     """Read each file once, so that what is shown, hashed and loaded is the same bytes."""
     root = await find_root(host, cwd)
-    paths = [posixpath.join(root, name) for name in (".wirecode/config.toml", ".mcp.json")]
+    paths = [posixpath.join(root, name) for name in (PROJECT_FILE, ".mcp.json")]
     for folder in dict.fromkeys([root, cwd]):
         paths += [posixpath.join(folder, name, "mcp.json") for name in (".kimi-code", ".wirecode")]
     files: dict[str, bytes] = {}

@@ -280,6 +280,7 @@ class UsageRecord(Record, tag="usage.record"):
     usage: Usage
     cost: float | None = None  # US dollars, where the price is known
     digest: str = ""  # CRC-32 of the request's body
+    aside: bool = False  # of a side question, which is no step
 
 
 class AppendMessage(Record, tag="context.append_message"):

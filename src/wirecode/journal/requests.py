@@ -60,7 +60,7 @@ def rebuild(folder: str, records: Iterable[r.Record], first: int = 1) -> Iterato
     request = None
     for record in records:
         apply(state, record)
-        if isinstance(record, r.UsageRecord) and request:
+        if isinstance(record, r.UsageRecord) and request and not record.aside:
             request.logged = record.digest
         elif isinstance(record, r.StepBegin) and (step := step + 1) >= first:
             if request:

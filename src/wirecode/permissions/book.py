@@ -43,6 +43,10 @@ class RuleBook:
         self._given: list[BoundRule] = []
         self._told: set[str] = set()
 
+    def become(self, other: "RuleBook") -> None:
+        """So that whoever holds this book follows the other's files and rules."""
+        vars(self).update(vars(other))
+
     async def add(self, *, allow: Sequence[str], deny: Sequence[str], host: Host) -> None:
         """Take on the rules of one run. Nobody may read a warning, so a flaw is an error."""
         rules = [Rule("allow", text.strip()) for text in allow]

@@ -41,7 +41,7 @@ def _history(state: State, record: r.Record) -> None:
             state.ledger.usage += usage
             if cost is not None:
                 state.ledger.cost = (state.ledger.cost or 0) + cost
-            if usage.input and turn and request and not turn.compaction:
+            if usage.input and turn and request and not (turn.compaction or record.aside):
                 change(state, measured=usage.input, unmeasured=0)
         case r.AppendMessage(message) if message.role == "assistant":
             # A reply belongs to the epoch of its request, whatever changed while it streamed.

@@ -45,7 +45,7 @@ class Toolset:
         attending: Callable[[], Collection[str]],
         sections: Callable[[], Sequence[str]],
     ) -> None:
-        self.delegates = library.delegates(lineage[-1])
+        self.delegates: dict[str, Profile] = {}
         self._lineage = lineage
         self._state = state
         self._main = main
@@ -54,14 +54,21 @@ class Toolset:
         self._catalogue = catalogue
         self._attending = attending
         self._sections = sections
-        self._allowed = toolset.allowed_by(lineage, workspace.config)
-        self._entries = [entry for entry in catalogue.entries if self._allowed(entry.name)]
+        self._facts: object = None
+        self._tools: dict[str, Tool] = {}
+        self.read_library()
+
+    def read_library(self) -> None:
+        """Also after the library or the configuration has been read again."""
+        library = self._library
+        self.delegates.clear()
+        self.delegates.update(library.delegates(self._lineage[-1]))
+        self._allowed = toolset.allowed_by(self._lineage, self._workspace.config)
+        self._entries = [entry for entry in self._catalogue.entries if self._allowed(entry.name)]
         self._skills = [skill for skill in library.skills.values() if skill.model_invocable]
         self._has_unlisted = cache(  # by window; listing hundreds of skills at each step is dear
             partial(offerings.has_unlisted, self._skills, self.delegates, allowed=self._allowed)
         )
-        self._facts: object = None
-        self._tools: dict[str, Tool] = {}
 
     def tools(self) -> dict[str, Tool]:
         """The same object for as long as the tools are the same."""

@@ -28,6 +28,7 @@ class AppApi:
         env: Mapping[str, str],
         workspace: Callable[[str], AbstractAsyncContextManager[Workspace]],
     ) -> None:
+        self.features = app.features
         self._app = app
         self._home = app.home
         self._cwd = cwd

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 class _Held(Struct):
     """A session that this client has opened, perhaps more than once."""
 
-    handlers: Handlers
+    make_handlers: Callable[[], Handlers]
+    handlers: Handlers | None = None
+    reloads: int = 0  # of the session, when `handlers` were made
     holds: dict[int, tuple[Hold, r.Attendance]] = {}
 
 
@@ -52,8 +54,14 @@ class Connection:
 
     def handler(self, session: str, method: str) -> Handler | None:
         """Of a session's method or, without a session, of the app's."""
-        handlers = self._holding(session).handlers if session else self._handlers
-        return handlers.get(method)
+        if not session:
+            return self._handlers.get(method)
+        held = self._holding(session)
+        reloads = self._app.sessions[session].reloads
+        if held.handlers is None or held.reloads != reloads:
+            held.handlers = held.make_handlers()
+            held.reloads = reloads
+        return held.handlers.get(method)
 
     @served
     async def open_session(self, id: str | None, options: views.Options) -> views.Opened:
@@ -73,7 +81,7 @@ class Connection:
         hold = await self._app.open(folder, self._env, cwd, options)
         session = hold.session
         if session.id not in self._held:
-            self._held[session.id] = _Held(self._session_handlers(session, cwd))
+            self._held[session.id] = _Held(partial(self._session_handlers, session, cwd))
         self._held[session.id].holds[hold.number] = (hold, options.attendance)
         return views.Opened(session.id, session.log.seq, hold.notices, hold=hold.number)
 

@@ -1,7 +1,8 @@
 """The handlers for one client, by the name of their method, besides those in `essentials.py`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from functools import partial
 
 from wirecode.core import records as r
 from wirecode.engine.api.app import AppApi
@@ -24,7 +25,7 @@ from wirecode.engine.api.undo import UndoApi
 from wirecode.engine.api.work import WorkApi
 from wirecode.engine.api.worktrees import WorktreesApi
 from wirecode.engine.app.app import App
-from wirecode.engine.feature import Handler
+from wirecode.engine.feature import Feature, Handler
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.session.session import Session
 from wirecode.journal import catalog
@@ -95,7 +96,10 @@ def session_handlers(
         cwd=cwd,
         now=around.clock.now,
         notice=session.feed.notice,
+        ask_aside=partial(_ask_aside, session),
+        reload=partial(_reload, session, app.features),
         workspace=around.workspace,
+        library=around.library,
         app=app,
         changes=changes,
         conversation=conversation,
@@ -124,3 +128,15 @@ def session_handlers(
     for runtime in session.runtimes:
         handlers |= runtime.methods()
     return handlers | handlers_of(settings, reports, undo, work, commands, asks)
+
+
+async def _ask_aside(session: Session, question: str) -> str:
+    from wirecode.engine.agent.aside import SideQuestions
+
+    return await SideQuestions(session.main, session.log, session.around.models).ask(question)
+
+
+async def _reload(session: Session, features: Sequence[Feature]) -> list[str]:
+    from wirecode.engine.app.reloading import reload
+
+    return await reload(session, features)

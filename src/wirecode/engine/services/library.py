@@ -15,12 +15,18 @@ from wirecode.engine.services.workspace import Workspace
 from wirecode.permissions.book import RuleBook
 
 
-class Library(Struct, frozen=True, kw_only=True):
+class Library(Struct, kw_only=True):
+    """A session has one for its whole life. It changes only by `become`."""
+
     instructions: Instructions
     skills: dict[str, Skill]
     profiles: dict[str, Profile]
     sections: list[str] = []  # that plugins add to the system prompt
     warnings: list[str]
+
+    def become(self, other: "Library") -> None:
+        for name in self.__struct_fields__:
+            setattr(self, name, getattr(other, name))
 
     def delegates(self, of: Profile) -> dict[str, Profile]:
         """The profiles that an agent with this one may start."""

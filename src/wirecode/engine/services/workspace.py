@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Workspace(Struct, kw_only=True):
-    """It only grows: by what features add, and by each key before that is first used."""
+    """It grows by what features add, and by each key before that is first used."""
 
     home: str
     env: Mapping[str, str]
@@ -59,6 +59,18 @@ class Workspace(Struct, kw_only=True):
         self.config = self.with_added(self.config)
         self.hide(keys.secrets(settings, self.env))
         for variable in self.child_env.keys() - keys.child_env(settings, self.child_env).keys():
+            self.withhold(variable)
+
+    def take_settings(self, other: Workspace) -> None:
+        """Follow another reading of the same folder. A key that was hidden stays so."""
+        self.project = other.project
+        self.config = other.config
+        self.warnings = other.warnings
+        self.plugins = other.plugins
+        self.added = other.added
+        self.added_tools = other.added_tools
+        self.hide(other.secrets)
+        for variable in self.child_env.keys() - other.child_env.keys():
             self.withhold(variable)
 
     def with_added(self, config: Config) -> Config:

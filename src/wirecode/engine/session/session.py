@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wirecode.config.profiles import Profile
 from wirecode.core import records as r
@@ -79,6 +80,7 @@ class Session:
         )
         self.audience = Audience(state, hosted=around.hosted)
         self.runtimes: list[Runtime] = []
+        self.reloads = 0  # how often they have been replaced
         self._drivers = Drivers()
         entries = [*BUILTIN, *(entry for each in around.features for entry in each.tools)]
         self._catalogue = Catalogue(entries, Cards(around.workspace.home))
@@ -126,6 +128,27 @@ class Session:
         """For a client that is about to use their commands or methods."""
         self._start(self._idle)
         self._idle = []
+
+    @property
+    def has_subagents(self) -> bool:
+        return bool(self._subagents)
+
+    def replace_features(self, features: Sequence[Feature], library: Library) -> list[Runtime]:
+        """Returns the earlier runtimes, which have to be closed. If it raises, nothing changed."""
+        may_offer = allowed_by([self.around.profile], self.around.workspace.config)
+        ports = replace(self._ports, instructions=library.instructions, may_offer=may_offer)
+        fresh = [runtime for feature in features if (runtime := feature.runtime(ports))]
+        earlier = list(self.runtimes)
+        for runtime in earlier:
+            self._catalogue.sources.remove(runtime.tools)
+        self._catalogue.sources += [runtime.tools for runtime in fresh]
+        self.runtimes[:] = fresh
+        self._idle = []
+        self.around.library.become(library)
+        self.main.toolset.read_library()
+        self._catalogue.changed()
+        self.reloads += 1
+        return earlier
 
     # ---- Parts that the first request does not need
 

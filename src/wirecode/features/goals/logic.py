@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from wirecode.core import records as r
@@ -16,9 +16,12 @@ from wirecode.core.logic import Logic, Records
 from wirecode.core.origins import OURS
 from wirecode.core.reminders import news
 from wirecode.core.state import State, Turn, walk
+from wirecode.llm.messages import Text
 
 LONGEST_OBJECTIVE = 4000
 ORIGIN = "goal"
+QUEUED = "goals.queued"  # with an `Upcoming`
+UNQUEUED = "goals.unqueued"  # with its goal's id
 CONTINUE = reminder(
     "The goal is still open. Take the next step, wait for background work with WaitFor, "
     "or settle the goal with UpdateGoal."
@@ -41,6 +44,13 @@ class GoalUpdate(r.Record, tag="goal.update"):
     resumed_by: r.Attendance | None = None  # what the user who resumes it will answer
 
 
+class Upcoming(Struct, frozen=True):
+    """A goal that starts when those before it are complete. Until then the model is not told."""
+
+    goal: Goal
+    attendance: r.Attendance
+
+
 class Pursuit(Struct, frozen=True):
     goal: Goal | None = None
     turns: int = 0
@@ -48,10 +58,19 @@ class Pursuit(Struct, frozen=True):
     ms: int = 0
     counted_to: int = 0  # the time up to which `ms` reaches
     resumed_by: r.Attendance | None = None  # until the next turn begins
+    upcoming: tuple[Upcoming, ...] = ()
 
     @property
     def active(self) -> Goal | None:
         return self.goal if self.goal and self.goal.status == "active" else None
+
+    @property
+    def due(self) -> Upcoming | None:
+        is_done = self.goal and self.goal.status == "complete"
+        return self.upcoming[0] if is_done and self.upcoming else None
+
+    def without(self, id: str) -> "Pursuit":
+        return replace(self, upcoming=tuple(each for each in self.upcoming if each.goal.id != id))
 
 
 def create(seq: int, objective: str, until: str = "") -> Goal:
@@ -65,7 +84,15 @@ class Goals(Logic[Pursuit]):
     name = "goals"
     initial = Pursuit()
     records = (GoalUpdate,)
-    follows = (GoalUpdate, r.TurnStarted, r.UsageRecord, r.StepBegin, r.TurnEnded, r.Recovered)
+    follows = (
+        GoalUpdate,
+        r.TurnStarted,
+        r.UsageRecord,
+        r.StepBegin,
+        r.TurnEnded,
+        r.Recovered,
+        r.Extension,
+    )
     origins = {ORIGIN: OURS}
 
     def apply(self, own: Pursuit, record: r.Record, state: State) -> Pursuit:
@@ -73,17 +100,28 @@ class Goals(Logic[Pursuit]):
             own = _counted(own, record, state)
         if isinstance(record, r.TurnStarted):
             return replace(own, resumed_by=None)
+        if isinstance(record, r.Extension) and record.name == QUEUED:
+            return replace(own, upcoming=(*own.upcoming, convert(record.data, Upcoming)))
+        if isinstance(record, r.Extension) and record.name == UNQUEUED:
+            return own.without(record.data)
         if not isinstance(record, GoalUpdate):
             return own
-        is_new = record.goal and (own.goal is None or record.goal.id != own.goal.id)
-        own = Pursuit() if is_new else own
+        if record.goal and (own.goal is None or record.goal.id != own.goal.id):
+            own = Pursuit(upcoming=own.upcoming).without(record.goal.id)
         return replace(own, goal=record.goal, counted_to=record.time, resumed_by=record.resumed_by)
 
     def wants_turns(self, state: State) -> bool:
-        return self.of(state).active is not None
+        own = self.of(state)
+        return bool(own.active or own.due)
 
     def when_idle(self, state: State, inputs: DecisionInputs) -> Records:
         own = self.of(state)
+        if due := own.due:
+            words = (Text(due.goal.objective),)
+            return [
+                r.TurnSteer(due.goal.id, words, attendance=due.attendance),
+                GoalUpdate(due.goal),
+            ]
         if own.active is None:
             return ()
         next_turn = r.TurnPrompt(f"goal-{state.seq}", CONTINUE.content, ORIGIN)
@@ -103,7 +141,7 @@ class Goals(Logic[Pursuit]):
 
     def at_turn_end(self, state: State, end: r.TurnStopping) -> Records:
         if (goal := self.of(state).active) is None:
-            return ()
+            return () if end.status == "completed" else self.on_cancel(state, end.reason)
         if end.status == "completed":
             idle = _idle_turns(state)
             stuck = 0 < state.ledger.limits.max_fruitless <= idle
@@ -113,11 +151,14 @@ class Goals(Logic[Pursuit]):
         return self.on_cancel(state, end.error.message if end.error else end.reason)
 
     def on_cancel(self, state: State, reason: str) -> Records:
-        goal = self.of(state).active
+        own = self.of(state)
+        goal = own.due.goal if own.due else own.active  # the next one must not start either
         return [GoalUpdate(replace(goal, status="paused", reason=reason))] if goal else []
 
     def on_fork(self, state: State) -> Records:
-        return [GoalUpdate(None)] if self.of(state).goal else []
+        own = self.of(state)
+        dropped = [r.Extension(UNQUEUED, each.goal.id) for each in own.upcoming]
+        return [*dropped, GoalUpdate(None)] if own.goal else dropped
 
     def items(self, state: State, record: r.Record) -> Sequence[AnyItem]:
         if not isinstance(record, GoalUpdate):
@@ -138,7 +179,7 @@ def _counted(own: Pursuit, record: r.Record, state: State) -> Pursuit:
     own = replace(own, ms=ms, counted_to=record.time)
     if isinstance(record, r.TurnStarted):
         return replace(own, turns=own.turns + 1)
-    if isinstance(record, r.UsageRecord):
+    if isinstance(record, r.UsageRecord) and not record.aside:
         return replace(own, tokens=own.tokens + record.usage.output)
     return own
 

@@ -1,5 +1,6 @@
 """Commands that put something into the conversation."""
 
+from wirecode.core.errors import WirecodeError
 from wirecode.core.views import CommandResult
 from wirecode.engine.api.commands.scope import CommandScope
 
@@ -18,3 +19,10 @@ async def compact(scope: CommandScope, hint: str) -> CommandResult:
 async def init(scope: CommandScope, wishes: str) -> CommandResult:
     await scope.conversation.prompt(f"{INIT} {wishes}".strip(), id=None, files=[], images=[])
     return CommandResult()
+
+
+async def btw(scope: CommandScope, question: str) -> CommandResult:
+    if not question:
+        raise WirecodeError("USAGE", "Give the question: /btw QUESTION.")
+    redact = scope.workspace.redact
+    return CommandResult(text=redact(await scope.ask_aside(redact(question))))

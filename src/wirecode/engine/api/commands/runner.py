@@ -9,6 +9,7 @@ from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.core.views import CommandInfo, CommandResult
+from wirecode.engine.api.commands.other_names import ALIASES, ELSEWHERE
 from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.api.commands.table import HELP, TERMINAL_ONLY, kernel_commands
 from wirecode.engine.api.served import served
@@ -70,11 +71,19 @@ class CommandsApi:
             if info.aliases and (info.name in names or info.name in TERMINAL_ONLY):
                 info = replace(info, name=info.aliases[0], aliases=info.aliases[1:])
             commands.append(replace(command, info=info))
-        return commands
+        taken = {name for each in commands for name in (each.info.name, *each.info.aliases)}
+        taken.update(self._library.skills)
+        return [_with_other_names(command, taken) for command in commands]
 
     async def _help(self, argument: str, attendance: r.Attendance) -> CommandResult:
         rows = [(f"/{each.name}", one_line(each.description)) for each in await self.commands()]
         return CommandResult(title="Commands", rows=rows)
+
+
+def _with_other_names(command: Command, taken: set[str]) -> Command:
+    info = command.info
+    free = [name for name in ALIASES.get(info.name, ()) if name not in taken]
+    return replace(command, info=replace(info, aliases=(*info.aliases, *free)))
 
 
 def _refuse_typo(word: str, known: list[CommandInfo]) -> None:
@@ -85,6 +94,8 @@ def _refuse_typo(word: str, known: list[CommandInfo]) -> None:
     from difflib import get_close_matches
 
     prefixed = [name for name in names if name.endswith(f":{word}")]
+    hint = "To send it as it is, put a space in front."
+    if word in ELSEWHERE and not prefixed:
+        raise WirecodeError("USAGE", f"/{word} {ELSEWHERE[word]} {hint}")
     if near := prefixed or get_close_matches(word, [*names, *TERMINAL_ONLY], n=1, cutoff=LIKENESS):
-        hint = "To send it as it is, put a space in front."
         raise WirecodeError("USAGE", f"There is no /{word}; did you mean /{near[0]}? {hint}")

@@ -25,6 +25,7 @@ COMMANDS = {
     "undo.redo": CommandInfo("redo", "take back the last undo"),
     "copies.fork": CommandInfo("fork", "go on in a copy of this session", words=("--worktree",)),
     "conversation.compact": CommandInfo("compact", "summarise the history; say what to keep"),
+    "conversation.btw": CommandInfo("btw", "ask on the side, without touching the conversation"),
     "reports.usage": CommandInfo("usage", "tokens, cache hits and cost, by agent"),
     "reports.context": CommandInfo("context", "what fills the model's window"),
     "reports.status": CommandInfo(
@@ -47,6 +48,10 @@ COMMANDS = {
         "export", "write the session to a .md or .html file", aliases=("export-md",)
     ),
     "settings.add_dir": CommandInfo("add-dir", "widen the workspace by a folder"),
+    "setup.reload": CommandInfo("reload", "read config, instructions, skills and plugins again"),
+    "setup.config": CommandInfo("config", "where the settings are"),
+    "setup.skills": CommandInfo("skills", "list the skills"),
+    "setup.agents": CommandInfo("agents", "list the agent profiles"),
     "plugins.manage": CommandInfo(
         "plugins",
         "list, install and manage plugins",

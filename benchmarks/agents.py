@@ -155,6 +155,7 @@ class Seat:
         with subprocess.Popen(
             [self.program, *args], cwd=self.work, env=self.env, start_new_session=True, **streams
         ) as process:
+            terminal.pid = process.pid
             try:
                 yield terminal
             finally:
@@ -176,6 +177,7 @@ class Terminal:
     def __init__(self, fd: int) -> None:
         self._fd = fd
         self.shown = ""
+        self.pid = 0  # of the program, once it runs
         self.began = time.monotonic()
 
     def type(self, keys: str) -> None:

@@ -18,6 +18,7 @@ Reply = str | Sequence[Call]
 
 class Model(ThreadingHTTPServer):
     request_queue_size = 64
+    pause = 0.0  # seconds between the words of a reply
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -66,6 +67,12 @@ class _Handler(BaseHTTPRequestHandler):
             lines.append("data: [DONE]")
         chunks = [b"%x\r\n%b\n\n\r\n" % (len(line) + 2, line.encode()) for line in lines]
         head = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked"
-        response = b"".join([head, b"\r\n\r\n", *chunks, b"0\r\n\r\n"])
+        parts = [head + b"\r\n\r\n", *chunks, b"0\r\n\r\n"]
+        response = b"".join(parts)
         model.answered.append(time.monotonic())
-        self.wfile.write(response)
+        if not model.pause:
+            self.wfile.write(response)
+            return
+        for part in parts:
+            self.wfile.write(part)
+            time.sleep(model.pause)

@@ -18,7 +18,9 @@ from wirecode.tui.scrollback import Scrollback
 from wirecode.tui.style import Block
 
 FRAME_S = 0.03
+BUSY_FRAME_S = 0.06  # while something streams; keys are painted at once all the same
 SPIN_S = 0.1
+RESIZE_S = 0.3  # tmux tells a program its new size up to 0.25 s after it has rewrapped the rows
 
 
 class Frames:
@@ -50,6 +52,8 @@ class Frames:
         self._live: list[str] = []
         self._rendering: asyncio.Future[None] | None = None
         self._unprinted: list[str] = []
+        self._size = screen.size
+        self._resizing: asyncio.TimerHandle | None = None
 
     async def run(self) -> None:
         current = self._current
@@ -69,7 +73,7 @@ class Frames:
             self._rendering = asyncio.ensure_future(self._render(printed, live, width))
             await asyncio.shield(self._rendering)
             self.draw()
-            await asyncio.sleep(FRAME_S)
+            await asyncio.sleep(BUSY_FRAME_S if live else FRAME_S)
 
     async def _render(self, printed: list[Block], live: list[Block], width: int) -> None:
         """A block that is printed runs once, and before the live ones."""
@@ -82,7 +86,7 @@ class Frames:
 
     def draw(self, printed: Sequence[str] = ()) -> None:
         self._unprinted += printed
-        if not self._screen.ours:
+        if not self._screen.ours or self._is_resizing():
             return
         width, height = self._screen.size
         status = self._current.status
@@ -113,6 +117,19 @@ class Frames:
         self._scrollback.settle()
         await self._render(self._scrollback.take(), [], width)
         self._screen.draw(self._unprinted, [""], None)
+
+    def _is_resizing(self) -> bool:
+        """A frame that is drawn for the wrong width leaves rows behind, or erases printed ones."""
+        if (size := self._screen.size) != self._size:
+            self._size = size
+            if self._resizing:
+                self._resizing.cancel()
+            self._resizing = asyncio.get_running_loop().call_later(RESIZE_S, self._resized)
+        return self._resizing is not None
+
+    def _resized(self) -> None:
+        self._resizing = None
+        self._refresh.screen()
 
     def _pinned(self) -> list[str]:
         rows = []

@@ -4,8 +4,9 @@ from wirecode.tui import style
 from wirecode.tui.markdown import MARGIN, Document, Numbers, Row, is_blank
 
 LIVE_ROWS = 8  # up to which nothing is printed, so that a short attempt can be withdrawn
+LATER_ROWS = 3  # that stay live once printing has begun
 HEAD_LINES = 2  # of a long table or paragraph, which shows its head and its end until it is whole
-END_LINES = 10
+END_LINES = 8
 END_CHARACTERS = 1000  # the same for one long line
 TRIES = 2
 
@@ -38,7 +39,8 @@ class Stream:
         self._hidden = None
         document = Document(_with(self._lines, end), width, self._mark, self._numbers)
         rows = _from_line(self._kept, document)
-        final = self._cut(document, end, width) if len(rows) > LIVE_ROWS else 0
+        is_tall = len(rows) > (LATER_ROWS if self.printed else LIVE_ROWS)
+        final = self._cut(document, end, width) if is_tall else 0
         self.live = [row.text for row in rows[final:]]
         if rows and not final:
             self._hidden = range(rows[-1].line + HEAD_LINES, len(self._lines) - END_LINES)

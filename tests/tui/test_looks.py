@@ -52,9 +52,9 @@ def test_a_reply_looks_the_same_however_it_was_streamed(lines, step):
 def test_a_long_block_is_not_read_again_for_each_frame(head, line, monkeypatch):
     read = []
 
-    def counting(lines, *others):
+    def counting(lines, *others, **named):
         read.append(len(lines))
-        return markdown.Document(lines, *others)
+        return markdown.Document(lines, *others, **named)
 
     monkeypatch.setattr(streaming, "Document", counting)
     text = head + "\n".join(line.format(n) for n in range(200))
@@ -67,7 +67,7 @@ def test_lists_keep_their_levels_and_numbers_around_code():
     text += "1. Look\n   - a\n\n     - b"
     assert [row for row in shown(text).split("\n") if row] == [
         "  1. Run:",
-        "     sh",
+        "sh",
         "make",
         "     Then wait.",
         "  2. Look",

@@ -102,6 +102,8 @@ class Asks:
     async def _answer(self, question: r.Question, prefix: str, unbidden: bool) -> str | None:
         title = prefix + question.question
         options = question.options
+        if not options:
+            return await self._dialogs.enter(title, unbidden=unbidden)
         choices = [(each.label, each.description) for each in options] + [("Something else…", "")]
         while True:
             menu = Menu(title, choices, several=question.multi_select, unbidden=unbidden)

@@ -41,7 +41,7 @@ def body(display: Display, width: int) -> list[str]:
         return markdown(display.body, width)
     if display.kind == "command":
         return hang(dim("  $ "), shell.command(display.body), width)
-    rows = shell.output(display.coloured) if display.coloured else lines(display.body)
+    rows = shell.output(shell.result(display)) if display.coloured else lines(display.body)
     return hang("  ", rows, width)
 
 

@@ -19,7 +19,7 @@ DIFF_LINES = 30
 COMMAND_ROWS = 16
 LIVE_COMMAND_ROWS = 3
 LIVE_LOOKS = 6
-_EXIT = re.compile(r"\n?\[(Exit code \d+|Killed by signal \d+)\.(?: It took \d+ s\.)?\]\Z")
+_EXIT = re.compile(r"(?s:.*)^(\[(Exit code \d+|Killed by signal \d+)\.(?: It took \d+ s\.)?\])$", re.M)
 _TOOK = re.compile(r"\n?\[It took \d+ s\.\]\Z")
 
 
@@ -40,13 +40,16 @@ def working(card: Card, width: int) -> list[str]:
 
 def result(card: Card, width: int) -> list[str]:
     display = card.display
-    text = display.coloured or display.body
+    text = shell.result(display)
     outcome = style.tally(label(display.summary))
     if card.kind == "execute":  # what the model is told at the end belongs in the first row
         text = _TOOK.sub("", text)
-        if card.failed and (ending := _EXIT.search(text)):
-            outcome = red(ending[1].lower())
-            text = text[: ending.start()]
+        if card.failed and (ending := _EXIT.match(text)):
+            outcome = red(ending[2].lower())
+            text = text[: ending.start(1)] + text[ending.end(1) + 1 :]
+        elif text == "[No output.]":
+            outcome = dim("no output")
+            text = ""
     detail = dim(" · ").join(filter(None, [outcome, dim(label(card.facts))]))
     head = _head(red("✗") if card.failed else green("●"), card, detail, COMMAND_ROWS, width)
     return head + _outcome(card, text, width)
@@ -106,7 +109,7 @@ def _head(mark: str, card: Card, detail: str, most: int, width: int) -> list[str
     separator = dim(" · " if card.subject else "· ")
     if cells(rows[-1] + separator + detail) <= width:
         return [*rows[:-1], rows[-1] + separator + detail]
-    return rows + hang(margin, [detail], width)
+    return rows + hang(margin if width >= style.NARROW else "  ", [detail], width)
 
 
 def _outcome(card: Card, text: str, width: int) -> list[str]:

@@ -115,7 +115,7 @@ class Cards:
         if not item.call_id:
             self._show_users(item, dotted(facts, _time(item, item.time)))
             return
-        facts = dotted(item.profile, facts, _time(item, item.time))
+        facts = dotted(item.profile, facts, _notable_time(item))
         if item.agent == MAIN and not item.background:
             self._used[item.call_id] = facts
         elif item.agent == MAIN:
@@ -193,12 +193,11 @@ class Cards:
         return self._shorten(item.headline)
 
     def _card(self, item: i.Call | i.Shell, display: Display) -> Card:
-        is_slow = item.began and item.time - item.began >= NOTABLE_MS
         return Card(
             name=_name(item),
             subject=self._subject(item),
             kind="execute" if isinstance(item, i.Shell) else item.tool_kind,
-            facts=_time(item, item.time) if is_slow else "",
+            facts=_notable_time(item),
             display=display,
             failed=item.state == "failed",
         )
@@ -238,6 +237,11 @@ def _name(item: i.Call | i.Shell) -> str:
 
 def _time(item: i.Call | i.Shell | i.Subagent, now: int) -> str:
     return span((now - item.began) / 1000)
+
+
+def _notable_time(item: i.Call | i.Shell | i.Subagent) -> str:
+    is_slow = item.began and item.time - item.began >= NOTABLE_MS
+    return _time(item, item.time) if is_slow else ""
 
 
 def _work(model: str, calls: int, tokens: int) -> str:

@@ -32,8 +32,11 @@ class Dialogs:
     async def choose(self, menu: Menu) -> int | None:
         return menu.selected if await self.show(menu) else None
 
-    async def enter(self, title: str, text: str = "", *, secret: bool = False) -> str | None:
+    async def enter(
+        self, title: str, text: str = "", *, secret: bool = False, unbidden: bool = False
+    ) -> str | None:
         panel = Panel(title, text, secret=secret)
+        panel.unbidden = unbidden
         return panel.editor.value.strip() if await self.show(panel) else None
 
     @contextmanager

@@ -58,5 +58,5 @@ class Focus:
         if self.too_early(panel) and (self._editor.text or key.name == "enter"):
             return True
         words = key.name == "paste" or key.text.isalpha()
-        searches = isinstance(panel, Menu) and panel.search
-        return words and not searches
+        takes_words = not isinstance(panel, Menu) or panel.search
+        return words and not takes_words

@@ -47,12 +47,18 @@ class Document:
     """
 
     def __init__(
-        self, lines: Sequence[str], width: int, mark: str = MARGIN, numbers: Numbers | None = None
+        self,
+        lines: Sequence[str],
+        width: int,
+        mark: str = MARGIN,
+        numbers: Numbers | None = None,
+        highlights: bool = True,
     ) -> None:
         self.rows: list[Row] = []
         self.numbers = dict(numbers or {})
         self._lines = lines
         self._width = width
+        self._highlights = highlights
         self._open = [_Container(0, mark, MARGIN)]
         self._start: Token | None = None  # the outermost block that has no row yet
         tokens = iter(_PARSER.parse("".join(f"{line}\n" for line in lines)))
@@ -133,11 +139,11 @@ class Document:
         from wirecode.tui import highlight
 
         language = token.info.strip().partition(" ")[0]
-        lexer = highlight.for_language(language.lower())
+        lexer = highlight.for_language(language.lower()) if self._highlights else None
         code = highlight.coloured(token.content.split("\n")[:-1], lexer)
         self._add([dim(language or "code")], line)
         title = self.rows[-1]
-        self.rows[-1] = title._replace(text=style.banded(Role.SLAB, title.text))
+        self.rows[-1] = title._replace(text=style.banded(Role.SLAB, title.text.lstrip()))
         opening = (*self._inside(), line)
         outside = line  # the latest line that began outside any string or comment
         for number, (spans, continues) in enumerate(code, line + 1):

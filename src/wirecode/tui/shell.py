@@ -2,6 +2,7 @@
 
 import re
 
+from wirecode.core.actions import Display
 from wirecode.core.text import counted, printable
 from wirecode.tui import style
 from wirecode.tui.style import RESET, Span, dim, red
@@ -29,6 +30,8 @@ _FAILURE = re.compile(
     r"^E {2,}|\b(?:FAIL(?:ED)?|ERROR|FATAL)\b|\w(?:Error|Exception)(?::|$)|\b[1-9]\d* failed\b"
     r"|\b(?i:error|fatal|panic)(?:\[\w+\]| TS\d+)?:"
 )
+_RULE = re.compile(r"([-=_─━])\1{7,}")
+_FILLER = re.compile(r"\s*+(?:[-=_─━]{8,}+\s*+)?")
 _COLOUR = re.compile(r"(\x1b\[[\d;]{0,64}m)")
 # Colours and emphasis, but not what hides text or makes it blink.
 _KEPT_CODE = re.compile(r"[34]8;5;\d{1,3}|[34]8;2(?:;\d{1,3}){3}|(\d+)")
@@ -61,12 +64,19 @@ def command(text: str) -> list[str]:
     return rows
 
 
+def result(display: Display) -> str:
+    """A result's text in the command's own colours, with what was added to it later."""
+    plain = _COLOUR.sub("", display.coloured)
+    if not display.body.startswith(plain):
+        return display.body
+    return display.coloured + display.body[len(plain) :]
+
+
 def output(text: str) -> list[str]:
     """A row for each line, in the command's own colours. Any other control code is spelled out."""
     rows = []
     for line in text.split("\n"):
-        # A progress bar redraws its line with returns; only the last state matters.
-        parts = _COLOUR.split(line.rstrip("\r").rpartition("\r")[2])
+        parts = _COLOUR.split(_last_frame(line))
         row = "".join(_kept(part) if n % 2 else printable(part) for n, part in enumerate(parts))
         rows.append(_without_tabs(row))
     return rows
@@ -75,13 +85,15 @@ def output(text: str) -> list[str]:
 def excerpt(text: str, most: int, *, from_end: bool, failed: bool, width: int) -> list[str]:
     """Some `most` lines beside a bar. Those of a failure are bright, and its errors red."""
     every = text.strip("\n").split("\n") if text.strip() else []
+    if len(every) > most + 1:
+        every = [line for line in every if not _FILLER.fullmatch(line)]
     kept = every
     if len(every) > most + 1:  # a count of one line would take that line's room
         kept = every[-most:] if from_end else every[:most]
-        while kept and not kept[0 if from_end else -1].strip():
-            kept.pop(0 if from_end else -1)
     rows = []
-    for row in output("\n".join(line[-LONGEST_LINE:] for line in kept)) if kept else ():
+    for row in output("\n".join(_last_frame(line)[:LONGEST_LINE] for line in kept)) if kept else ():
+        if style.cells(row) > width - 4:
+            row = _RULE.sub(r"\1\1\1", row)
         if "\x1b" not in row and not failed:
             row = dim(row)
         elif "\x1b" not in row and _FAILURE.search(row):
@@ -94,10 +106,15 @@ def excerpt(text: str, most: int, *, from_end: bool, failed: bool, width: int) -
     return [bar + row + RESET for row in rows]
 
 
+def _last_frame(line: str) -> str:
+    """A progress bar redraws its line with returns; only the last state matters."""
+    return line.rstrip("\r").rpartition("\r")[2]
+
+
 def _rows(row: str, most: int, width: int) -> list[str]:
-    rows = style.flow(row, width) if most > 1 else [row]
+    rows = style.fold(row, width) if most > 1 else [row]
     if len(rows) > most:
-        rows = [*rows[: most - 1], f"{rows[most - 1]} {rows[most]}"]
+        rows = [*rows[: most - 1], f"{rows[most - 1]} {rows[most].lstrip()}"]
     return [style.fit(each, width) for each in rows]
 
 

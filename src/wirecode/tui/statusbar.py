@@ -8,6 +8,7 @@ from wirecode.core.text import counted
 from wirecode.rpc.views import SessionStatus
 from wirecode.tui import style
 from wirecode.tui.style import cells, dim, label
+from wirecode.tui.theme import Role
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 MOST_CHECKS = 5
@@ -53,7 +54,7 @@ def queue(status: SessionStatus) -> list[str]:
 
 def footer(status: SessionStatus, place: str, width: int) -> list[str]:
     """One row where it fits, or else two."""
-    left = "  " + dim(" · ").join(filter(None, [*_settings(status), dim(label(place))]))
+    left = "  " + dim(" · ").join(filter(None, [*_settings(status), style.under(Role.FUNCTION, label(place))]))
     share = status.tokens / max(1, status.window)
     used = f"context {share:.0%} ({amount(status.tokens)}/{amount(status.window)})"
     right = (style.yellow if share > CROWDED else dim)(dotted(used, dollars(status.cost)))
@@ -72,4 +73,4 @@ def _settings(status: SessionStatus) -> list[str]:
             parts.append(style.magenta(label(badge)))
     if running := sum(task.status == "running" for task in status.tasks):
         parts.append(style.cyan(counted(running, "task")))
-    return [*parts, dim(label(f"{status.model} {status.effort}"))]
+    return [*parts, label(f"{status.model} {status.effort}")]

@@ -95,7 +95,8 @@ class Stream:
             moved = {old: new for new, old in enumerate([*kept, line])}
             known = document.numbers.items()
             numbers = {(moved[at], depth): n for (at, depth), n in known if at in moved}
-            rest = _from_line(len(kept), Document(_with(lines, end), width, MARGIN, numbers))
+            trial = Document(_with(lines, end), width, MARGIN, numbers, highlights=False)
+            rest = _from_line(len(kept), trial)
             if place and _plain(rest) == _plain(rows[place:]):
                 self.printed += line - self._kept
                 self._lines = lines

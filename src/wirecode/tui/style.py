@@ -98,25 +98,38 @@ def words(line: str) -> list[str]:
 
 
 @lru_cache(512)
-def flow(line: str, width: int) -> list[str]:
-    """Prose in rows of at most `width` cells. The spaces at which it breaks are dropped."""
+def flow(line: str, width: int, indent: int = 0) -> list[str]:
+    """Prose in rows of at most `width` cells. The spaces at which it breaks are dropped.
+
+    Each row after the first begins with `indent` spaces.
+    """
     if cells(line) <= width:
         return [line]
-    return [row.rstrip(" ") for row in _pack(_WORD.findall(line), width, str.rstrip)]
+    return [row.rstrip(" ") for row in _pack(_WORD.findall(line), width, str.rstrip, indent)]
 
 
-def _pack(parts: list[str], width: int, needed: Paint) -> list[str]:
+def fold(line: str, width: int) -> list[str]:
+    """A line of code or output in rows of at most `width` cells, which keep its indentation."""
+    text = STYLE.sub("", line)
+    indent = len(text) - len(text.lstrip(" "))
+    if indent > width // 2:
+        return wrap(line, width, False)
+    return flow(line, width, indent)
+
+
+def _pack(parts: list[str], width: int, needed: Paint, indent: int = 0) -> list[str]:
     """`needed` gives the part of a word that has to fit in its row."""
     rows = [""]
     used = 0
     for word in parts:
-        fits = cells(needed(word)) <= width
+        fits = cells(needed(word)) <= width - indent
         for piece in [word] if fits else _unbreakable(word):
             size = cells(needed(piece))
-            if used and size and used + size > width:
+            if used > indent and size and used + size > width:
                 open_styles = STYLE.finditer(rows[-1].rpartition(RESET)[2])
-                rows.append("".join(dict.fromkeys(match[0] for match in open_styles)))
-                used = 0
+                codes = "".join(dict.fromkeys(match[0] for match in open_styles))
+                rows.append(codes + " " * indent)
+                used = indent
             rows[-1] += piece
             used += cells(piece)
     return rows

@@ -50,7 +50,7 @@ class Shade(NamedTuple):
 
 # For each role: its code in the terminal's own 16 colours, then on dark, then on light.
 _TINTS = {
-    Role.BAND: (None, Shade("8ab4f8", 237, 0.16), Shade("1f5fbf", 254, 0.11)),
+    Role.BAND: ("36", Shade("8ab4f8", 237, 0.16), Shade("1f5fbf", 254, 0.11)),
     Role.SLAB: (None, Shade("ffffff", 235, 0.05), Shade("000000", 255, 0.04)),
     Role.ADDED: ("22;32", Shade("2ea043", 22, 0.2), Shade("2ea043", 194, 0.14)),
     Role.REMOVED: ("22;31", Shade("f85149", 52, 0.18), Shade("f85149", 224, 0.13)),
@@ -110,8 +110,9 @@ class Theme:
             for role, (_, dark, light) in roles.items():
                 colour = self._colour(light if is_light else dark, background)
                 codes[role] = f"\x1b[{layer};{colour}m"
-        if is_light:  # where most palettes' yellow cannot be read
+        if is_light:  # where most palettes' yellow and cyan are hard to read
             codes["\x1b[33m"] = codes[Role.NUMBER]
+            codes["\x1b[36m"] = codes[Role.OPERATOR]
         return codes | {Role.FILL: "\x1b[K"}
 
     def _colour(self, shade: Shade, background: Rgb) -> str:

@@ -60,7 +60,6 @@ class _Handler(BaseHTTPRequestHandler):
         answer = streams.WireReply("instant", "", text, "", calls, finish, tokens, 1)
         if self.path.endswith("/responses"):
             events = [event for event in streams.responses(answer) if event]
-            events[-1]["response"]["usage"]["total_tokens"] = answer.input + answer.output
             lines = [f"event: {event['type']}\ndata: {json.dumps(event)}" for event in events]
         else:
             lines = [f"data: {json.dumps(event)}" for event in streams.chat(answer) if event]

@@ -101,7 +101,14 @@ def test_markdown_keeps_line_breaks_and_marks_that_are_code():
 
 
 def test_files_rank_by_letters_together_then_by_name_then_by_length():
-    ranked = ["a/Util.py", "long/path/util.py", "util/x.py", "a/unit_tail.py", "u/t/i/l.py"]
+    ranked = [
+        "a/Util.py",
+        "long/path/util.py",
+        "a/py.util",
+        "util/x.py",
+        "a/unit_tail.py",
+        "u/t/i/l.py",
+    ]
     assert Files([*sorted(ranked), "other.py"]).find("util") == ranked
 
 

@@ -1,4 +1,8 @@
 import re
+import subprocess
+import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -9,8 +13,11 @@ from wirecode.core.errors import WirecodeError
 from wirecode.testing import Call, Reply
 from wirecode.tui import blocks, calls, diffs, markdown, shell, streaming, style
 from wirecode.tui.calls import Card
+from wirecode.tui.frames import Frames
+from wirecode.tui.jobs import Refresh
 from wirecode.tui.theme import Role, Theme
 
+SERVER = Path(__file__).parents[1] / "features/mcp/plain_server.py"
 LINES = ["", "", "text", "**bold** and 漢字", "# Title", "- item", "  - inner", "    deep", "---"]
 LINES += ["1. step", "1. step", "   more", "   ```sh", "   ```", "```python", "```", 'x = """']
 LINES += ["> quote", "> - quoted", ">", "| a | b |", "|---|---|", "| 1 | 2 |", "word " * 12]
@@ -104,6 +111,14 @@ def test_a_diff_is_tinted_and_coloured_and_marks_the_changed_words():
     assert re.findall(re.escape(Role.ADDED_WORD) + r"(\w+)", rows[2]) == ["high"]
 
 
+def test_a_long_line_of_a_diff_wraps_between_words_at_its_indentation():
+    text = "--- a\n+++ a\n@@ -0,0 +1 @@\n+    sign = less if is_open else at_most\n"
+    assert plain(diffs.render(text, False, 32)) == [
+        " 1 +     sign = less if is_open",
+        "         else at_most",
+    ]
+
+
 def test_a_command_is_shown_whole_and_its_failure_stands_out():
     command = "cd src && " + " ".join(f"--flag-{n}" for n in range(12))
     output = Display(body="one\nFAILED test_a\n[Exit code 1.]")
@@ -116,9 +131,27 @@ def test_a_command_is_shown_whole_and_its_failure_stands_out():
     ]
 
 
+def test_rules_and_gaps_do_not_crowd_out_what_a_command_said():
+    text = f"one\n\n{'-' * 70}\ntwo\n\n{'=' * 30} 1 failed {'=' * 30}\n"
+    rows = shell.excerpt(text, 3, from_end=True, failed=False, width=45)
+    assert plain(rows) == ["  │ one", "  │ two", "  │ === 1 failed ==="]
+
+
+def test_a_hooks_note_is_shown_after_coloured_output():
+    display = Display(body="ok\nA note.", coloured="\x1b[32mok\x1b[0m")
+    assert shell.result(display) == "\x1b[32mok\x1b[0m\nA note."
+
+
 def test_output_keeps_colours_but_not_what_hides_or_moves():
     (row,) = shell.output("\x1b[8;31mred\x1b[5m\x1b[905m\x1b[0m \x1b[2J")
     assert row == "\x1b[31mred\x1b[0m \\x1b[2J"
+
+
+def test_nothing_that_renders_is_loaded_at_the_start():
+    code = "import sys, wirecode.tui.launch; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "wirecode.tui.frames" in loaded
+    assert not loaded & {"pygments", "markdown_it", "rich", "difflib", "wirecode.tui.shell"}
 
 
 def test_the_theme_follows_the_terminal():
@@ -156,3 +189,44 @@ def test_a_turn_as_it_is_seen(terminal, model, work):
     assert "\\u001b" not in repr(model.requests[-1].body)
     prompt = next(y for y in range(ui.screen.lines) if ui.screen.row(y) == "❯ go")
     assert ui.screen.buffer[prompt][2].bg != "default"
+
+
+def test_small_things_that_are_met_every_day(terminal, model, work):
+    (work / "settings").write_text("{}")
+    form = {"properties": {"city": {"type": "string"}}, "required": ["city"]}
+    model.add(Call("mcp__s__ask", {"message": "Where?", "requestedSchema": form}), "Noted.")
+    held = model.hold(Reply("So far", thinking="A deep thought."))
+    ui = terminal("--yolo")
+    ui.send("/effort", "❯ 1. unset")
+    ui.send("", "The effort stays unset.")
+    ui.send("/p-config", "❯ /mcp-config")  # completed, and not run
+    ui.send(f"add s {sys.executable} {SERVER} settings", "s  connected")
+    ui.send("go", "MCP server s asks: Where?", "Enter accepts")
+    assert "Something else" not in ui.text and "Ctrl-B" not in ui.text
+    ui.send("Oslo", 'mcp__s__ask message: "Where?"', "Noted.")
+    assert b"Oslo" in model.requests[1].body
+    ui.send("more", "So far")
+    ui.press("Esc")
+    ui.see("Stopped")
+    held.release()
+    ui.press("Ctrl-O")
+    ui.see("❯ ∴ A deep thought.")
+    assert ui.text.count("A deep thought.") == 2
+
+
+async def test_nothing_is_drawn_until_a_resize_has_ended():
+    screen = Mock(size=(100, 40))
+    refresh = Refresh()
+    parts = {name: Mock() for name in ("scrollback", "current", "asks", "dialogs", "input")}
+    parts["current"].configure_mock(status=None, busy=False)
+    parts["dialogs"].wait = None
+    focus = Mock()
+    focus.panel().view.return_value = (["panel"], None)
+    frames = Frames(screen, refresh=refresh, focus=focus, **parts)
+    for width in (60, 44):
+        screen.size = (width, 40)
+        frames.draw([f"at {width}"])
+    screen.draw.assert_not_called()
+    await refresh.wanted.wait()
+    frames.draw()
+    assert screen.draw.call_args.args[0] == ["at 60", "at 44"]

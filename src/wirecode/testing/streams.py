@@ -99,6 +99,7 @@ def responses(answer: WireReply) -> Events:
         yield from finished({**item, "arguments": arguments})
     cache = {"cached_tokens": answer.cache_read, "cache_write_tokens": answer.cache_write}
     usage = {"input_tokens": answer.input, "output_tokens": answer.output}
+    usage["total_tokens"] = answer.input + answer.output
     end: Json = {**head, "output": done, "usage": {**usage, "input_tokens_details": cache}}
     if answer.finish in ("completed", "tool_calls"):
         yield event("completed", response={**end, "status": "completed"})

@@ -19,7 +19,9 @@ DIFF_LINES = 30
 COMMAND_ROWS = 16
 LIVE_COMMAND_ROWS = 3
 LIVE_LOOKS = 6
-_EXIT = re.compile(r"(?s:.*)^(\[(Exit code \d+|Killed by signal \d+)\.(?: It took \d+ s\.)?\])$", re.M)
+_EXIT = re.compile(
+    r"(?s:.*)^(\[(Exit code \d+|Killed by signal \d+)\.(?: It took \d+ s\.)?\])$", re.M
+)
 _TOOK = re.compile(r"\n?\[It took \d+ s\.\]\Z")
 
 

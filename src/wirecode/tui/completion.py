@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cached_property
-from itertools import chain, compress, islice
+from itertools import chain, compress, islice, product
 
 from wirecode.core.views import CommandInfo
 from wirecode.tui import commands
@@ -29,11 +29,11 @@ class Files:
         query = query.lower()
         together = re.compile(re.escape(query)).search
         in_order = re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, query))).match
+        tests = [(re.compile(re.escape(query)).match, self._names)]
+        tests += product((together, in_order), (self._names, self._lowered))
         # Lazily, so that a query with many matches looks no further than it must.
         ranked = chain.from_iterable(
-            compress(self._paths, map(test, texts))
-            for test in (together, in_order)
-            for texts in (self._names, self._lowered)
+            compress(self._paths, map(test, texts)) for test, texts in tests
         )
         return list(dict.fromkeys(islice(ranked, MOST_FILES)))
 
@@ -100,7 +100,9 @@ class Completions:
             key.name == "enter" and word != choice and (word or self.selected)
         ):
             # Enter also runs a command that it completes; a file or an argument may have a sequel.
-            runs = key.name == "enter" and choice.startswith("/")
+            # One that only holds the letters was perhaps not meant, so it waits for a second Enter.
+            is_meant = choice.startswith(word) or self.selected > 0
+            runs = key.name == "enter" and choice.startswith("/") and is_meant
             completed = choice if runs else f"{choice} "
             self._editor.insert(completed, replacing=word)
             self.update()

@@ -170,7 +170,7 @@ def _rows(line: Line, gutter: int, width: int) -> list[str]:
     first = f"{dim(f'{line.number:>{gutter}}')} {_SIGNS.get(line.sign, ' ')} "
     rows: list[str] = []
     for part in style.fold(style.joined(_tinted(line)), max(2, width - gutter - 3)):
-        margin = " " * (gutter + 1) + f"{_SIGNS.get(line.sign, ' ')} " if rows else first
+        margin = " " * (gutter + 3) if rows else first
         rows.append((style.banded(tint, margin) if tint else margin) + part + RESET)
     return rows
 

@@ -92,18 +92,23 @@ def excerpt(text: str, most: int, *, from_end: bool, failed: bool, width: int) -
         kept = every[-most:] if from_end else every[:most]
     rows = []
     for row in output("\n".join(_last_frame(line)[:LONGEST_LINE] for line in kept)) if kept else ():
+        paint = _paint(row, failed)
         if style.cells(row) > width - 4:
             row = _RULE.sub(r"\1\1\1", row)
-        if "\x1b" not in row and not failed:
-            row = dim(row)
-        elif "\x1b" not in row and _FAILURE.search(row):
-            row = red(row)
-        rows += _rows(row, WRAPPED_ROWS if failed else 1, width - 4)
+        rows += _rows(paint(row), WRAPPED_ROWS if failed else 1, width - 4)
     if left := len(every) - len(kept):
         count = style.fit(dim(f"… {counted(left, 'more line')} (Ctrl-O)"), width - 4)
         rows.insert(0 if from_end else len(rows), count)
     bar = red("  │ ") if failed else dim("  │ ")
     return [bar + row + RESET for row in rows]
+
+
+def _paint(row: str, failed: bool) -> style.Paint:
+    if "\x1b" in row:  # it has colours of its own
+        return str
+    if failed and _FAILURE.search(row):
+        return red
+    return str if failed and not _RULE.match(row) else dim
 
 
 def _last_frame(line: str) -> str:

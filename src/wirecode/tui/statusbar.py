@@ -54,7 +54,9 @@ def queue(status: SessionStatus) -> list[str]:
 
 def footer(status: SessionStatus, place: str, width: int) -> list[str]:
     """One row where it fits, or else two."""
-    left = "  " + dim(" · ").join(filter(None, [*_settings(status), style.under(Role.FUNCTION, label(place))]))
+    left = "  " + dim(" · ").join(
+        filter(None, [*_settings(status), style.under(Role.FUNCTION, label(place))])
+    )
     share = status.tokens / max(1, status.window)
     used = f"context {share:.0%} ({amount(status.tokens)}/{amount(status.window)})"
     right = (style.yellow if share > CROWDED else dim)(dotted(used, dollars(status.cost)))

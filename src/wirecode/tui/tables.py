@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wirecode.tui import inline, style
 from wirecode.tui.style import RESET, cells, dim, flow, hang
+from wirecode.tui.theme import Role
 
 READABLE = 14  # cells that a column needs before its text may wrap
 LONGEST_WORD = 40  # a longer one, such as an address, may be broken
@@ -18,7 +19,7 @@ class Cell(NamedTuple):
 
 def render(table: list[list[Cell]], width: int) -> list[str]:
     texts = [[_text(cell) for cell in row] for row in table]
-    texts[0] = [style.under("\x1b[1m", name) for name in texts[0]]
+    texts[0] = [style.under(f"\x1b[1m{Role.FUNCTION}", name) for name in texts[0]]
     if widths := _widths(texts, width):
         return _grid(texts, widths, [cell.align for cell in table[0]])
     return _records(texts, width)

@@ -66,11 +66,14 @@ def _about(model: ModelInfo) -> str:
 
 
 async def effort(scope: CommandScope, word: str) -> CommandResult:
+    current = scope.reports.kernel_status().effort or "unset"
+    other = {} if current in EFFORTS else {current: "leave it as it is"}
     if not word:
-        current = scope.reports.kernel_status().effort
-        levels = dict.fromkeys(EFFORTS, "")
+        levels = other | dict.fromkeys(EFFORTS, "")
         return _menu("How hard should the model think?", "effort", levels, current)
-    if (level := word.lower()) not in EFFORTS:
+    if (level := word.lower()) in other:
+        return CommandResult(text=f"The effort stays {level}.")
+    if level not in EFFORTS:
         raise WirecodeError("USAGE", f"The levels are {', '.join(EFFORTS)}.")
     await scope.settings.set_model("", effort=level)
     return CommandResult(text=f"The effort is now {level}.", data={"options": {"effort": level}})

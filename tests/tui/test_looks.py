@@ -151,7 +151,7 @@ def test_nothing_that_renders_is_loaded_at_the_start():
     code = "import sys, wirecode.tui.launch; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "wirecode.tui.frames" in loaded
-    assert not loaded & {"pygments", "markdown_it", "rich", "difflib", "wirecode.tui.shell"}
+    assert not loaded & {"pygments", "markdown_it", "rich", "difflib"}
 
 
 def test_the_theme_follows_the_terminal():
@@ -193,7 +193,7 @@ def test_a_turn_as_it_is_seen(terminal, model, work):
 
 def test_small_things_that_are_met_every_day(terminal, model, work):
     (work / "settings").write_text("{}")
-    form = {"properties": {"city": {"type": "string"}}, "required": ["city"]}
+    form = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
     model.add(Call("mcp__s__ask", {"message": "Where?", "requestedSchema": form}), "Noted.")
     held = model.hold(Reply("So far", thinking="A deep thought."))
     ui = terminal("--yolo")

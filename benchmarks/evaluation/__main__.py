@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shutil
 import sys
 import tempfile
 import time
@@ -35,11 +36,12 @@ class Outcome(msgspec.Struct, kw_only=True):
     def line(self) -> str:
         run = self.run
         ending = "exit 0" if run.exit_zero else "timed out" if run.timed_out else "failed"
+        attempts = "".join("+" if each.solved else "-" for each in run.attempts)
         return (
             f"{self.task:<18} {'solved' if self.solved else 'unsolved':<9} {ending:<10}"
             f"{run.requests:>3} requests {run.input_tokens:>7,} in {run.output_tokens:>6,} out"
-            f"{self.seconds:>5} s"
-        )
+            f"{self.seconds:>5} s  {attempts}"
+        ).rstrip()
 
 
 def attempt(name: str, task: tasks.Task, out: Path, settings: agents.Settings) -> Outcome:
@@ -50,9 +52,15 @@ def attempt(name: str, task: tasks.Task, out: Path, settings: agents.Settings) -
     task.set_up(project)
     agent = agents.pi if settings.pi else agents.wirecode
     began = time.monotonic()
-    run = agent(task.prompt, project, logs, settings)
+    if settings.best_of:
+        run = agents.best_of(task.prompt, task.own_check, project, logs, settings)
+    else:
+        run = agent(task.prompt, project, logs, settings)
     seconds = round(time.monotonic() - began)
     solved = task.passes(project, run.answer)
+    for number, each in enumerate(run.attempts, 1):
+        each.solved = task.passes(Path(each.path), each.text)
+        each.path = str(shutil.move(each.path, logs / f"attempt-{number}"))
     project.rename(logs / "project")
     return Outcome(task=name, solved=solved, seconds=seconds, run=run)
 
@@ -69,6 +77,14 @@ def summary(outcomes: list[Outcome]) -> str:
     )
 
 
+def attempts_summary(outcomes: list[Outcome]) -> str:
+    solved = [[each.solved for each in outcome.run.attempts] for outcome in outcomes]
+    return (
+        f"Solved by the first attempt: {sum(any(each[:1]) for each in solved)}\n"
+        f"Solved by any attempt: {sum(map(any, solved))}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/eval", description=__doc__)
     add = parser.add_argument
@@ -78,7 +94,11 @@ def main() -> None:
     add("--tasks", default="tuning", help="tuning (default), published, or a file of your own")
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for a task (default: 300)")
     add("--out", type=Path, metavar="FOLDER", help="a new folder for the logs")
-    add("--pi", metavar="COMMAND", help="run this pi instead of Wirecode")
+    which = parser.add_mutually_exclusive_group().add_argument
+    which(
+        "--best-of", type=int, metavar="N", help="attempts, judged by what the task's files offer"
+    )
+    which("--pi", metavar="COMMAND", help="run this pi instead of Wirecode")
     add("--window", type=int, metavar="TOKENS", help="the model's window, to tell pi")
     args = parser.parse_args()
     chosen = tasks.load(tasks.half(args.tasks) if args.tasks in tasks.HALVES else Path(args.tasks))
@@ -93,13 +113,17 @@ def main() -> None:
         seconds=args.timeout,
         pi=args.pi,
         window=args.window,
+        best_of=args.best_of,
     )
     outcomes = []
     for name in dict.fromkeys(args.names or chosen):
         outcomes.append(attempt(name, chosen[name], out, settings))
         print(outcomes[-1].line(), flush=True)
         (out / "outcomes.json").write_bytes(msgspec.json.encode(outcomes))
-    print(f"\n{summary(outcomes)}\nLogs: {out}")
+    print(f"\n{summary(outcomes)}")
+    if args.best_of:
+        print(attempts_summary(outcomes))
+    print(f"Logs: {out}")
 
 
 if __name__ == "__main__":

@@ -6,13 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from wirecode.config.load import home_of
 from wirecode.core import records as r
 from wirecode.journal import reader
 
 OLLAMA = "http://127.0.0.1:11434/v1"
+WIRECODE = str(Path(sys.executable).with_name("wirecode"))
 
 
 class CannotRun(Exception):
@@ -25,6 +26,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     seconds: float
     pi: str | None  # its command
     window: int | None  # to tell pi
+    best_of: int | None
+
+
+class Attempt(Struct):
+    path: str
+    text: str
+    passed: bool  # the task's own check
+    chosen: bool
+    solved: bool = False  # by the hidden one
 
 
 class Run(Struct, kw_only=True):
@@ -34,12 +44,13 @@ class Run(Struct, kw_only=True):
     requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    attempts: list[Attempt] = []
 
 
 def wirecode(prompt: str, project: Path, logs: Path, settings: Settings) -> Run:
     tasks, results = logs / "tasks.jsonl", logs / "results.jsonl"
     tasks.write_text(json.dumps({"id": logs.name, "prompt": prompt, "cwd": str(project)}))
-    command = [str(Path(sys.executable).with_name("wirecode")), "batch", str(tasks)]
+    command = [WIRECODE, "batch", str(tasks)]
     command += ["--out", str(results), "-m", settings.model]
     if settings.base_url:
         command += ["--base-url", settings.base_url]
@@ -55,11 +66,36 @@ def wirecode(prompt: str, project: Path, logs: Path, settings: Settings) -> Run:
     for folder in set(sessions.glob("*/*")) - earlier:
         records = list(reader.merged(str(folder))) if folder.is_dir() else []
         if any(isinstance(each, r.ConfigUpdate) and each.cwd == str(project) for each in records):
-            usages = [each.usage for each in records if isinstance(each, r.UsageRecord)]
-            run.requests = sum(isinstance(each, r.StepBegin) for each in records)
-            run.input_tokens = sum(usage.input for usage in usages)
-            run.output_tokens = sum(usage.output for usage in usages)
+            _count(run, records)
     return run
+
+
+def best_of(prompt: str, check: str, project: Path, logs: Path, settings: Settings) -> Run:
+    """One attempt at a time, since a local server would only queue the others."""
+    assert settings.best_of
+    command = [WIRECODE, "--best-of", str(settings.best_of), "--check", check, "--jobs", "1"]
+    command += ["--output-format", "json", "-m", settings.model, f"--prompt={prompt}"]
+    if settings.base_url:
+        command += ["--base-url", settings.base_url]
+    seconds = settings.seconds * settings.best_of
+    # Bytecode that nothing ignores would count as a change.
+    code = _execute(command, project, logs, seconds, {"PYTHONDONTWRITEBYTECODE": "1"})
+    result = json.loads((logs / "stdout").read_text() or "{}")
+    if code is not None and not result.get("usage", {}).get("output"):
+        raise CannotRun((logs / "stderr").read_text().strip())
+    run = Run(exit_zero=code == 0, timed_out=code is None, answer=result.get("text", ""))
+    run.attempts = convert(result.get("attempts", []), list[Attempt])
+    for attempt in result.get("attempts", []):
+        for folder in Path(home_of(os.environ), "sessions").glob(f"*/{attempt['session_id']}"):
+            _count(run, list(reader.merged(str(folder))))
+    return run
+
+
+def _count(run: Run, records: list[r.Record]) -> None:
+    usages = [each.usage for each in records if isinstance(each, r.UsageRecord)]
+    run.requests += sum(isinstance(each, r.StepBegin) for each in records)
+    run.input_tokens += sum(usage.input for usage in usages)
+    run.output_tokens += sum(usage.output for usage in usages)
 
 
 def pi(prompt: str, project: Path, logs: Path, settings: Settings) -> Run:

@@ -1,13 +1,17 @@
 """The tasks: a small repository, a prompt, and a check that the agent never sees."""
 
 import os
+import re
 import subprocess
+from fnmatch import fnmatch
 from pathlib import Path
+from shlex import quote
 
 import msgspec
 
 HALVES = ("tuning", "published")
 CHECK_SECONDS = 60
+PARSERS = {".py": "python3 -m py_compile", ".js": "node --check", ".sh": "bash -n"}
 
 
 class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -16,6 +20,20 @@ class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     check: str  # a shell command, with the agent's last message in $ANSWER
     fix: list[tuple[str, str, str]] = []  # a solution that proves the check: path, old, new
     answer: str = ""  # the same for a question
+
+    @property
+    def own_check(self) -> str:
+        """What its files offer: their tests or, without any, that each source still parses."""
+        if re.search(r"(?m)^test:", self.files.get("Makefile", "")):
+            return "make test"
+        if any(fnmatch(name, "test*.py") for name in self.files):
+            return "python3 -m unittest"
+        parsers = (
+            (PARSERS.get(Path(name).suffix), name) for name in self.files if self.files[name]
+        )
+        return (
+            " && ".join(f"{parser} {quote(name)}" for parser, name in parsers if parser) or "true"
+        )
 
     def set_up(self, folder: Path) -> None:
         for name, text in self.files.items():

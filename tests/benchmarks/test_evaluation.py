@@ -59,6 +59,17 @@ def test_it_tells_solved_tasks_from_false_successes(evaluate, model, tmp_path):
     assert not any(b"page_count(n, 10)" in request.body for request in model.requests)
 
 
+def test_attempts_are_chosen_by_the_tasks_own_check_and_scored_by_the_hidden_one(evaluate, model):
+    ((path, old, new),) = TASKS["last-page"].fix
+    for text in ("(", new):
+        model.add(Call("Edit", {"path": path, "old_string": old, "new_string": text}), "Fixed.")
+    done = evaluate("last-page", "--best-of", "2")
+    assert " -+\n" in done.stdout and "Solved: 1 of 1" in done.stdout, done.stdout + done.stderr
+    assert "Requests: 4\n" in done.stdout
+    assert "first attempt: 0\nSolved by any attempt: 1\n" in done.stdout
+    assert not any(b"page_count(n, 10)" in request.body for request in model.requests)
+
+
 def test_a_task_that_runs_out_of_time_is_unsolved(evaluate, model):
     model.hold()
     done = evaluate("last-page", "--timeout", "3")

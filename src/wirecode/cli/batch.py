@@ -98,11 +98,6 @@ async def _run_all(
     # These are given from here, not from the task's folder.
     for name in options.keys() & {"add_dirs", "skills_dirs", "plugin_dirs"}:
         options[name] = [os.path.abspath(path) for path in options[name]]
-    if args.mcp_config:
-        options["mcp_config"] = [
-            source if source.lstrip().startswith("{") else os.path.abspath(source)
-            for source in args.mcp_config
-        ]
     if args.agent_file:
         options["agent_file"] = os.path.abspath(args.agent_file)
     groups = lanes(tasks)

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Coroutine
+from functools import partial
 from typing import Any
 
 from wirecode import __version__
@@ -23,7 +24,9 @@ NEED_PRINT = {
     "--ephemeral": "ephemeral",
     "--stdin-timeout": "stdin_timeout",
     "--until": "until",
+    "--best-of": "best_of",
 }
+NEED_BEST_OF = {"--check": "check", "--check-timeout": "check_timeout", "-j": "jobs"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -68,6 +71,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_model_flags(parser)
     flags.add_rule_flags(parser)
     flags.add_agent_flags(parser)
+    flags.add_attempt_flags(parser)
 
 
 def run(args: argparse.Namespace) -> Coroutine[None, None, int]:
@@ -88,10 +92,19 @@ def run(args: argparse.Namespace) -> Coroutine[None, None, int]:
             problem = "--ephemeral leaves nothing to attach to, so it cannot go with --detach."
             raise WirecodeError("USAGE", problem)
         options = _options(args)
-        return _open(args, options, read_prompt(args.prompt, args.until, args.stdin_timeout))
+        read = partial(read_prompt, args.prompt, args.until, args.stdin_timeout)
+        if args.best_of is not None:
+            from wirecode.cli import best_of
+
+            contest = best_of.contest_of(args, options)
+            return best_of.run(contest, read(), flags.output_format(args))
+        return _open(args, options, read())
 
 
 def _options(args: argparse.Namespace) -> dict[str, Any]:
+    for flag, name in NEED_BEST_OF.items():
+        if args.best_of is None and getattr(args, name) is not None:
+            raise WirecodeError("USAGE", f"{flag} needs --best-of N.")
     options = flags.session_options(args)
     if args.folder and args.session:  # it would otherwise go on in its own folder
         options["cwd"] = os.getcwd()

@@ -26,6 +26,16 @@ class _Help(argparse.RawDescriptionHelpFormatter):
         super().__init__(prog, max_help_position=32, width=100)
 
 
+class _Model(argparse.Action):
+    """The last one holds, except where all of `models` have a use."""
+
+    def __call__(
+        self, parser: object, namespace: argparse.Namespace, name: Any, flag: str | None = None
+    ) -> None:
+        namespace.model = name
+        namespace.models = (*namespace.models, name)
+
+
 def count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
@@ -73,7 +83,8 @@ def enter_folder(path: str) -> None:
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
-    add("-m", "--model", help="an alias from config.toml, or provider/model")
+    parser.set_defaults(models=())
+    add("-m", "--model", action=_Model, help="an alias from config.toml, or provider/model")
     add("--base-url", metavar="URL", help="another endpoint; its key goes in WIRECODE_API_KEY")
     add("--effort", metavar="LEVEL", help="thinking effort: off, low, medium, high, xhigh or max")
     add(
@@ -137,6 +148,14 @@ def add_agent_flags(parser: argparse.ArgumentParser) -> None:
     add_mcp_flag(group)
 
 
+def add_attempt_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("several attempts, with -p").add_argument
+    add("--best-of", type=count, metavar="N", help="try N times; -m A,B spreads them over models")
+    add("--check", metavar="COMMAND", help="the smallest change that passes this is applied")
+    add("--check-timeout", type=count, metavar="SECONDS", help="for each check (default: 600)")
+    add("-j", "--jobs", type=count, metavar="N", help="attempts at once (default: 4)")
+
+
 def add_mcp_flag(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "--mcp-config", action="append", metavar="FILE", help="more MCP servers for this run"
@@ -159,6 +178,11 @@ def session_options(args: argparse.Namespace) -> dict[str, Any]:
     options = {k: v for k, v in vars(args).items() if v and k in Options.__struct_fields__}
     if texts := options.get("append_system_prompt"):
         options["append_system_prompt"] = "\n\n".join(texts)
+    if sources := options.get("mcp_config"):  # the session may work in another folder
+        options["mcp_config"] = [
+            source if source.lstrip().startswith(("{", "~")) else os.path.abspath(source)
+            for source in sources
+        ]
     if (path := getattr(args, "schema_file", None)) is not None:
         options["output_schema"] = schema_file(path)
     return options

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 from wirecode.core.errors import WirecodeError
@@ -17,6 +18,11 @@ def say(text: str) -> None:
     """Progress or a problem, on stderr. Losing it is no reason to stop."""
     with suppress(OSError):
         print(printable(text), file=sys.stderr, flush=True)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def confirm(question: str, flag: str = "--yes") -> bool:

@@ -488,8 +488,13 @@ class SessionMethods(Remote):
         """Internal. The changes since this commit, or else the session's `diff`, without keys."""
 
     @method(only_waits=True)
-    async def run_check(self, command: str, timeout: float) -> views.CheckOutcome:
-        """Internal. Run a command where the session's own run, sandbox included, unlogged."""
+    async def run_check(
+        self, command: str, timeout: float, *, tidy: bool = False
+    ) -> views.CheckOutcome:
+        """Internal. Run a command where the session's own run, sandbox included, unlogged.
+
+        With `tidy`, what it changes in the session's worktree is taken back.
+        """
 
     @method()
     async def files(self) -> list[str]:

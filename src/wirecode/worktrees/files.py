@@ -39,6 +39,16 @@ def is_repository(entry: Entry | None) -> bool:
     return entry is not None and entry.startswith(REPOSITORY)
 
 
+def differences(old: Listing, new: Listing) -> dict[str, Entry | None]:
+    """What to write to get from one to the other. Repositories inside are left alone."""
+    return {
+        path: new.get(path)
+        for path in old.keys() | new.keys()
+        if old.get(path) != new.get(path)
+        and not (is_repository(old.get(path)) or is_repository(new.get(path)))
+    }
+
+
 def index_lines(entries: Mapping[str, Entry]) -> str:
     """Shell that puts these entries into the index."""
     rows = (f"{entry}\t{path}" for path, entry in entries.items())

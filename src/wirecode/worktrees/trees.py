@@ -4,7 +4,8 @@ import asyncio
 import os
 import posixpath
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from wirecode.host.base import Host
 from wirecode.host.paths import within
 from wirecode.journal.catalog import workdir_key
 from wirecode.worktrees import branches, diffs, ignored, merging, submodules
-from wirecode.worktrees.files import Checkout, is_repository
+from wirecode.worktrees.files import Checkout, differences
 from wirecode.worktrees.pairs import Handed, Notes, Pair, open_pair, origin_of
 
 Fill = Callable[[str], Awaitable[None]]
@@ -118,6 +119,19 @@ class Worktrees(Struct, frozen=True, kw_only=True):
         pairs = await self._pairs_of(await self.find(name))
         patch = "".join([await diffs.of_pair(pair) for pair in pairs])
         return patches.read(patch, f"the worktree {name}")
+
+    @asynccontextmanager
+    async def unchanged(self) -> AsyncIterator[None]:
+        """Afterwards the one that `cwd` is in has its files as they were, ignored ones apart."""
+        tree = await self.current()
+        if tree is None:
+            raise WirecodeError("NO_WORKTREE", f"{self.cwd} is not in a worktree.")
+        kept = [(pair.tree, await pair.tree.present()) for pair in await self._pairs_of(tree)]
+        try:
+            yield
+        finally:
+            for checkout, files in kept:
+                await checkout.write(differences(await checkout.present(strict=False), files))
 
     async def plan_merge(self, name: str, *, markers: bool = False) -> merging.Merge:
         """What `merge` would do now."""
@@ -253,12 +267,7 @@ async def _is_published(pair: Pair) -> bool:
 async def _begin_as_it_is(pair: Pair, *, copy_origin: bool) -> None:
     committed = await pair.tree.listing(pair.notes.start)
     files = await (pair.origin if copy_origin else pair.tree).present(strict=False)
-    differing = {
-        path: files.get(path)
-        for path in committed.keys() | files.keys()
-        if committed.get(path) != files.get(path)
-        and not (is_repository(committed.get(path)) or is_repository(files.get(path)))
-    }
+    differing = differences(committed, files)
     if copy_origin:
         await pair.tree.write(differing)
         files = await pair.tree.present()  # which lacks any that only the origin's index tracks

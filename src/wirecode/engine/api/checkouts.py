@@ -76,7 +76,10 @@ class OutcomeApi:
             raise WirecodeError("PATCH_FAILED", f"No patch can be made: {error}") from None
 
     @served
-    async def run_check(self, command: str, timeout: float) -> CheckOutcome:
+    async def run_check(self, command: str, timeout: float, *, tidy: bool) -> CheckOutcome:
+        if tidy:
+            async with self._workspace.worktrees().unchanged():
+                return await self.run_check(command, timeout, tidy=False)
         target = await self._target()
         job = Job(
             await target.host.spawn(command, target.cwd),

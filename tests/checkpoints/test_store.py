@@ -312,7 +312,8 @@ async def test_sessions_share_a_store_whatever_a_crash_left_in_it(open_store, wo
     write(work, {f"file{number}": str(number) for number in range(150)})
     ids = await asyncio.gather(*(take(open_store(str(number))) for number in range(4)))
     assert len(set(ids)) == 1
-    write(tmp_path / "store", {"index.lock": "", "packed-refs.lock": "", "index": "torn"})
+    index = min((tmp_path / "store").glob("index*")).name
+    write(tmp_path / "store", {f"{index}.lock": "", "packed-refs.lock": "", index: "torn"})
     write(work, {"file1": "changed"})
     store = open_store()
     await undo(store, (ids[0], await take(store)))

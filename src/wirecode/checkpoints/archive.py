@@ -3,6 +3,9 @@
 A snapshot is a tree of `files` (the workspace), `notes` and the blobs that the notes name. It is
 kept by `refs/<session>/<id>`. Nothing here takes a lock that another operation could meet: each
 works on its own copy of the index, and whatever is shared is replaced by renaming.
+
+`borrowed/` may hold hard links to the object files of the project's repository. Git touches a file
+when it writes an object that is in it, so whatever may write such an object runs without them.
 """
 
 import asyncio
@@ -16,15 +19,25 @@ from hashlib import sha256
 import msgspec
 
 from wirecode.checkpoints.git import OLDEST_GIT, GitShell, feed, quote
-from wirecode.checkpoints.manifest import Changes, Manifest, SnapshotMeta
+from wirecode.checkpoints.manifest import Changes, Manifest, SnapshotMeta, to_look_up
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean
 
 MAX_LOOSE = 1000
 MAX_PACKS = 60
-PACK_FILES = 6000  # git's time to write one pack this way grows with the square of its files
 ABANDONED_SECONDS = 900
 LASTING = "-kept"  # ends the name of a folder of refs that pruning spares
+MOST_LOOKED_UP = 1000  # paths; past that, it is faster to list whole trees
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+# Pieces of shell, for after `Archive.using`.
+BORROWS = '[ -d "$GIT_DIR/borrowed" ]'
+OWN_OBJECTS = "unset GIT_ALTERNATE_OBJECT_DIRECTORIES"
+# A link takes room once the project has let go of its file. One folder of loose objects stands for
+# all 256, as in git's own estimate.
+_BORROWED_KB = f"""
+unshared() {{ find "$GIT_DIR/borrowed/$1" -type f -links 1 -exec du -k {{}} + | cut -f 1; }}
+! {BORROWS} || {{ unshared pack; for kb in $(unshared 17); do echo $((kb * 256)); done; }}"""
 
 _CONFIG = """[core]
 bare = false
@@ -46,6 +59,12 @@ def refs_of(folder: str, session: str) -> str:
     return f"{folder}/refs/{session.encode().hex()}"
 
 
+def reading_from(objects: str) -> str:
+    """Shell that lets git read the objects in another folder too."""
+    escaped = objects.replace("\\", "\\\\").replace('"', '\\"')
+    return "export GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quote(f'"{escaped}"')
+
+
 class Archive:
     """One session's snapshots. A snapshot never changes, though pruning may remove it."""
 
@@ -54,7 +73,8 @@ class Archive:
         self.folder = folder
         self.limit = limit
         self._refs = refs_of(folder, session)
-        self._packs_in_bulk = False
+        self._running: set[str] = set()  # the files that stand for our own operations
+        self.packs_in_bulk = False
 
     async def create(self) -> tuple[int, int]:
         """Make the directory if need be. Returns the user's id and umask."""
@@ -71,7 +91,7 @@ class Archive:
         numbers = [int(part) for part in version.split(".")[:2]]
         if numbers < OLDEST_GIT:
             raise WirecodeError("GIT_MISSING", f"git {version} is older than 2.31")
-        self._packs_in_bulk = numbers >= [2, 37]
+        self.packs_in_bulk = numbers >= [2, 37]
         return int(user), int(umask, 8)
 
     def using(self, index: str = "", tree: str = "/") -> str:
@@ -81,25 +101,25 @@ class Archive:
         return (
             f"umask 077; export GIT_DIR={quote(self.folder)} GIT_INDEX_FILE={quote(index)}"
             f" GIT_WORK_TREE={quote(tree)} HOME=/dev/null XDG_CONFIG_HOME= GIT_CONFIG_NOSYSTEM=1\n"
+            f"! {BORROWS} || {reading_from(f'{self.folder}/borrowed')}\n"
         )
 
     async def _run(self, script: str) -> str:
-        return await self.shell.run(self.using(f"{self.folder}/index") + script)
+        return await self.shell.run(self.using(f"{self.folder}/none") + script)
 
     def scratch(self) -> str:
         """A name for an operation's temporary files."""
         return f"{self.folder}/tmp/{os.urandom(8).hex()}"
 
-    def index_of(self, added_folder: str | None) -> str:
-        """The shared index of the workspace, or of a folder that was added to it."""
-        if added_folder is None:
-            return f"{self.folder}/index"
-        return f"{self.folder}/index-{sha256(os.fsencode(added_folder)).hexdigest()[:16]}"
+    def index_of(self, root: str) -> str:
+        """The shared index of a folder: the workspace, a copy of it, or one that was added."""
+        return f"{self.folder}/index-{sha256(os.fsencode(root)).hexdigest()[:16]}"
 
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[None]:
         """Keeps what is written meanwhile from being collected, and frees it if the work fails."""
         running = self.scratch()
+        self._running.add(running)
         try:
             await self.shell.run(f"umask 077; : >{quote(running)}")
             yield
@@ -107,6 +127,7 @@ class Archive:
             await self.discard_unfinished()
             raise
         finally:
+            self._running.remove(running)
             await self.shell.run(f"rm -f {quote(running)}")
 
     async def discard_unfinished(self) -> None:
@@ -117,37 +138,13 @@ class Archive:
         [ "$(ls "$GIT_DIR/tmp" | wc -l)" -gt 1 ] || git prune --expire=now || :
         """)
 
-    async def borrow_index(self, index: str, scratch: str) -> set[str]:
-        """Copy a shared index, which spares hashing unchanged files; the paths in it."""
-        script = f"""{self.using(scratch)}
-        ! cp -p {quote(index)} "$GIT_INDEX_FILE" || git ls-files -z || rm "$GIT_INDEX_FILE"
-        """
-        return set((await self.shell.run(script)).split("\0")[:-1])
-
     async def drop_indexes(self) -> None:
         """Forget what we take to be stored, and the empty objects that a power cut leaves."""
         await self._run('rm -f "$GIT_DIR"/index*; find "$GIT_DIR/objects" -type f -size 0 -delete')
 
-    async def save_files(
-        self, root: str, files: list[str], *, indexed: set[str], index: str, scratch: str
-    ) -> str:
-        """Git's tree of `files`, after `borrow_index` found `indexed`."""
-        # Many new files go straight into one pack, which is faster and smaller than a file each.
-        new = sorted(set(files) - indexed)
-        git = "git -c core.bigFileThreshold=1" if self._packs_in_bulk and len(new) > 100 else "git"
-        add = f"{git} update-index --add --remove --replace -z --stdin"
-        script = (
-            f"{self.using(scratch, root)}cd {quote(root)}\n"
-            + feed(indexed.difference(files), "git update-index --force-remove -z --stdin")
-            + "git add -u\n"
-            + "".join(feed(new[at : at + PACK_FILES], add) for at in range(0, len(new), PACK_FILES))
-            + f'git write-tree; mv -f "$GIT_INDEX_FILE" {quote(index)} || :\n'
-        )
-        return (await self.shell.run(script)).strip()
-
     async def save(self, meta: SnapshotMeta, tree: str = "") -> str:
         """A snapshot with this `meta`, and with the files of `tree` if there is one."""
-        files = f"git rev-parse {tree}" if tree else "git mktree </dev/null"
+        files = f"git rev-parse {tree}" if tree else f"{OWN_OBJECTS}; git mktree </dev/null"
         script = f"{self.using(self.scratch())}files=$({files})\n"
         # The standard library's JSON, unlike msgspec's, can spell names that are not UTF-8.
         plain = msgspec.structs.asdict(meta)
@@ -162,15 +159,16 @@ class Archive:
           git mktree)
         [ -d {quote(self._refs)} ] || mkdir -p {quote(self._refs)}
         echo $id >"$GIT_INDEX_FILE.began"; mv -f "$GIT_INDEX_FILE.began" {quote(self._refs)}/$id
-        echo $id; git count-objects -v
+        echo $id; git count-objects -v; {_BORROWED_KB}
         """
-        id, *counts = (await self.shell.run(script)).splitlines()
-        count = {key: int(value) for key, value in (line.split(": ") for line in counts)}
-        if (count["size"] + count["size-pack"]) * 1024 > self.limit or count["packs"] > MAX_PACKS:
+        id, *rows = (await self.shell.run(script)).splitlines()
+        count = dict(re.findall(r"(?m)^([\w-]+): (\d+)$", "\n".join(rows)))
+        sizes = [count["size"], count["size-pack"], *filter(str.isdigit, rows)]
+        if sum(map(int, sizes)) * 1024 > self.limit or int(count["packs"]) > MAX_PACKS:
             with suppress(OSError, WirecodeError):  # another process is tidying up as well
                 await self._shrink()
-        elif count["count"] > MAX_LOOSE:
-            await self._collect()
+        elif int(count["count"]) > MAX_LOOSE:
+            await self._pack_loose()
         return id
 
     async def _read(self, id: str, script: str) -> str:
@@ -187,11 +185,38 @@ class Archive:
         )
 
     async def manifest(self, id: str) -> Manifest:
-        meta = await self.meta(id)
-        trees = {f"{name}/": tree for name, tree in meta.folders.items() if tree}
-        trees[""] = f"{id}:files"
+        return await self._whole(id, await self.meta(id))
+
+    async def _whole(self, id: str, meta: SnapshotMeta) -> Manifest:
+        trees = _trees(id, meta)
         listings = {at: await self._read(id, f"git ls-tree -rz {trees[at]}") for at in trees}
         return Manifest(meta, listings)
+
+    async def manifests(self, before: str, after: str) -> tuple[Manifest, Manifest]:
+        """Enough of two snapshots to compare them, at a cost that grows with how they differ."""
+        earlier = await self.meta(before)
+        later = await self.meta(after)
+        paths = to_look_up(earlier, later)
+        if earlier.umask != later.umask or len(paths) > MOST_LOOKED_UP:
+            return await self._whole(before, earlier), await self._whole(after, later)
+        old_trees = _trees(before, earlier)
+        new_trees = _trees(after, later)
+        old = {}
+        new = {}
+        for at in old_trees | new_trees:
+            trees = old_trees.get(at, EMPTY_TREE), new_trees.get(at, EMPTY_TREE)
+            inside = [path.removeprefix(at) for path in paths if path.startswith(at)]
+            script = f"git diff-tree -r -t -z {' '.join(trees)}\n"
+            for tree in trees:
+                script += "printf '//\\0'\n" + feed(
+                    (path for path in inside if path[0] != "/"),
+                    f"GIT_LITERAL_PATHSPECS=1 xargs -0 {self.shell.git} ls-tree -t -z {tree} --",
+                )
+            differences, old[at], new[at] = (await self._read(before, script)).split("//\0")
+            removed, added = _sides(differences)
+            old[at] += removed
+            new[at] += added
+        return Manifest(earlier, old), Manifest(later, new)
 
     async def differing(self, one: str, other: str) -> list[str]:
         """The files that git's trees of two snapshots disagree on. Cheaper than their manifests."""
@@ -200,6 +225,7 @@ class Archive:
 
     async def diff(self, changes: Changes, limit: int, flags: str = "") -> str:
         script = self.using() + "set --\n"
+        write = f"{OWN_OBJECTS}; git write-tree --missing-ok"
         for side in 0, 1:
             lines = (
                 pair[side].index_line("(outside)" + name if name[0] == "/" else name)
@@ -207,7 +233,8 @@ class Archive:
                 if pair[side].blob
             )
             script += feed(lines, "git update-index -z --index-info")
-            script += 'tree=$(git write-tree); set -- "$@" $tree; rm -f "$GIT_INDEX_FILE"\n'
+            script += f'tree=$({write}); set -- "$@" $tree; rm -f "$GIT_INDEX_FILE"\n'
+        script += 'git rev-list --objects --quiet "$@"\n'  # fails if any content is missing
         script += f'git diff-tree -p {flags} "$@" | head -c {limit + 1}'
         text = await self.shell.run(script)
         if len(text.encode(errors="surrogateescape")) > limit:
@@ -223,7 +250,7 @@ class Archive:
         await self._run(f"""rm -rf {quote(self._refs, self._refs + LASTING)}
         [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/index*
         """)
-        await self._collect("-A")
+        await self._collect()
 
     async def _shrink(self) -> None:
         """Drop the oldest snapshots until a quarter of the room is free, so that this is rare."""
@@ -242,9 +269,17 @@ class Archive:
             kept = max(2, len(refs) * 2 // 3)
             await self._run(feed(refs[kept:], "xargs -0 rm -f"))
             del refs[kept:]
-        await self._collect("-A")
+        await self._collect()
 
-    async def _collect(self, repack: str = "") -> None:
+    async def _pack_loose(self) -> None:
+        """Unlike `git repack`, this reads no snapshot, so its cost is that of the loose objects."""
+        await self._run(f"""{OWN_OBJECTS}; cd "$GIT_DIR/objects"
+        # Another process may be at the same work; what fails now is done the next time.
+        find ?? -type f ! -name 'tmp_*' | tr -d / |
+          git pack-objects -q "$GIT_DIR/objects/pack/pack" && git prune-packed -q || :
+        """)
+
+    async def _collect(self) -> None:
         """Pack, and delete what no snapshot needs and no running operation may have written."""
         host = self.shell.host
         clock = self.scratch()
@@ -253,8 +288,33 @@ class Archive:
         now = times[clock.rpartition("/")[2]]
         old = [name for name, time in times.items() if time < now - ABANDONED_SECONDS]
         since = f"@{int(min(time for name, time in times.items() if name not in old)) - 1}"
-        await self._run(f"""cd "$GIT_DIR/tmp"; rm -f {quote(clock, *old)}
+        await self._run(f"""cd "$GIT_DIR/tmp"; rm -rf -- {quote(*old)}
+        trap {quote(f"rm -rf {quote(clock)} {quote(clock)}.borrowed")} EXIT
         # Another process may be at the same work; what fails now is done the next time.
-        git repack -dq {repack and f"-A --unpack-unreachable={since}"} &&
-          git prune --expire={since} || :
+        git repack -Adq --unpack-unreachable={since} && git prune --expire={since} || :
+        # That copied what was borrowed. The links go if no snapshot, index or operation needs them.
+        {OWN_OBJECTS}; whole() {{ git rev-list --objects --all --quiet; }}
+        {BORROWS} && whole && rm -f "$GIT_DIR"/index* &&
+          [ "$(ls | wc -l)" -le {len(self._running) + 1} ] && whole &&
+          mv ../borrowed {quote(clock)}.borrowed || :
         """)
+
+
+def _trees(id: str, meta: SnapshotMeta) -> dict[str, str]:
+    """A snapshot's trees, by the prefix that their paths lack."""
+    added = {f"{name}/": tree for name, tree in meta.folders.items() if tree}
+    return added | {"": f"{id}:files"}
+
+
+def _sides(differences: str) -> tuple[str, str]:
+    """The output of `git diff-tree -z`, as what `git ls-tree -z` says of its paths in each tree."""
+    fields = differences.split("\0")[:-1]
+    old = []
+    new = []
+    for facts, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_id, new_id, change = facts[1:].split()
+        if change != "A":
+            old.append(f"{old_mode} .... {old_id}\t{path}\0")
+        if change != "D":
+            new.append(f"{new_mode} .... {new_id}\t{path}\0")
+    return "".join(old), "".join(new)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -63,8 +63,7 @@ async def read_history(live: LiveFiles, stretches: Sequence[Stretch]) -> History
     history = History()
     for stretch in stretches:
         try:
-            before = await live.archive.manifest(stretch.before)
-            after = await live.archive.manifest(stretch.after)
+            before, after = await live.archive.manifests(stretch.before, stretch.after)
         except WirecodeError as error:
             if error.code != "CHECKPOINT_GONE":
                 raise
@@ -93,11 +92,13 @@ async def _add(
 
     broken = chain(history.undo, changes)
     created = {name: new.blob for name, (old, new) in changes.items() if old == ABSENT and new.blob}
-    stored = {entry.blob for entry in before.entries.values()}
-    fresh = [name for name, blob in created.items() if blob not in stored and name not in written]
+    fresh = _not_in(before, {name: created[name] for name in created.keys() - written})
+    suspects = {name: fresh[name] for name in await _brought_in(live, fresh, lost, stretch.began)}
+    if suspects:  # which is rare, and only then is all of the snapshot read
+        suspects = _not_in(await live.archive.manifest(stretch.before), suspects)
     history.left |= dict.fromkeys(broken, CHANGED_SINCE)
     history.left |= dict.fromkeys(ours & uncovered.keys(), NOT_COVERED)
-    history.left |= dict.fromkeys(await _brought_in(live, fresh, lost, stretch.began), ONLY_COPY)
+    history.left |= dict.fromkeys(suspects, ONLY_COPY)
     history.left |= dict.fromkeys(foreign, ANOTHER_SESSIONS)
     history.lost |= lost - foreign
     history.unnamed |= unnamed
@@ -110,6 +111,12 @@ async def _add(
         history.heads = [history.heads[0] if history.heads else before.meta.head, after.meta.head]
 
 
+def _not_in(snapshot: Manifest, blobs: dict[str, str]) -> dict[str, str]:
+    """Those files whose content the snapshot has under no name."""
+    stored = {entry.blob for entry in snapshot.entries.values()}
+    return {name: blob for name, blob in blobs.items() if blob not in stored}
+
+
 def _closed_folders(snapshot: Manifest) -> set[str]:
     """Those that it did not enter, apart from the ones that only programs fill."""
     folders = (name for name, stamp in snapshot.meta.stamps.items() if stamp.endswith("/"))
@@ -117,7 +124,7 @@ def _closed_folders(snapshot: Manifest) -> set[str]:
 
 
 async def _brought_in(
-    live: LiveFiles, fresh: list[str], lost: set[str], began: float | None
+    live: LiveFiles, fresh: Iterable[str], lost: set[str], began: float | None
 ) -> list[str]:
     """Those of the `fresh` files that were moved or packed out of a place that was not covered."""
     stems = {posixpath.basename(name).lstrip(".").partition(".")[0] for name in lost}

@@ -1,7 +1,9 @@
 """Git calls that run none of a repository's own programs, and the questions we put to one."""
 
+import asyncio
 import re
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
+from typing import Any
 
 from msgspec import Struct
 
@@ -51,6 +53,17 @@ def feed(words: Iterable[str], command: str) -> str:
     return f"printf '%s\\0' {quoted} | {command}\n" if quoted else ""
 
 
+async def together(*jobs: Awaitable[Any]) -> list[Any]:
+    """Like `asyncio.gather`, but when one fails the others have ended before it says so."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
 def readable(patch: str) -> str:
     """`patch` without the encoded content of binary files."""
     encoded = r"(?m)^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n?)+"
@@ -62,7 +75,7 @@ class GitShell:
 
     def __init__(self, host: Host, git: str) -> None:
         self.host = host
-        self._git = git
+        self.git = f"{quote(git)} {_SETTINGS}"  # for where a shell function will not do
 
     @classmethod
     async def open(cls, host: Host) -> "GitShell":
@@ -72,10 +85,7 @@ class GitShell:
 
     async def run(self, script: str, cwd: str = "/", timeout: float | None = None) -> str:
         # The braces keep a script that was cut short on its way from running at all.
-        text = (
-            f'git() {{ {quote(self._git)} {_SETTINGS} "$@"; }}\n'
-            f"{{ set -e; cd {quote(cwd)}\n{script}\n}}"
-        )
+        text = f'git() {{ {self.git} "$@"; }}\n{{ set -e; cd {quote(cwd)}\n{script}\n}}'
         stdin = text.encode(errors="surrogateescape")
         done = await self.host.run(["/bin/sh", "-c", _SHELL], "/", stdin=stdin, timeout=timeout)
         if done.code:

@@ -91,18 +91,25 @@ class SnapshotMeta(Struct):
 
 
 class Manifest:
-    """Every path of one snapshot. A path without an entry is absent only if `meta` covers it."""
+    """The paths of one snapshot: all, or those that matter beside one other snapshot.
+
+    A path without an entry is absent only if `meta` covers it.
+    """
 
     def __init__(self, meta: SnapshotMeta, listings: Mapping[str, str]) -> None:
-        """`listings` has the output of `git ls-tree -r -z`, by the prefix that its paths lack."""
+        """`listings` has the output of `git ls-tree -z`, by the prefix that its paths lack."""
         self.meta = meta
         self.entries: dict[str, PathState] = {}
+        folders = set()
         for prefix, listing in listings.items():
             for line in listing.split("\0")[:-1]:
                 path = prefix + line[53:]
+                if line.startswith("04"):
+                    folders.add(path)
+                    continue
                 mode = meta.modes.get(path) or usual_mode(int(line[:6], 8), meta.umask)
                 self.entries[path] = PathState(mode, line[12:52])
-        folders = {path.rpartition("/")[0] for path in self.entries}
+        folders.update(path.rpartition("/")[0] for path in self.entries)
         folders.update(path for path, mode in meta.modes.items() if S_ISDIR(mode))
         folders.update(path for path, tree in meta.folders.items() if tree)
         for path in filter(meta.covers, with_parents(folders) - {""}):
@@ -116,6 +123,13 @@ class Manifest:
         if self.meta.covers(path) or ABSENT in map(self.entries.get, parents(path)):
             return ABSENT
         return None
+
+
+def to_look_up(before: SnapshotMeta, after: SnapshotMeta) -> set[str]:
+    """The paths at which two snapshots may differ although git's trees of them agree."""
+    paths = {path for path, _ in before.modes.items() ^ after.modes.items()}
+    paths.update(path for path, _ in before.folders.items() ^ after.folders.items())
+    return paths.union(before.extra, after.extra, before.unseen ^ after.unseen) - {""}
 
 
 def compare(before: Manifest, after: Manifest) -> Changes:

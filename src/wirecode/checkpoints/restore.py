@@ -156,7 +156,7 @@ async def patch(live: LiveFiles, stretches: Sequence[Stretch]) -> str:
 async def between(live: LiveFiles, before: str, after: str) -> Changes:
     if before == after or not (before and after):
         return {}
-    return compare(await live.archive.manifest(before), await live.archive.manifest(after))
+    return compare(*await live.archive.manifests(before, after))
 
 
 async def write(live: LiveFiles, changes: Changes) -> Changes:

@@ -1,16 +1,17 @@
 """Walks a folder, and decides what of it a snapshot holds."""
 
-import asyncio
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from stat import S_IFDIR, S_ISDIR, S_ISREG
 
 from msgspec import Struct
 
-from wirecode.checkpoints.git import ANY_NAME, quote
+from wirecode.checkpoints.git import ANY_NAME, quote, together
 from wirecode.checkpoints.ignored import MAX_FOLDER_ENTRIES, MB, Allowance
+from wirecode.checkpoints.index import Index
 from wirecode.checkpoints.manifest import SnapshotMeta, leaves, usual_mode
-from wirecode.checkpoints.workspace import LiveFiles, Status, stamp, storable
+from wirecode.checkpoints.survey import Folder, Survey
+from wirecode.checkpoints.workspace import Listings, LiveFiles, Status, stamp, storable
 from wirecode.config.schema import CheckpointsConfig
 
 
@@ -21,9 +22,13 @@ class TooLarge(Exception):
 class Found(Struct):
     """What a scan has met so far. Each path is to be stored, or else is in `unseen`."""
 
-    files: list[str] = []
+    files: dict[str, Status] = {}  # to be stored, besides the settled ones of `passed_over`
+    passed_over: dict[str, Folder] = {}  # folders of which only the watched entries were looked at
+    count: int = 0  # of all files that are to be stored
     size: int = 0
-    folders: list[str] = []
+    listings: dict[str, dict[str, Status]] = {}  # the entries that were looked at, by folder
+    folders: dict[str, Status] = {}  # each as it was before it was listed
+    repositories: list[str] = []
     modes: dict[str, int] = {}
     unseen: set[str] = set()
     stamps: dict[str, str] = {}
@@ -34,37 +39,76 @@ class Found(Struct):
         self.unseen.add(path)
         self.stamps[path] = stamp(status)
 
+    def meta(self, umask: int) -> SnapshotMeta:
+        return SnapshotMeta(
+            umask=umask,
+            modes=self.modes,
+            unseen=frozenset(self.unseen),
+            stamps=self.stamps,
+            ignored=frozenset(self.ignored - self.unseen),
+        )
+
+
+def identity(folder: Status) -> str:
+    return f"{folder.inode} {folder.changed} {folder.written}"
+
 
 class Scanner:
-    """Scans one folder, again and again.
-
-    The folders and repositories of the last scan only tell the next one where to start looking.
-    """
+    """Scans one folder. It finds the same with a survey as without, only sooner."""
 
     def __init__(self, live: LiveFiles, exclude: set[str], limits: CheckpointsConfig) -> None:
         self.live = live
+        self.terms = repr((live.root, live.user, live.umask, limits.max_file_mb, sorted(exclude)))
         self._exclude = exclude
         self._limits = limits
-        self._folders = [""]
-        self._repositories = [""]
 
-    async def scan(self) -> tuple[Found, SnapshotMeta]:
+    async def scan(self, index: Index) -> Found:
+        """It opens the index meanwhile."""
         live = self.live
+        await index.read_survey()
+        last = index.survey if index.survey.terms == self.terms else Survey()
+        known = {name: folder for name, folder in last.folders.items() if folder.identity}
+        watched = {posixpath.join(name, each) for name in known for each in known[name].watched}
         # The folders of the last scan are read at once; only new ones cost a round trip a level.
-        listings, rules = await asyncio.gather(
-            live.listings(self._folders), self._ignored(self._repositories)
+        _, rules, statuses, listings = await together(
+            index.open(),
+            self._ignored(last.repositories),
+            live.statuses(watched.union(known, [""])),
+            live.listings({"", *last.folders} - known.keys()),
         )
-        found = Found()
+        same = _unchanged(known, statuses, index.touched) if index.survey is last else {}
+        listings |= await live.listings(known.keys() - same.keys())
+        for name, folder in same.items():
+            listings[name] = {each: statuses[posixpath.join(name, each)] for each in folder.watched}
+        found = Found(folders={"": statuses[""]} if "" in statuses else {})
+        await self._walk(found, listings, rules, same)
+        return found
+
+    async def _walk(
+        self, found: Found, listings: Listings, rules: dict[str, set[str]], same: dict[str, Folder]
+    ) -> None:
+        """For the folders that are the `same`, `listings` has only the watched entries."""
+        live = self.live
         # What a home folder's repository ignores is other programs' state, and no project's.
         allowance = None if live.root == live.shell.host.home else Allowance()
-        repositories = []
+        newly_ignoring: set[str] = set()
         level = {"": 0}
         while level:
             listings |= await live.listings([name for name in level if name not in listings])
             tops = [name for name in level if not name or ".git" in (listings[name] or ())]
             rules |= await self._ignored([name for name in tops if name not in rules])
-            found.ignored.update(*(rules[name] for name in tops))
-            repositories += tops
+            for top in tops:
+                found.ignored |= rules[top]
+                newly_ignoring |= _with_settled(same, rules[top])
+            found.repositories += tops
+            outdated = [
+                name
+                for name in level.keys() & same.keys()
+                if name in newly_ignoring or (name in found.ignored and same[name].settled)
+            ]
+            listings |= await live.listings(outdated)
+            for name in (level.keys() & same.keys()).difference(outdated):
+                found.passed_over[name] = same[name]
             below: dict[str, Status] = {}
             for folder, mode in level.items():
                 below |= self._sort(folder, mode, listings[folder], found, allowance)
@@ -77,17 +121,8 @@ class Scanner:
             for path in set(uncounted).difference(small):
                 found.leave(path, below.pop(path))
             self._check_size(found, len(below))
-            level = {path: status[0] for path, status in below.items()}
-        self._folders = found.folders or [""]
-        self._repositories = repositories
-        meta = SnapshotMeta(
-            umask=live.umask,
-            modes=found.modes,
-            unseen=frozenset(found.unseen),
-            stamps=found.stamps,
-            ignored=frozenset(found.ignored - found.unseen),
-        )
-        return found, meta
+            found.folders |= below
+            level = {path: status.mode for path, status in below.items()}
 
     def _sort(
         self,
@@ -102,13 +137,18 @@ class Scanner:
             found.unseen.add(folder)
             found.left_out.append(folder or ".")
             return {}
-        found.folders.append(folder)
+        found.listings[folder] = listing
         prefix = folder + "/" if folder else ""
-        stored = len(found.files)
+        stored = found.count
+        if summary := found.passed_over.get(folder):
+            found.count += summary.settled.count("/")
+            found.size += summary.size
+            found.modes |= summary.modes
         below = {}
         for name, status in sorted(listing.items()):
             path = prefix + name
-            mode, size, _, _ = status
+            mode = status.mode
+            size = status.size
             if folder in found.ignored:
                 found.ignored.add(path)
             ignored = path in found.ignored
@@ -126,18 +166,19 @@ class Scanner:
             elif ignored and allowance and not allowance.take_file(size):
                 found.leave(path, status)
             else:
-                found.files.append(path)
+                found.files[path] = status
+                found.count += 1
                 found.size += size
                 if S_ISREG(mode) and mode != usual_mode(mode, self.live.umask):
                     found.modes[path] = mode
         usual = folder_mode == usual_mode(S_IFDIR, self.live.umask)
-        if folder and (len(found.files) == stored or not usual):
+        if folder and (found.count == stored or not usual):
             found.modes[folder] = folder_mode
         return below
 
     def _check_size(self, found: Found, more_folders: int) -> None:
         limits = self._limits
-        if max(len(found.files), len(found.folders) + more_folders) > limits.max_files:
+        if max(found.count, len(found.listings) + more_folders) > limits.max_files:
             raise TooLarge(f"more than {limits.max_files:,} files (checkpoints.max_files)")
         if found.size > limits.max_store_mb * MB // 2:
             raise TooLarge(f"more than half of checkpoints.max_store_mb ({limits.max_store_mb})")
@@ -170,3 +211,24 @@ class Scanner:
             top: leaves(posixpath.join(top, name.rstrip("/")) for name in part.split("\0")[:-1])
             for top, part in zip(repositories, parts, strict=False)
         }
+
+
+def _unchanged(
+    known: dict[str, Folder], statuses: dict[str, Status], touched: Collection[str]
+) -> dict[str, Folder]:
+    """The folders that have the same entries as before, and whose settled files are untouched."""
+    changed = _with_settled(known, touched)
+    return {
+        name: folder
+        for name, folder in known.items()
+        if name not in changed
+        and name in statuses
+        and identity(statuses[name]) == folder.identity
+        and all(posixpath.join(name, each) in statuses for each in folder.watched)
+    }
+
+
+def _with_settled(known: dict[str, Folder], paths: Collection[str]) -> set[str]:
+    """The folders in which one of these paths is a settled file."""
+    places = (path.rpartition("/") for path in paths)
+    return {at for at, _, name in places if at in known and name not in known[at].watched}

@@ -12,7 +12,9 @@ from wirecode.checkpoints import restore
 from wirecode.checkpoints.archive import Archive
 from wirecode.checkpoints.git import GitShell, quote
 from wirecode.checkpoints.ignored import MB, NEVER_ENTERED
+from wirecode.checkpoints.index import Index
 from wirecode.checkpoints.manifest import Changes, SnapshotMeta, with_parents
+from wirecode.checkpoints.recording import SCAN_SECONDS, record
 from wirecode.checkpoints.scan import Scanner, TooLarge
 from wirecode.checkpoints.workspace import LiveFiles
 from wirecode.config.schema import CheckpointsConfig
@@ -20,7 +22,6 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.host.base import Host
 
-SCAN_SECONDS = 15
 MAX_MENTIONED_ENTRIES = 1000  # of a folder that a command names
 MAX_MENTIONED_BYTES = 200 * MB  # of all that one command names
 Pair = tuple[str, str]  # the snapshots before and after a change
@@ -62,7 +63,6 @@ class Store:
         self._limits = limits
         self._exclude = exclude
         self._live: LiveFiles | None = None
-        self._scanners: dict[str, Scanner] = {}
         self._too_large: dict[str, str] = {}  # why, by folder
         self._latest = "", SnapshotMeta()
 
@@ -102,30 +102,31 @@ class Store:
         try:
             live = await self.open()
             async with live.archive.writing():
-                (began, head), (tree, notes) = await asyncio.gather(
-                    live.clock_and_head(), self._workspace_tree()
-                )
+                began, head = await live.clock_and_head()
+                tree, notes = await self._workspace_tree(began)
                 meta = replace(tree.meta, head=head)
                 for folder in folders:
-                    meta = await self._add_folder(meta, folder, notes)
+                    meta = await self._add_folder(meta, folder, notes, began)
                 meta = await self._cover(meta, also, mentioned)
                 self._latest = await live.archive.save(meta, tree.id), meta
         except WirecodeError as error:
             return Snapshot("", f"Undo cannot restore files: {error}")
         return Snapshot(self._latest[0], "; ".join(notes), began)
 
-    async def _workspace_tree(self) -> tuple[_Tree, list[str]]:
+    async def _workspace_tree(self, began: float) -> tuple[_Tree, list[str]]:
         live = await self.open()
         if not await self._host.stat(live.root):  # deleted, which can be undone too
             return _Tree("", SnapshotMeta(unseen=frozenset()), []), []
         try:
-            tree = await self._store_folder(live.root)
+            tree = await self._store_folder(live.root, began)
         except (TooLarge, WirecodeError) as error:
             note = f"Undo covers only files that calls name: {error}"
             return _Tree("", SnapshotMeta(), []), [note]
         return tree, self._left_out(tree.left_out)
 
-    async def _add_folder(self, meta: SnapshotMeta, folder: str, notes: list[str]) -> SnapshotMeta:
+    async def _add_folder(
+        self, meta: SnapshotMeta, folder: str, notes: list[str], began: float
+    ) -> SnapshotMeta:
         live = await self.open()
         name = live.name(folder)
         if folder == live.root or meta.covers(name):
@@ -133,7 +134,7 @@ class Store:
         if not await self._host.stat(folder):
             return replace(meta, folders=meta.folders | {name: ""}, unseen=meta.unseen - {name})
         try:
-            tree = await self._store_folder(folder)
+            tree = await self._store_folder(folder, began)
         except (TooLarge, WirecodeError) as error:
             notes.append(f"In {folder}, undo covers only files that calls name: {error}")
             return meta
@@ -147,45 +148,30 @@ class Store:
         listed = ", ".join(one_line(name, 80) for name in names[:3]) + more
         return [f"Undo does not cover {listed} (unreadable, or over {self._limits.max_file_mb} MB)"]
 
-    async def _store_folder(self, root: str) -> _Tree:
+    async def _store_folder(self, root: str, began: float) -> _Tree:
         live = await self.open()
-        if root not in self._scanners:
-            there = LiveFiles(live.archive, root, live.user, live.umask)
-            exclude = set(map(there.name, [live.root, *self._exclude]))
-            self._scanners[root] = Scanner(there, exclude, self._limits)
         if root not in self._too_large:
             try:
                 try:
-                    return await self._scan_and_store(root)
+                    return await self._scan_and_store(root, began)
                 except WirecodeError:
                     # A file changed its kind under our hands, or the index names a lost object.
                     await live.archive.drop_indexes()
-                    return await self._scan_and_store(root)
+                    return await self._scan_and_store(root, began)
             except TooLarge as error:
                 self._too_large[root] = f"this folder holds {error}"
             except TimeoutError:
                 self._too_large[root] = f"listing this folder takes over {SCAN_SECONDS} s"
         raise TooLarge(self._too_large[root])
 
-    async def _scan_and_store(self, root: str) -> _Tree:
+    async def _scan_and_store(self, root: str, began: float) -> _Tree:
         live = await self.open()
         archive = live.archive
-        index = archive.index_of(None if root == live.root else root)
-        scratch = archive.scratch()
-        scan = asyncio.wait_for(self._scanners[root].scan(), SCAN_SECONDS)
-        try:
-            indexed, (found, meta) = await asyncio.gather(
-                archive.borrow_index(index, scratch), scan
-            )
-            id = await archive.save_files(
-                root, found.files, indexed=indexed, index=index, scratch=scratch
-            )
-        except (TooLarge, TimeoutError, WirecodeError) as error:
-            await archive.shell.run(f"rm -f {quote(scratch)} {quote(scratch)}.*")
-            if isinstance(error, WirecodeError):
-                await archive.discard_unfinished()
-            raise
-        return _Tree(id, meta, found.left_out)
+        there = LiveFiles(archive, root, live.user, live.umask)
+        scanner = Scanner(there, set(map(there.name, [live.root, *self._exclude])), self._limits)
+        index = Index(archive, root, archive.index_of(root))
+        id, found = await record(scanner, index, began)
+        return _Tree(id, found.meta(live.umask), found.left_out)
 
     async def _cover(
         self, meta: SnapshotMeta, written: Sequence[str], mentioned: Sequence[str] = ()

@@ -7,12 +7,26 @@ from itertools import groupby
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
 
-from wirecode.checkpoints.archive import Archive
+from msgspec import Struct
+
+from wirecode.checkpoints.archive import OWN_OBJECTS, Archive
 from wirecode.checkpoints.git import feed, quote
 from wirecode.checkpoints.manifest import ABSENT, LINK, Changes, PathState, parents
 
 STAGE = ".wirecode-restoring"
-Status = tuple[int, int, int, str]  # mode, size, owner, time of the last write
+# Those that are known to keep change times, also a folder's. `stat` calls ext4 "ext2/ext3".
+KEEP_TIMES = {"ext2/ext3", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlayfs"}
+
+
+class Status(Struct, frozen=True, gc=False):
+    mode: int
+    size: int
+    owner: int
+    written: str  # in seconds, with nine decimals
+    changed: str  # written, moved or given another mode
+    inode: str  # after its device and a colon
+
+
 Listings = dict[str, dict[str, Status] | None]  # None for a folder that we may not read
 
 
@@ -34,9 +48,12 @@ class LiveFiles:
         self.umask = umask
         self.shell = archive.shell
         # No path holds "//", so it ends a row whatever the name, and every `stat` can print it.
-        darwin = self.shell.host.system == "Darwin"
-        self._stat = "stat -f '%Xp %z %u %Fm %N//'" if darwin else "stat -c '%f %s %u %.9Y %n//'"
-        self._times = "stat -f '%FB %Fm %Fc %N//'" if darwin else "stat -c '%.9W %.9Y %.9Z %n//'"
+        if self.shell.host.system == "Darwin":
+            self._stat = "stat -f '%Xp %z %u %Fm %Fc %d:%i %N//'"
+            self._times = "stat -f '%FB %Fm %Fc %N//'"
+        else:
+            self._stat = "stat -c '%f %s %u %.9Y %.9Z %d:%i %n//'"
+            self._times = "stat -c '%.9W %.9Y %.9Z %n//'"
 
     def name(self, path: str) -> str:
         return path.removeprefix(self.root.rstrip("/") + "/")
@@ -45,30 +62,53 @@ class LiveFiles:
         return posixpath.join(self.root, name) if name else self.root
 
     def may(self, status: Status, access: int) -> bool:
-        mode, _, owner, _ = status
-        return self.user == 0 or bool(mode & (access << 6 if owner == self.user else access))
+        wanted = access << 6 if status.owner == self.user else access
+        return self.user == 0 or bool(status.mode & wanted)
 
-    async def _rows(self, script: str, cwd: str = "/") -> list[list[str]]:
+    async def _rows(self, script: str, cwd: str = "/") -> dict[str, Status]:
+        """What `stat` prints, by path."""
         output = await self.shell.run(script, cwd)
-        return [row.split(" ", 4) for row in output.split("//\n")[:-1]]
+        rows = (row.split(" ", 6) for row in output.split("//\n")[:-1])
+        return {
+            path: Status(
+                mode=int(mode, 16),
+                size=int(size),
+                owner=int(owner),
+                written=written,
+                changed=changed,
+                inode=inode,
+            )
+            for mode, size, owner, written, changed, inode, path in rows
+        }
+
+    async def device_that_keeps_times(self) -> str | None:
+        """The workspace's device, unless a change there might not show in any time."""
+        if self.shell.host.system == "Darwin":
+            script = "df -T apfs . | grep -q '^/' && stat -f %d . || :"
+        else:
+            known = "|".join(sorted(KEEP_TIMES))
+            script = f"case $(stat -f -c %T .) in {known}) stat -c %d .; esac"
+        return (await self.shell.run(script, self.root)).strip() or None
 
     async def listings(self, folders: Collection[str]) -> Listings:
         if not folders:
             return {}
         script = f"""
-        for each; do [ -r "$each" ] && [ -x "$each" ] || printf '%s//\\n' "! ! ! ! $each"; done
+        for each; do
+          [ -r "$each" ] && [ -x "$each" ] || printf '%s//\\n' "0 0 0 0 0 0 !$each"
+        done
         find "$@" -mindepth 1 -maxdepth 1 -exec {self._stat} {{}} + || :"""
         starts = {name if name[:1] == "/" else f"./{name}".rstrip("/"): name for name in folders}
         found: dict[str, dict[str, Status]] = {start: {} for start in starts}
         refused = set()
         cwd = "/" if all(name[:1] == "/" for name in folders) else self.root  # which may be gone
         rows = await self._rows(feed(starts, f"xargs -0 sh -c {quote(script)} sh"), cwd)
-        for mode, size, owner, written, path in rows:
-            if mode == "!":
-                refused.add(path)
+        for path, status in rows.items():
+            if path[0] == "!":
+                refused.add(path[1:])
             else:
                 folder, _, name = path.rpartition("/")
-                found[folder][name] = int(mode, 16), int(size), int(owner), written
+                found[folder][name] = status
         return {name: None if start in refused else found[start] for start, name in starts.items()}
 
     async def small_folders(self, names: Collection[str], most: int) -> dict[str, list[str]]:
@@ -93,22 +133,19 @@ class LiveFiles:
             if 0 < len(paths) <= most + 1
         }
 
-    async def _statuses(self, names: Iterable[str]) -> dict[str, Status]:
+    async def statuses(self, names: Iterable[str]) -> dict[str, Status]:
+        """Of those that exist."""
         paths = {self.absolute(name): name for name in names}
-        rows = await self._rows(feed(paths, f"xargs -0 {self._stat} || :")) if paths else []
-        return {
-            paths[path]: (int(mode, 16), int(size), int(owner), written)
-            for mode, size, owner, written, path in rows
-        }
+        rows = await self._rows(feed(paths, f"xargs -0 {self._stat} || :")) if paths else {}
+        return {paths[path]: status for path, status in rows.items()}
 
     async def too_large(self, names: Iterable[str], each: int, total: int) -> dict[str, str]:
         """The stamps of the files that are over `each` bytes, or too large to fit in `total`."""
         found = {}
-        statuses = await self._statuses(names)
-        for name, status in sorted(statuses.items(), key=lambda item: item[1][1]):
-            mode, size, _, _ = status
-            total -= size
-            if S_ISREG(mode) and (size > each or total < 0):
+        statuses = await self.statuses(names)
+        for name, status in sorted(statuses.items(), key=lambda item: item[1].size):
+            total -= status.size
+            if S_ISREG(status.mode) and (status.size > each or total < 0):
                 found[name] = stamp(status)
         return found
 
@@ -142,18 +179,18 @@ class LiveFiles:
 
         `names` must include their parents. With `keep` the content is stored.
         """
-        found = await self._statuses([*names, ""])
+        found = await self.statuses([*names, ""])
         now: dict[str, PathState | None] = {}
         files = {}
         for name in sorted(names):
             above = [found[parent] for parent in parents(name) if parent in found]
-            if not all(S_ISDIR(mode) for mode, *_ in above):
+            if not all(S_ISDIR(status.mode) for status in above):
                 now[name] = ABSENT
             elif ".git" in name.lower().split("/") or not all(self.may(s, 0o1) for s in above):
                 now[name] = None
             elif name not in found:
                 now[name] = ABSENT
-            elif S_ISDIR(mode := found[name][0]):
+            elif S_ISDIR(mode := found[name].mode):
                 now[name] = PathState(mode)
             else:
                 now[name] = None
@@ -161,10 +198,10 @@ class LiveFiles:
                     files[self.absolute(name)[1:]] = name
         if files:
             add = f"git update-index --add --remove {'' if keep else '--info-only'} -z --stdin"
-            script = self.archive.using() + feed(files, add) + "git ls-files -sz"
+            script = f"{self.archive.using()}{OWN_OBJECTS}\n{feed(files, add)}git ls-files -sz"
             for line in (await self.shell.run(script)).split("\0")[:-1]:
                 name = files[line[50:]]
-                mode = found[name][0]
+                mode = found[name].mode
                 now[name] = PathState(LINK if S_ISLNK(mode) else mode, line[7:47])
         return now, {name for name, status in found.items() if not self.may(status, 0o2)}
 
@@ -226,8 +263,7 @@ class LiveFiles:
 
 def stamp(status: Status) -> str:
     """Differs once the file, or the list of the folder's entries, has changed."""
-    mode, size, _, written = status
-    return f"{written}/" if S_ISDIR(mode) else f"{written} {size}"
+    return f"{status.written}/" if S_ISDIR(status.mode) else f"{status.written} {status.size}"
 
 
 def _seconds(text: str) -> float:

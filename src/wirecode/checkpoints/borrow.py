@@ -1,0 +1,96 @@
+"""Stores many files at once, without compressing those that a repository has stored already.
+
+Every file is hashed as it is on disk, so no setting, filter or flag of a repository's can make us
+take other bytes for it. We hold a repository's object by a hard link of our own, or else copy it,
+so the repository may go at any time afterwards.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+from wirecode.checkpoints.archive import OWN_OBJECTS, reading_from
+from wirecode.checkpoints.git import feed, quote, together
+from wirecode.checkpoints.index import Index
+from wirecode.core.errors import WirecodeError
+
+_NAMES = "--buffer --batch-check='%(objectname)'"
+_ENTRY = re.compile(r" (\w{40}) 0\t([^\0]+)\0  ctime: (\d+):")
+
+
+async def borrow(
+    index: Index, files: Collection[str], repositories: Sequence[str], second: int
+) -> set[str]:
+    """Put `files` into the index, apart from those that it returns, which have yet to be stored.
+
+    Those are the ones whose content nobody has, and the ones that changed since `second`.
+    """
+    lenders = await _object_folders(index, repositories)
+    add = feed(sorted(files), "git update-index --add --remove --replace --info-only -z --stdin")
+    listing, own, linked = await together(
+        index.change(f"{add}git ls-files -sz --debug"),
+        index.run(f"{OWN_OBJECTS}; git cat-file --batch-all-objects --unordered {_NAMES}"),
+        _link(index, lenders),
+    )
+    blobs = {
+        path: blob
+        for blob, path, changed in _ENTRY.findall(listing)
+        if path in files and int(changed) < second
+    }
+    missing = set(blobs.values()).difference(own.split())
+    if linked:
+        missing -= await _present(index, f"{index.archive.folder}/borrowed", missing)
+    for lender in lenders:
+        missing -= await _copy(index, lender, missing)
+    rest = {path for path in files if path not in blobs or blobs[path] in missing}
+    await index.remove(rest)
+    return rest
+
+
+async def _object_folders(index: Index, repositories: Sequence[str]) -> list[str]:
+    script = f"""
+    for folder in {quote(*(f"{index.root}/{name}" for name in repositories))}; do
+      cd "$folder" && [ "$(git rev-parse --show-object-format)" = sha1 ] &&
+        printf '%s\\0' "$(git rev-parse --path-format=absolute --git-path objects)" || :
+    done"""
+    return list(dict.fromkeys((await index.archive.shell.run(script)).split("\0")[:-1]))
+
+
+async def _link(index: Index, lenders: Sequence[str]) -> bool:
+    """Only a new store takes links, so nothing comes to depend on those that are about to go."""
+    if not lenders:
+        return False
+    script = f"""
+    cd "$GIT_DIR"; [ -z "$(ls objects/pack)" ] && mkdir borrowed borrowed/pack || exit 0
+    # A complaint ends it, since across file systems there would be one for each file.
+    link() {{ to=$1; shift; [ ! -e "$1" ] || cp -RPl "$@" "$to" 2>&1 | head -c 1 >/dev/null; }}
+    for from in {quote(*lenders)}; do
+      link borrowed/pack "$from"/pack/*.pack; link borrowed/pack "$from"/pack/*.idx
+      link borrowed "$from"/[0-9a-f][0-9a-f]
+    done
+    find borrowed -type l -delete  # it would lead back into the repository
+    find borrowed -type f | head -n 1
+    """
+    return bool(await index.run(script))
+
+
+async def _present(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
+    if not blobs:
+        return set()
+    ask = f"{_lines(blobs)} | git cat-file {_NAMES}"
+    answers = await index.run(f"{OWN_OBJECTS}; export GIT_OBJECT_DIRECTORY={quote(objects)}; {ask}")
+    return {line for line in answers.splitlines() if not line.endswith(" missing")}
+
+
+async def _copy(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
+    """Those that it could copy into a pack of our own, as git has compressed them."""
+    try:
+        if present := await _present(index, objects, blobs):
+            pack = 'git pack-objects -q --window=0 "$GIT_DIR/objects/pack/pack"'
+            await index.run(f"{reading_from(objects)}\n{_lines(present)} | {pack}")
+    except WirecodeError:  # the repository is damaged, or was tidied up meanwhile
+        return set()
+    return present
+
+
+def _lines(blobs: Collection[str]) -> str:
+    return "printf %s " + quote("".join(blob + "\n" for blob in blobs))

@@ -2,6 +2,7 @@ import compileall
 import os
 import signal
 import socket
+from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, CompletedProcess, Popen
 
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import COMMAND, KEY
-from wirecode import Harness
+from wirecode import Harness, WirecodeError
 from wirecode.core.fold import replay
 from wirecode.journal import reader
 from wirecode.testing import ScriptedModel
@@ -128,6 +129,15 @@ def wirecode(home, env, work):
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture
+async def background(env):
+    """Kills the server that a test's commands started, if it is still there."""
+    yield
+    with suppress(WirecodeError):
+        async with Harness.connect(env=env) as harness:
+            os.kill((await harness.server_status()).pid, signal.SIGKILL)
 
 
 def pytest_sessionstart(session):

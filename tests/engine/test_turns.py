@@ -436,7 +436,7 @@ async def test_the_first_request_is_small(harness, configure, model, agent, most
     model.add("ok")
     await (await harness.create_session(agent=agent)).run("go")
     assert len(model.requests[0].body) < most
-    assert len(model.requests[0].tools) == {"agent": 17, "lean": 6}[agent]
+    assert len(model.requests[0].tools) == {"agent": 18, "lean": 6}[agent]
 
 
 async def test_a_project_s_thinking_settings_outlast_a_switch_of_model(harness, configure, work):

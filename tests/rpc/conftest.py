@@ -1,10 +1,6 @@
-import os
-import signal
-from contextlib import suppress
-
 import pytest
 
-from wirecode import Harness, WirecodeError
+from wirecode import Harness
 from wirecode.rpc import server as serving
 
 
@@ -20,12 +16,3 @@ async def server(home, monkeypatch):
 @pytest.fixture
 def connect(server, env, work):
     return lambda **given: Harness.connect(**{"cwd": work, "env": env} | given)
-
-
-@pytest.fixture
-async def background(env):
-    """Kills the server that a test's commands started, if it is still there."""
-    yield
-    with suppress(WirecodeError):
-        async with Harness.connect(env=env) as harness:
-            os.kill((await harness.server_status()).pid, signal.SIGKILL)

@@ -28,6 +28,7 @@ COMMANDS = {
     "plugin": ("cli.plugin", "install and manage plugins"),
     "serve": ("cli.serve", "host sessions on a Unix socket"),
     "attach": ("cli.attach", "open the terminal UI on a detached session"),
+    "schedule": ("cli.schedule", "run a prompt later, or again and again"),
     "acp": ("cli.acp", "serve an editor over the Agent Client Protocol"),
     "batch": ("cli.batch", "run a file of tasks, one session each"),
     "import": ("cli.importing", "bring over Kimi Code's, Claude Code's or codex's set-up"),

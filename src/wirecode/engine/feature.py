@@ -28,8 +28,9 @@ if TYPE_CHECKING:  # a client that only decodes a feature's records loads none o
     from wirecode.config.instructions import Instructions
     from wirecode.config.profiles import Profile
     from wirecode.core.patches import Selection
+    from wirecode.engine.jobs import Jobs
     from wirecode.engine.services.workspace import Workspace as Workspace
-    from wirecode.tools.base import Tool
+    from wirecode.tools.base import Context, Tool
     from wirecode.worktrees.trees import Worktrees as Worktrees  # see `Workspace.worktrees`
 
 Handler = Callable[..., Any]
@@ -78,6 +79,8 @@ class SessionPorts(Struct, frozen=True, kw_only=True):
     changes: Callable[[Selection], Awaitable[Diff]]  # without what a model may not read
     # Has a subagent work for the user, and waits for it. Takes a profile, a description and a task.
     assign: Callable[[str, str, str], Awaitable[r.WorkEnded]]
+    needs_client: Callable[[], bool]  # see `Runtime.needs_client`
+    jobs: Callable[[], Jobs]
 
     def option(self, name: str, default: T) -> T:
         """One of the fields that the contract adds to `options` for a feature."""
@@ -87,11 +90,19 @@ class SessionPorts(Struct, frozen=True, kw_only=True):
         self.emit(Notice(text))
 
 
+def session_of(context: Context) -> SessionPorts:
+    """For a feature's tool, which is no part of its runtime."""
+    assert isinstance(context.services.session, SessionPorts)
+    return context.services.session
+
+
 class AppPorts(Struct, frozen=True, kw_only=True):
     """What a feature may ask of one client's connection, outside any session."""
 
     home: str
+    cwd: str
     env: Mapping[str, str]
+    jobs: Callable[[], Jobs]
     workspace: Callable[[], AbstractAsyncContextManager[Workspace]]
     on_close: Callable[[Callable[[], object]], object]
 
@@ -215,6 +226,8 @@ class Feature(Struct, frozen=True, kw_only=True):
     # made only for that client, has its say after the others, and is not told to `start`.
     idle: Callable[[SessionPorts], bool] = lambda session: False
     app_methods: Callable[[AppPorts], Mapping[str, Handler]] = lambda app: {}
+    # A server has begun, with this environment of its own.
+    serve: Callable[[Jobs, Mapping[str, str]], None] | None = None
     examine: Callable[[Workspace], Findings] | None = None  # its lines in `wirecode doctor`
     # For a feature that depends on the workspace, before any model is chosen: what takes its
     # place there, with the same logic. It is told which tools' names are taken.

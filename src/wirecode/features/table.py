@@ -13,6 +13,7 @@ NAMES = (
     "todos",
     "plan",
     "goals",
+    "schedules",
     "mcp",
     "neighbours",
     "nearby",

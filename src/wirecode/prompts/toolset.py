@@ -29,7 +29,7 @@ def chosen(entries: Iterable[ToolEntry], offer: Offer, named_by_user: bool) -> l
         entry
         for entry in entries
         if not (entry.main_only and offer.depth)
-        and (entry.plain or named_by_user or not offer.model.small)
+        and (entry.plain or entry.rare or named_by_user or not offer.model.small)
         and entry.works(offer)
         # A tool that was offered stays: taking it away would lose the provider's cache.
         and (entry.useful(offer) or offer.own.has_tool(entry.name))
@@ -46,10 +46,10 @@ def on_offer(
     *,
     small: bool,
     sandbox: bool,
-    named_by_user: bool,
+    named: Collection[str],
 ) -> list[Tool]:
-    """The tools of a request. One stands for all rare ones, unless the user has named those."""
-    rare = [] if named_by_user else [entry for entry in entries if entry.rare]
+    """The tools of a request. One stands for all the rare ones that the user has not `named`."""
+    rare = [entry for entry in entries if entry.rare and entry.name not in named]
     tools = [
         as_shown(entry, card_of(entry), small=small, sandbox=sandbox)
         for entry in entries

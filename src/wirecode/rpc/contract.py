@@ -236,6 +236,34 @@ class AppMethods(Remote):
         """Internal. Forget a server's tokens."""
 
     @method()
+    async def schedule_add(
+        self,
+        prompt: str,
+        *,
+        cron: str | None = None,
+        after: str | None = None,
+        at: str | None = None,
+        options: dict[str, Any] = {},
+    ) -> tuple[dict[str, Any], list[str]]:
+        """Internal. Schedule a prompt here, and start the server; return it, and warnings."""
+
+    @method()
+    async def schedule_list(self, id: str = "") -> tuple[list[dict[str, Any]], list[str]]:
+        """Internal. Every folder's schedules or just one, with their runs; and warnings."""
+
+    @method()
+    async def schedule_remove(self, id: str) -> str:
+        """Internal. Delete a schedule, and say what became of it."""
+
+    @method()
+    async def schedule_run(self, id: str) -> dict[str, Any]:
+        """Internal. Run a schedule now, in this engine, and return how that ended."""
+
+    @method(only_waits=True)
+    async def schedule_catch_up(self) -> list[str]:
+        """Internal. Lend the server this environment; return how each run that was due ended."""
+
+    @method()
     async def server_status(self) -> ServerStatus:
         """Internal. The server's process, and the sessions that it hosts or lately hosted."""
 

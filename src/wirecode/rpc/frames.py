@@ -1,5 +1,6 @@
 """What travels: one JSON object a line, the same on every transport."""
 
+import asyncio
 from typing import Literal, Protocol
 
 from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, field
@@ -62,3 +63,20 @@ class Transport(Protocol):
         """The next frame; empty once the other end has closed. ValueError if it is too long."""
 
     async def close(self) -> None: ...
+
+
+class MemoryEnd:
+    """A transport within one process."""
+
+    def __init__(self, incoming: asyncio.Queue[bytes], outgoing: asyncio.Queue[bytes]) -> None:
+        self._incoming = incoming
+        self._outgoing = outgoing
+
+    async def send(self, frame: bytes) -> None:
+        self._outgoing.put_nowait(frame)
+
+    async def receive(self) -> bytes:
+        return await self._incoming.get()
+
+    async def close(self) -> None:
+        self._outgoing.put_nowait(b"")

@@ -2,28 +2,24 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from wirecode.engine.app.app import App
 from wirecode.features import extensions, table
 from wirecode.rpc.dispatcher import Dispatcher
+from wirecode.rpc.frames import MemoryEnd
+
+if TYPE_CHECKING:
+    from wirecode.rpc.jobs import AppJobs
 
 
-class _End:
-    def __init__(self, incoming: asyncio.Queue[bytes], outgoing: asyncio.Queue[bytes]) -> None:
-        self._incoming = incoming
-        self._outgoing = outgoing
+def _jobs(app: App) -> "AppJobs":
+    from wirecode.rpc.jobs import AppJobs
 
-    async def send(self, frame: bytes) -> None:
-        self._outgoing.put_nowait(frame)
-
-    async def receive(self) -> bytes:
-        return await self._incoming.get()
-
-    async def close(self) -> None:
-        self._outgoing.put_nowait(b"")
+    return AppJobs(app)
 
 
-class MemoryTransport(_End):
+class MemoryTransport(MemoryEnd):
     """The client's end. Closing it closes the engine and its sessions."""
 
     def __init__(self, home: str, given: Sequence[object] = ()) -> None:
@@ -33,8 +29,8 @@ class MemoryTransport(_End):
         super().__init__(down, up)
         own = extensions.with_given(given)
         features = [own if each is extensions.FEATURE else each for each in table.features()]
-        self.app = App(home, features)
-        self._serving = asyncio.create_task(Dispatcher(self.app, _End(up, down)).serve())
+        self.app = App(home, features, make_jobs=_jobs)
+        self._serving = asyncio.create_task(Dispatcher(self.app, MemoryEnd(up, down)).serve())
 
     async def close(self) -> None:
         try:

@@ -15,6 +15,7 @@ from wirecode.core.fold import replay
 from wirecode.core.views import Options, SessionInfo
 from wirecode.engine.api.served import served
 from wirecode.engine.app.app import App, Hold
+from wirecode.engine.services.clock import Clock
 from wirecode.engine.session.session import Session
 from wirecode.features import table
 from wirecode.journal import catalog
@@ -23,6 +24,7 @@ from wirecode.journal.reader import Log
 from wirecode.rpc import unix
 from wirecode.rpc.dispatcher import Dispatcher
 from wirecode.rpc.frames import LONGEST_REQUEST, Hosted, ServerStatus
+from wirecode.rpc.jobs import AppJobs
 
 REMEMBERED_MS = 7 * 24 * 3600 * 1000
 FAREWELL_S = 1  # for clients to hear how their turns ended
@@ -49,8 +51,8 @@ class Server(App):
 
     hosted = True
 
-    def __init__(self, home: str) -> None:
-        super().__init__(home, table.features())
+    def __init__(self, home: str, clock: Clock | None = None) -> None:
+        super().__init__(home, table.features(), clock, make_jobs=AppJobs)
         self.stopping = asyncio.Event()
         self._watchers: dict[Session, asyncio.Task[None]] = {}
         self._clients: set[asyncio.Task[None]] = set()
@@ -124,6 +126,12 @@ class Server(App):
                     yield f"Session {info.id} goes on."
                 except (WirecodeError, OSError) as error:
                     yield f"Session {info.id} waits for `wirecode attach {info.id}`: {error}"
+
+    def begin_jobs(self, env: Mapping[str, str]) -> None:
+        """Let features do what they do with no client. It comes after `restore`."""
+        for feature in self.features:
+            if feature.serve:
+                feature.serve(self.jobs(), env)
 
     async def _resume(self, info: SessionInfo, env: Mapping[str, str]) -> None:
         hosting = (await asyncio.to_thread(replay, Log(info.session_dir))).ledger.hosting

@@ -49,3 +49,4 @@ class Services(Struct, frozen=True, kw_only=True):
     profiles: Mapping[str, Profile]  # that it may delegate to
     tasks: TaskBoard
     skills: Mapping[str, Skill]
+    session: object = None  # for a feature's tools, through `engine.feature.session_of`

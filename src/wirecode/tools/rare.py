@@ -29,7 +29,7 @@ def standing_for(entries: Sequence[ToolEntry]) -> Tool:
     names = ", ".join(entry.name for entry in entries)
 
     def tools() -> dict[str, Tool]:
-        return {entry.name: _self_explaining(table.build(entry)) for entry in entries}
+        return {entry.name: self_explaining(entry) for entry in entries}
 
     def named(arguments: Json) -> list[Tool]:
         """All of them if no name is given."""
@@ -68,8 +68,9 @@ def standing_for(entries: Sequence[ToolEntry]) -> Tool:
     )
 
 
-def _self_explaining(tool: Tool) -> Tool:
+def self_explaining(entry: ToolEntry) -> Tool:
     """A model that guessed its arguments wrongly has not seen them, so the error shows them."""
+    tool = table.build(entry)
 
     def parse(arguments: Json) -> object:
         try:

@@ -22,6 +22,9 @@ OF_APP = frozenset(
         "login_options",
         "models",
         "open_session",
+        "schedule_list",
+        "schedule_remove",
+        "schedule_run",
         "search_sessions",
         "session_page",
     }

@@ -76,6 +76,7 @@ class Contexts:
                 profiles=self._profiles,
                 tasks=workers.tasks,
                 skills=shared.library.skills,
+                session=shared.ports(),
             ),
         )
 

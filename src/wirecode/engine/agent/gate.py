@@ -26,6 +26,7 @@ from wirecode.permissions.policy import Verdict, reading
 from wirecode.tools.base import Context, Tool, ToolError
 
 FAILURES = (ToolError, WirecodeError, OSError)
+NOBODY_APPROVES = "That needs approval, and nobody is here."
 LONGEST_ECHO = 1000  # characters of changed arguments that the model is shown
 
 
@@ -180,7 +181,7 @@ class Gate:
             )
         if absence := self._toolset.absence(call.name):
             raise ToolError(absence)
-        tool, arguments = understand(call.name, call.arguments, self._toolset.tools())
+        tool, arguments = understand(call.name, call.arguments, self._toolset.answering(call.name))
         return _Parsed(tool, tool.parse(arguments), (Use(tool.spec.name, arguments),))
 
     async def _resolve(self, parsed: _Parsed, context: Context) -> Action:
@@ -301,7 +302,7 @@ def _cannot_change(tool: Tool, use: Use) -> str:
 
 
 def _nobody_approves(verdict: Verdict, action: Action) -> str:
-    text = f"Refused: {verdict.reason.rstrip('.')}. That needs approval, and nobody is here."
+    text = f"Refused: {verdict.reason.rstrip('.')}. {NOBODY_APPROVES}"
     if verdict.flag:
         text += f" Running with {verdict.flag} would allow it."
     if action.confirm:

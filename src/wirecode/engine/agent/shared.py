@@ -11,7 +11,7 @@ from wirecode.config.profiles import Profile
 from wirecode.core import effects as e
 from wirecode.engine.agent.scheduler import CallScheduler
 from wirecode.engine.agent.toolset import Catalogue
-from wirecode.engine.feature import Runtime
+from wirecode.engine.feature import Runtime, SessionPorts
 from wirecode.engine.services.audience import Audience
 from wirecode.engine.services.changes import Changes
 from wirecode.engine.services.clock import Clock
@@ -58,3 +58,4 @@ class Shared(Struct, frozen=True, kw_only=True):
     runtimes: Sequence[Runtime]
     workers: Callable[[], Workers]
     with_buffers: Callable[[Host], Host]
+    ports: Callable[[], SessionPorts]

@@ -55,6 +55,7 @@ class Toolset:
         self._attending = attending
         self._sections = sections
         self._facts: object = None
+        self._rare: list[ToolEntry] = []
         self._tools: dict[str, Tool] = {}
         self.read_library()
 
@@ -96,12 +97,22 @@ class Toolset:
                 self._catalogue.cards.of,
                 small=model.small,
                 sandbox=sandbox,
-                named_by_user=named_by_user,
+                named=[*(config.tools.enabled or ()), *(self._lineage[-1].tools or ())],
             )
             tools += [tool for source in self._catalogue.sources for tool in source(self._allowed)]
             self._facts = facts
+            self._rare = [entry for entry in entries if entry.rare]
             self._tools = {tool.spec.name: tool for tool in tools}
         return self._tools
+
+    def answering(self, name: str) -> dict[str, Tool]:
+        """Those that a call may mean. A rare tool answers to its name even if it is not shown."""
+        tools = self.tools()
+        if name in tools or not (meant := [entry for entry in self._rare if entry.name == name]):
+            return tools
+        from wirecode.tools.rare import self_explaining
+
+        return tools | {name: self_explaining(meant[0])}
 
     def absence(self, name: str) -> str | None:
         """Why a tool that the agent may use is not on offer, if its entry says so."""

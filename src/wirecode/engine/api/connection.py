@@ -43,7 +43,12 @@ class Connection:
         self._held: dict[str, _Held] = {}
         self._closing = AsyncExitStack()
         ports = AppPorts(
-            home=app.home, env=env, workspace=self._workspace, on_close=self._closing.callback
+            home=app.home,
+            cwd=self._cwd,
+            env=env,
+            jobs=app.jobs,
+            workspace=self._workspace,
+            on_close=self._closing.callback,
         )
         self._handlers = Handlers(
             partial(handlers_of, self, app),

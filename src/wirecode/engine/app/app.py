@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from msgspec import Struct
@@ -16,6 +17,9 @@ from wirecode.engine.feature import Feature
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.session.session import Session
 from wirecode.journal import catalog
+
+if TYPE_CHECKING:
+    from wirecode.engine.jobs import Jobs
 
 PER_CLIENT = ("approvals", "questions", "keep_mode", "needs_model")
 
@@ -33,7 +37,14 @@ class App:
 
     hosted = False  # whether sessions go on here without their clients
 
-    def __init__(self, home: str, features: Sequence[Feature], clock: Clock | None = None) -> None:
+    def __init__(
+        self,
+        home: str,
+        features: Sequence[Feature],
+        clock: Clock | None = None,
+        make_jobs: "Callable[[App], Jobs] | None" = None,
+    ) -> None:
+        """Jobs are clients of the contract, so whoever serves that brings `make_jobs`."""
         self.home = home
         self.features = features
         self.logic = Features(feature.logic for feature in features)
@@ -41,6 +52,13 @@ class App:
         self.sessions: dict[str, Session] = {}  # by id
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._closing = False
+        self._make_jobs = make_jobs
+        self._jobs: Jobs | None = None
+
+    def jobs(self) -> "Jobs":
+        assert self._make_jobs
+        self._jobs = self._jobs or self._make_jobs(self)
+        return self._jobs
 
     def opener(self, env: Mapping[str, str], cwd: str, options: Options) -> Opener:
         return Opener(
@@ -52,6 +70,7 @@ class App:
             logic=self.logic,
             clock=self.clock,
             hosted=self.hosted,
+            jobs=self.jobs,
         )
 
     async def open(self, folder: str, env: Mapping[str, str], cwd: str, options: Options) -> Hold:
@@ -97,6 +116,8 @@ class App:
     async def close(self) -> None:
         self._closing = True
         await asyncio.gather(*map(self.close_unused, {*self.sessions, *self._locks}))
+        if self._jobs:
+            await self._jobs.close()
 
     async def _release(self, hold: Hold) -> None:
         session = hold.session

@@ -1,8 +1,9 @@
 """Creating or restoring a session. No model or tool is called here."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -30,6 +31,9 @@ from wirecode.llm.messages import Usage
 from wirecode.llm.model import Model
 from wirecode.permissions.book import RuleBook
 
+if TYPE_CHECKING:
+    from wirecode.engine.jobs import Jobs
+
 
 class Opener(Struct, kw_only=True):
     """One client's attempt to open a session. It gathers the `notices` for that client's user."""
@@ -42,6 +46,8 @@ class Opener(Struct, kw_only=True):
     logic: Features
     clock: Clock
     hosted: bool
+    jobs: "Callable[[], Jobs]"
+    starts: bool = True  # False only to see whether it would open
     only_judges: bool = False  # no model is needed, but the sandbox is
     notices: list[str] = []
 
@@ -100,6 +106,7 @@ class Opener(Struct, kw_only=True):
                 features=self.features,
                 logic=self.logic,
                 hosted=self.hosted,
+                jobs=self.jobs,
                 resources=AsyncExitStack(),
             )
             session = Session(journal, state, around)
@@ -112,7 +119,7 @@ class Opener(Struct, kw_only=True):
                 session.main.driver.append(r.Fallbacks(fallbacks))
             session.main.driver.waits_for_room = options.needs_model  # only turns are worth a wait
             around.resources.push_async_exit(stack.pop_all())
-        if options.needs_model:
+        if options.needs_model and self.starts:
             self.notices += [warning for each in session.runtimes for warning in each.start()]
         return session
 

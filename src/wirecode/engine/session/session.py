@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -44,6 +44,7 @@ from wirecode.tools.cards import Cards
 
 if TYPE_CHECKING:
     from wirecode.core.patches import Selection
+    from wirecode.engine.jobs import Jobs
     from wirecode.engine.session.buffers import Buffers
     from wirecode.engine.session.user_tools import UserTools
     from wirecode.engine.undo.rewinds import Rewinds
@@ -63,6 +64,7 @@ class Surroundings(Struct, frozen=True, kw_only=True):
     features: Sequence[Feature]
     logic: Features
     hosted: bool  # whether the session goes on without its clients
+    jobs: Callable[[], Jobs]
     resources: AsyncExitStack  # closes the above
 
 
@@ -207,6 +209,7 @@ class Session:
             runtimes=self.runtimes,
             workers=lambda: self.workers,
             with_buffers=lambda host: self.buffers.over(host),
+            ports=lambda: self._ports,
         )
 
     def _for_features(self) -> SessionPorts:
@@ -227,6 +230,8 @@ class Session:
             read_only=lambda: self.log.features.read_only(self.log.main),
             changes=self._changes_for_model,
             assign=self._assign,
+            needs_client=lambda: any(each.needs_client for each in self.runtimes),
+            jobs=around.jobs,
         )
 
     async def _changes_for_model(self, which: Selection) -> Diff:

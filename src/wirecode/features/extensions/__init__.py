@@ -37,7 +37,12 @@ async def _prepare(
         if not (shelf.loaded or shelf.problems):
             yield "ok", "none"
 
-    return Feature(logic=STATES, runtime=partial(Extensions, shelf), examine=examine)
+    def runtime(session: SessionPorts) -> Runtime:
+        extensions = Extensions(shelf, session)
+        extensions.needs_client = bool(given)  # no other process has them
+        return extensions
+
+    return Feature(logic=STATES, runtime=runtime, examine=examine)
 
 
 def _only_bundled(taken: Collection[str], session: SessionPorts) -> Runtime:

@@ -35,7 +35,9 @@ async def configure(session: SessionPorts, states: States, text: str) -> Command
     with ExitStack() as unfinished_logins:
         ports = AppPorts(
             home=workspace.home,
+            cwd=workspace.local_cwd,
             env=workspace.env,
+            jobs=session.jobs,
             workspace=lambda: nullcontext(workspace),
             on_close=unfinished_logins.callback,
         )

@@ -29,6 +29,7 @@
 /** Each is at `#/NAME`. @type {Record<string, View<Scope>>} */
 export const APP_VIEWS = {
   "": { label: "Sessions", icon: "list", styles: ["home"], load: () => import("./sessions/home.js") },
+  schedules: { label: "Schedules", icon: "clock", styles: ["home", "schedules"], load: () => import("./schedules.js") },
   setup: { label: "Models", icon: "spark", styles: ["home"], load: () => import("./setup/setup.js") },
 };
 

@@ -13,6 +13,7 @@ const PATHS = {
   chat: "M4 5h16v11h-9l-4 4v-4H4z",
   check: "M5 13l4 4L19 7",
   chevron: "M9 6l6 6-6 6",
+  clock: `${RING}M12 7v5l3 2`,
   close: "M6 6l12 12M18 6L6 18",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   diff: "M12 4v9M7.5 8.5h9M7.5 19h9",

@@ -4,7 +4,7 @@ import { call, unlessGone, whenConnected } from "../lib/connection.js";
 import { moveByArrows } from "../lib/dialogs.js";
 import { fill, h, refill, sleep } from "../lib/dom.js";
 import { baseName, dotted, fromHome } from "../lib/format.js";
-import { icon, iconButton } from "../lib/icons.js";
+import { icon, iconButton, iconLink } from "../lib/icons.js";
 import { sessionLink } from "../lib/router.js";
 import { newSession, sessionMenu } from "./actions.js";
 import { badge, entryOf, grouped, listing } from "./listing.js";
@@ -49,8 +49,10 @@ export function mount({ query, signal }) {
 
   const options = iconButton("settings", "Settings", settings);
   options.classList.add("narrow-only");
+  const schedules = iconLink("clock", "Schedules", "#/schedules");
+  schedules.classList.add("narrow-only");
   const create = h("button.primary", { onclick: () => newSession() }, icon("plus"), "New session");
-  const head = h("header.page-head", {}, h("h1", {}, archived ? "Archived" : "Sessions"), options, create);
+  const head = h("header.page-head", {}, h("h1", {}, archived ? "Archived" : "Sessions"), schedules, options, create);
   const body = h("div", { onkeydown: moveByArrows }, h("label.search", {}, icon("search"), search), list, hits);
   return h("div.page", {}, h("div.column", {}, head, welcome, body));
 }

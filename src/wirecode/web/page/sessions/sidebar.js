@@ -37,6 +37,7 @@ export function sidebar() {
     h("header", {}, brand, iconButton("settings", "Settings", settings)),
     h("button.sidebar-link", { onclick: () => newSession() }, icon("plus"), h("span", {}, "New session")),
     h("a.sidebar-link", { href: "#/" }, icon("search"), h("span", {}, "All sessions"), h("kbd", {}, "Ctrl K")),
+    h("a.sidebar-link", { href: "#/schedules" }, icon("clock"), h("span", {}, "Schedules")),
     list,
   );
 }

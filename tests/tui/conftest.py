@@ -13,7 +13,7 @@ from tests.support import COMMAND
 
 NAMED = {"Enter": "\r", "Esc": "\x1b", "Tab": "\t", "Shift-Tab": "\x1b[Z", "Up": "\x1b[A"}
 NAMED |= {"Down": "\x1b[B", "Left": "\x1b[D"}
-NAMED |= {f"Ctrl-{letter}": chr(ord(letter) - 64) for letter in "BCDEGJORSTUXZ"}
+NAMED |= {f"Ctrl-{letter}": chr(ord(letter) - 64) for letter in "BCDEGJORSTUVXZ"}
 
 
 class Screen(pyte.Screen):

@@ -1,9 +1,13 @@
+import re
+
+import pytest
 from PIL import Image
 
 from tests.support import logged
 from wirecode.core import records as r
 from wirecode.llm.messages import Media
 from wirecode.testing import Call
+from wirecode.tui.attachments import files_in
 
 GATE = "echo started; until [ -e gate ]; do sleep 0.02; done"
 
@@ -94,13 +98,72 @@ def test_a_shell_command_runs_without_the_model_which_then_sees_it(terminal, mod
     model.add("Noted.")
     ui = terminal()
     ui.send("!echo $((6 * 7))", "● ! echo $((6 * 7))\n  42")
-    ui.send(f"!{GATE}", "│ started")
+    ui.send(f"!{GATE}", "\n  started", "Keys go to your command")
+    ui.press("Ctrl-B")
     ui.send("!true", "still running", "❯ !true")
     ui.press("Esc")
     ui.see("✗ ! echo started", "[The user interrupted it.]")
     ui.press("Ctrl-U")
     ui.send("well?", "Noted.")
     assert len(model.requests) == 1 and "42" in "".join(model.requests[0].user_texts)
+
+
+def test_a_shell_command_has_a_terminal_and_may_fill_the_screen(terminal, model, home):
+    model.add("Noted.")
+    ui = terminal(EDITOR="my-editor")
+    ui.send('!stty size; read -p "Name? " n; read -sp "Word? " w; echo "$n ${#w} $EDITOR"')
+    ui.see("40 100\n  Name?")
+    ui.press("Adx", "\x7f")
+    ui.see("Name? Ad\n")
+    ui.send("a", "  Word?")
+    ui.send("sesame", "Ada 6 my-editor")
+    ui.idle()
+    ui.send(r"!printf '\e[?1049h\e[5;1H%s' DRA WN; read -sn1 k; printf '\e[?1049l%q\n' $k")
+    ui.see("DRA")
+    ui.until(lambda: b"\x1b[5;1HWN" in ui.output)
+    ui.press("Esc")  # which is the program's now
+    ui.see("$'\\E'")
+    ui.idle()
+    ui.send("well?", "Noted.")
+    assert b"Ada 6" in model.requests[0].body and b"DRAWN" not in model.requests[0].body
+    assert b"sesame" not in ui.output + b"".join(p.read_bytes() for p in home.rglob("*.jsonl"))
+
+
+def test_ctrl_v_pastes_an_image_and_the_draft_shows_what_is_attached(
+    terminal, model, home, work, env
+):
+    (work / "xclip").write_text(f"#!/bin/sh\nexec cat {work}/copied.png")
+    (work / "xclip").chmod(0o755)
+    (work / "a.py").write_text("".join(f"line {n}\n" for n in range(1, 31)))
+    model.add("Seen.")
+    ui = terminal(DISPLAY=":none", PATH=f"{work}:{env['PATH']}")
+    ui.idle()
+    ui.press("Ctrl-V")
+    ui.see("holds no image")
+    Image.new("RGB", (30, 20)).save(work / "copied.png")
+    ui.press("Ctrl-V")
+    ui.see("❯ [image #1: 30×20]")
+    ui.press(" @a.py:10-12 @src/gone.py @a.py#L90 ")
+    ui.see("attached: a.py:10-12, a.py#L90\n")
+    ui.send("", "Seen.", "src/gone.py was not attached", "ends before line 90")
+    assert "Only a part" not in ui.text
+    _, lines, image = logged(home, r.TurnPrompt)[0].input
+    assert re.findall(r"line (\d+)\n", lines.text) == ["10", "11", "12"]
+    assert isinstance(image, Media)
+
+
+@pytest.mark.parametrize(
+    ("text", "files"),
+    [
+        ("/a/Shot\\ at\\ 9.41\u202fAM.png", ["/a/Shot at 9.41\u202fAM.png"]),
+        (r"see /a/chart\ \(1\).png and '/a/b c.JPG'", ["/a/chart (1).png", "/a/b c.JPG"]),
+        ("file:///a/b%20c.png https://example.com/d.png", ["/a/b c.png"]),
+        ("看看@a.py，还有 (@b.py) me@example.com", ["a.py", "b.py"]),
+        (r'@"a b.py":1-2, @c\ d.py:3. @"e f.png"', ["a b.py:1-2", "c d.py:3", "e f.png"]),
+    ],
+)
+def test_paths_are_split_as_terminals_and_people_write_them(text, files):
+    assert files_in(text) == files
 
 
 def test_ctrl_b_moves_only_the_running_command_and_the_others_keep_their_order(

@@ -8,6 +8,12 @@ import msgspec
 from wirecode.core.errors import WirecodeError
 
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_LINES = r"(?::|#L?)\d{1,9}(?:-L?\d{1,9})?"
+# Chinese and Japanese put no space before a mention, and their punctuation ends it.
+_MENTION = (
+    rf'(?<![!-\'*-~])@(?:"([^"\n]+)"({_LINES})?'
+    r"|((?:\\ |[^ \t\r\n\u3000-\u3002，：；！？）])+))"
+)
 
 
 def clean(text: str) -> str:
@@ -66,6 +72,17 @@ def json_in(answer: str) -> object:
 
 
 def mentions(text: str) -> list[str]:
-    """The paths written as `@path` or `@"a path"`."""
-    found = re.findall(r'(?<!\S)@(?:"([^"\n]+)"|(\S+))', text)
-    return [quoted or bare.rstrip(".,;:!?)") for quoted, bare in found]
+    """The paths written as `@path` or `@"a path"`, each with its line range if it has one."""
+    found = re.findall(_MENTION, text)
+    return [
+        quoted + lines if quoted else bare.rstrip(".,;:!?)").replace("\\ ", " ")
+        for quoted, lines, bare in found
+    ]
+
+
+def split_lines(mention: str) -> tuple[str, range | None]:
+    """The path and the line numbers of `a.py:10-20`, `a.py#L10-L20` or `a.py:10`."""
+    if not (found := re.search(_LINES + r"\Z", mention)):
+        return mention, None
+    numbers = [int(number) for number in re.findall(r"\d+", found[0])]
+    return mention[: found.start()], range(min(numbers), max(numbers) + 1)

@@ -376,8 +376,22 @@ class SessionMethods(Remote):
         """Internal. End a background task."""
 
     @method(only_waits=True)
-    async def shell(self, command: str) -> str:
-        """Internal. Run the user's own command, outside the rules. The model sees it later."""
+    async def shell(self, command: str, *, size: tuple[Count, Count] | None = None) -> str:
+        """Internal. Run the user's own command, outside the rules. The model sees it later.
+
+        With a `size`, in columns and rows, it has a terminal and no time limit.
+        """
+
+    @method()
+    async def shell_input(self, keys: bytes) -> None:
+        """Internal. Type on the terminal of this client's command."""
+
+    @method(only_waits=True)
+    async def shell_screen(self) -> bytes:
+        """Internal. Wait for what that command next draws on a full screen.
+
+        Empty each time that it gives the screen back, and once it has ended.
+        """
 
     @method()
     async def rewind_points(self) -> list[views.RewindPoint]:

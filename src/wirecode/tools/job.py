@@ -164,6 +164,8 @@ class Job:
         self._held = text[cut:]
         draft = self._redact(self._held + self._screen.showing())
         self._now = Mark(self._now.final + len(final), draft)
+        if "\b" in fresh:  # a live view knows only how to begin a line again
+            self._report("\r" + draft.rpartition("\n")[2])
         self._spool.write(final, draft)
         if final:
             self._excerpt.add(final)

@@ -94,7 +94,7 @@ async def run(args: Args, context: Context) -> Output:
         Display(summary=counted(len(rows), "line")),
         records=tuple(records),
         paged=True,
-        partial=bool(page.next or page.shortened),
+        partial=bool(page.shortened or (page.next and len(rows) != args.n_lines)),
     )
 
 

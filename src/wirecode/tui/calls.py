@@ -19,6 +19,7 @@ DIFF_LINES = 30
 COMMAND_ROWS = 16
 LIVE_COMMAND_ROWS = 3
 LIVE_LOOKS = 6
+SHELL = "!"  # the name on the card of a command of the user's
 _EXIT = re.compile(
     r"(?s:.*)^(\[(Exit code \d+|Killed by signal \d+)\.(?: It took \d+ s\.)?\])$", re.M
 )
@@ -37,6 +38,8 @@ class Card(Struct, frozen=True, kw_only=True):
 def working(card: Card, width: int) -> list[str]:
     head = _head(style.yellow("○"), card, dim(label(card.facts)), LIVE_COMMAND_ROWS, width)
     output = card.display.body
+    if card.name == SHELL:  # the user may have to read a question, and all that it is about
+        return head + hang("  ", shell.frames(output), width)
     return head + shell.excerpt(output, OUTPUT_ROWS, from_end=True, failed=False, width=width)
 
 

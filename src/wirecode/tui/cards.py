@@ -16,14 +16,14 @@ from wirecode.core.figures import amount, dotted, span
 from wirecode.core.records import MAIN
 from wirecode.core.text import counted
 from wirecode.tui import blocks, calls, style
-from wirecode.tui.calls import Card
+from wirecode.tui.calls import SHELL, Card
 from wirecode.tui.scrollback import Scrollback
 from wirecode.tui.style import Block
 
 MOST_CARDS = 8  # beyond which they show no output
 SUBAGENT_ROWS = 2
+SHELL_ROWS = 100
 NOTABLE_MS = 2000  # from which a call's time is shown
-SHELL = "!"  # the name on the card of a command of the user's
 # What a subagent's report begins with, for the model that asked for it.
 _HEADERS = re.compile(r"\Aagent_id: .*\n.*\nstatus: .*\n?|^\[(?:summary|partial result)\]$", re.M)
 
@@ -68,6 +68,10 @@ class Cards:
         """A command or a subagent that no turn waits for."""
         if any(not item.call_id for item in self.subagents.values()):
             return True
+        return self.shell_runs
+
+    @property
+    def shell_runs(self) -> bool:
         return any(isinstance(item, i.Shell) for item in self._calls.values())
 
     @property
@@ -159,7 +163,8 @@ class Cards:
         cards = []
         for call in self._own_calls():
             time = _time(call, now) if call.state == "running" else "waiting"
-            output = Display(body=_tail(call.output, calls.OUTPUT_ROWS))
+            rows = SHELL_ROWS if isinstance(call, i.Shell) else calls.OUTPUT_ROWS
+            output = Display(body=_tail(call.output, rows))
             cards.append(replace(self._card(call, output), facts=time))
         for id, subagent in self.subagents.items():
             card = Card(

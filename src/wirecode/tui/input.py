@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Callable
 
-from wirecode.tui import style
+from wirecode.tui import attachments, style
 from wirecode.tui.actions.scope import ActionScope
 from wirecode.tui.completion import Completions
 from wirecode.tui.draft import Draft
@@ -52,10 +52,17 @@ class Input:
             self._scope.dialogs.redraw()
         elif panel:
             panel.press(key)
+        elif self._command_has_keys and key.name != "esc":
+            self._sender.user_command.press(key)
         elif not self._completions.press(key):
             self._act(key, again)
             self._completions.update(dismissed=key.name in STEPS)
         self._redraw(0)
+
+    @property
+    def _command_has_keys(self) -> bool:
+        """A draft that was begun before the command started keeps them."""
+        return self._sender.user_command.listens and not self._editor.text
 
     def _act(self, key: Key, again: bool) -> None:
         current = self._scope.current
@@ -100,6 +107,8 @@ class Input:
                 self._scope.screen.clear()
             case "ctrl-g":
                 spawn(self._edit_outside())
+            case "ctrl-v" | "alt-v":
+                spawn(self._paste_image())
             case "ctrl-o":
                 spawn(self._unfold())
             case "ctrl-r":
@@ -122,6 +131,12 @@ class Input:
         if (chosen := await self._scope.dialogs.choose(menu)) is not None:
             self._draft.restore(entries[chosen])
 
+    async def _paste_image(self) -> None:
+        from wirecode.sdk import desktop
+
+        png = await desktop.pasted_image(self._scope.harness.home, self._scope.env)
+        self._editor.insert(self._sender.images.add(png))
+
     async def _edit_outside(self) -> None:
         from wirecode.sdk import desktop
 
@@ -138,6 +153,10 @@ class Input:
         self._scope.screen.enter()
 
     def view(self, width: int, height: int, footer: list[str]) -> View:
+        if self._command_has_keys:
+            hint = "Keys go to your command · Esc stops it · Ctrl-B returns to the input"
+            rule = style.magenta("─" * width)
+            return [rule, *map(style.dim, style.flow(hint, width)), rule, *footer], None
         rows, (y, x) = self._editor.view(width - 2, max(1, height // 3))
         if not self._editor.text:
             busy = self._scope.current.busy
@@ -151,8 +170,19 @@ class Input:
             footer = [style.yellow(f"  Press {self._armed.title()} again to {action}")]
             self._redraw(left)
         rule = self._rule_paint()("─" * width)
-        box = [rule, *style.hang(style.accent("❯ "), rows, width), rule]
+        box = [rule, *style.hang(style.accent("❯ "), rows, width), *self._attached(width), rule]
         return box + footer, (y + 1, x + 2)
+
+    def _attached(self, width: int) -> list[str]:
+        status = self._scope.current.status
+        text = self._editor.text
+        if not (status and text) or text.startswith("!"):
+            return []
+        found = attachments.found_in(text, None if status.ssh else status.cwd)
+        names = style.label(", ".join(map(os.path.basename, found)))
+        return (
+            [style.fit(f"  {style.dim('attached:')} {style.cyan(names)}", width)] if found else []
+        )
 
     def _rule_paint(self) -> style.Paint:
         if self._editor.text.startswith("!"):

@@ -5,8 +5,8 @@ import os
 import termios
 import time
 from binascii import b2a_base64
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 from wirecode.tui import early
 from wirecode.tui.keys import TOGETHER_S, Decoder, Key
@@ -16,6 +16,8 @@ from wirecode.tui.theme import Theme
 # Bracketed paste, focus reports and a saved title; and whether Shift-Enter can be told from Enter.
 ENTER = "\x1b[?2004h\x1b[?1004h\x1b[22;2t\x1b[?u"
 LEAVE = "\x1b[?2004l\x1b[?1004l\x1b[23;2t\x1b[?25h"
+# Margins, colours, the mouse, arrows, the keypad and the screen, which a killed program leaves set.
+TAKE_BACK = b"\x1b[r\x1b[0m\x1b[?1000;1002;1003;1006l\x1b[?1l\x1b>\x1b[>4m\x1b[?1049l"
 
 
 class Screen:
@@ -77,14 +79,33 @@ class Screen:
         with suppress(termios.error):
             termios.tcsetattr(0, termios.TCSANOW, self._cooked)
 
-    def _read(self) -> None:
+    @contextmanager
+    def lent(self, hear: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]:
+        """Pass bytes both ways as they are, for a program that fills the screen."""
+        import tty
+
+        loop = asyncio.get_running_loop()
+        self.leave()
+        tty.setraw(0, termios.TCSANOW)
+        loop.add_reader(0, self._read, hear)
+        self._write_bytes(b"\x1b[?1049h")
+        try:
+            yield self._write_bytes
+        finally:
+            self._write_bytes(TAKE_BACK)
+            loop.remove_reader(0)
+            with suppress(termios.error):
+                termios.tcsetattr(0, termios.TCSANOW, self._cooked)
+                self.enter()
+
+    def _read(self, hear: Callable[[bytes], None] | None = None) -> None:
         data = b""
         with suppress(OSError):
             data = os.read(0, 2**16)
         if not data:
             asyncio.get_running_loop().remove_reader(0)
             return self._lost()
-        return self._hear(time.monotonic(), data)
+        return hear(data) if hear else self._hear(time.monotonic(), data)
 
     def _hear(self, when: float, data: bytes) -> None:
         if self._settle:
@@ -160,7 +181,10 @@ class Screen:
         self._write(f"\x1b]52;c;{b2a_base64(text.encode(), newline=False).decode()}\a")
 
     def _write(self, text: str) -> None:
-        data = text.encode(errors="replace") if self.ours else b""
+        if self.ours:
+            self._write_bytes(text.encode(errors="replace"))
+
+    def _write_bytes(self, data: bytes) -> None:
         try:
             while data:
                 data = data[os.write(1, data) :]

@@ -1,23 +1,14 @@
 """What becomes of a line that the user sends: a command, a `!command` or a prompt."""
 
-import re
 from importlib import import_module
 
 from wirecode.core.errors import WirecodeError
-from wirecode.core.text import mentions
 from wirecode.core.views import Queued
 from wirecode.tui import commands
 from wirecode.tui.actions import engine
 from wirecode.tui.actions.scope import ActionScope
-
-_KIND = r"\.(?:png|jpe?g|gif|webp)"
-_IMAGE = rf"""(?i)(?<!\S)(?:(['"])([^'"\n]+{_KIND})\1|((?:\\ |[^\s@]){{1,1000}}{_KIND})\b)"""
-
-
-def attachments(text: str) -> list[str]:
-    """The mentioned files, and images named as a terminal writes a file that is dropped on it."""
-    images = [quoted or bare.replace("\\ ", " ") for _, quoted, bare in re.findall(_IMAGE, text)]
-    return mentions(text) + images
+from wirecode.tui.attachments import PastedImages, files_in
+from wirecode.tui.user_command import UserCommand
 
 
 class Sender:
@@ -26,7 +17,8 @@ class Sender:
     def __init__(self, scope: ActionScope) -> None:
         self._scope = scope
         self._current = scope.current
-        self._shell_runs = False
+        self.images = PastedImages()
+        self.user_command = UserCommand(scope)
 
     async def send(self, text: str, *, steer: bool = False) -> None:
         await self._current.started.wait()
@@ -35,9 +27,10 @@ class Sender:
         try:
             session = self._current.session
             if text.startswith("!") and text[1:].strip():
-                await self._shell(text[1:].strip())
+                await self.user_command.run(text[1:].strip())
             elif not (text.startswith("/") and await engine.run(self._scope, text)):
-                await (session.steer if steer else session.prompt)(text, files=attachments(text))
+                send = session.steer if steer else session.prompt
+                await send(text, files=files_in(text), images=self.images.of(text))
         except WirecodeError:
             self._scope.restore_draft(text)
             raise
@@ -69,13 +62,3 @@ class Sender:
         else:
             await engine.run(self._scope, text)
         return True
-
-    async def _shell(self, command: str) -> None:
-        if self._shell_runs:
-            raise WirecodeError("BUSY", "Your last command is still running. Esc stops it.")
-        self._shell_runs = True
-        try:
-            with self._scope.dialogs.waiting("Running your command; Esc stops it"):
-                await self._current.session.shell(command)
-        finally:
-            self._shell_runs = False

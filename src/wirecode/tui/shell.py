@@ -103,6 +103,11 @@ def excerpt(text: str, most: int, *, from_end: bool, failed: bool, width: int) -
     return [bar + row + RESET for row in rows]
 
 
+def frames(text: str) -> list[str]:
+    """The lines of a running command, each as it was last drawn."""
+    return output("\n".join(map(_last_frame, text.split("\n")))) if text else []
+
+
 def _paint(row: str, failed: bool) -> style.Paint:
     if "\x1b" in row:  # it has colours of its own
         return str

@@ -5,6 +5,7 @@ import asyncio
 from wirecode.engine.api.served import served
 from wirecode.engine.work.board import TaskBoard
 from wirecode.engine.work.commands import Commands
+from wirecode.engine.work.terminal import UserTerminal
 
 
 class WorkApi:
@@ -12,12 +13,27 @@ class WorkApi:
         self._order = order
         self._tasks = tasks
         self._commands = commands
+        self._terminal: UserTerminal | None = None  # of this client's latest command
 
     @served
-    async def shell(self, command: str) -> str:
+    async def shell(self, command: str, *, size: tuple[int, int] | None) -> str:
+        terminal = self._terminal = UserTerminal(*size) if size else None
         async with self._order:
             pass  # a rewind under way has restored its files now
-        return await self._commands.run_for_user(command)
+        try:
+            return await self._commands.run_for_user(command, terminal)
+        finally:
+            if terminal:
+                terminal.close()
+
+    @served
+    async def shell_input(self, keys: bytes) -> None:
+        if self._terminal:
+            self._terminal.send(keys)
+
+    @served
+    async def shell_screen(self) -> bytes:
+        return await self._terminal.drawn() if self._terminal else b""
 
     @served
     async def stop_task(self, id: str) -> None:

@@ -11,6 +11,7 @@ from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.feed import Feed
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.workspace import Workspace
+from wirecode.engine.work.terminal import UserTerminal
 from wirecode.tools.job import Job
 
 SHELL_TIMEOUT_S = 600
@@ -30,7 +31,8 @@ class Commands:
         self._feed = feed
         self._jobs: dict[str, Job] = {}  # also those that have ended, whose output is still read
         self._limits: dict[str, float | None] = {}
-        self._unredacted: dict[str, str] = {}  # the user's commands, until they start
+        # The user's commands, until they start.
+        self._unredacted: dict[str, tuple[str, UserTerminal | None]] = {}
 
     def job(self, id: str) -> Job | None:
         return self._jobs.get(id)
@@ -46,11 +48,11 @@ class Commands:
         self._drivers.main.append(started)
         return id
 
-    async def run_for_user(self, command: str) -> str:
+    async def run_for_user(self, command: str, terminal: UserTerminal | None) -> str:
         """The command runs on, and is logged, even if the caller stops waiting."""
         id = f"shell-{os.urandom(4).hex()}"
-        self._unredacted[id] = command
-        self._limits[id] = SHELL_TIMEOUT_S
+        self._unredacted[id] = command, terminal
+        self._limits[id] = None if terminal else SHELL_TIMEOUT_S
         shown = self._workspace.redact(command)
         await self._drivers.main.log(r.ShellStarted(id, shown, f"{self._spool}/{id}.log"))
         await self._drivers.main.until(lambda: id not in self._log.main.ledger.open_work)
@@ -89,9 +91,14 @@ class Commands:
 
     async def _start_for_user(self, work: Work) -> None:
         await self._log.sync()
-        command = self._unredacted.pop(work.id)
+        command, terminal = self._unredacted.pop(work.id)
+        workspace = self._workspace
+        if terminal:
+            process = await terminal.start(command, workspace)
+        else:
+            process = await workspace.host.spawn(command, workspace.cwd)
         job = self._jobs[work.id] = Job(
-            await self._workspace.host.spawn(command, self._workspace.cwd),
+            process,
             path=work.output,
             progress=lambda text: self._feed.emit(events.ToolProgress(work.id, text)),
             redact=self._workspace.redact,

@@ -15,7 +15,9 @@ KEYS = (
     ("Enter", "send; during a turn, queue (↑ takes it back)"),
     ("Ctrl-S", "steer the running turn with the draft, or with the queue"),
     ("Esc", "interrupt and hold the queue; twice, undo"),
-    ("Ctrl-J", "new line; also Shift-Enter, Alt-Enter, or \\ and Enter"),
+    ("Ctrl-J", "new line; also Alt-Enter, \\ and Enter, and in some terminals Shift-Enter"),
+    ("Ctrl-V", "paste an image"),
+    ("Ctrl-_", "undo a change to the draft"),
     ("↑ ↓ Ctrl-R", "step through the history, or search it"),
     ("@ ! /", "attach a file, run a shell command, run a command or skill"),
     ("Shift-Tab", "next mode: manual, edits, plan"),
@@ -32,7 +34,9 @@ async def help(scope: ActionScope, _: str) -> None:
     known = commands.with_own(scope.current.commands)
     for title, prompts in (("Commands", False), ("Skills and prompts", True)):
         listed = [each for each in known if each.prompts == prompts]
-        if rows := [(f"/{each.name}", each.description[:200]) for each in listed]:
+        if rows := [
+            (", ".join(commands.spellings(each)[:2]), each.description[:200]) for each in listed
+        ]:
             scope.scrollback.add(partial(blocks.table, title, rows))
     scope.scrollback.add(partial(blocks.table, "Keys", KEYS))
 

@@ -156,3 +156,31 @@ async def test_line_numbers_copied_from_read_are_not_written(call, work):
 async def test_content_that_is_still_escaped_or_fenced_is_noted(call, path, content, warning):
     result = await call("Write", path=path, content=content)
     assert warning in result if warning else result.endswith(" -0).")
+
+
+RATES = "import math\nRATE = 5\n\n\ndef cost(n):\n    return math.ceil(n * RATE)\n"
+
+
+async def test_dropping_a_name_that_is_still_used_is_questioned(call, work):
+    (work / "a.py").write_text(RATES)
+    await call("Read", path="a.py")
+    with pytest.raises(ToolError, match="`RATE`, `math`, which the file still uses") as refusal:
+        await call("Write", path="a.py", content=RATES[RATES.index("def") :])
+    assert "import math\nRATE = 5\n" in str(refusal.value)
+    assert (work / "a.py").read_text() == RATES
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        RATES.replace("RATE = 5", "from rates import RATE"),
+        RATES.replace("RATE = 5", "from rates import *"),
+        RATES.replace("RATE = 5\n", "").replace("(n)", "(n, RATE=5)"),
+        RATES.replace("RATE = 5\n", "").replace("RATE", "5"),
+    ],
+)
+async def test_a_name_may_move_or_go_with_its_uses(call, work, content):
+    (work / "a.py").write_text(RATES)
+    await call("Read", path="a.py")
+    await call("Write", path="a.py", content=content)
+    assert (work / "a.py").read_text() == content

@@ -1,6 +1,9 @@
 """What replacing a file's text would drop from it, when that looks like an accident."""
 
+import builtins
 import re
+import symtable
+import warnings
 
 from msgspec import Struct
 
@@ -8,6 +11,7 @@ from wirecode.core.text import counted, one_line
 from wirecode.tools.indentation import indent_of
 
 NAMES_SHOWN = 8
+MOST_PARSED = 2**20  # characters
 
 _DEFINITION = re.compile(
     r"\s*+(?:(?:export|default|async|pub(?:\(\w+\))?|public|private|static|abstract) )*+"
@@ -43,10 +47,11 @@ def loss(before: str, after: str) -> Loss | None:
     new_names = _definitions(new)
     if len(new_names) < len(old_names):  # renaming loses nothing
         names = [name for name in old_names if name not in new_names]
-        listed = ", ".join(f"`{name}`" for name in names[:NAMES_SHOWN])
-        more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
         lines = [line for name in names[:NAMES_SHOWN] for line in _block(old, old_names[name])]
-        return Loss(f"delete {listed}{more}", lines)
+        return Loss(f"delete {_listed(names)}", lines)
+    if names := _orphaned(before, after):
+        lines = [line for line in gone if not set(names).isdisjoint(re.findall(r"\w+", line))]
+        return Loss(f"delete {_listed(names)}, which the file still uses", lines)
     fewer = len(old) - len(new)
     if (fewer >= 4 and fewer >= len(old) / 2) or (fewer >= 20 and fewer >= len(old) / 4):
         return Loss(f"shrink it from {len(old):,} to {counted(len(new), 'line')}", gone)
@@ -76,6 +81,33 @@ def placeholder_note(old: str, new: str) -> str | None:
     if line := placeholder(old, new):
         return f"`{line}` was written as it is. If it stands for real lines, put them back."
     return None
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(f"`{name}`" for name in names[:NAMES_SHOWN]) + more
+
+
+def _orphaned(before: str, after: str) -> list[str]:
+    """The names that Python text no longer defines or imports, but still uses."""
+    if len(before) + len(after) > MOST_PARSED or re.search(r"\bimport \*", after):
+        return []
+    warnings.filterwarnings("ignore", module="<changed file>")  # they would reach the terminal
+    try:
+        (was_bound, _), (bound, used) = _globals(before), _globals(after)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    return sorted((was_bound - bound - set(dir(builtins))) & used)
+
+
+def _globals(text: str) -> tuple[set[str], set[str]]:
+    """The module's names that are bound, and those that are used."""
+    scopes = [symtable.symtable(text.removeprefix("\ufeff"), "<changed file>", "exec")]
+    for scope in scopes:
+        scopes += scope.get_children()
+    names = [each for scope in scopes for each in scope.get_symbols() if each.is_global()]
+    bound = {each.get_name() for each in names if each.is_assigned() or each.is_imported()}
+    return bound, {each.get_name() for each in names if each.is_referenced()}
 
 
 def _definitions(lines: list[str]) -> dict[str, int]:

@@ -63,7 +63,13 @@ def _without_media(message: Message) -> Message:
 def visible(state: State) -> list[Link[Message]]:
     """The messages that no summary has replaced, oldest first."""
     summary = state.branch.summary
-    return [*walk(state.branch.history, summary.keep_from if summary else 0)][::-1]
+    since = summary.keep_from if summary else 0
+    links = []
+    link = state.branch.history
+    while link is not None and link.seq >= since:  # `walk` takes twice as long, at every step
+        links.append(link)
+        link = link.parent
+    return links[::-1]
 
 
 def history(state: State) -> tuple[list[Message], int]:

@@ -391,8 +391,12 @@ class StateView:
         """How many messages of this origin were added in the running turn."""
         return self._state.turn.nudged.get(origin, 0) if self._state.turn else 0
 
+    @property
+    def tool_names(self) -> set[str]:
+        return {tool.name for tool in self._state.setup.tools}
+
     def has_tool(self, name: str) -> bool:
-        return any(tool.name == name for tool in self._state.setup.tools)
+        return name in self.tool_names
 
     def seen(self, path: str) -> str | None:
         return self._state.branch.seen(path)

@@ -41,6 +41,12 @@ class Bodies:
             return partial(encoder.body, messages, stale, room, answer_only=True)
         return partial(encoder.body, messages, stale, room)
 
+    @property
+    def latest_digest(self) -> str:
+        """The `digest` of the body that was built last, without reading all of it again."""
+        assert self._encoder
+        return f"{self._encoder[1].crc:08x}"
+
 
 class Rebuilt(Struct):
     step: int  # from 1; a retry or a request for a summary is a step too

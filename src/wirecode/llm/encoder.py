@@ -2,6 +2,7 @@
 
 import binascii
 import re
+import zlib
 from collections.abc import Callable, Sequence
 
 from msgspec.json import encode
@@ -78,12 +79,14 @@ class Encoder:
         opening = _merged(opening, shared)
         self._extra = extra  # the rest, which closes the body
         self._opening = encode(opening).removesuffix(b"]}")
+        self.crc = 0  # of the latest body
         self._restart(0)
 
     def _restart(self, stale: int) -> None:
         self._stale = stale
         self._seen: list[Message] = []
         self._closed = bytearray()  # turns that can no longer grow
+        self._closed_crc = zlib.crc32(self._opening)  # of the body up to their end
         self._turn: list[Message] = []  # the newest turn, which can
         self._last = b""  # its encoding, if that is up to date
         self._calls: list[ToolCall] = []  # those that it answers
@@ -124,7 +127,9 @@ class Encoder:
 
             if anthropic.marks_last_block(self._model):
                 last = anthropic.with_cache_mark(last)
-        return b"".join([self._opening, self._closed, last, ending, b"]", rest])
+        end = b"".join([last, ending, b"]", rest])
+        self.crc = zlib.crc32(end, self._closed_crc)
+        return b"".join([self._opening, self._closed, end])
 
     def _response_format(self, messages: Sequence[Message], answer_only: bool) -> Json:
         from wirecode.llm import choices, constrained
@@ -142,7 +147,9 @@ class Encoder:
         if speaking and not self._turn:
             self._turn = [_CONTINUE]  # the user must speak first
         if self._turn and speaking != (self._turn[0].role == "assistant"):
-            self._closed += self._last or self._encode(self._turn, self._calls)
+            encoded = self._last or self._encode(self._turn, self._calls)
+            self._closed += encoded
+            self._closed_crc = zlib.crc32(encoded, self._closed_crc)
             self._calls = [call for each in self._turn for call in each.calls]
             self._turn = []
         self._turn.append(message)

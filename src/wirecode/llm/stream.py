@@ -124,7 +124,8 @@ class ReplyDecoder:
         if self._after_cr:
             data = data.removeprefix(b"\n")
         self._after_cr = data.endswith(b"\r")
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if b"\r" in data:  # searching for one byte is many times faster than for two
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         self._partial += data
         if b"\n" not in data:
             return []
@@ -132,10 +133,10 @@ class ReplyDecoder:
         self._partial[:] = rest
         try:
             for line in lines:
-                if line[:5] == b"data:":
-                    self._data.append(line[5:])
-                elif not line:
+                if not line:
                     self._dispatch()
+                elif line[:5] == b"data:":
+                    self._data.append(line[5:])
                 elif not line.startswith((b"event:", b":", b"id:", b"retry:")):
                     self._stray += line
             return self._deltas()
@@ -188,14 +189,15 @@ class ReplyDecoder:
                 return
             # The standard parser is slower, but takes lone surrogates and raw control codes.
             event = json.loads(data.decode(errors="replace"), strict=False)
-        if not isinstance(event, dict | list):  # such as null
-            return
-        if isinstance(event, list):
-            raise TypeError("a list where an object belongs")
-        if event.get("type") != "ping":
+        if not isinstance(event, dict):
+            if isinstance(event, list):
+                raise TypeError("a list where an object belongs")
+            return  # such as null
+        kind = event.get("type")
+        if kind != "ping":
             self.events += 1
         self.event(event)
-        if event.get("error") or event.get("type") == "error":
+        if kind == "error" or event.get("error"):
             raise failure(event)
 
     def _deltas(self) -> list[Delta]:

@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from copy import copy
+from functools import lru_cache
 
 from wirecode.core.text import one_line
 from wirecode.permissions import programs, reach
@@ -21,6 +23,7 @@ _STREAM = re.compile(r"/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+)|-?")
 _NO_PREFIX = re.compile(
     r"|rm|mv|dd|chmod|chown|p?kill|curl|wget|ssh|scp|sed|awk|find|eval|trap|env"
 )
+_parsed = lru_cache(maxsize=1)(Script)  # the gate reviews a command several times in a row
 
 
 class CommandReview:
@@ -31,7 +34,7 @@ class CommandReview:
         self.rules = rules
         self.confined = confined
         self.guard = guard
-        self.script = Script(text)
+        self.script = copy(_parsed(text))  # a review may add a doubt to its own
         self.folders = Folders(self.rules.places, [cwd])
         self.concerns: list[Concern] = []
         self.effect: str | None = None  # the first reason to doubt that it only reads

@@ -25,16 +25,18 @@ def allowed_by(lineage: Sequence[Profile], config: Config) -> Callable[[str], bo
 
 def chosen(entries: Iterable[ToolEntry], offer: Offer, named_by_user: bool) -> list[ToolEntry]:
     """Those of the allowed `entries` that can work now. A small model gets only plain ones."""
+    small = offer.model.small
+    offered = offer.own.tool_names
     found = [
         entry
         for entry in entries
         if not (entry.main_only and offer.depth)
-        and (entry.plain or entry.rare or named_by_user or not offer.model.small)
+        and (entry.plain or entry.rare or named_by_user or not small)
         and entry.works(offer)
         # A tool that was offered stays: taking it away would lose the provider's cache.
-        and (entry.useful(offer) or offer.own.has_tool(entry.name))
+        and (entry.name in offered or entry.useful(offer))
     ]
-    if offer.model.small:
+    if small:
         return found
     familiar = table.trained_on(offer.model.name, [entry.name for entry in found])
     return found + [entry for entry in familiar if entry.name not in offer.config.tools.disabled]

@@ -12,9 +12,11 @@ KEPT_CHARS = 2**21  # of one line; the rest is only counted
 BLOB_CHARS_SHOWN = 24
 WRAPPED_LINES_SHOWN = 8  # of base64 that is wrapped over many
 WRAPPED_LINES_PASSED = 200_000  # a page ends after so many, however much room is left
+SHORTEST_WRAPPED = 60  # a shorter line is never left out or shortened for being base64
+SHORTEST_BLOB = 400
 
-_WRAPPED = re.compile(r"[A-Za-z0-9+/]{60,76}")
-_BLOB = r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}+"
+_WRAPPED = re.compile(rf"[A-Za-z0-9+/]{{{SHORTEST_WRAPPED},76}}")
+_BLOB = rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{SHORTEST_BLOB},}}+"
 
 
 class LinePage(Struct):
@@ -38,6 +40,9 @@ class _WrappedRun:
 
     def take(self, line: str) -> int:
         """How many lines of the run are left out, if this is one of them."""
+        if len(line) < SHORTEST_WRAPPED or " " in line:
+            self.lines = 0
+            return 0
         if len(line) != self._width:
             self.lines = 0
         self._width = len(line)
@@ -89,21 +94,23 @@ async def page(
             prefix = f"{number}\t"
             shown = line
             intact = length
-            if line_chars and not column:
+            if line_chars and not column and (length >= SHORTEST_BLOB or length > line_chars):
                 shown, intact = _shorten(line, length, line_chars)
-            if result.rows and len(prefix + shown) > budget:
+            row = prefix + shown
+            size = len(row)
+            if size > budget and result.rows:
                 result.next = (number, 0)
                 return result
-            if len(prefix + shown) > budget or (intact == length > len(line)):
+            if size > budget or (intact == length > len(line)):
                 part = line[: budget - len(prefix)]
                 result.rows.append(prefix + part)
                 result.next = (number, column + len(part))
                 result.cover((number, column), result.next)
                 return result
-            result.rows.append(prefix + shown)
+            result.rows.append(row)
             result.cover((number, column), (number, intact) if intact < length else (number + 1, 0))
             result.shortened = result.shortened or intact < length
-            budget -= len(prefix + shown) + 1
+            budget -= size + 1
             number += 1
             column = 0
     result.cover((number, 0), END)
@@ -123,10 +130,15 @@ async def _lines(
             continue
         pieces = chunk.split("\n")[skip:]
         skip = 0
+        whole = pieces[1:-1]  # the first piece ends a line, and the last begins one
+        del pieces[1:-1]
         for index, piece in enumerate(pieces):
             if index:
                 length = max(length - 1, 0) if last == "\r" else length
                 yield line[:length], length
+                for each in whole:
+                    each = each.removesuffix("\r")
+                    yield each[:KEPT_CHARS], len(each)
                 line = last = ""
                 length = column = 0
             last = piece[-1:] or last

@@ -86,11 +86,12 @@ async def run(args: Args, context: Context) -> Output:
         digest = textfile.digest(whole)
         if coverage.first_unseen(context.state, path, digest):
             records.append(coverage.record(path, digest, page.spans))
-    rows = [clean(row).replace("\0", "␀") for row in page.rows]
+    rows = page.rows
     if context.small_model and page.spans == [(coverage.START, coverage.END)]:
         rows = [row.partition("\t")[2] for row in rows]  # it would copy the numbers into its edits
+    text = "\n".join(rows + [f"[{note}]" for note in notes])
     return Output(
-        "\n".join(rows + [f"[{note}]" for note in notes]),
+        clean(text).replace("\0", "␀"),
         Display(summary=counted(len(rows), "line")),
         records=tuple(records),
         paged=True,
@@ -121,7 +122,7 @@ async def _page(
     start = (first, args.column_offset)
     line_chars = None if args.max_chars or args.n_lines == 1 else min(LINE_CHARS, budget // 2)
     page = await pages.page(chunks(), start, args.n_lines, budget=budget, line_chars=line_chars)
-    binary = binary or any("\0" in row for row in page.rows)
+    binary = binary or "\0" in "".join(page.rows)
 
     notes = []
     if binary:
@@ -133,7 +134,8 @@ async def _page(
         page = await pages.page(
             chunks(), start, args.n_lines, budget=min(budget, BINARY_CHARS), line_chars=None
         )
-    if any(not row.isascii() and re.search(textfile.INVALID, row) for row in page.rows):
+    text = "".join(page.rows)
+    if not text.isascii() and re.search(textfile.INVALID, text):
         notes.append(
             f"Bytes that are not valid {args.encoding} are shown as \ufffd. "
             "Pass `encoding` if the file has another."

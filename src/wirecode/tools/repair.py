@@ -55,13 +55,13 @@ def repair(arguments: Json, schema: Json, dialect: Dialect) -> Json:
 def _object(value: Json, shape: Json, dialect: Dialect) -> Json:
     properties = shape.get("properties") or {}
     required = shape.get("required") or ()
-    spellings = {} if _is_open(shape) else _spellings(properties, dialect)
-    ignored = set(map(folded, dialect.ignored))
+    has_slips = not (value.keys() <= properties.keys() or _is_open(shape))
+    spellings = _spellings(properties, dialect) if has_slips else {}
     repaired: Json = {}
     written: dict[str, str] = {}
     for key, item in value.items():
         name = key if key in properties else spellings.get(folded(key), key)
-        if name not in properties and folded(key) in ignored:
+        if name not in properties and folded(key) in map(folded, dialect.ignored):
             continue
         inner = properties.get(name, shape.get("additionalProperties"))
         if name not in required and _is_refused_blank(item, inner):

@@ -79,11 +79,15 @@ def from_card(entry: ToolEntry, card: Card) -> Tool:
     )
 
 
+@cache
+def _is_gpt(model_name: str) -> bool:
+    # A gateway puts its own words first, as in `openai/gpt-5` and `openai.gpt-oss-120b`.
+    return bool(re.search(r"(?<![a-z])(gpt-?(\d|oss)|codex)", model_name.lower()))
+
+
 def trained_on(model_name: str, offered: Collection[str]) -> list[ToolEntry]:
     """The unlisted tools to offer after all, because the model works best with them."""
-    # A gateway puts its own words first, as in `openai/gpt-5` and `openai.gpt-oss-120b`.
-    is_gpt = re.search(r"(?<![a-z])(gpt-?(\d|oss)|codex)", model_name.lower())
-    return [BY_NAME["apply_patch"]] if is_gpt and "Edit" in offered else []
+    return [BY_NAME["apply_patch"]] if _is_gpt(model_name) and "Edit" in offered else []
 
 
 def schema(kind: Any) -> Json:

@@ -16,7 +16,7 @@ from wirecode.engine.feature import AgentRef, Runtime
 from wirecode.engine.services.driver import Performance, Progress
 from wirecode.engine.services.feed import Feed
 from wirecode.engine.services.models import Models
-from wirecode.journal.requests import Bodies, digest
+from wirecode.journal.requests import Bodies
 from wirecode.llm import prices
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.lessons import Lesson
@@ -84,13 +84,12 @@ class Requests:
         async def record(usage: Usage) -> r.UsageRecord:
             if prices_loaded:
                 await asyncio.shield(prices_loaded)
-            return r.UsageRecord(
-                model.alias, usage, prices.price(model, usage), digest=digest(body)
-            )
+            return r.UsageRecord(model.alias, usage, prices.price(model, usage), digest=digest)
 
         for runtime in self._runtimes:
             await runtime.before_request(self._agent)
         body = build()
+        digest = self._bodies.latest_digest
         prices_loaded = self._models.load_prices(model)
         counted: list[Usage] = []
         # A server on this machine may first have to load its model.

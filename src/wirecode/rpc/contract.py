@@ -508,6 +508,21 @@ class SessionMethods(Remote):
         A session's is of its last `turns` prompts, or of the one prompt that began this `turn`.
         """
 
+    @method(indivisible=True)
+    async def revert_file(
+        self,
+        path: str,
+        of: views.DiffKind = "session",
+        *,
+        turn: int | None = None,
+        ref: str | None = None,
+    ) -> None:
+        """Internal. Take back one file of these `changes`, in a turn that a rewind undoes."""
+
+    @method(indivisible=True)
+    async def commit(self, message: str, paths: list[str]) -> str:
+        """Internal. Commit these files of the working tree's `changes`, and name the commit."""
+
     @method()
     async def worktree(self) -> views.Worktree | None:
         """Internal. The worktree of Wirecode's that this session works in, if any."""

@@ -35,16 +35,20 @@ OF_SESSION = frozenset(
         "approve",
         "branch",
         "cancel",
+        "changes",
         "commands",
+        "commit",
         "files",
         "items",
         "listen",
+        "merge_worktree",
         "prompt",
         "recover",
         "redo",
         "reject",
         "reject_and_stop",
         "resume_queue",
+        "revert_file",
         "rewind",
         "rewind_points",
         "run_command",
@@ -53,6 +57,7 @@ OF_SESSION = frozenset(
         "steer",
         "to_background",
         "unqueue",
+        "worktree",
     }
 )
 # Of `open_session`. Others could send a key to another server, or load programs.

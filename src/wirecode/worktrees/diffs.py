@@ -28,19 +28,20 @@ async def of_git(host: Host, cwd: str, kind: DiffKind, ref: str | None) -> Diff:
     await need_repository(host, cwd)
     if kind == "commit":
         return await _of_commit(host, cwd, "HEAD" if ref is None else ref)
-    if kind == "branch":
-        return await _of_branch(host, cwd, await _usual_base(host, cwd) if ref is None else ref)
-    head = await _commit(host, cwd, "HEAD") or await _empty(host, cwd)
-    return patches.read(await _to_files(host, cwd, head), "the working tree")
+    commit, about = await base_of(host, cwd, kind, ref)
+    return patches.read(await _to_files(host, cwd, commit), about)
 
 
-async def _of_branch(host: Host, cwd: str, base: str) -> Diff:
-    """From where the branch left `base` to the files as they are."""
+async def base_of(host: Host, cwd: str, kind: DiffKind, ref: str | None) -> tuple[str, str]:
+    """What the files are compared with, and that in words. A branch began where it left `ref`."""
+    if kind != "branch":
+        return await _commit(host, cwd, "HEAD") or await _empty(host, cwd), "the working tree"
+    base = await _usual_base(host, cwd) if ref is None else ref
     commit = await _named_commit(host, cwd, base)
     if not (fork := (await git.run(host, cwd, f"git merge-base HEAD {commit} || :")).strip()):
         advice = "If this is a shallow clone, run `git fetch --unshallow`."
         raise WirecodeError("INVALID", f"HEAD and {base} have no commit in common. {advice}")
-    return patches.read(await _to_files(host, cwd, fork), f"this branch since {base}")
+    return fork, f"this branch since {base}"
 
 
 async def _of_commit(host: Host, cwd: str, name: str) -> Diff:

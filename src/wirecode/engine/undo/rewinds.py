@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from wirecode.core import records as r
@@ -62,10 +62,29 @@ class Rewinds:
 
     async def diff_of(self, turn: int) -> str:
         """Of the one prompt that began this turn."""
+        return await self._patch(self._turns_of(turn))
+
+    async def plan_revert(
+        self, turn: int | None, paths: Sequence[str]
+    ) -> Callable[[], Awaitable[object]]:
+        """What would take these paths back to before that prompt, or before the session."""
+        from wirecode.checkpoints import restore
+
+        every = undo.latest_turns(self._state, self._log.features, 0)
+        result = Rewound(tuple(every if turn is None else self._turns_of(turn)))
+        plan = await self._plan_undo(result, paths)
+        if not (plan and plan.restore):
+            left = plan.left.items() if plan else ()
+            why = "; ".join(f"{path} is left alone: {reason}" for path, reason in left)
+            raise WirecodeError("NOTHING_TO_UNDO", f"{why or f'{paths[0]} is already as it was'}.")
+        live = await (await self._store()).open()
+        return lambda: restore.apply(live, plan.source, plan.target)
+
+    def _turns_of(self, turn: int) -> set[int]:
         by_prompt = undo.turns_by_prompt(self._state, self._log.features)
         if turn not in by_prompt:
             raise WirecodeError("INVALID", f"No prompt of this conversation began turn {turn}.")
-        return await self._patch(by_prompt[turn])
+        return by_prompt[turn]
 
     async def _patch(self, turns: set[int]) -> str:
         if not undo.spans_of(self._state, turns):

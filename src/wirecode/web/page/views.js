@@ -36,4 +36,11 @@ export const APP_VIEWS = {
 /** Each is a tab of a session, at `#/session/ID/NAME`. @type {Record<string, View<SessionScope>>} */
 export const SESSION_VIEWS = {
   chat: { label: "Chat", icon: "chat", styles: ["chat", "dock"], load: () => import("./chat/chat.js") },
+  review: {
+    label: "Review",
+    icon: "diff",
+    styles: ["review"],
+    load: () => import("./review/review.js"),
+    fromItem: (item) => (item.kind === "turn.end" && !item.agent && item.turn ? { turn: item.turn } : null),
+  },
 };

@@ -2,7 +2,7 @@
 
 import { enter, form, menu, toast } from "../lib/dialogs.js";
 import { fill, h } from "../lib/dom.js";
-import { dotted, relative } from "../lib/format.js";
+import { dotted, relative, shortened } from "../lib/format.js";
 import { displayed } from "./parts.js";
 
 // A card that appears under a finger or a second click must not be answered by it.
@@ -59,7 +59,11 @@ function approval(session, { id, agent, tool, subject, reason, preview, rules = 
   };
   return [
     h("h2", {}, isPlan ? "Go ahead with this plan?" : ["Allow ", tool, named && [" ", h("code", {}, named)], "?"]),
-    h("p.muted", {}, dotted(agent, !isPlan && preview?.summary, !isPlan && reason)),
+    h(
+      "p.muted",
+      {},
+      dotted(agent, !isPlan && preview?.summary, !isPlan && shortened(reason ?? "", session.status?.cwd)),
+    ),
     preview && !isPlan && h("div.ask-body", { tabindex: 0 }, displayed(preview)),
     h(
       "div.buttons.answers",

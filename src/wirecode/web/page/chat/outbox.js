@@ -1,11 +1,19 @@
 // Prompts on their way to a session.
 
-import { failedWith } from "../lib/connection.js";
+import { Failure, failedWith } from "../lib/connection.js";
 import { coalesced } from "../lib/dom.js";
 import { uniqueId } from "../lib/format.js";
 import { recall, remember } from "../lib/storage.js";
 
-/** @typedef {{ id: string, text: string, images: string[], steers: boolean }} Unsent with images as data URLs */
+/** @typedef {{ id: string, text: string, files: string[], images: string[], steers: boolean }} Unsent with images as data URLs */
+
+/** For another view: the chat sends it when it opens. @param {string} session @param {string} text */
+export function leaveInOutbox(session, text) {
+  const prompt = { id: uniqueId(), text, files: [], images: [], steers: false };
+  if (!remember(`outbox:${session}`, [...recall(`outbox:${session}`, []), prompt])) {
+    throw new Failure("TOO_LARGE", "The browser has no room to keep this prompt.");
+  }
+}
 
 /**
  * A prompt is stored until the session has confirmed it, and sent again after a lost connection
@@ -35,17 +43,17 @@ export class Outbox extends EventTarget {
 
   /** @param {string} text @param {string[]} images @param {boolean} steers */
   send(text, images, steers) {
-    this.#keep([...this.waiting, { id: uniqueId(), text, images, steers }]);
+    this.#keep([...this.waiting, { id: uniqueId(), text, files: mentions(text), images, steers }]);
     return this.#deliver();
   }
 
   #deliver = coalesced(async () => {
     while (this.#session.attached && this.waiting.length > 0) {
       const [prompt] = this.waiting;
-      const { id, text, steers } = prompt;
+      const { id, text, files, steers } = prompt;
       const images = prompt.images.map((url) => url.slice(url.indexOf(",") + 1));
       try {
-        await this.#session.call(steers ? "steer" : "prompt", { id, text, images, files: mentions(text) });
+        await this.#session.call(steers ? "steer" : "prompt", { id, text, images, files });
       } catch (error) {
         if (failedWith(error, "DISCONNECTED", "CLOSED")) return;
         this.#keep(this.waiting.slice(1));

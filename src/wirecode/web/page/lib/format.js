@@ -58,6 +58,11 @@ export function relative(path, folder) {
   return folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
 }
 
+/** A sentence without the folder that its paths are in. @param {string} text @param {string | undefined} folder */
+export function shortened(text, folder) {
+  return folder ? text.replaceAll(` ${folder}/`, " ") : text;
+}
+
 /** Not `randomUUID`, which a page on plain HTTP lacks. */
 export function uniqueId() {
   return [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join("");

@@ -128,3 +128,40 @@ async def test_a_question_may_be_answered_at_once(harness, configure, model, pro
     (request,) = model.requests
     assert ANSWER in offered(request)
     assert request.user_texts[0].startswith(r'{"path": "src/tax.py", "content": "def vat(net):\n')
+
+
+def forced(request):
+    first, *others = request.json["response_format"]["json_schema"]["schema"]["anyOf"]
+    return None if others else first["properties"]["arguments"]["properties"]["command"]["const"]
+
+
+async def test_it_runs_the_quoted_tests_first_and_after_each_change(
+    harness, configure, model, project
+):
+    configure(CONSTRAINED)
+    (project / "test.sh").write_text("grep 0.4 src/tax.py")
+    run = action("Bash", command="sh test.sh")
+    write = action("Write", path="src/tax.py", content="def vat(net):\n    return net * RATE\n")
+    model.add(run, write.replace("RATE", "0.3"), run, write.replace("RATE", "0.4"), run)
+    model.add(action(ANSWER, text="Done."))
+    session = await harness.create_session(mode="auto")
+    await session.run("`sh test.sh` fails. Fix src/tax.py")
+    assert [forced(each) for each in model.requests] == ["sh test.sh", None] * 3
+    assert [ANSWER in offered(each) for each in model.requests] == [False] * 5 + [True]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "`make deploy` fails. Fix it.",
+        "`./latest` fails. Fix it.",
+        "`npm test && npm publish` fails. Fix it.",
+        "`pytest` fails. Fix it, but do not run it.",
+        "Add `pytest` to the requirements.",
+    ],
+)
+async def test_no_other_command_is_forced_on_it(harness, configure, model, prompt):
+    configure(CONSTRAINED)
+    model.add(action(ANSWER, text="No."))
+    await (await harness.create_session()).run(prompt)
+    assert forced(model.requests[0]) is None

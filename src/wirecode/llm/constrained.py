@@ -5,7 +5,7 @@ Only requests and replies have this form. The log holds ordinary calls and text.
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -45,9 +45,8 @@ def instructions(system: str, tools: Sequence[ToolSpec]) -> str:
     return "\n".join([system, "", *lines]).lstrip()
 
 
-def response_format(tools: Sequence[ToolSpec], withheld: Collection[str] = ()) -> Json:
-    offered = [tool for tool in [*tools, ANSWER] if tool.name not in withheld]
-    schema = {"anyOf": [_action_schema(tool) for tool in offered]}
+def response_format(actions: Sequence[ToolSpec]) -> Json:
+    schema = {"anyOf": [_action_schema(action) for action in actions]}
     return {"type": "json_schema", "json_schema": {"name": "action", "schema": schema}}
 
 

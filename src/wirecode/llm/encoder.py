@@ -135,10 +135,11 @@ class Encoder:
         from wirecode.llm import choices, constrained
 
         if answer_only:
-            return constrained.response_format([])
-        names = [tool.name for tool in self._actions]
-        withheld = choices.withheld(messages, names) if self._model.small else set()
-        return constrained.response_format(self._actions, withheld)
+            return constrained.response_format([constrained.ANSWER])
+        actions = [*self._actions, constrained.ANSWER]
+        if self._model.small:
+            actions = choices.allowed(messages, actions)
+        return constrained.response_format(actions)
 
     def _add(self, message: Message | None) -> None:
         if message is None:

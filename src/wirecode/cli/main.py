@@ -7,6 +7,7 @@ import sys
 from importlib import import_module
 
 from wirecode import __version__
+from wirecode.cli import pack
 
 # Name: module and summary. A module has `configure(parser)` and `run(args) -> int`, maybe async.
 COMMANDS = {
@@ -46,9 +47,11 @@ THEIR_COMMANDS = {
 LIKENESS = 0.75  # from which a word counts as a mistyped command or flag
 
 
-def main() -> None:
+def main(*, packed: bool = False) -> None:
+    """Only the installed command is `packed`, since only its `sys.path` is always the same."""
     gc.disable()  # imports make nothing worth collecting
     _prepare_streams()
+    bytecode = pack.install() if packed else None
     try:
         code = _run(sys.argv[1:])
         sys.stdout.flush()
@@ -60,6 +63,8 @@ def main() -> None:
     finally:
         _clear_the_way()
     gc.freeze()  # a last collection would only delay the exit
+    if bytecode:
+        bytecode.renew()
     sys.exit(code)
 
 

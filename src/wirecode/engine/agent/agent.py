@@ -1,8 +1,8 @@
 """The agent scope: one context, log and set of tools. Subagents are this same class."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
-from random import random
 from typing import TYPE_CHECKING
 
 from wirecode.config.profiles import Profile
@@ -184,7 +184,7 @@ class Agent:
         return e.DecisionInputs(
             now=now,
             new_day=today if today != self._first_day else None,
-            jitter=random(),
+            jitter=os.urandom(1)[0] / 256,  # `random` is slow to import
             spending=shared.log.spending() if has_budget else e.Spending(),
             most_subagents=shared.workspace.config.subagent.max_concurrent,
             is_tool=self._is_tool,

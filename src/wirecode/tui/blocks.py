@@ -57,6 +57,12 @@ def prompt(text: str, width: int) -> list[str]:
     return ["", *(style.banded(Role.BAND, row) for row in rows)]
 
 
+def side_answer(question: str, answer: str, width: int) -> list[str]:
+    """Beside a bar, since it is no part of the conversation."""
+    rows = [*style.flow(bold(label(f"/btw {question}")), width - 2), *markdown(answer, width - 2)]
+    return ["", *(style.magenta("┃ ") + row for row in rows)]
+
+
 def unmarked(text: str) -> str:
     """Reasoning without the marks around its titles."""
     text = re.sub(r"(?m)^\*\*([^*\n]{1,200}?)[.:]?\*\*$(?=\s*\S)", r"\1:", text)

@@ -33,6 +33,7 @@ ACTIONS = {
     "exit": "sessions.leave",
     "detach": "detach.detach",
     "web": "web.web",
+    "btw": "reports.btw",
     "diff": "changes.diff",
     "title": "settings.title",
     "add-dir": "settings.add_dir",

@@ -30,6 +30,7 @@ _FAILURE = re.compile(
     r"^E {2,}|\b(?:FAIL(?:ED)?|ERROR|FATAL)\b|\w(?:Error|Exception)(?::|$)|\b[1-9]\d* failed\b"
     r"|\b(?i:error|fatal|panic)(?:\[\w+\]| TS\d+)?:"
 )
+_PADDING = re.compile(r"(?<=\S) {16,}")
 _RULE = re.compile(r"([-=_─━])\1{7,}")
 _FILLER = re.compile(r"\s*+(?:[-=_─━]{8,}+\s*+)?")
 _COLOUR = re.compile(r"(\x1b\[[\d;]{0,64}m)")
@@ -94,7 +95,7 @@ def excerpt(text: str, most: int, *, from_end: bool, failed: bool, width: int) -
     for row in output("\n".join(_last_frame(line)[:LONGEST_LINE] for line in kept)) if kept else ():
         paint = _paint(row, failed)
         if style.cells(row) > width - 4:
-            row = _RULE.sub(r"\1\1\1", row)
+            row = _PADDING.sub("  ", _RULE.sub(r"\1\1\1", row))
         rows += _rows(paint(row), WRAPPED_ROWS if failed else 1, width - 4)
     if left := len(every) - len(kept):
         count = style.fit(dim(f"… {counted(left, 'more line')} (Ctrl-O)"), width - 4)

@@ -128,7 +128,7 @@ def _pack(parts: list[str], width: int, needed: Paint, indent: int = 0) -> list[
             if used > indent and size and used + size > width:
                 open_styles = STYLE.finditer(rows[-1].rpartition(RESET)[2])
                 codes = "".join(dict.fromkeys(match[0] for match in open_styles))
-                rows.append(codes + " " * indent)
+                rows.append(" " * indent + codes)
                 used = indent
             rows[-1] += piece
             used += cells(piece)

@@ -41,6 +41,12 @@ async def help(scope: ActionScope, _: str) -> None:
     scope.scrollback.add(partial(blocks.table, "Keys", KEYS))
 
 
+async def btw(scope: ActionScope, question: str) -> None:
+    with scope.dialogs.waiting("Asking on the side"):
+        answer = await engine.result_of(scope, f"/btw {question}")
+    scope.scrollback.add(partial(blocks.side_answer, question, answer.text))
+
+
 async def tasks(scope: ActionScope, text: str) -> None:
     result = await engine.result_of(scope, f"/tasks {text}")
     if text or not result.choices:

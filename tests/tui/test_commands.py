@@ -25,11 +25,12 @@ def test_commands_complete_and_change_the_session(terminal, model, work, home, c
     git(work, "init", "-b", "trunk")
     model.add("Run this:\n\n```sh\nmake all\n```", "Written.", "A summary.")
     ui = terminal()
-    names = [f"/{command.name} " for command in (*commands.OWN, *table.COMMANDS.values())]
+    names = [f"  /{command.name}" for command in (*commands.OWN, *table.COMMANDS.values())]
     ui.send("/hel", *names, "/goal ", "/mcp-config ", "Say hello", "Ctrl-S")
     ui.send("/model", "Which model?")
     ui.press("2")
-    ui.see("The model is now other.", "/50k", "trunk")
+    ui.see("The model is now other.", "/50k", "trunk", "saved as the default")
+    assert 'default_model = "other"' in (home / "config.toml").read_text()
     ui.send("/efort high", "did you mean /effort?", "❯ /efort high")
     ui.press("Ctrl-U")
     ui.send("/effort high", "other high")
@@ -57,6 +58,8 @@ def test_commands_complete_and_change_the_session(terminal, model, work, home, c
     ui.send("/init in French", "Written.")
     assert re.search("AGENTS.md.*in French", "".join(model.requests[1].user_texts))
     ui.send("/compact", "Compacted from")
+    model.add("It is **done**.")
+    ui.send("/btw how far?", "┃ /btw how far?", "┃   It is done.")
     ui.send("/quit", "To go on")
     assert ui.ended() == 0 and "A summary." not in ui.text
 
@@ -135,6 +138,9 @@ def test_a_goal_and_background_tasks(terminal, model, home):
     ui.send('/goal tidy up --until "test -d ."', "Goal active: tidy up", "Met.", "1 task")
     assert logged(home, GoalUpdate)[0].goal.until == "test -d ."
     ui.send("/goal status", "complete · ")
+    ui.send("/exit", "Leave, and stop 1 background task?", "Nap")
+    ui.press("2")
+    ui.lose("Leave, and stop")
     ui.send("/tasks", "Background tasks")
     ui.press("1")
     ui.see("Leave it running")

@@ -9,7 +9,7 @@ from wirecode.core import items as i
 from wirecode.core.errors import WirecodeError
 from wirecode.core.events import Notice
 from wirecode.core.records import MAIN, Event
-from wirecode.core.views import CommandInfo
+from wirecode.core.views import CommandInfo, TaskInfo
 from wirecode.rpc.views import SessionStatus
 from wirecode.sdk.harness import Harness
 from wirecode.sdk.session import Session
@@ -71,6 +71,12 @@ class CurrentSession:
     def working(self) -> bool:
         """There is something for Esc to stop."""
         return self.busy or self.transcript.cards.users_work_runs
+
+    @property
+    def tasks_ending_with_us(self) -> list[TaskInfo]:
+        """Those that run, unless a server has the session."""
+        tasks = self.status.tasks if self.status and not self._harness.connected else []
+        return [task for task in tasks if task.status == "running"]
 
     @property
     def place(self) -> str:

@@ -171,7 +171,8 @@ def _rows(line: Line, gutter: int, width: int) -> list[str]:
     rows: list[str] = []
     for part in style.fold(style.joined(_tinted(line)), max(2, width - gutter - 3)):
         margin = " " * (gutter + 3) if rows else first
-        rows.append((style.banded(tint, margin) if tint else margin) + part + RESET)
+        margin += part[: len(part) - len(part.lstrip(" "))]  # a wrapped row's indentation
+        rows.append((style.banded(tint, margin) if tint else margin) + part.lstrip(" ") + RESET)
     return rows
 
 

@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Callable
 
+from wirecode.core.text import counted
 from wirecode.tui import attachments, style
 from wirecode.tui.actions.scope import ActionScope
 from wirecode.tui.completion import Completions
@@ -167,6 +168,8 @@ class Input:
             footer = listing(found, self._completions.selected, width, room)
         elif self._armed and (left := self._focus.pressed + TWICE_S - time.monotonic()) > 0:
             action = "undo" if self._armed == "esc" else "exit"
+            if action == "exit" and (tasks := self._scope.current.tasks_ending_with_us):
+                action += f" and stop {counted(len(tasks), 'background task')}"
             footer = [style.yellow(f"  Press {self._armed.title()} again to {action}")]
             self._redraw(left)
         rule = self._rule_paint()("─" * width)

@@ -97,7 +97,7 @@ class Transcript:
             case i.Retry():
                 self._retry = item
                 self._phase = "Trying again"
-                self._scrollback.warn(f"{item.error.message} Trying again.")
+                self._scrollback.warn(f"{item.error.message.rstrip('.')}. Trying again.")
             case i.Call():
                 self._show_call(item)
             case i.Shell():

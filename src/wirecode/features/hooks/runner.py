@@ -248,6 +248,8 @@ class HookRunner:
         if answer.verdict == "block" and not self._can_block(hook):
             answer.verdict = "failed"
             answer.message = f"{hook.event} cannot be blocked: {answer.message}".removesuffix(": ")
+            if hook.event.startswith("PostToolUse") and hook.style != "claude":
+                answer.message += ' (with style = "claude", the model would read this)'
         if answer.verdict == "block" and not answer.message:
             answer.message = f"A {hook.event} hook blocked this."
         return answer

@@ -5,7 +5,7 @@ from functools import partial
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted
-from wirecode.core.views import CommandResult
+from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.tui import blocks, commands
 from wirecode.tui.actions import engine
 from wirecode.tui.actions.scope import ActionScope
@@ -34,11 +34,14 @@ async def help(scope: ActionScope, _: str) -> None:
     known = commands.with_own(scope.current.commands)
     for title, prompts in (("Commands", False), ("Skills and prompts", True)):
         listed = [each for each in known if each.prompts == prompts]
-        if rows := [
-            (", ".join(commands.spellings(each)[:2]), each.description[:200]) for each in listed
-        ]:
+        if rows := [(_names(each), each.description[:200]) for each in listed]:
             scope.scrollback.add(partial(blocks.table, title, rows))
     scope.scrollback.add(partial(blocks.table, "Keys", KEYS))
+
+
+def _names(command: CommandInfo) -> str:
+    name, *others = commands.spellings(command)
+    return ", ".join([name, *[each for each in others if ":" not in each][:1]])
 
 
 async def btw(scope: ActionScope, question: str) -> None:

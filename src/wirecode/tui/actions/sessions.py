@@ -19,12 +19,14 @@ FIRST_LISTED = 50  # sessions that the picker opens with, while the rest are rea
 async def switch(scope: ActionScope, text: str) -> None:
     id = text or await choose(scope)
     status = scope.current.status
-    if id and not (status and status.id.startswith(id)):
+    is_other = id and not (status and status.id.startswith(id))
+    if is_other and await _may_end_tasks(scope, "Open that session"):
         await scope.current.open(id)
 
 
 async def new(scope: ActionScope, _: str) -> None:
-    await scope.current.open(None)
+    if await _may_end_tasks(scope, "Start a new session"):
+        await scope.current.open(None)
 
 
 async def fork(scope: ActionScope, text: str) -> None:
@@ -37,7 +39,16 @@ async def fork(scope: ActionScope, text: str) -> None:
 
 
 async def leave(scope: ActionScope, _: str) -> None:
-    scope.jobs.quit()
+    if await _may_end_tasks(scope, "Leave"):
+        scope.jobs.quit()
+
+
+async def _may_end_tasks(scope: ActionScope, action: str) -> bool:
+    if not (tasks := scope.current.tasks_ending_with_us):
+        return True
+    names = style.label(", ".join(task.description for task in tasks))
+    title = f"{action}, and stop {counted(len(tasks), 'background task')}?"
+    return await scope.dialogs.choose(Menu(title, [("Yes", names), ("No", "")])) == 0
 
 
 async def choose(scope: ActionScope) -> str | None:

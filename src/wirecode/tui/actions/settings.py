@@ -11,7 +11,10 @@ async def model(scope: ActionScope, name: str) -> None:
     if scope.current.status is None:
         await setup.first_launch(scope, None)
     elif command := f"/model {name}" if name else await _pick_model(scope):
+        before = (await scope.current.session.status()).model
         await engine.run(scope, command)
+        if (await scope.current.session.status()).model != before:
+            await engine.run(scope, "/model --default")
 
 
 async def _pick_model(scope: ActionScope) -> str | None:

@@ -31,6 +31,8 @@ def _menu(title: str, command: str, details: dict[str, str], current: str) -> Co
 async def model(scope: CommandScope, name: str) -> CommandResult:
     if not name:
         return _model_menu(scope, await scope.settings.find_models(""))
+    if name == "--default":
+        return _save_default(scope)
     try:
         alias = await scope.settings.set_model(name, effort="")
     except WirecodeError as error:
@@ -42,6 +44,15 @@ async def model(scope: CommandScope, name: str) -> CommandResult:
         return _model_menu(scope, found, with_unusable=True)
     options = {"model": name, "base_url": ""}
     return CommandResult(text=f"The model is now {alias}.", data={"options": options})
+
+
+def _save_default(scope: CommandScope) -> CommandResult:
+    from wirecode.config.edit import edit
+
+    alias = scope.reports.kernel_status().model
+    with edit(scope.workspace.home) as document:
+        document["default_model"] = alias
+    return CommandResult(text=f"{alias} is saved as the default in your config.toml.")
 
 
 def _model_menu(

@@ -108,7 +108,7 @@ def test_a_shell_command_runs_without_the_model_which_then_sees_it(terminal, mod
     assert len(model.requests) == 1 and "42" in "".join(model.requests[0].user_texts)
 
 
-def test_a_shell_command_has_a_terminal_and_may_fill_the_screen(terminal, model, home):
+def test_a_shell_command_has_a_terminal_and_may_fill_the_screen(terminal, model, home, work):
     model.add("Noted.")
     ui = terminal(EDITOR="my-editor")
     ui.send('!stty size; read -p "Name? " n; read -sp "Word? " w; echo "$n ${#w} $EDITOR"')
@@ -124,6 +124,10 @@ def test_a_shell_command_has_a_terminal_and_may_fill_the_screen(terminal, model,
     ui.press("Esc")  # which is the program's now
     ui.see("$'\\E'")
     ui.idle()
+    ui.send("!(until [ -e gate ]; do sleep 0.02; done; touch outlived) &", "● ! (until")
+    ui.idle()
+    (work / "gate").touch()
+    ui.until((work / "outlived").exists)
     ui.send("well?", "Noted.")
     assert b"Ada 6" in model.requests[0].body and b"DRAWN" not in model.requests[0].body
     assert b"sesame" not in ui.output + b"".join(p.read_bytes() for p in home.rglob("*.jsonl"))

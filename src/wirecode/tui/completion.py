@@ -1,9 +1,11 @@
 """Completion of commands, their arguments and `@file`, offered as the user types."""
 
+import asyncio
 import re
 from collections.abc import Callable
 from functools import cached_property
-from itertools import chain, compress, islice, product
+from itertools import chain, compress, islice, repeat
+from operator import contains
 
 from wirecode.core.views import CommandInfo
 from wirecode.tui import commands
@@ -14,12 +16,14 @@ from wirecode.tui.keys import Key
 from wirecode.tui.panels import STEPS, Choice
 
 MOST_FILES = 100
+LIST_AFTER_S = 1.0  # so that it does not get ahead of a first prompt
 
 
 class Files:
     """A fixed list of paths, prepared for searching."""
 
     def __init__(self, paths: list[str]) -> None:
+        self.given = paths
         self._paths = sorted(paths, key=len)
         self._lowered = [path.lower() for path in self._paths]
         self._names = [path.rpartition("/")[2] for path in self._lowered]
@@ -27,14 +31,16 @@ class Files:
     def find(self, query: str) -> list[str]:
         """The paths that hold the query's letters in order: together first, and in a name first."""
         query = query.lower()
-        together = re.compile(re.escape(query)).search
         in_order = re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, query))).match
-        tests = [(re.compile(re.escape(query)).match, self._names)]
-        tests += product((together, in_order), (self._names, self._lowered))
         # Lazily, so that a query with many matches looks no further than it must.
-        ranked = chain.from_iterable(
-            compress(self._paths, map(test, texts)) for test, texts in tests
+        tests = (
+            map(str.startswith, self._names, repeat(query)),
+            map(contains, self._names, repeat(query)),
+            map(contains, self._lowered, repeat(query)),
+            map(in_order, self._names),
+            map(in_order, self._lowered),
         )
+        ranked = chain.from_iterable(compress(self._paths, test) for test in tests)
         return list(dict.fromkeys(islice(ranked, MOST_FILES)))
 
 
@@ -51,6 +57,7 @@ class Completions:
         self._word = ""
         self._dismissed = False
         self._files = Files([])
+        spawn(self._list_ahead())
 
     def update(self, dismissed: bool = False) -> None:
         word = "" if dismissed else re.split(r"\s", self._editor.before[-300:])[-1]
@@ -77,12 +84,22 @@ class Completions:
             return [(each, "") for each in command.words if each.startswith(word)]
         return []
 
+    async def _list_ahead(self) -> None:
+        """So that the first `@` answers at once. Only git is sure to list a folder cheaply."""
+        await self._current.started.wait()
+        await asyncio.sleep(LIST_AFTER_S)
+        if self._current.branch and not self._files.given:
+            await self._load("@")
+
     async def _load(self, sign: str) -> None:
         await self._current.started.wait()
         if sign == "/":
             await self._current.fetch_commands()
         elif self._current.status:
-            self._files = Files(await self._current.session.files())
+            paths = await self._current.session.files()
+            if paths == self._files.given:
+                return
+            self._files = Files(paths)
         self.__dict__.pop("found", None)
         self.selected = min(self.selected, max(0, len(self.found) - 1))
 

@@ -1,5 +1,6 @@
 """What a client can learn about a session."""
 
+import asyncio
 from collections import Counter
 from typing import Any
 
@@ -18,6 +19,8 @@ from wirecode.engine.session.agents import Agents
 from wirecode.engine.work.board import TaskBoard
 from wirecode.llm.messages import Message, text_of
 from wirecode.permissions.book import RuleBook
+
+PATHS_AT_ONCE = 500
 
 
 class ReportsApi:
@@ -124,7 +127,13 @@ class ReportsApi:
         target = await self._main.target()
         await self._main.rules.judge(Action())  # resolves the rules' own symlinks
         paths = await git.list_files(self._workspace.host, target.cwd)
-        return [path for path in paths if not target.policy.hidden(f"{target.cwd}/{path}")]
+        shown = []
+        for number, path in enumerate(paths):
+            if not target.policy.hidden(f"{target.cwd}/{path}"):
+                shown.append(path)
+            if number % PATHS_AT_ONCE == 0:
+                await asyncio.sleep(0)  # somebody is typing meanwhile
+        return shown
 
     @served
     async def branch(self) -> str:

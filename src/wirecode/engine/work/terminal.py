@@ -21,6 +21,7 @@ ATTENDED = (
     "GCM_INTERACTIVE",
     "SSH_ASKPASS_REQUIRE",
 )
+OUTLIVE = "trap '' HUP"  # or what the command leaves in the background would end with it
 KEPT_PIECES = 1000  # of a full screen's output, for a client that does not fetch it
 _SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
 _UNFINISHED = re.compile(rb"\x1b(?:\[(?:\?\d{0,4})?)?\Z")
@@ -45,7 +46,7 @@ class UserTerminal(Process):
     async def start(self, command: str, workspace: Workspace) -> Process:
         env = workspace.child_env
         own = [f"export {name}={shlex.quote(env[name])}" for name in ATTENDED if name in env]
-        setup = "; ".join([self._resize, f"unset {' '.join(ATTENDED)}", *own])
+        setup = "; ".join([self._resize, OUTLIVE, f"unset {' '.join(ATTENDED)}", *own])
         script = f"{setup}; eval {shlex.quote(command)}"
         self._process = await workspace.host.spawn(script, workspace.cwd, terminal=True)
         self.send(self._typed_ahead)

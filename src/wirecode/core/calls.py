@@ -97,6 +97,10 @@ def recover(state: State, trigger: e.Recover, goes_on: bool) -> list[r.Record]:
 
 def _cut_short(state: State, id: str, text: str) -> r.Record:
     """A subagent's work is in its log, and is lost only if the model never learns its id."""
-    spawned = (work.spawned for work in state.ledger.work.values() if work.owner == r.MAIN)
-    hints = [each.resume_hint for each in spawned if each and each.call_id == id]
-    return r.LoopEvent(error(id, "\n".join([text, *hints])))
+    lines = [text]
+    for work in state.ledger.work.values():
+        if work.owner == r.MAIN and work.spawned and work.spawned.call_id == id:
+            is_finished = work.spawned.part and work.status == "completed"
+            finished = f"{work.id} ({work.description}) had completed."
+            lines.append(finished if is_finished else work.spawned.resume_hint)
+    return r.LoopEvent(error(id, "\n".join(lines)))

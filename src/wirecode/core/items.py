@@ -119,6 +119,8 @@ class Subagent(Item, tag="subagent"):
     reason: str = ""
     report: str = ""
     totals: Totals | None = None
+    part: int = 0  # counted from 1, if its call started several
+    waiting: bool = False  # for a place among those
 
 
 class Compaction(Item, tag="compaction"):

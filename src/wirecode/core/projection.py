@@ -258,6 +258,12 @@ def _of_work(state: State, record: r.Record) -> Items:
     match record:
         case r.AgentSpawned():
             yield _subagent(new_subagent(state, record))
+        case r.WorkRunning(id) if work := state.ledger.open_work.get(id):
+            if work.spawned and work.spawned.part:
+                item = _subagent(work)
+                item.waiting = False
+                item.began = record.time
+                yield item
         case r.ShellStarted():
             yield _shell(new_command(state, record))
         case r.ShellEnded(id, output) if work := state.ledger.open_work.get(id):
@@ -268,6 +274,7 @@ def _of_work(state: State, record: r.Record) -> Items:
         case r.AgentFinished(id, status, reason) if work := state.ledger.open_work.get(id):
             item = _subagent(work)
             item.state = status
+            item.waiting = False
             item.reason = reason
             item.report = record.report
             item.totals = record.totals
@@ -296,6 +303,8 @@ def _subagent(work: Work) -> i.Subagent:
         background=work.background,
         state="running",
         began=work.time,
+        part=work.spawned.part,
+        waiting=work.spawned.part > 0 and work.phase == "spawned",
     )
 
 

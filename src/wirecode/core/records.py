@@ -432,6 +432,10 @@ class AgentSpawned(Record, tag="agent.spawned"):
     base: str = ""
     prompt: str = ""  # so that it can be started after a crash
     resume_hint: str = ""  # tells the parent how to go on with it
+    part: int = 0  # counted from 1, if its call started several
+    item: str = ""  # what tells its part from the others
+    check: str = ""  # a command that its work must pass
+    merges: bool = False  # its worktree begins with the parent's files, and is left for the call
 
 
 class Totals(Struct, frozen=True, omit_defaults=True):

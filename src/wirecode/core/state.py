@@ -381,6 +381,11 @@ class StateView:
     def queued(self) -> int:
         return len(self._state.inbox)
 
+    def assignment(self, agent: str) -> r.AgentSpawned | None:
+        """Of the main agent: the latest that a subagent was given."""
+        work = self._state.ledger.work.get(agent)
+        return work.spawned if work else None
+
     @property
     def assignments(self) -> dict[str, r.AgentSpawned]:
         """Of the main agent: the session's subagents that have yet to report."""

@@ -18,7 +18,7 @@ from wirecode.core.events import Notice
 from wirecode.core.items import Summary
 from wirecode.core.logic import Logic
 from wirecode.core.state import StateView
-from wirecode.core.views import CommandInfo, CommandResult, Diff, Level, Options
+from wirecode.core.views import CheckOutcome, CommandInfo, CommandResult, Diff, Level, Options
 from wirecode.llm.messages import Json
 from wirecode.tools.entry import Offer as Offer
 from wirecode.tools.entry import Plain as Plain
@@ -56,7 +56,8 @@ class Command(Struct, frozen=True):
     """A slash command. It gets the rest of the line, and means the same in every client."""
 
     info: CommandInfo
-    run: Callable[[str, r.Attendance], Awaitable[CommandResult]]  # and what its sender answers
+    # It is also told what its sender answers. With None, the line is sent as a prompt.
+    run: Callable[[str, r.Attendance], Awaitable[CommandResult | None]]
     yields: bool = False  # to a skill of the same name, and then goes by its alias
 
 
@@ -81,6 +82,9 @@ class SessionPorts(Struct, frozen=True, kw_only=True):
     assign: Callable[[str, str, str], Awaitable[r.WorkEnded]]
     needs_client: Callable[[], bool]  # see `Runtime.needs_client`
     jobs: Callable[[], Jobs]
+
+    # Runs a command for an agent that is at work, with a timeout. No rule is asked here.
+    check: Callable[[str, str, float], Awaitable[CheckOutcome]]
 
     def option(self, name: str, default: T) -> T:
         """One of the fields that the contract adds to `options` for a feature."""

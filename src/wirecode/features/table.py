@@ -13,6 +13,7 @@ NAMES = (
     "todos",
     "plan",
     "goals",
+    "swarm",
     "schedules",
     "mcp",
     "neighbours",

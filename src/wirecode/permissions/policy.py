@@ -10,7 +10,7 @@ from wirecode.core.actions import Action, Mode
 from wirecode.core.text import one_line, printable
 from wirecode.host.base import Host
 from wirecode.permissions.book import RuleBook
-from wirecode.permissions.patterns import READ_TOOLS, WRITE_TOOLS, exact, head
+from wirecode.permissions.patterns import READ_TOOLS, WRITE_TOOLS, Pattern, exact, head
 from wirecode.permissions.places import Places
 from wirecode.permissions.rules import Concern, Level, Rules, objection
 
@@ -140,13 +140,17 @@ class Policy:
         """What stands against the tool, its subject and the paths that it declares."""
         tool = action.tool
         subject = action.subject
-        by_text = not action.command and tool not in READ_TOOLS + WRITE_TOOLS
         names = {tool}.union(*((use.tool, *use.also) for use in action.uses))
+
+        def by_text(pattern: Pattern) -> bool:
+            is_for_command = action.command and pattern.names("Bash")
+            return not is_for_command and tool not in READ_TOOLS + WRITE_TOOLS
+
         concerns = [
             objection(rule, f"{tool} {subject}".strip())
             for pattern, rule in rules.restricting
             if pattern.names(*names)
-            and (not pattern.argument or (by_text and pattern.matches(subject)))
+            and (not pattern.argument or (by_text(pattern) and pattern.matches(subject)))
         ]
         for path in action.reads:
             concerns += rules.path(tool, "read", path)

@@ -61,8 +61,11 @@ def example(subject: str) -> dict[str, str]:
 
 
 def _meant(args: Args, context: Context) -> Args:
-    """A profile that really has such a name keeps it."""
-    name = args.subagent_type.lower()
-    if name in _GENERAL and name not in context.services.profiles:
-        return structs.replace(args, subagent_type="coder")
-    return args
+    name = profile_meant(args.subagent_type, context)
+    return args if name == args.subagent_type else structs.replace(args, subagent_type=name)
+
+
+def profile_meant(name: str, context: Context) -> str:
+    """A profile that really has another agent's name for `coder` keeps it."""
+    is_general = name.lower() in _GENERAL and name.lower() not in context.services.profiles
+    return "coder" if is_general else name

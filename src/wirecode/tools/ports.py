@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from msgspec import Struct
 if TYPE_CHECKING:
     from wirecode.config.profiles import Profile
     from wirecode.config.skills import Skill
+    from wirecode.core.records import AgentSpawned, Status
     from wirecode.core.views import TaskInfo
     from wirecode.tools.job import Job
 
@@ -24,6 +25,31 @@ class Assignment(Struct, frozen=True, kw_only=True):
     background: bool
     isolated: bool  # in a git worktree of its own
     resume_hint: Callable[[str], str]  # how to go on with the subagent of this id
+    # For one of a team; `AgentSpawned` says what they are. Its worktree is left for the call.
+    part: int = 0
+    item: str = ""
+    check: str = ""
+
+
+class Budget(Struct, frozen=True, kw_only=True):
+    """0 is no limit."""
+
+    cost: float
+    tokens: int
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    id: str
+    assignment: AgentSpawned
+    status: Status
+    reason: str
+    answer: str
+    began: bool
+
+
+class Team(Protocol):
+    async def next_report(self, budget: Budget) -> Report:
+        """Of the member that ends next. All stop once together they have used `budget`."""
 
 
 class TaskBoard(Protocol):
@@ -46,6 +72,9 @@ class Services(Struct, frozen=True, kw_only=True):
     agent: str
     attended: bool  # somebody is there to approve
     delegate: Callable[[Assignment], Awaitable[str]]
+    assemble: Callable[[Sequence[Assignment]], Awaitable[Team]]  # all of them, or none
+    # For paths that a call learns of while it runs: raises if a rule denies one, else covers undo.
+    before_writing: Callable[[Sequence[str]], Awaitable[None]]
     profiles: Mapping[str, Profile]  # that it may delegate to
     tasks: TaskBoard
     skills: Mapping[str, Skill]

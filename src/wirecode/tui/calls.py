@@ -43,6 +43,11 @@ def working(card: Card, width: int) -> list[str]:
     return head + shell.excerpt(output, OUTPUT_ROWS, from_end=True, failed=False, width=width)
 
 
+def row(card: Card, width: int) -> list[str]:
+    """How it ended, and none of its output."""
+    return _head(red("✗") if card.failed else green("●"), card, dim(label(card.facts)), 1, width)
+
+
 def result(card: Card, width: int) -> list[str]:
     display = card.display
     text = shell.result(display)

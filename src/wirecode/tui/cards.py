@@ -119,6 +119,9 @@ class Cards:
         if not item.call_id:
             self._show_users(item, dotted(facts, _time(item, item.time)))
             return
+        if item.part:
+            self._show_part(item, facts)
+            return
         facts = dotted(item.profile, facts, _notable_time(item))
         if item.agent == MAIN and not item.background:
             self._used[item.call_id] = facts
@@ -126,6 +129,17 @@ class Cards:
             card = Card(name="Agent", subject=item.description, facts=facts)
             failed = item.state != "completed"
             self._print(replace(card, display=_report(item.report), failed=failed))
+
+    def _show_part(self, item: i.Subagent, facts: str) -> None:
+        """One row each, since there may be many. The report is there to unfold."""
+        failed = item.state != "completed"
+        if failed and item.totals is None and item.state == "cancelled":  # it never began
+            return
+        facts = dotted(facts, _notable_time(item), item.reason if failed else None)
+        card = Card(name=item.profile, subject=item.description, facts=facts, failed=failed)
+        self._scrollback.add(partial(calls.row, card))
+        whole = replace(card, display=_report(item.report))
+        self._scrollback.folded.append((item.description, partial(calls.in_full, whole)))
 
     def _show_users(self, item: i.Subagent, facts: str) -> None:
         """The user asked for this report, so it is not folded."""
@@ -167,6 +181,8 @@ class Cards:
             output = Display(body=_tail(call.output, rows))
             cards.append(replace(self._card(call, output), facts=time))
         for id, subagent in self.subagents.items():
+            if subagent.waiting:
+                continue
             card = Card(
                 name=subagent.profile,
                 subject=subagent.description,
@@ -174,6 +190,8 @@ class Cards:
                 display=Display(body=_tail(self.activity[id].output, SUBAGENT_ROWS)),
             )
             cards.append(card)
+        if waiting := sum(each.waiting for each in self.subagents.values()):
+            cards.append(Card(name=counted(waiting, "subagent"), subject="", facts="waiting"))
         if len(cards) > MOST_CARDS:
             cards = [replace(card, display=Display()) for card in cards]
         live: list[Block] = [partial(calls.working, card) for card in cards]

@@ -24,6 +24,7 @@ from wirecode.worktrees.files import Checkout, differences
 from wirecode.worktrees.pairs import Handed, Notes, Pair, open_pair, origin_of
 
 Fill = Callable[[str], Awaitable[None]]
+BeforeWriting = Callable[[list[str]], Awaitable[None]]  # given the absolute paths
 MOST_NAMED = 5  # files in a refusal
 
 _NAME = re.compile(r"(?!.*\.\.)(?!.*\.(lock)?$)[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
@@ -88,10 +89,12 @@ class Worktrees(Struct, frozen=True, kw_only=True):
                 raise
         return await self.find(name)
 
-    async def ensure(self, path: str) -> str:
+    async def ensure(self, path: str, *, present: bool = False) -> str:
         """Make the one at `path`, or finish making it. Returns the commit that it began at."""
         async with self._turn():
-            return await self._furnish(await self.host.realpath(path), False, None)
+            path = await self.host.realpath(path)
+            is_finished = present and await origin_of(self.host, path) is not None
+            return await self._furnish(path, present and not is_finished, None)
 
     async def _furnish(self, path: str, present: bool, fill: Fill | None) -> str:
         host = self.host
@@ -123,7 +126,8 @@ class Worktrees(Struct, frozen=True, kw_only=True):
     @asynccontextmanager
     async def unchanged(self) -> AsyncIterator[None]:
         """Afterwards the one that `cwd` is in has its files as they were, ignored ones apart."""
-        tree = await self.current()
+        async with self._turn():
+            tree = await self.current()
         if tree is None:
             raise WirecodeError("NO_WORKTREE", f"{self.cwd} is not in a worktree.")
         kept = [(pair.tree, await pair.tree.present()) for pair in await self._pairs_of(tree)]
@@ -138,13 +142,18 @@ class Worktrees(Struct, frozen=True, kw_only=True):
         pairs = await self._pairs_of(await self.find(name))
         return await merging.plan(name, pairs, markers=markers)
 
-    async def merge(self, name: str, *, markers: bool = False) -> Merged:
+    async def merge(
+        self, name: str, *, markers: bool = False, before_writing: BeforeWriting | None = None
+    ) -> Merged:
         """Write its changes into the checkout that it came from: all of them, or none.
 
         Undo covers this where it covers a command, which is inside a call that has a checkpoint.
         """
         async with self._turn():
-            return await (await self.plan_merge(name, markers=markers)).apply()
+            merge = await self.plan_merge(name, markers=markers)
+            if before_writing and merge.paths and not merge.outcome.conflicts:
+                await before_writing(merge.paths)
+            return await merge.apply()
 
     async def remove(self, name: str, *, force: bool = False) -> str | None:
         """Returns its branch if that stays, as it does with commits that no other has."""

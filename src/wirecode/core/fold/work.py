@@ -25,6 +25,8 @@ def apply(state: State, record: r.Record) -> None:
         case r.WorkRunning(id, base) if work := open_work.get(id):
             work.phase = "running"
             work.base = work.base or base
+            if work.spawned and work.spawned.part:  # it may have waited long for a place
+                work.time = record.time
         case r.WorkEnded(id, status, reason) if work := open_work.get(id):
             _ended(work, status, reason, record.seq)
         case r.AgentFinished(id, status, reason) if work := open_work.get(id):

@@ -10,6 +10,7 @@ from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.actions import Action
 from wirecode.core.state import StateView
+from wirecode.core.views import CheckOutcome
 from wirecode.engine.agent.requests import Requests
 from wirecode.engine.agent.rules import AgentRules
 from wirecode.engine.agent.shared import Shared
@@ -83,8 +84,14 @@ class Agent:
     def contexts(self) -> "Contexts":
         from wirecode.engine.agent.contexts import Contexts
 
-        profiles = self.toolset.delegates
-        return Contexts(self.id, self.lineage, self._shared, target=self.target, profiles=profiles)
+        return Contexts(
+            self.id,
+            self.lineage,
+            self._shared,
+            target=self.target,
+            profiles=self.toolset.delegates,
+            before_writing=lambda call_id, paths: self.gate.before_writing(call_id, paths),
+        )
 
     @cached_property
     def gate(self) -> "Gate":
@@ -105,6 +112,19 @@ class Agent:
     async def target(self) -> ToolTarget:
         add_dirs = self._shared.log.main.setup.add_dirs
         return await self._shared.targets.get(self.state.setup.cwd, add_dirs, self._worktree)
+
+    async def check(self, command: str, timeout: float, *, tidy: bool = False) -> CheckOutcome:
+        """Run a command where its own run. In its own worktree, no change of that is kept."""
+        from wirecode.engine.services.checks import run_check
+
+        return await run_check(
+            command,
+            timeout,
+            target=await self.target(),
+            workspace=self._shared.workspace,
+            spool=self._shared.targets.spool,
+            tidy=tidy or self._worktree is not None,
+        )
 
     def settings(self, *, model: Model | None, cwd: str, limits: r.Limits) -> list[r.Record]:
         """The records that make these the agent's, as far as they are not yet."""

@@ -36,6 +36,7 @@ class Contexts:
         *,
         target: Callable[[], Awaitable[ToolTarget]],
         profiles: Mapping[str, Profile],
+        before_writing: Callable[[str, Sequence[str]], Awaitable[None]],
     ) -> None:
         self._agent = agent
         self._lineage = lineage
@@ -43,6 +44,7 @@ class Contexts:
         self._state = shared.log.state(agent)
         self._target = target
         self._profiles = profiles
+        self._before_writing = before_writing
 
     async def make(self, call_id: str, progress: Progress) -> Context:
         shared = self._shared
@@ -73,6 +75,8 @@ class Contexts:
                 agent=self._agent,
                 attended="approvals" in shared.audience.attending(self._agent),
                 delegate=partial(workers.delegate, self._agent, self._lineage, call_id),
+                assemble=partial(workers.assemble, self._agent, self._lineage, call_id),
+                before_writing=partial(self._before_writing, call_id),
                 profiles=self._profiles,
                 tasks=workers.tasks,
                 skills=shared.library.skills,

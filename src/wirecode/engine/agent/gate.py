@@ -147,6 +147,15 @@ class Gate:
         output = await tool.run(parsed.args, context)
         return clean(context.redact(output.text))
 
+    async def before_writing(self, id: str, paths: Sequence[str]) -> None:
+        """For a running call that carries over changes which were approved somewhere else."""
+        action = Action(tool="Write", writes=tuple(paths))
+        verdict = await self._rules.judge(action)
+        if verdict.decision == "deny":
+            raise ToolError(f"Refused: {verdict.reason}")
+        await self._safeguards.before_change(id, action)
+        await self._safeguards.sync()
+
     def finished(self, id: str) -> None:
         """The call's result has been logged."""
         self._scheduler.release(self._agent.id, id)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 
 from msgspec.structs import replace
@@ -95,15 +96,16 @@ class Requests:
         # A server on this machine may first have to load its model.
         hurried = retries.next_model(self._state) and not model.server
         try:
-            with Silence(partial(self._tell_of_silence, model)) as silence:
-                reply = await self._models.generate(
-                    model,
-                    body,
-                    on_delta,
-                    on_usage=counted.append,
-                    on_progress=silence.heard,
-                    answer_within_s=ANSWER_WITHIN_S if hurried else None,
-                )
+            async with self._place(model):
+                with Silence(partial(self._tell_of_silence, model)) as silence:
+                    reply = await self._models.generate(
+                        model,
+                        body,
+                        on_delta,
+                        on_usage=counted.append,
+                        on_progress=silence.heard,
+                        answer_within_s=ANSWER_WITHIN_S if hurried else None,
+                    )
             usage = await record(reply.usage or Usage())
         except ProviderError as error:
             spent = await record(error.usage) if error.usage else None
@@ -115,6 +117,16 @@ class Requests:
         if reply.usage and is_answer:
             self._notice_silent_cut(model, reply.usage, body)
         return e.Replied(self._tidied(reply) if reply.message.calls else reply, usage)
+
+    def _place(self, model: Model) -> AbstractAsyncContextManager[None]:
+        """Subagents wait for one another. The main agent, whom the user waits for, never does."""
+        if self._agent.id == r.MAIN:
+            return nullcontext()
+        from wirecode.engine.services.pace import Pace
+
+        said = f"{model.alias} is refusing requests, so fewer subagents ask it at once."
+        fresh = Pace(partial(self._feed.notice, said))
+        return self._models.paces.setdefault(model.alias, fresh).place()
 
     def _lesson(self, model: Model, error: ProviderError, body: bytes) -> Lesson | None:
         from wirecode.llm.refusals import lesson_from

@@ -26,7 +26,7 @@ from wirecode.engine.undo.checkpoints import Checkpoints
 from wirecode.host.base import Host
 
 if TYPE_CHECKING:
-    from wirecode.tools.ports import Assignment, TaskBoard
+    from wirecode.tools.ports import Assignment, TaskBoard, Team
 
 
 class Workers(Protocol):
@@ -36,6 +36,10 @@ class Workers(Protocol):
     def delegate(
         self, parent: str, lineage: Sequence[Profile], call_id: str, task: Assignment
     ) -> Awaitable[str]: ...
+
+    def assemble(
+        self, parent: str, lineage: Sequence[Profile], call_id: str, tasks: Sequence[Assignment]
+    ) -> Awaitable[Team]: ...
 
     def perform(self, effect: e.WorkEffect) -> Performance: ...
 

@@ -1,18 +1,15 @@
 """The commands around a task that nobody watches. None is given our keys, or may show one."""
 
-import asyncio
 import os
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.core.views import CheckOutcome
 from wirecode.engine.api.served import served
-from wirecode.engine.services.targets import ToolTarget
 from wirecode.engine.services.workspace import Workspace
 from wirecode.journal.files import make_folder
-from wirecode.tools.job import Job
 
 CLONE_TIMEOUT_S = 3600
 # A ref that a clone does not bring along, such as a pull request's, is fetched by name.
@@ -54,13 +51,11 @@ class OutcomeApi:
         self,
         *,
         workspace: Workspace,
-        spool: str,
-        target: Callable[[], Awaitable[ToolTarget]],
+        check: Callable[..., Awaitable[CheckOutcome]],
         diff: Callable[[int], Awaitable[str]],
     ) -> None:
         self._workspace = workspace
-        self._spool = spool
-        self._target = target
+        self._check = check
         self._diff = diff
 
     @served
@@ -77,21 +72,4 @@ class OutcomeApi:
 
     @served
     async def run_check(self, command: str, timeout: float, *, tidy: bool) -> CheckOutcome:
-        if tidy:
-            async with self._workspace.worktrees().unchanged():
-                return await self.run_check(command, timeout, tidy=False)
-        target = await self._target()
-        job = Job(
-            await target.host.spawn(command, target.cwd),
-            path=f"{self._spool}/check-{os.urandom(4).hex()}.log",
-            progress=lambda text: None,
-            redact=self._workspace.redact,
-        )
-        code = None
-        try:
-            with suppress(TimeoutError):
-                code = await asyncio.wait_for(job.wait(), timeout)
-        finally:
-            if code is None:
-                await job.stop()
-        return CheckOutcome(code, job.text())
+        return await self._check(command, timeout, tidy=tidy)

@@ -116,8 +116,7 @@ def session_handlers(
     asks = AsksApi(session.agents, session.main.ref.state, around.workspace)
     outcome = OutcomeApi(
         workspace=around.workspace,
-        spool=around.targets.spool,
-        target=session.main.target,
+        check=session.main.check,
         diff=session.rewinds.diff,
     )
     lending = LendingApi(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,6 +18,9 @@ from wirecode.llm.credentials import Credential
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import Reply, Usage
 from wirecode.llm.model import Access, LoginRef, Model
+
+if TYPE_CHECKING:
+    from wirecode.engine.services.pace import Pace
 
 KEY_COMMAND_TIMEOUT_S = 60
 
@@ -34,6 +38,7 @@ class Models:
         self._client = ModelClient(
             self._env, self._key_from, look_up=self._look_up_login, hide=self._hide
         )
+        self.paces: dict[str, Pace] = {}  # of subagents' requests, by alias
         self._asked: set[str] = set()  # key commands that have run
         self._early: dict[str, str | ProviderError] = {}  # their answers, until a request takes one
         self._prices: asyncio.Future[None] | None = None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.state import Ask
+from wirecode.core.views import CheckOutcome
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.feature import Runtime
 from wirecode.engine.services.driver import Lifecycle
@@ -33,6 +34,9 @@ class Agents:
 
     def append(self, agent: str, record: r.Record) -> None:
         self._named(agent).driver.append(record)
+
+    async def check(self, agent: str, command: str, timeout: float) -> CheckOutcome:
+        return await self._named(agent).check(command, timeout)
 
     def asks(self) -> list[Ask]:
         """What waits for an answer. An ask that a crash left does so once it is recovered."""

@@ -230,6 +230,7 @@ class Session:
             read_only=lambda: self.log.features.read_only(self.log.main),
             changes=self._changes_for_model,
             assign=self._assign,
+            check=self.agents.check,
             needs_client=lambda: any(each.needs_client for each in self.runtimes),
             jobs=around.jobs,
         )

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, islice
 
 from wirecode.config.profiles import Profile
 from wirecode.core import records as r
@@ -14,12 +14,13 @@ from wirecode.engine.services.library import Library
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.work.board import TaskBoard
 from wirecode.engine.work.subagents import heading, profile_named
+from wirecode.engine.work.teams import Team
 from wirecode.tools.base import ToolError
 from wirecode.tools.ports import Assignment
 
 
 class Assignments:
-    """One call makes at most one assignment, so a call that is run again rejoins its own."""
+    """A call makes all its assignments at once, so one that is run again rejoins its own."""
 
     def __init__(
         self,
@@ -44,9 +45,7 @@ class Assignments:
         self, parent: str, lineage: Sequence[Profile], call_id: str, task: Assignment
     ) -> str:
         async with self._spawning:
-            work = self._made_by(parent, call_id)
-            if work is None:
-                work = await self._spawn(self._spawned(parent, lineage, call_id, task))
+            (work,) = await self._assign(parent, lineage, call_id, [task])
         if work.background:
             return (
                 f"{heading(work, 'running')}\ntask_id: {work.id}\n"
@@ -58,11 +57,18 @@ class Assignments:
             raise ToolError(report)
         return report
 
+    async def assemble(
+        self, parent: str, lineage: Sequence[Profile], call_id: str, tasks: Sequence[Assignment]
+    ) -> Team:
+        async with self._spawning:
+            members = await self._assign(parent, lineage, call_id, tasks)
+        return Team(members, self._log, self._drivers)
+
     async def for_user(self, profile: str, description: str, prompt: str) -> r.WorkEnded:
         """It works on, and is logged, even if the caller stops waiting."""
         async with self._spawning:
             try:
-                id = self._new_id()
+                (id,) = self._new_ids(1)
             except ToolError as error:
                 raise WirecodeError("LIMIT", str(error)) from None
             spawned = r.AgentSpawned(
@@ -73,40 +79,53 @@ class Assignments:
                 description=description,
                 prompt=prompt,
             )
-            work = await self._spawn(spawned)
+            (work,) = await self._spawn([spawned])
         await self._drivers.main.until(lambda: work.phase == "done")
         return r.WorkEnded(work.id, work.status or "cancelled", work.reason)
 
-    def _made_by(self, parent: str, call_id: str) -> Work | None:
-        for work in self._log.main.ledger.work.values():
-            if work.spawned and (work.owner, work.spawned.call_id) == (parent, call_id):
-                return work
-        return None
+    async def _assign(
+        self, parent: str, lineage: Sequence[Profile], call_id: str, tasks: Sequence[Assignment]
+    ) -> list[Work]:
+        made = [
+            work
+            for work in self._log.main.ledger.work.values()
+            if work.spawned and (work.owner, work.spawned.call_id) == (parent, call_id)
+        ]
+        rest = tasks[len(made) :]
+        ids = iter(self._new_ids(sum(task.resume is None for task in rest)))
+        spawned = [
+            self._spawned(parent, lineage, call_id, task.resume or next(ids), task) for task in rest
+        ]
+        return made + await self._spawn(spawned)
 
-    async def _spawn(self, spawned: r.AgentSpawned) -> Work:
-        records: list[r.Record] = [spawned]
-        if spawned.background:
-            task = r.TaskStarted(
-                spawned.id, "agent", spawned.parent, description=spawned.description
-            )
-            records.append(task)
+    async def _spawn(self, spawned: Sequence[r.AgentSpawned]) -> list[Work]:
+        records: list[r.Record] = []
+        for each in spawned:
+            records.append(each)
+            if each.background:
+                task = r.TaskStarted(each.id, "agent", each.parent, description=each.description)
+                records.append(task)
         await self._drivers.main.log(*records)
-        return self._log.main.ledger.work[spawned.id]
+        return [self._log.main.ledger.work[each.id] for each in spawned]
 
     def _spawned(
-        self, parent: str, lineage: Sequence[Profile], call_id: str, task: Assignment
+        self, parent: str, lineage: Sequence[Profile], call_id: str, id: str, task: Assignment
     ) -> r.AgentSpawned:
         if task.background:
             self._board.check_room()
+        prompt = task.prompt
         if task.resume:
             earlier = self._resumable(parent, task.resume)
-            id = earlier.id
-            profile = earlier.profile
-            worktree = earlier.worktree
+            assert earlier.spawned
+            profile = earlier.spawned.profile
+            worktree = earlier.spawned.worktree
+            merges = earlier.spawned.merges
+            if earlier.spawned.part and earlier.totals is None:  # it never got its turn
+                prompt = f"{earlier.spawned.prompt}\n\n{prompt}"
         else:
-            id = self._new_id()
             profile = profile_named(self._library, lineage[-1], task.profile).name
             worktree = f"{self._worktrees}-{id}" if task.isolated else ""
+            merges = task.isolated
         return r.AgentSpawned(
             id=id,
             parent=parent,
@@ -115,11 +134,15 @@ class Assignments:
             description=task.description,
             background=task.background,
             worktree=worktree,
-            prompt=task.prompt,
+            prompt=prompt,
             resume_hint=task.resume_hint(id),
+            part=task.part,
+            item=task.item,
+            check=task.check,
+            merges=merges and task.part > 0,
         )
 
-    def _resumable(self, parent: str, id: str) -> r.AgentSpawned:
+    def _resumable(self, parent: str, id: str) -> Work:
         earlier = machine.known(self._log.main).get(id)
         if earlier is None or earlier.spawned is None:
             raise ToolError(f'There is no subagent "{id}".')
@@ -127,11 +150,14 @@ class Assignments:
             raise ToolError(f"{id} belongs to another agent, {earlier.owner}.")
         if id in self._log.main.ledger.open_work:
             raise ToolError(f"{id} is already running.")
-        return earlier.spawned
+        return earlier
 
-    def _new_id(self) -> str:
+    def _new_ids(self, wanted: int) -> list[str]:
         started = sum(work.kind == "agent" for work in self._log.main.ledger.work.values())
-        if started >= self._most:
+        if wanted and started >= self._most:
             raise ToolError(f"This session has started its limit of {started} subagents.")
+        if wanted and started + wanted > self._most:
+            left = self._most - started
+            raise ToolError(f"This session may start only {left} more (subagent.max_total).")
         names = (f"agent-{number}" for number in count(started))
-        return next(name for name in names if not self._log.has_agent(name))
+        return list(islice((name for name in names if not self._log.has_agent(name)), wanted))

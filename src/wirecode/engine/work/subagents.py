@@ -1,7 +1,9 @@
 """A subagent's side of an assignment: its start, its run and its report."""
 
 import asyncio
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -61,8 +63,9 @@ class Subagents:
         assert work.spawned
         base = ""
         if tree := work.spawned.worktree:
+            merges = work.spawned.merges
             parent_cwd = self._log.state(work.owner).setup.cwd
-            base = await self._workspace.worktrees(parent_cwd).ensure(tree)
+            base = await self._workspace.worktrees(parent_cwd).ensure(tree, present=merges)
         if _input_id(work) not in self._log.state(work.id).ledger.inputs:
             await self._halt(work, CRASHED)  # an earlier assignment may have been left open
             await self._instruct(await self._settled_in(work), work)
@@ -95,7 +98,11 @@ class Subagents:
             lines += [f"reason: {work.reason}", work.spawned.resume_hint]
         if (tree := work.spawned.worktree) and (work.base or await self._workspace.host.stat(tree)):
             await self._targets.release(await self._workspace.host.realpath(tree))
-            lines.append(await self._collect(work, tree))
+            if not work.spawned.merges:
+                lines.append(await self._collect(work, tree))
+            elif work.status != "completed":
+                with suppress(WirecodeError, OSError):  # as it is if that would lose work
+                    await self._workspace.worktrees().remove(tree.rpartition("/")[2])
         for runtime in self._runtimes:
             child = AgentRef(work.id, StateView(state))
             answer = await runtime.after_subagent(child, work.spawned.profile, answer) or answer
@@ -203,6 +210,11 @@ def profile_named(library: Library, parent: Profile, name: str) -> Profile:
 def heading(work: Work, status: str) -> str:
     assert work.spawned
     return f"agent_id: {work.id}\nactual_subagent_type: {work.spawned.profile}\nstatus: {status}"
+
+
+def answer_in(report: str) -> str:
+    """The subagent's own words, without what `Subagents.end` has put before them."""
+    return re.split(r"\n\[(?:summary|partial result)\]\n", report, maxsplit=1)[-1]
 
 
 def _input_id(work: Work) -> str:

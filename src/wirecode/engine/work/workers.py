@@ -57,5 +57,6 @@ class Workers:
             log=shared.log, drivers=shared.drivers, commands=self.commands, subagents=subagents
         )
         self.delegate = assignments.delegate
+        self.assemble = assignments.assemble
         self.assign = assignments.for_user
         self.perform = effects.perform

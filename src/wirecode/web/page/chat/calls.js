@@ -149,12 +149,13 @@ export function subagentRow({ session, signal, nested }) {
         `${amount(totals.usage.input + totals.usage.output)} tokens`,
         dollars(totals.cost),
       );
+    const progress = item.waiting ? "waiting" : state === "running" && stopwatch(item.began);
     return {
       symbol: "agent",
       state,
       name: item.profile,
       subject: dotted(item.description, item.background && "in the background"),
-      facts: state === "running" ? stopwatch(item.began) : state === "completed" ? work : dotted(state, reason),
+      facts: state === "running" ? progress : state === "completed" ? work : dotted(state, reason),
       open: false,
       body: () => {
         transcript ??= h("div.nested", {}, nested(item.agent_id));

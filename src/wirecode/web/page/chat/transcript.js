@@ -164,7 +164,7 @@ export class Transcript {
   #add(item) {
     const row = item.undone ? null : rowFor(item, this.#scope);
     this.#known.set(item.id, { item, row });
-    if (item.kind === "subagent") {
+    if (item.kind === "subagent" && !item.part) {
       // Its card stands for the call that started it.
       this.#known.get(`${this.#agent}/${item.call_id}`)?.row?.element.classList.add("replaced");
     }

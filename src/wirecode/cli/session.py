@@ -9,6 +9,7 @@ from functools import partial
 
 import msgspec
 
+from wirecode.cli.bisect import bisect
 from wirecode.cli.flags import count
 from wirecode.cli.rewind import redo, rewind
 from wirecode.cli.terminal import confirm, say, show
@@ -51,6 +52,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     action("show", _show, "print the conversation")
     add = action("diff", _diff, "print what the session changed in the files")
     add("--turns", type=count, default=0, metavar="N", help="only in the last N turns")
+    add = action("bisect", bisect, "find the turn that made a command fail")
+    add("--check", required=True, metavar="COMMAND", help="it runs in scratch copies")
+    add("--check-timeout", type=count, default=600, metavar="SECONDS", help="default: 600")
     add = action("search", _search, "find text in sessions, in any letter case")
     add("text")
     add = action("export", _export, "write a session as one file")

@@ -8,7 +8,7 @@ from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.logic import Features
 from wirecode.core.state import Span, State, walk
-from wirecode.core.views import RewindPoint
+from wirecode.core.views import RewindPoint, Version
 from wirecode.llm.messages import text_of
 
 COMMAND_MS = 5 * 60_000  # how long after the log's last record open work may have gone on
@@ -121,6 +121,25 @@ def turns_by_prompt(state: State, features: Features) -> dict[int, set[int]]:
             group = groups[turn] = set()
         group.add(turn)
     return groups
+
+
+def versions(state: State, features: Features) -> list[Version]:
+    """The files at each point where they differ, oldest first, without what was taken back."""
+    prompts = {point.turn: point.prompt for point in points(state, features)}
+    groups = turns_by_prompt(state, features).items()
+    firsts = {turn: first for first, turns in groups for turn in turns}
+    found: list[Version] = []
+    for span in spans_of(state, firsts.keys() - restored_turns(state)):
+        if span.turn not in firsts or not (span.after and changed_files(span)):
+            continue
+        turn = firsts[span.turn]
+        if not found or found[-1].snapshot != span.before:
+            before = Version(snapshot=span.before, turn=turn, prompt=prompts[turn], by_turn=False)
+            found.append(before)
+        elif found[-1].turn == turn:
+            found.pop()
+        found.append(Version(snapshot=span.after, turn=turn, prompt=prompts[turn], by_turn=True))
+    return found
 
 
 class StepBack(Struct, frozen=True):

@@ -261,6 +261,19 @@ class RewindPoint(Struct):
     changed_files: bool
 
 
+class Version(Struct, frozen=True, kw_only=True):
+    """The files as a prompt left them or, unless `by_turn`, as it found them."""
+
+    snapshot: str
+    turn: int
+    prompt: str
+    by_turn: bool
+
+
+class Trial(CheckOutcome):
+    has_ignored_files: bool
+
+
 class Rewound(Struct):
     """What a rewind or redo did, or would do."""
 

@@ -56,8 +56,21 @@ class AppMethods(Remote):
         """Internal. Delete a closed session and its checkpoints; return any warning."""
 
     @method()
-    async def diff_session(self, id: str = "", *, turns: int = 0) -> str:
-        """Internal. A session's `diff`, whether it is closed or open, here or elsewhere."""
+    async def diff_session(self, id: str = "", *, turns: int = 0, turn: int | None = None) -> str:
+        """Internal. A session's `diff`, whether it is closed or open, here or elsewhere.
+
+        With `turn`, it is of the one prompt that began this turn.
+        """
+
+    @method(only_waits=True)
+    async def session_versions(self, id: str = "") -> list[views.Version]:
+        """Internal. The states of the files that a session's checkpoints hold, oldest first."""
+
+    @method(only_waits=True)
+    async def try_version(
+        self, id: str, snapshot: str, command: str, timeout: float
+    ) -> views.Trial:
+        """Internal. Run a command on one of those, in a scratch copy."""
 
     @method()
     async def export_session(self, id: str = "", format: views.ExportFormat = "markdown") -> bytes:

@@ -79,8 +79,22 @@ class AppApi:
         return await self._stored(id).delete()
 
     @served
-    async def diff_session(self, id: str, *, turns: int) -> str:
-        return await self._stored(id).diff(turns, self._app.clock.now)
+    async def diff_session(self, id: str, *, turns: int, turn: int | None) -> str:
+        return await self._stored(id).diff(turns, turn, self._app.clock.now)
+
+    @served
+    async def session_versions(self, id: str) -> list[views.Version]:
+        from wirecode.engine.app import trials
+
+        return trials.versions(self._stored(id))
+
+    @served
+    async def try_version(
+        self, id: str, snapshot: str, command: str, timeout: float
+    ) -> views.Trial:
+        from wirecode.engine.app import trials
+
+        return await trials.try_version(self._stored(id), snapshot, command, timeout)
 
     # ---- Configuration
 

@@ -41,11 +41,13 @@ class Stored(Struct, frozen=True, kw_only=True):
         finally:
             await workspace.close()
 
-    async def diff(self, turns: int, now: Callable[[], int]) -> str:
+    async def diff(self, turns: int, turn: int | None, now: Callable[[], int]) -> str:
         from wirecode.engine.undo.stretches import Reading
 
         state = replay(Log(self.folder), self.features)
         latest = undo.latest_turns(state, self.features, turns)
+        if turn is not None:
+            latest = undo.turns_by_prompt(state, self.features).get(turn, set())
         if not undo.spans_of(state, latest):
             return ""
         async with self.workspace(state.setup) as workspace:

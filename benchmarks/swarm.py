@@ -40,6 +40,12 @@ def script(body: bytes) -> Reply:
     return [Call("AgentSwarm", arguments | {"items": [f"-{item}" for item in items]})]
 
 
+def cpu_seconds() -> float:
+    """Ours, and that of the commands that we have run, such as git."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
 async def swarm(session: Session) -> None:
     before = len((await session.status()).agents)
     assert await session.run("SWARM-NOW") == "Done."
@@ -51,9 +57,9 @@ async def measure(work: Path, env: dict[str, str]) -> None:
         times = []
         for _ in range(RUNS):
             session = await harness.create_session()
-            began = time.process_time()
+            began = cpu_seconds()
             await swarm(session)
-            times.append((time.process_time() - began) * 1000 / CHILDREN)
+            times.append((cpu_seconds() - began) * 1000 / CHILDREN)
             await session.close()
         gc.collect()
         tracemalloc.start()

@@ -34,6 +34,9 @@ _REPORT = (
 )
 
 
+Looks = dict[tuple[str, bool], asyncio.Task[list[str]]]  # under way, by folder and model size
+
+
 class Observer(Struct, frozen=True, kw_only=True):
     """One agent, and where it stands."""
 
@@ -49,6 +52,7 @@ class Observer(Struct, frozen=True, kw_only=True):
     root: str  # the project's
     scratch: str
     policy: Policy
+    looks: Looks  # the session's
 
 
 def terms(agent: Observer) -> str:
@@ -61,10 +65,7 @@ async def news(agent: Observer) -> r.News | None:
     value = terms(agent)
     if agent.told == value:
         return None
-    try:
-        project = await asyncio.wait_for(_project(agent), LOOK_SECONDS)
-    except TimeoutError:
-        project = []
+    project = await (_look(agent) if agent.id == r.MAIN else _shared_look(agent))
     lines = "\n".join([*project, *_work(agent), *_terms(agent)])
     # Not a reminder: the model obeys those, and anybody may have chosen these names.
     return r.News(TOPIC, value, f"<situation>\n{lines}\n</situation>")
@@ -88,6 +89,22 @@ def _terms(agent: Observer) -> list[str]:
     if agent.id != r.MAIN:
         lines.append(_REPORT)
     return [line for line in lines if line]
+
+
+async def _shared_look(agent: Observer) -> list[str]:
+    """Subagents that start together run git once, and not once each."""
+    key = agent.cwd, agent.model.small
+    if key not in agent.looks:
+        agent.looks[key] = asyncio.create_task(_look(agent))
+        agent.looks[key].add_done_callback(lambda _: agent.looks.pop(key))
+    return await asyncio.shield(agent.looks[key])
+
+
+async def _look(agent: Observer) -> list[str]:
+    try:
+        return await asyncio.wait_for(_project(agent), LOOK_SECONDS)
+    except TimeoutError:
+        return []
 
 
 async def _project(agent: Observer) -> list[str]:

@@ -109,6 +109,8 @@ class Cards:
 
     def show_subagent(self, item: i.Subagent) -> None:
         if item.state == "running":
+            if item.part == 1 and item.agent_id not in self.subagents:
+                self._scrollback.add(_gap)  # above the rows that follow
             self.subagents[item.agent_id] = item
             return
         self.subagents.pop(item.agent_id, None)

@@ -24,6 +24,7 @@ from wirecode.engine.services.targets import ToolTargets
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.undo.checkpoints import Checkpoints
 from wirecode.host.base import Host
+from wirecode.prompts.situation import Looks
 
 if TYPE_CHECKING:
     from wirecode.tools.ports import Assignment, TaskBoard, Team
@@ -63,3 +64,4 @@ class Shared(Struct, frozen=True, kw_only=True):
     workers: Callable[[], Workers]
     with_buffers: Callable[[Host], Host]
     ports: Callable[[], SessionPorts]
+    looks: Looks = {}

@@ -95,6 +95,7 @@ class Surveyor:
             root=shared.workspace.project.root,
             scratch=target.scratch,
             policy=target.policy,
+            looks=shared.looks,
         )
 
     def _changed_by(self, agent: str) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import posixpath
-from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
@@ -49,9 +48,11 @@ async def _merge(path: str, context: Context) -> Merge:
         causes = "; ".join(f"{file} ({why})" for file, why in merged.conflicts.items())
         text = f"Nothing of it was merged: {clip(causes, LONGEST_LIST)}. Its files are in {path}."
         return Merge("conflict", text, path)
-    text = f"Merged: {clip(', '.join(merged.files), LONGEST_LIST)}."
-    if not merged.files:
-        text = "It left nothing to merge."
-    with suppress(WirecodeError):  # one that has ignored files of its own stays
+    # They may be here already, by a merge before a crash or by another child's hand.
+    files = merged.files or [file.path for file in (await worktrees.diff(name)).files]
+    text = f"Merged: {clip(', '.join(files), LONGEST_LIST)}." if files else "It changed nothing."
+    try:
         await worktrees.remove(name)
-    return Merge("merged" if merged.files else "unchanged", text)
+    except WirecodeError as error:  # as for ignored files of its own, which no merge takes
+        text += f" {path} stays. {error}"
+    return Merge("merged" if files else "unchanged", text)

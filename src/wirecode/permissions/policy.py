@@ -32,6 +32,11 @@ def reading(subject: str, paths: tuple[str, ...]) -> Action:
     return Action(tool="Read", subject=subject, reads=paths)
 
 
+def writing(paths: tuple[str, ...]) -> Action:
+    """The same for changing them."""
+    return Action(tool="Write", writes=paths)
+
+
 class Policy:
     """Judges actions in one workspace. No verdict depends on an earlier one."""
 

@@ -22,7 +22,7 @@ from wirecode.engine.agent.toolset import Toolset
 from wirecode.engine.feature import Advice, AgentRef, Runtime
 from wirecode.engine.services.driver import Progress
 from wirecode.llm.messages import Json, Text, ToolCall
-from wirecode.permissions.policy import Verdict, reading
+from wirecode.permissions.policy import Verdict, reading, writing
 from wirecode.tools.base import Context, Tool, ToolError
 
 FAILURES = (ToolError, WirecodeError, OSError)
@@ -149,7 +149,7 @@ class Gate:
 
     async def before_writing(self, id: str, paths: Sequence[str]) -> None:
         """For a running call that carries over changes which were approved somewhere else."""
-        action = Action(tool="Write", writes=tuple(paths))
+        action = writing(tuple(paths))
         verdict = await self._rules.judge(action)
         if verdict.decision == "deny":
             raise ToolError(f"Refused: {verdict.reason}")

@@ -21,7 +21,7 @@ WINDOW = 10**8  # so that no agent compacts
 
 
 class Agent(NamedTuple):
-    command: str
+    command: str | Path
     settings: dict[str, str]  # by path in the home; URL and WORK are filled in
     env: dict[str, str] = {}
     once: tuple[str, ...] = ("-p",)
@@ -30,6 +30,7 @@ class Agent(NamedTuple):
     shell: tuple[str, str] = ("Bash", "command")  # the tool and its argument
     read: str = "Read"  # without one, it runs `cat`
     subagents: bool = True
+    only_starts: bool = False  # no script of calls has been written for it
 
 
 _KIMI = f"""default_model = "instant"
@@ -59,6 +60,16 @@ base_url = "URL"
 wire_api = "responses"
 [projects."WORK"]
 trust_level = "trusted"
+"""
+_GROK = f"""[models]
+default = "instant"
+[model.instant]
+model = "instant"
+base_url = "URL"
+api_key = "none"
+context_window = {WINDOW}
+[features]
+telemetry = false
 """
 _PI = {"baseUrl": "URL", "api": "openai-completions", "apiKey": "none"}
 _PI_MODELS = [{"id": "instant", "contextWindow": WINDOW}]
@@ -93,6 +104,9 @@ AGENTS = {
         read="read",
         subagents=False,
     ),
+    "Grok Build": Agent(
+        "grok", {".grok/config.toml": _GROK}, {"GROK_DISABLE_AUTOUPDATER": "1"}, only_starts=True
+    ),
 }
 
 # A child's peak memory starts at its parent's, so a small process has to stand between.
@@ -117,11 +131,11 @@ class Run(NamedTuple):
 class Seat:
     """An agent with its scratch folders and its model."""
 
-    def __init__(self, agent: Agent, folder: Path) -> None:
+    def __init__(self, agent: Agent, folder: Path, work: Path | None = None) -> None:
         self.agent = agent
         self.model = Model()
         self.home = folder / "home"
-        self.work = folder / "work"
+        self.work = work or folder / "work"
         self.program = shutil.which(agent.command) or agent.command
         node = os.path.dirname(shutil.which("node") or "/usr/bin/node")
         self.env = {"HOME": str(self.home), "PATH": f"{node}:/usr/bin:/bin", **agent.env}

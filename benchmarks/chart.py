@@ -6,7 +6,7 @@ Figures = dict[str, dict[str, float]]  # by row, then by agent
 
 COLUMNS = 3
 WIDTH = 300
-HEIGHT = 112
+HEIGHT = 131
 BAR = 160
 STYLE = """<style>
 text { font: 12px system-ui, sans-serif; fill: #57606a }

@@ -1,21 +1,26 @@
-"""Wirecode beside whichever of Kimi Code, codex and pi are on PATH.
+"""Wirecode beside Kimi Code, codex, pi and Grok Build.
 
-    scripts/bench peers [--chart FILE]
+    scripts/bench peers [--peers FOLDER] [--earlier COMMAND] [--only WORKLOAD ...] [--write]
 
 The agents take turns round by round, and each figure is the median of its rounds.
 """
 
 import argparse
-import shutil
+import os
+import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from statistics import median
 
-from agents import AGENTS, Run, Seat
-from chart import Figures, chart, number
+import installed
+import report
+from agents import AGENTS, Agent, Run, Seat
+from chart import Figures
 from model import Reply
 
 from wirecode.testing import Call
@@ -52,10 +57,15 @@ def steps(seat: Seat, kinds: Sequence[str]) -> tuple[Run, float]:
 
 
 def start(seat: Seat) -> Measured:
-    run = turn(seat, [DONE])
+    """An agent may ask for a title first. That counts as its start, but not for the size."""
+    bodies = []
+    seat.model.play(lambda body: bodies.append(body) or DONE)
+    run = seat.run(*seat.agent.once, TASK)
+    assert DONE in run.output, run.output[-500:]
+    request = next(body for body in bodies if b'"instant"' in body and TASK.encode() in body)
     return {
         "Start to first request, ms": (seat.model.asked[0] - run.began) * 1e3,
-        "First request, kB": len(seat.model.last) / 1e3,
+        "First request, kB": len(request) / 1e3,
         "Peak memory, one line, MB": run.memory,
     }
 
@@ -67,8 +77,12 @@ def terminal(seat: Seat) -> Measured:
         if "¤" not in screen.shown:
             screen.until(lambda: seat.model.asked, pressing="¤\r")
             return {}  # it asks only once
+        painted = time.monotonic()
         screen.until(lambda: seat.model.asked, pressing="\r")
-    return {"Terminal UI, start to first request, ms": (seat.model.asked[0] - screen.began) * 1e3}
+    return {
+        "Terminal UI, a typed key is painted, ms": (painted - screen.began) * 1e3,
+        "Terminal UI, first request, ms": (seat.model.asked[0] - screen.began) * 1e3,
+    }
 
 
 def shell(seat: Seat) -> Measured:
@@ -115,44 +129,91 @@ def subagents(seat: Seat) -> Measured:
     return {"16 subagents, to the parent's next request, ms": took * 1e3}
 
 
-ROUNDS = {start: 9, terminal: 9, shell: 3, read: 3, long: 1, stream: 3, subagents: 5}
+@cache
+def large_repository(scratch: Path) -> Path:
+    work = scratch / "repository"
+    for n in range(50_000):
+        path = work / f"package{n // 100}/module{n}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"VALUE = {n}\n" + f"# {time.time_ns()} filler\n" * 60)
+    git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
+    for step in ["init", "-q"], ["add", "-A"], ["commit", "-qm", "All"], ["status", "-s"]:
+        subprocess.run([*git, *step], cwd=work, env={"PATH": os.defpath}, check=True)
+        time.sleep(1)  # git reads a file again for as long as it is as new as the index
+    os.sync()
+    return work
 
 
-def measure(names: list[str], scratch: Path) -> Figures:
+def large(seat: Seat) -> Measured:
+    """Each round has a new home, since only then is a turn the first."""
+    scratch = seat.home.parents[1]
+    seat = Seat(seat.agent, Path(tempfile.mkdtemp(dir=scratch)), large_repository(scratch))
+    turn(seat, [DONE])
+    (shell, argument) = seat.agent.shell
+    measured = {}
+    for row in "50,000 files, the first changing turn, ms", "50,000 files, a later one, ms":
+        mark = str(time.time_ns())
+        change = Call(shell, {argument: f"echo {mark} >> package0/module0.py"})
+        measured[row] = turn(seat, [[change], DONE]).wall
+        assert mark in (seat.work / "package0/module0.py").read_text()
+    return measured
+
+
+ROUNDS = {start: 9, terminal: 7, shell: 3, read: 3, long: 1, stream: 3, subagents: 5, large: 3}
+STARTS = (start, terminal)
+
+
+def measure(agents: dict[str, Agent], workloads: Sequence[str], scratch: Path) -> Figures:
     samples = defaultdict(lambda: defaultdict(list))
     for workload, rounds in ROUNDS.items():
-        print(f"{workload.__name__} ...", file=sys.stderr)
-        folders = {name: scratch / workload.__name__ / AGENTS[name].command for name in names}
-        seats = {name: Seat(AGENTS[name], folder) for name, folder in folders.items()}
-        for seat in seats.values():
-            turn(seat, [DONE])  # whatever a first launch sets up is not timed
-        for name in names * rounds:
+        if workload.__name__ not in workloads:
+            continue
+        began = time.monotonic()
+        seats = {
+            name: Seat(agent, scratch / workload.__name__ / str(number))
+            for number, (name, agent) in enumerate(agents.items())
+            if workload in STARTS or not agent.only_starts
+        }
+        for seat in seats.values():  # whatever a first launch sets up is not timed
+            (workload if workload in STARTS else start)(seat)
+        for name in [*seats] * rounds:
             for row, value in workload(seats[name]).items():
                 samples[row][name].append(value)
+        print(f"{workload.__name__}: {time.monotonic() - began:.0f} s", file=sys.stderr)
     return {row: {name: median(by[name]) for name in by} for row, by in samples.items()}
 
 
-def table(figures: Figures, names: list[str]) -> str:
-    lines = [
-        f"| | {' | '.join(names)} | Share of the best peer |",
-        "|---|--:|" + "--:|" * len(names),
-    ]
-    for row, by in figures.items():
-        best = min((value for name, value in by.items() if name != "Wirecode"), default=0)
-        cells = [number(by[name]) if name in by else "" for name in names]
-        share = f"{by['Wirecode'] / best:.2f}" if best else ""
-        lines.append(f"| {' | '.join([row, *cells, share])} |")
-    return "\n".join(lines)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    workloads = [each.__name__ for each in ROUNDS]
+    add = parser.add_argument
+    add("--peers", type=Path, metavar="FOLDER", help="the prefix that npm installed them in")
+    add("--earlier", type=Path, metavar="COMMAND", help="another build of Wirecode to compare with")
+    add("--only", nargs="+", choices=workloads, default=workloads, help="run these workloads")
+    add("--write", action="store_true", help="put the table and the chart into docs/")
+    args = parser.parse_args()
+    peers = installed.PACKAGES if args.peers else ()
+    versions = {name: found for name in peers if (found := installed.version(args.peers, name))}
+    if args.peers and not versions:
+        parser.error(f"{args.peers}/node_modules has none of the peers")
+    if args.write and (len(versions) < len(installed.PACKAGES) or args.only != workloads):
+        parser.error("--write needs every peer and every workload")
+    # Not /tmp, which may be in memory, where a sync costs nothing.
+    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder)
+        agents = {report.OURS: AGENTS[report.OURS]}
+        if args.earlier:
+            agents[report.EARLIER] = agents[report.OURS]._replace(command=args.earlier.absolute())
+        for name in versions:
+            program = installed.program(args.peers, name, scratch)
+            agents[name] = AGENTS[name]._replace(command=program)
+        figures = measure(agents, args.only, scratch)
+    print(report.beside_peers(figures, versions))
+    if args.earlier:
+        print(f"\n{report.beside_earlier(figures)}")
+    if args.write:
+        report.write(figures, versions)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--chart", type=Path, help="also draw the figures into this SVG file")
-    args = parser.parse_args()
-    found = [name for name, agent in AGENTS.items() if shutil.which(agent.command)]
-    # Not /tmp, which may be in memory, where a sync costs nothing.
-    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as folder:
-        medians = measure(found, Path(folder))
-    print(table(medians, found))
-    if args.chart:
-        args.chart.write_text(chart(medians))
+    main()

@@ -73,7 +73,7 @@ def json_in(answer: str) -> object:
 
 def mentions(text: str) -> list[str]:
     """The paths written as `@path` or `@"a path"`, each with its line range if it has one."""
-    found = re.findall(_MENTION, text)
+    found = re.findall(_MENTION, text) if "@" in text else []
     return [
         quoted + lines if quoted else bare.rstrip(".,;:!?)").replace("\\ ", " ")
         for quoted, lines, bare in found

@@ -23,7 +23,8 @@ _ONE_CELL = re.compile("[ -\u02ff–—‘’“”…↑↓→↳●○◆◐�
 # Chinese and Japanese have no spaces. A row may end at any character, but not begin with a stop.
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 _STOPS = "、。，．：；！？）」』】》〉ー…,.:;!?)"
-_WORD = re.compile(f"[（「『【《〈]*(?:[{_UNSPACED}][{_STOPS}]*|[^ {_UNSPACED}]+[{_STOPS}]*) *| +")
+_ANY_WORD = f"[（「『【《〈]*(?:[{_UNSPACED}][{_STOPS}]*|[^ {_UNSPACED}]+[{_STOPS}]*) *| +"
+_SPACED_WORD = "[^ ]+ *| +"  # the same below those scripts, whose ranges are slow to compile
 
 
 class Span(NamedTuple):
@@ -92,9 +93,15 @@ def wrap(line: str, width: int, at_spaces: bool = True) -> list[str]:
     return _pack(re.findall(r"[^ ]* |[^ ]+", line) if at_spaces else [line], width, str)
 
 
+def _split(line: str) -> list[str]:
+    """Each word with the spaces after it."""
+    spaced = line.isascii() or max(line) < _UNSPACED[0]
+    return re.findall(_SPACED_WORD if spaced else _ANY_WORD, line)
+
+
 def words(line: str) -> list[str]:
     """The parts of prose between which a row may end."""
-    return [word.rstrip(" ") for word in _WORD.findall(line)]
+    return [word.rstrip(" ") for word in _split(line)]
 
 
 @lru_cache(512)
@@ -105,7 +112,7 @@ def flow(line: str, width: int, indent: int = 0) -> list[str]:
     """
     if cells(line) <= width:
         return [line]
-    return [row.rstrip(" ") for row in _pack(_WORD.findall(line), width, str.rstrip, indent)]
+    return [row.rstrip(" ") for row in _pack(_split(line), width, str.rstrip, indent)]
 
 
 def fold(line: str, width: int) -> list[str]:

@@ -111,12 +111,11 @@ async def test_an_interruption_keeps_the_next_goal_from_starting(harness, model)
 
 async def test_other_agents_commands_never_become_prompts_and_never_hide_a_skill(harness, home):
     add_skill(home, "stats")
-    add_skill(home, "doctor")
     session = await harness.create_session()
     titles = {"/cost": "Tokens used", "/agents": "Agent profiles", "/settings": "Configuration"}
     for line, title in titles.items():
         assert (await session.run_command(line)).title == title
-    for line, problem in {"/rewind": "nothing to undo", "/vim": "Ctrl-G", "/btw": "Give"}.items():
+    for line, problem in {"/rewind": "nothing to undo", "/btw": "Give"}.items():
         with pytest.raises(WirecodeError, match=problem):
             await session.run_command(line)
-    assert await session.run_command("/stats") is await session.run_command("/doctor") is None
+    assert await session.run_command("/stats") is None

@@ -33,6 +33,8 @@ def test_commands_complete_and_change_the_session(terminal, model, work, home, c
     assert 'default_model = "other"' in (home / "config.toml").read_text()
     ui.send("/efort high", "did you mean /effort?", "❯ /efort high")
     ui.press("Ctrl-U")
+    ui.send("/vim", "/vim has no equal", "─\n❯ /vim")
+    ui.press("Ctrl-U")
     ui.send("/effort high", "other high")
     ui.send("/yolo", "The mode is now yolo")
     ui.send("/permission never", "✗ The modes are manual, edits, yolo and auto.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from pygments import lexers, token, util  # type: ignore[import-untyped]
+from pygments import lexers, token, util
 
 from wirecode.tui.style import Span
 from wirecode.tui.theme import Role

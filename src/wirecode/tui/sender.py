@@ -4,7 +4,7 @@ from importlib import import_module
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import Queued
-from wirecode.tui import commands
+from wirecode.tui import commands, other_commands
 from wirecode.tui.actions import engine
 from wirecode.tui.actions.scope import ActionScope
 from wirecode.tui.attachments import PastedImages, files_in
@@ -26,6 +26,8 @@ class Sender:
             return
         try:
             session = self._current.session
+            if text.startswith("/"):
+                other_commands.refuse(text.split()[0], self._current.commands)
             if text.startswith("!") and text[1:].strip():
                 await self.user_command.run(text[1:].strip())
             elif not (text.startswith("/") and await engine.run(self._scope, text)):

@@ -9,6 +9,8 @@ from wirecode.engine.work.terminal import UserTerminal
 
 
 class WorkApi:
+    """Each client has its own, so only the one that ran a command can type into it."""
+
     def __init__(self, tasks: TaskBoard, commands: Commands, order: asyncio.Lock) -> None:
         self._order = order
         self._tasks = tasks

@@ -9,7 +9,7 @@ from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.core.views import CommandInfo, CommandResult
-from wirecode.engine.api.commands.other_names import ALIASES, ELSEWHERE
+from wirecode.engine.api.commands.other_names import ALIASES
 from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.api.commands.table import HELP, TERMINAL_ONLY, kernel_commands
 from wirecode.engine.api.served import served
@@ -94,8 +94,6 @@ def _refuse_typo(word: str, known: list[CommandInfo]) -> None:
     from difflib import get_close_matches
 
     prefixed = [name for name in names if name.endswith(f":{word}")]
-    hint = "To send it as it is, put a space in front."
-    if word in ELSEWHERE and not prefixed:
-        raise WirecodeError("USAGE", f"/{word} {ELSEWHERE[word]} {hint}")
     if near := prefixed or get_close_matches(word, [*names, *TERMINAL_ONLY], n=1, cutoff=LIKENESS):
+        hint = "To send it as it is, put a space in front."
         raise WirecodeError("USAGE", f"There is no /{word}; did you mean /{near[0]}? {hint}")

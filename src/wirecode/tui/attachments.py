@@ -12,7 +12,7 @@ SEARCHED = 20_000  # characters of a draft in which files are sought while it is
 _KIND = r"\.(?:png|jpe?g|gif|webp)"
 # A terminal quotes a dropped path, or escapes its ASCII spaces and signs with a backslash.
 _DROPPED = (
-    rf"""(?i)(?<![^ \t\n])(?:(['"])([^'"\n]{{1,1000}}{_KIND})\1"""
+    rf"""(?i)(?<![^ \t\n])(?<!\\ )(?:(['"])([^'"\n]{{1,1000}}{_KIND})\1"""
     rf"""|(?![@'"])((?:\\.|[^ \t\n\\]){{1,1000}}{_KIND})\b)"""
 )
 _PASTED = r"\[image #\d+: \d+×\d+\]"

@@ -84,12 +84,6 @@ def many_files(seat: Seat, files: int) -> Rows:
             "`@`, from the key to the match",
             f"{number(screen.until(lambda: last in screen.shown))} ms",
         )
-    for row in "A turn with the first checkpoint", "A turn with a later checkpoint":
-        yield (
-            row,
-            cost(call(seat, "Bash", "changed-1", command="date +%N >now; echo changed-$((1))")),
-        )
-        assert "now" in seat.run("session", "diff").output
 
 
 def large_file(seat: Seat, megabytes: int) -> Rows:

@@ -3,6 +3,7 @@ import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -307,11 +308,13 @@ NEVER_OURS = (
     "plugins",
     "testing",
 )
+START_MODULES = Path(__file__).with_name("start_modules.txt")
 NEVER_STANDARD = {"dataclasses", "difflib", "email", "http", "shutil", "tempfile"}
 
 
-def test_what_a_plain_run_may_import(model, home, env, work):
-    model.add("ok")
+def test_what_a_plain_run_may_import(wirecode, model, home, env, work):
+    model.add("ok", "ok")
+    wirecode("-p", "hi")  # the first run in a home loads every tool, to fill its cache
     program = (
         "import atexit, sys; before = set(sys.modules);"
         "atexit.register(lambda: print(*set(sys.modules) - before, file=sys.stderr));"
@@ -327,3 +330,6 @@ def test_what_a_plain_run_may_import(model, home, env, work):
     assert {name for name in packages - sys.stdlib_module_names if name[0] != "_"} <= MAY_IMPORT
     assert packages & NEVER_STANDARD == set()
     assert not loaded & {f"wirecode.{name}" for name in NEVER_OURS}
+    ours = {name.removeprefix("wirecode.") for name in loaded if name.startswith("wirecode.")}
+    more = sorted(ours - set(START_MODULES.read_text().split()))
+    assert not more, f"Import on first use, or else add to {START_MODULES.name}: {' '.join(more)}"

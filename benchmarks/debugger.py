@@ -8,6 +8,7 @@ Times in the page run from the input until the frame after its result was painte
 
 import asyncio
 import itertools
+import os
 import random
 import shutil
 import statistics
@@ -66,12 +67,23 @@ def measure(page: Page, what: str, act: str, done: str, values: list) -> None:
     print(f"{what}: {median:.0f} ms (median of {len(times)}; 95th percentile {high:.0f} ms)")
 
 
-def drive(page: Page) -> None:
+def cpu_of(pid: int) -> float:
+    """Seconds so far, on Linux."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def drive(page: Page, server: int) -> None:
+    loaded = cpu_of(server)
+    print(f"The server's CPU time until then: {loaded:.2f} s")
     print(page.inner_text("#about").partition(" · ")[2], "·", page.inner_text("#count"))
     places = random.Random(0).sample(range(int(page.get_attribute("#scrub", "max"))), 200)
     shown = '$("#panel").dataset.at == value'
     measure(page, "Jump to a record and show its context", 'type("#scrub")', shown, places)
-    wheel = '$("#tokens .plot").onwheel(new WheelEvent("wheel", { deltaY: value }))'
+    print(
+        f"The server's CPU time for each: {(cpu_of(server) - loaded) / len(places) * 1000:.1f} ms"
+    )
+    wheel = '$("#tokens .plot").onwheel(new WheelEvent("wheel", { deltaY: value, ctrlKey: true }))'
     measure(page, "Redraw after a zoom", wheel, "true", [-100, 100] * 10)
     search = '$("#count").value = ""; type("#search")'
     words = [f"part {number}." for number in range(20)]
@@ -96,7 +108,7 @@ def main(steps: int) -> None:
                     page.goto(server.stdout.readline().decode().strip())
                     page.wait_for_selector("#panel article")
                     print(f"Start and show the session: {time.monotonic() - began:.1f} s")
-                    drive(page)
+                    drive(page, server.pid)
                     memory = subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.pid)])
                     print(f"The server holds {int(memory) / 1024:.0f} MB")
                 finally:

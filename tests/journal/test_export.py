@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from html.parser import HTMLParser
 
@@ -6,9 +7,10 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from tests.support import REPORT
+from tests.support import REPORT, bash, logged, until
+from wirecode.core.records import LoopEvent
 from wirecode.journal.verify import verify
-from wirecode.testing import Call, Reply
+from wirecode.testing import Call, Fail, Reply
 
 MARKUP = "</pre></title><script>alert(1)</script>\n```\n# not a heading \x1b[2J"
 
@@ -83,3 +85,22 @@ async def test_a_closed_session_exports_as_it_did_while_open(harness, session, m
     assert exported.count(b"42th") == 1
     assert await harness.export_session(session.id[:6]) == exported
     assert await harness.export_session() == exported
+
+
+async def test_the_page_shows_calls_and_failures_as_they_were(harness, model, work, home):
+    (work / "log").write_text("\x1b[31mred\x1b[0m\n1\n2\n3\n4\n-- old\n")
+    session = await harness.create_session(mode="auto")
+    edit = Call("Edit", {"path": "log", "old_string": "-- old", "new_string": "++ 你\nnext"})
+    reply = Reply("**注意\uff1a**标题 and 2 * 3", calls=[Call("Read", {"path": "log"}), edit])
+    model.add(reply, Fail(400, "long " * 60 + "cause"), bash("sleep 100"))
+    await session.prompt("one")
+    await session.idle()
+    await session.prompt("two")
+    await until(lambda: len(logged(home, LoopEvent)) == 5)
+    page = (await session.export("html")).decode()
+    assert "<strong>注意\uff1a</strong>标题 and 2 * 3" in page
+    assert "new_string:\n  ++ 你\n  next" in page
+    assert re.findall(r"<(?:ins|del)>(.*?)<", page) == ["--- old", "+++ 你", "+next"]
+    assert "[31m" not in page
+    assert re.search(r'class="failure">Turn 1 failed: .*cause', page)
+    assert '"unfinished"><summary>Bash sleep 100 (running' in page

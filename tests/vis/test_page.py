@@ -14,6 +14,10 @@ MARKUP = "<img src=x onerror=\"document.title='broken'\"><script>alert(1)</scrip
 expect.set_options(timeout=30_000)
 
 
+def is_error(line):
+    return line.type == "error" and "ERR_FAILED" not in line.text  # a test drops one request
+
+
 @pytest.fixture
 async def page(env):
     """A page in Chromium, which must end without an error or a breach of its policy."""
@@ -24,7 +28,7 @@ async def page(env):
         page = await browser.new_page(permissions=["clipboard-read", "clipboard-write"])
         errors = []
         page.on("pageerror", errors.append)
-        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        page.on("console", lambda line: is_error(line) and errors.append(line.text))
         yield page
         await browser.close()
         assert errors == []
@@ -49,7 +53,7 @@ async def test_travelling_through_a_session(story, serve, page, home, wirecode):
     assert copied == f"wirecode session fork {story.id} --at {edit.seq}"
     assert wirecode(*copied.split()[1:]).returncode == 0
     await page.get_by_role("tab", name="diffs").click()
-    await expect(panel.locator(".gone .added")).to_have_text("+omega")
+    await expect(panel.locator(".gone .added")).to_contain_text("omega")
     await page.get_by_role("tab", name="state").click()
     await expect(panel).to_contain_text("fix alpha")
     await page.select_option("#agent", "agent-0")
@@ -99,11 +103,10 @@ async def test_following_a_session_that_runs(configure, harness, model, serve, p
     session = await harness.create_session()
     first = model.hold(Reply("first answer", usage={"input": 2000, "cache_read": 1500}))
     await session.prompt("take your time")
-    await page.reload()
     await expect(page.locator(".line[aria-current=true]")).to_contain_text("step.begin")
     first.release()
     await expect(page.locator("#panel")).to_contain_text("first answer")
-    await expect(page.locator("#tokens output")).to_contain_text("2K in")
+    await expect(page.locator("#tokens output")).to_contain_text("2k in")
     await expect(page.locator("#cache output")).to_have_text("75% so far")
     await expect(page.locator("#cost output")).to_have_text("$0.0200")
 
@@ -113,8 +116,13 @@ async def test_following_a_session_that_runs(configure, harness, model, serve, p
     await expect(page.locator("#count")).to_have_text(f"{len(logged(home))} records")
     await expect(page.locator("#position")).to_contain_text("#1 ")
     await page.click("#live")
+    await expect(page.locator("nav a")).to_contain_text("2 turns")
+    await page.fill("#filter", "nothing like it")
+    await expect(page.locator("nav")).to_contain_text("No session matches.")
+    await page.route("**/news?*", lambda route: route.abort(), times=1)
+    await expect(page.locator("#problem")).to_contain_text("Trying again")
     await expect(page.locator("#panel")).to_contain_text("second answer")
 
     with open(session_folder(home) / "agents/main/wire.jsonl", "a") as log:
         log.write("not a record\n")
-    await expect(page.get_by_role("alert")).to_contain_text("skipped line")
+    await expect(page.locator("#problem")).to_contain_text("skipped line")

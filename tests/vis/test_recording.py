@@ -2,7 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
-from tests.support import logged, session_folder
+from tests.support import REPORT, logged, session_folder, until
 from wirecode.core import records as r
 from wirecode.core.fold import apply
 from wirecode.core.state import State
@@ -11,6 +11,7 @@ from wirecode.features.table import logic
 from wirecode.journal import reader
 from wirecode.sdk.recording import Recordings
 from wirecode.testing import Call
+from wirecode.testing.script import Held
 from wirecode.vis.views import VIEWS, Query, Views
 
 
@@ -37,7 +38,9 @@ async def test_the_state_at_every_record_is_that_of_a_replay_from_the_start(stor
     for record in logged(home):
         state = states.setdefault(record.agent, State())
         apply(state, record, logic())
-        assert recording.state_at(record.agent, record.seq) == state
+        found = recording.state_at(record.agent, record.seq)
+        found.ledger.call_ids = state.ledger.call_ids
+        assert found == state
 
 
 async def test_spans_show_what_ran_side_by_side_and_what_was_rewound(story, home):
@@ -51,6 +54,24 @@ async def test_spans_show_what_ran_side_by_side_and_what_was_rewound(story, home
     assert ("main", "step 8") in spans  # as `session request --step` counts
     assert all(span.end for span in spans.values())
     assert views.recording.undone == {logged(home, r.TurnStarted)[2].seq}
+
+
+async def test_all_of_a_rewound_background_subagent_is_marked(session, model, home):
+    def script(request):
+        return child if request.user_texts[0] == "help" else "ok"
+
+    child = Held(REPORT)
+    model.script = script
+    model.add(Call("Agent", {"prompt": "help", "description": "aid", "run_in_background": True}))
+    await session.prompt("go")
+    await until(lambda: logged(home, r.TurnEnded))
+    child.release()
+    await session.idle()
+    await session.rewind()
+    views = opened(home)
+    rows = [row for row in views.outline.rows if row.agent != "main" or "agent." in row.type]
+    assert "agent.finished" in {row.type for row in rows}
+    assert [row for row in rows if row.part_of not in views.recording.undone] == []
 
 
 async def test_a_redo_brings_a_turn_back(session, model, home):

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import os
 import re
 import zipfile
@@ -9,9 +10,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from html import escape
 from pathlib import Path
+from textwrap import indent
 from typing import Literal
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, emphasis
 from msgspec import Struct
 
 from wirecode.core import items as i
@@ -22,7 +25,7 @@ from wirecode.core.transcript import Transcript
 from wirecode.core.views import ExportFormat
 from wirecode.journal import reader
 from wirecode.journal.files import load_blob
-from wirecode.llm.messages import Media
+from wirecode.llm.messages import Media, ToolCall
 
 _HEAD = """<!doctype html>
 <meta charset="utf-8">
@@ -36,11 +39,13 @@ h1 { font-size: 1.5rem; line-height: 1.25 } h2, h3 { font-size: 1.15rem } img { 
 .prompt { margin-top: 1.6rem; padding: .7rem 1rem; border-radius: 8px; background: #77f2 }
 pre { margin: .4rem 0; padding: .6rem .8rem; border-radius: 8px; background: #8881 }
 pre, .prompt { white-space: pre-wrap } .prompt { border-left: 3px solid #77f }
-pre, code, .call, .failed { font: 13px/1.55 ui-monospace, monospace }
+pre, code, .call, .failed, .unfinished { font: 13px/1.55 ui-monospace, monospace }
 details { margin: .2rem 0; padding-left: .7rem; border-left: 2px solid #8885 }
 .call { border-color: #2a8 } .failed { border-color: #e45 } summary { cursor: pointer }
 .about, .end, .aside > summary { color: color-mix(in srgb, currentColor 65%, transparent) }
 .about, .end, .aside > summary { font-size: 13px } .end { border-bottom: 1px solid #8884 }
+.unfinished { border-color: #d90 } .failed > summary, .failure { color: light-dark(#b22, #f99) }
+.failure { padding: .5rem .8rem; border-radius: 8px; background: #e442 }
 .agent { margin: .6rem 0; border-color: #77f } .agent > summary { font-weight: 600 }
 ins, del { display: inline-block; width: 100%; text-decoration: none; background: #2a53 }
 del { background: #e443 } table { display: block; overflow: auto; border-collapse: collapse }
@@ -48,6 +53,33 @@ td, th { border: 1px solid #8886; padding: .2rem .6rem; overflow-wrap: normal }
 </style>
 """
 _RENDERER = MarkdownIt("js-default").disable("image")  # this preset escapes HTML
+_STATES = {
+    "failed": "failed",
+    "waiting": "has not run",
+    "asking": "waits for approval",
+    "running": "running, no result yet",
+}
+_COLOUR_CODE = r"\x1b\[[\d;]*[mK]"
+_DIFF_LINE = r"(?m)^--- .*\n\+\+\+ .*(?=\n@@)|^(?P<ins>\+.*)|^(?P<del>-.*)"
+_WIDE = "[\u2e80-\ud7af\uf900-\ufaff\uff00-\uffef]"  # Chinese, Japanese and Korean
+
+
+def _stars_among_wide(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space beside emphasis that ends in punctuation. Wide text has none."""
+    start = state.pos
+    if silent or state.src[start] != "*":
+        return False
+    known = len(state.delimiters)
+    emphasis.tokenize(state, silent)
+    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    if re.search(_WIDE, before + after):
+        for star in state.delimiters[known:]:
+            star.open = not after.isspace()
+            star.close = not before.isspace()
+    return True
+
+
+_RENDERER.inline.ruler.before("emphasis", "stars_among_wide", _stars_among_wide)
 
 
 def export(folder: str, format: ExportFormat, features: Features) -> bytes:
@@ -64,7 +96,7 @@ def export(folder: str, format: ExportFormat, features: Features) -> bytes:
 class _Block(Struct):
     """An item, or a part of one, as both the Markdown and the page lay it out."""
 
-    kind: Literal["prompt", "reply", "call", "failed", "aside", "end"]
+    kind: Literal["prompt", "reply", "call", "failed", "unfinished", "aside", "end", "failure"]
     title: str
     text: str = ""
     media: tuple[Media, ...] = ()
@@ -105,7 +137,7 @@ def _blocks(item: i.AnyItem) -> Iterator[_Block]:
                 yield _Block("reply", "Assistant", text, media=media)
         case i.Call(name=name, headline=headline, display=display):
             block = _run(f"{name} {headline}", item)
-            block.arguments = item.arguments
+            block.arguments = _readable(item.arguments)
             block.media = item.media
             if item.state == "done" and display and display.kind == "diff":
                 block.diff = display.body
@@ -120,15 +152,31 @@ def _blocks(item: i.AnyItem) -> Iterator[_Block]:
             yield _Block("aside", "Summary of the above", summary)
         case i.TurnEnd(status, error, reason):
             title = f"Turn {item.turn} {status}"
-            why = one_line(error.message if error else reason)
-            yield _Block("end", f"{title}: {why}" if why else title)
+            why = " ".join((error.message if error else reason).split())
+            kind: Literal["end", "failure"] = "failure" if status == "failed" else "end"
+            yield _Block(kind, f"{title}: {why}" if why else title)
 
 
 def _run(title: str, item: i.Call | i.Shell) -> _Block:
     title = one_line(title, 120)
-    if item.state == "failed":
-        return _Block("failed", f"{title} (failed)", item.output)
-    return _Block("call", title, item.output)
+    output = re.sub(_COLOUR_CODE, "", item.output)
+    if item.state == "done":
+        return _Block("call", title, output)
+    kind: Literal["failed", "unfinished"] = "failed" if item.state == "failed" else "unfinished"
+    return _Block(kind, f"{title} ({_STATES[item.state]})", output)
+
+
+def _readable(arguments: str) -> str:
+    """Each by its name, with texts as they were meant and not as JSON escapes them."""
+    try:
+        given = ToolCall(id="", name="", arguments=arguments).parse()
+    except ValueError:
+        return arguments
+    lines = []
+    for name, value in given.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+        lines.append(f"{name}:\n{indent(text, '  ')}" if "\n" in text else f"{name}: {text}")
+    return "\n".join(lines)
 
 
 # ---- Markdown
@@ -146,7 +194,7 @@ def _markdown(chapters: list[_Chapter]) -> str:
 def _paragraphs(block: _Block) -> Iterator[str]:
     title = _literal(block.title)
     yield f"## {title}" if block.kind in ("prompt", "reply") else f"**{title}**"
-    yield _fenced(block.arguments, "json")
+    yield _fenced(block.arguments)
     yield block.text if block.kind == "reply" else _fenced(block.text)
     yield _fenced(block.diff, "diff")
     for media in block.media:
@@ -189,13 +237,17 @@ def _element(folder: str, block: _Block) -> str:
             return f'<p class="prompt">{escape(block.text)}</p>{images}'
         case "reply":
             return f"{_RENDERER.render(block.text)}{images}"
-        case "end":
-            return f'<p class="end">{escape(block.title)}</p>'
-    diff = re.sub(r"(?m)^\+.*", r"<ins>\g<0></ins>", escape(block.diff))
-    diff = re.sub(r"(?m)^-.*", r"<del>\g<0></del>", diff)
+        case "end" | "failure":
+            return f'<p class="{block.kind}">{escape(block.title)}</p>'
+    diff = re.sub(_DIFF_LINE, _marked, escape(block.diff))
     texts = (diff, escape(block.arguments), escape(block.text))
     body = "".join(f"<pre>{text}</pre>" for text in texts if text)
     return _details(block.kind, block.title, body + images)
+
+
+def _marked(line: re.Match[str]) -> str:
+    tag = line.lastgroup
+    return f"<{tag}>{line[0]}</{tag}>" if tag else line[0]
 
 
 def _details(kind: str, title: str, body: str) -> str:

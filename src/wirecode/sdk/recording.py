@@ -4,14 +4,17 @@ import os
 from bisect import bisect_right
 from collections.abc import Callable
 from copy import copy
+from functools import cache
+from operator import itemgetter
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from wirecode.core import codec
 from wirecode.core import records as r
 from wirecode.core.fold import apply
-from wirecode.core.items import AnyItem, TurnStart
+from wirecode.core.items import AnyItem, Subagent, TurnStart
 from wirecode.core.logic import Features
 from wirecode.core.state import Branch, State
 from wirecode.core.text import to_json
@@ -20,10 +23,18 @@ from wirecode.core.views import SessionInfo
 from wirecode.features import table
 from wirecode.journal import catalog, reader
 from wirecode.journal.files import load_blob
+from wirecode.llm.messages import text_of
 
 # Gets each record, the items that it changed, and its agent's state with the record applied.
 Observer = Callable[[r.Record, list[AnyItem], State], None]
+# Nearly all of a log. They come without their items, which would double the time to read it.
+UNPROJECTED = frozenset({r.StepBegin, r.UsageRecord, r.AppendMessage, r.LoopEvent, r.FileSeen})
+SHORTEST_STRIDE = 100  # records between snapshots
 _SHARED = frozenset({str, int, bool, tuple, type(None), Branch})  # most values; none can change
+
+
+def gist_of(result: r.CallResult) -> str:
+    return (result.display and result.display.summary) or text_of(result.content)
 
 
 class Recordings:
@@ -58,18 +69,23 @@ class Track:
         self._features = features
         self._records: list[r.Record] = []
         self._snapshots = [(0, State())]  # each after so many records
+        self._next_snapshot = SHORTEST_STRIDE
 
     def add(self, record: r.Record, state: State) -> None:
         """`state` has `record` applied."""
         self._records.append(record)
         count = len(self._records)
-        # A ledger grows with its log, so a fixed stride would take quadratic memory.
-        if count - self._snapshots[-1][0] >= max(200, count // 20):
-            self._snapshots.append((count, _copy(state, {})))
+        if count >= self._next_snapshot:
+            # The fold never reads the ids of calls, and they are most of a long session's state.
+            ledger = replace(state.ledger, call_ids=set())
+            self._snapshots.append((count, _copy(replace(state, ledger=ledger), {})))
+            # The rest grows too, so a fixed stride would take quadratic memory.
+            size = len(ledger.inputs) + len(ledger.work) + len(state.past.spans)
+            self._next_snapshot = count + SHORTEST_STRIDE + size
 
     def state_at(self, seq: int) -> State:
         end = bisect_right(self._records, seq, key=lambda record: record.seq)
-        start, snapshot = next(entry for entry in reversed(self._snapshots) if entry[0] <= end)
+        start, snapshot = self._snapshots[bisect_right(self._snapshots, end, key=itemgetter(0)) - 1]
         state: State = _copy(snapshot, {})
         for record in self._records[start:end]:
             apply(state, record, self._features)
@@ -81,23 +97,28 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
 
     What the state holds in two places stays one thing, by way of `copies`.
     """
-    if type(value) in _SHARED:
-        return value
-    if isinstance(value, dict):
-        return {key: _copy(item, copies) for key, item in value.items()}
-    if isinstance(value, list):
+    kind = type(value)
+    if kind is dict:
+        return {k: v if type(v) in _SHARED else _copy(v, copies) for k, v in value.items()}
+    if kind is list:
         return [_copy(item, copies) for item in value]
-    if isinstance(value, set):
+    if kind is set:
         return value.copy()
-    if not isinstance(value, Struct) or isinstance(value, r.Record):
-        return value
-    if value.__struct_config__.frozen:
+    if not _is_mutable(kind):
         return value
     if id(value) not in copies:
         copies[id(value)] = twin = copy(value)
-        for name in value.__struct_fields__:
-            setattr(twin, name, _copy(getattr(value, name), copies))
+        for name, part in zip(value.__struct_fields__, astuple(value), strict=True):
+            if type(part) not in _SHARED:
+                setattr(twin, name, _copy(part, copies))
     return copies[id(value)]
+
+
+@cache
+def _is_mutable(kind: type) -> bool:
+    if not issubclass(kind, Struct) or issubclass(kind, r.Record):
+        return False
+    return not kind.__struct_config__.frozen
 
 
 class Recording:
@@ -106,7 +127,7 @@ class Recording:
     def __init__(self, folder: str, features: Features, observer: Observer) -> None:
         self.features = features
         self.records: list[r.Record] = []
-        self.undone: set[int] = set()  # the `seq` of each turn that a rewind took back
+        self.undone: set[int] = set()  # the `seq` of each turn and assignment that was rewound
         self._folder = folder
         self._observer = observer
         self._tracks: dict[str, Track] = {}
@@ -128,8 +149,8 @@ class Recording:
             for track, record in sorted(new, key=lambda entry: entry[1].seq):
                 self._add(track, record)
             if any(isinstance(record, r.Rewind) for _, record in new):
-                starts = (item for item in self._transcript.items() if isinstance(item, TurnStart))
-                self.undone = {start.seq for start in starts if start.undone}
+                undone = (item for item in self._transcript.items() if item.undone)
+                self.undone = {i.seq for i in undone if isinstance(i, TurnStart | Subagent)}
 
     def _read_into(self, new: list[tuple[Track, r.Record]]) -> bool:
         known = len(new)
@@ -137,18 +158,22 @@ class Recording:
             if agent not in self._tracks:
                 self._tracks[agent] = Track(reader.Log(self._folder, agent), self.features)
             track = self._tracks[agent]
-            new.extend((track, record) for record in track.log)
+            new += [(track, record) for record in track.log]
         return len(new) > known
 
     def _add(self, track: Track, record: r.Record) -> None:
-        changed = self._transcript.add(record)
         state = self._transcript.states[record.agent]
+        changed: list[AnyItem] = []
+        if type(record) in UNPROJECTED:
+            apply(state, record, self.features)
+        else:
+            changed = self._transcript.add(record)
         track.add(record, state)
         self.records.append(record)
         self._observer(record, changed, state)
 
     def state_at(self, agent: str, seq: int) -> State:
-        """A copy, which the caller may change."""
+        """A copy, which the caller may change. It lacks the ids of earlier calls."""
         return self._tracks[agent].state_at(seq)
 
     def damage(self) -> list[str]:
@@ -156,9 +181,6 @@ class Recording:
         logs = [track.log for track in self._tracks.values()]
         skipped = ((log.path, line) for log in logs for line in log.damage.skipped[:3])
         return [f"{path}: skipped line {line}" for path, line in skipped]
-
-    def blob(self, name: str) -> bytes:
-        return load_blob(self._folder, name)
 
     def search(self, text: str, start: int) -> list[int]:
         """The records from `start` on whose JSON holds `text`, as typed or as JSON escapes it."""

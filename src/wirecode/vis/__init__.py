@@ -1,1 +1,1 @@
-"""The visual debugger: a local web page that replays session logs."""
+"""What the debugger shows of session logs, and a server for it alone. Its page is in `web`."""

@@ -1,33 +1,38 @@
 """What the page keeps of a whole session: a row for each record, and the timeline's spans."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
 from typing import Any
 
-from msgspec import Struct, structs, to_builtins
+from msgspec import Struct, to_builtins
 
 from wirecode.core import items as i
 from wirecode.core import records as r
+from wirecode.core.actions import ToolTraits, headline
 from wirecode.core.projection import as_prompt
 from wirecode.core.state import Retrying, State, Thinking
 from wirecode.core.text import one_line, to_json
+from wirecode.sdk.recording import UNPROJECTED, gist_of
 
 COMMANDS = ""  # the lane of commands that run outside any turn
+LONGEST_TEXT = 140
 _STAMP = ("type", "seq", "time", "agent")
 
+Activity = tuple[str, int | str]  # a kind of span, and what tells it from others of that kind
 
-class Row(Struct, omit_defaults=True, kw_only=True):
+
+class Row(Struct, omit_defaults=True):
     seq: int
     time: int
     agent: str
     type: str
     text: str
     failed: bool = False
-    usage: dict[str, int] | None = None
+    part_of: int = 0  # the `seq` of the turn or assignment with which it would be rewound
+    usage: Struct | None = None
     cost: float | None = None
 
 
-class Span(Struct, omit_defaults=True, kw_only=True):
+class Span(Struct, omit_defaults=True):
     """Something that went on from one row to another."""
 
     id: int
@@ -38,10 +43,16 @@ class Span(Struct, omit_defaults=True, kw_only=True):
     end: int | None = None
 
 
-class Activity(Struct, frozen=True):
-    kind: str
-    key: int | str  # tells it from others of its kind
-    label: str
+class _Agent(Struct):
+    """What the outline remembers of one lane."""
+
+    steps: int = 0  # counted as `wirecode session request` does
+    turn: int = 0  # the `seq` of the running one
+    assignment: int = 0  # the `seq` of a subagent's latest
+    opening: str = ""  # the running turn's prompt
+    calls: dict[str, str] = {}  # the labels of the last reply's, by id
+    activities: list[Activity] = []
+    open: dict[Activity, Span] = {}
 
 
 class Outline:
@@ -51,117 +62,135 @@ class Outline:
         self.rows: list[Row] = []
         self.spans: list[Span] = []
         self.diffs: list[int] = []  # rows
-        self._open: defaultdict[str, dict[Activity, Span]] = defaultdict(dict)  # by lane
-        self._labels: dict[tuple[str, int | str], str] = {}  # by agent, and turn or running call
-        self._steps = Counter[str]()  # by agent, counted as `wirecode session request` does
+        self._agents = defaultdict[str, _Agent](_Agent)
 
     def add(self, record: r.Record, changed: list[i.AnyItem], state: State) -> None:
         """`changed` are the record's items, and `state` is its agent's with the record applied."""
-        row = _row(record, changed)
-        if isinstance(record, r.StepBegin):
-            self._steps[record.agent] += 1
-            row.text = f"step {self._steps[record.agent]}"
-        for item in changed:
-            self._note(item, record)
-        self._trace(record.agent, self._underway(record.agent, state))
-        if record.agent == r.MAIN and (state.ledger.open_work or self._open[COMMANDS]):
-            self._trace(COMMANDS, _commands(state))
+        agent = self._agents[record.agent]
+        row = Row(record.seq, record.time, record.agent, record.type, "")
+        row.part_of = state.turn.seq if state.turn else agent.turn or agent.assignment
+        agent.turn = state.turn.seq if state.turn else 0
+        if type(record) in UNPROJECTED:
+            self._describe_step(row, record, agent, state)
+        else:
+            self._describe(row, record, changed, agent)
+        self._trace(record.agent, _underway(state), state)
+        if record.agent == r.MAIN and (state.ledger.open_work or self._agents[COMMANDS].open):
+            works = state.ledger.open_work.values()
+            self._trace(COMMANDS, [("task", w.id) for w in works if w.kind != "agent"], state)
         self.rows.append(row)
 
-    def _note(self, item: i.AnyItem, record: r.Record) -> None:
-        match item:
-            case i.Prompt(text) if isinstance(record, r.TurnStarted):
-                self._labels[item.agent, item.turn] = one_line(text, 140)
-            case i.Call(state="running"):
-                self._labels[item.agent, item.call_id] = _label(item)
-            case i.Call(state="done" | "failed", display=display):
-                self._labels.pop((item.agent, item.call_id), None)
-                if display and display.kind == "diff":
-                    self.diffs.append(len(self.rows))
+    def _describe_step(self, row: Row, record: r.Record, agent: _Agent, state: State) -> None:
+        match record:
+            case r.LoopEvent(event=event):
+                row.type = str(event.__struct_config__.tag)
+                row.text = agent.calls.get(event.id, event.id)
+                if isinstance(event, r.CallResult):
+                    display = event.display
+                    row.text += f" → {one_line(gist_of(event), 80)}"
+                    row.failed = event.is_error
+                    if display and display.kind == "diff":
+                        self.diffs.append(len(self.rows))
+            case r.StepBegin():
+                agent.steps += 1
+                row.text = f"step {agent.steps}"
+            case r.UsageRecord(usage=usage):
+                row.text = f"{usage.input:,} in, {usage.cache_read:,} cached, {usage.output:,} out"
+                row.usage = usage
+                row.cost = record.cost
+            case r.AppendMessage(message=message):
+                if message.role == "assistant":
+                    agent.calls = _labels(record, state)
+                row.text = one_line(message.text or ", ".join(agent.calls.values()), LONGEST_TEXT)
+            case r.FileSeen(path=path):
+                row.text = path
 
-    def _underway(self, agent: str, state: State) -> Iterator[Activity]:
-        """Spans are read off the fold's state, so they end however the fold ends them."""
-        if turn := state.turn:
-            opening = self._labels.get((agent, turn.id)) or turn.origin
-            yield Activity("turn", turn.seq, f"{turn.id} · {opening}")
-            if turn.compaction:
-                yield Activity("compaction", turn.compaction.begin.seq, "compaction")
-            if isinstance(turn.step, Thinking):
-                step = f"step {self._steps[agent]}"
-                label = f"{step} · summary" if turn.compaction else step
-                yield Activity("step", turn.step.seq, label)
-            if isinstance(turn.step, Retrying):
-                yield Activity("wait", turn.step.until, "waiting to retry")
-        for id, call in state.calls.items():
-            if call.phase == "running":
-                yield Activity("tool", id, self._labels.get((agent, id), id))
-        for id in state.asks:
-            yield Activity("wait", id, "waiting for the user")
+    def _describe(
+        self, row: Row, record: r.Record, changed: list[i.AnyItem], agent: _Agent
+    ) -> None:
+        for item in changed:
+            row.text = row.text or _gist(item)
+            row.failed = row.failed or _failed(item)
+            if isinstance(item, i.Subagent):  # it can outlast the turn that began it
+                self._agents[item.agent_id].assignment = item.seq
+                row.part_of = item.seq if item.agent == r.MAIN else row.part_of
+        match record:
+            case r.Extension(name, data):
+                row.text = f"{name} {to_json(data).decode()}"
+            case r.TurnPrompt() | r.TurnSteer() if not row.text:  # it has no item while it waits
+                row.text = as_prompt(record).text
+            case r.TurnStarted():
+                agent.opening = one_line(row.text, LONGEST_TEXT)
+            case r.StepFailed(error):  # it has none that says why, unless it is tried again
+                row.text = error.message
+                row.failed = True
+        row.text = one_line(row.text or _fields(record), LONGEST_TEXT)
 
-    def _trace(self, lane: str, activities: Iterable[Activity]) -> None:
-        before = self._open[lane]
-        self._open[lane] = {
-            activity: before.pop(activity) if activity in before else self._begin(lane, activity)
-            for activity in activities
-        }
-        for span in before.values():
-            span.end = len(self.rows)
-
-    def _begin(self, lane: str, activity: Activity) -> Span:
-        span = Span(
-            id=len(self.spans),
-            agent=lane,
-            kind=activity.kind,
-            label=activity.label,
-            start=len(self.rows),
-        )
-        self.spans.append(span)
-        return span
+    def _trace(self, lane: str, activities: list[Activity], state: State) -> None:
+        agent = self._agents[lane]
+        if activities == agent.activities:
+            return
+        for activity in agent.activities:
+            if activity not in activities:
+                agent.open.pop(activity).end = len(self.rows)
+        for activity in activities:
+            if activity not in agent.open:
+                label = _name(activity, agent, state)
+                span = Span(len(self.spans), lane, activity[0], label, len(self.rows))
+                agent.open[activity] = span
+                self.spans.append(span)
+        agent.activities = activities
 
 
-def _commands(state: State) -> Iterator[Activity]:
-    for work in state.ledger.open_work.values():
-        if work.kind != "agent":
+def _underway(state: State) -> list[Activity]:
+    """Spans are read off the fold's state, so they end however the fold ends them."""
+    found: list[Activity] = []
+    if turn := state.turn:
+        found.append(("turn", turn.seq))
+        if turn.compaction:
+            found.append(("compaction", turn.compaction.begin.seq))
+        if isinstance(turn.step, Thinking):
+            found.append(("step", turn.step.seq))
+        elif isinstance(turn.step, Retrying):
+            found.append(("wait", turn.step.until))
+    for id, call in state.calls.items():
+        if call.phase == "running":
+            found.append(("tool", id))
+    for id in state.asks:
+        found.append(("wait", id))
+    return found
+
+
+def _name(activity: Activity, agent: _Agent, state: State) -> str:
+    kind, key = activity
+    turn = state.turn
+    match kind:
+        case "tool":
+            return agent.calls.get(str(key), str(key))
+        case "step":
+            step = f"step {agent.steps}"
+            return f"{step} · summary" if turn and turn.compaction else step
+        case "turn" if turn:
+            return f"{turn.id} · {agent.opening or turn.origin}"
+        case "wait":
+            return "waiting for the user" if key in state.asks else "waiting to retry"
+        case "task":
+            work = state.ledger.open_work[str(key)]
             prefix = "! " if work.kind == "shell" else ""
-            yield Activity("task", work.id, one_line(prefix + work.description, 140))
-
-
-def _row(record: r.Record, changed: list[i.AnyItem]) -> Row:
-    row = Row(seq=record.seq, time=record.time, agent=record.agent, type=record.type, text="")
-    if isinstance(record, r.LoopEvent):
-        row.type = str(record.event.__struct_config__.tag)
-    for item in changed:
-        row.text = row.text or _gist(item)
-        row.failed = row.failed or _failed(item)
-        if isinstance(item, i.Spent):
-            row.usage = structs.asdict(item.usage)
-            row.cost = item.cost
-    match record:
-        case r.Extension(name, data):
-            row.text = f"{name} {to_json(data).decode()}"
-        case r.TurnPrompt() | r.TurnSteer() if not row.text:  # it has no item while it waits
-            row.text = as_prompt(record).text
-        case r.StepFailed(error):  # it has none that says why, unless it is tried again
-            row.text = error.message
-            row.failed = True
-    row.text = one_line(row.text or _fields(record), 140)
-    return row
+            return one_line(prefix + work.description, LONGEST_TEXT)
+    return kind
 
 
 def _gist(item: i.AnyItem) -> str:
     match item:
         case i.Prompt(text=text) | i.Aside(text=text) | i.Reply(text=text) | i.Notice(text=text):
             return text
-        case i.Call(state="done" | "failed", display=display):
-            return f"{_label(item)} → {(display and display.summary) or item.output}"
         case i.Call():
-            return _label(item)
+            return f"{item.name} {item.headline}"
         case i.Shell(command=command, output=output):
             return f"! {command} → {output}" if output else f"! {command}"
         case i.Subagent():
             return f"{item.agent_id} · {item.description} · {item.state}"
-        case i.Spent(usage=usage):
-            return f"{usage.input:,} in, {usage.cache_read:,} cached, {usage.output:,} out"
         case i.Checklist(entries):
             return ", ".join(f"{entry.title} ({entry.status})" for entry in entries)
         case i.TurnEnd(error=r.Failure(message=message)):
@@ -170,13 +199,17 @@ def _gist(item: i.AnyItem) -> str:
 
 
 def _failed(item: i.AnyItem) -> bool:
-    if isinstance(item, i.Call | i.Shell | i.Subagent):
+    if isinstance(item, i.Shell | i.Subagent):
         return item.state == "failed"
     return isinstance(item, i.TurnEnd) and item.error is not None
 
 
-def _label(call: i.Call) -> str:
-    return one_line(f"{call.name} {call.headline}", 80)
+def _labels(reply: r.AppendMessage, state: State) -> dict[str, str]:
+    labels = {}
+    for call in reply.message.calls:
+        traits = state.setup.traits.get(call.name) or ToolTraits()
+        labels[call.id] = one_line(f"{call.name} {headline(call, traits)}", 80)
+    return labels
 
 
 def _fields(record: r.Record) -> str:

@@ -1,7 +1,6 @@
-"""The page and its routes. The routes are internal, and may change in any release."""
+"""The debugger by itself, read-only. The routes are internal, and may change in any release."""
 
 import secrets
-from functools import lru_cache
 
 from msgspec import convert
 from starlette.applications import Starlette
@@ -15,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import to_json
 from wirecode.sdk.recording import Recordings
-from wirecode.vis.views import VIEWS, Query, Views
+from wirecode.vis.views import Debugger, Query
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; "
@@ -33,28 +32,27 @@ HEADERS = [
 def create_app(recordings: Recordings, token: str) -> ASGIApp:
     """Everything is served under `/token/`, so the page's relative links carry the token."""
 
-    @lru_cache(maxsize=4)
-    def views(id: str) -> Views:
-        return Views(recordings, id)
+    debugger = Debugger(recordings)
 
     def sessions(request: Request) -> Response:
         return Response(to_json(recordings.sessions()), media_type="application/json")
 
-    # These run on the event loop, so that no two requests share a recording at one moment.
     async def view(request: Request) -> Response:
         query = convert(dict(request.query_params), Query, strict=False)
-        found = VIEWS[request.path_params["view"]](views(request.path_params["id"]), query)
-        return Response(to_json(found), media_type="application/json")
+        found = debugger.answer(request.path_params["id"], request.path_params["view"], query)
+        return Response(found, media_type="application/json")
 
-    async def blob(request: Request) -> Response:
-        data = views(request.path_params["id"]).recording.blob(request.path_params["name"])
+    def blob(request: Request) -> Response:
+        data = recordings.blob(request.path_params["id"], request.path_params["name"])
         return Response(data, media_type="application/octet-stream")  # never a page, whatever it is
 
+    # The web client's files, behind another first page.
+    files = StaticFiles(packages=[("wirecode.vis", "page"), ("wirecode.web", "page")], html=True)
     routes = [
         Route("/{token}/sessions", sessions),
         Route("/{token}/sessions/{id}/blobs/{name}", blob),
         Route("/{token}/sessions/{id}/{view}", view),
-        Mount("/{token}", StaticFiles(packages=[("wirecode.vis", "page")], html=True)),
+        Mount("/{token}", files),
     ]
     app = Starlette(routes=routes)
     for kind in (WirecodeError, OSError, LookupError, ValueError):

@@ -1,15 +1,21 @@
 """What the page can ask about one session."""
 
+import threading
 from bisect import bisect_right
 from collections.abc import Callable
+from functools import lru_cache, partial
 
 from msgspec import Raw, Struct, structs, to_builtins
 
 from wirecode.core import codec, compaction, turn
+from wirecode.core.errors import WirecodeError
 from wirecode.core.records import MAIN
 from wirecode.core.state import State
+from wirecode.core.text import one_line, to_json
 from wirecode.sdk.recording import Recordings
 from wirecode.vis.outline import Outline
+
+KEPT_SESSIONS = 4
 
 
 class Query(Struct):
@@ -68,6 +74,7 @@ class Views:
         shown = [logic.shown(state) for logic in features.all]
         derived = {
             "phase": type(phase).__name__.lower() if phase else "idle",
+            "ended": state.last_ended and state.last_ended.end,
             "badges": [each.badge for each in shown if each.badge],
             "checklist": [entry for each in shown for entry in each.checklist],
             "features": state.ledger.features | state.branch.features,
@@ -92,7 +99,11 @@ class Views:
         return Raw(codec.encode(self.recording.records[query.at]))
 
     def search(self, query: Query) -> object:
-        return self.recording.search(query.text, query.at)
+        """In what the records hold, and in what their rows show."""
+        text = query.text.lower()
+        rows = enumerate(self.outline.rows[query.at :], query.at)
+        shown = [index for index, row in rows if text in row.text.lower()]
+        return sorted({*shown, *self.recording.search(query.text, query.at)})
 
     def _state(self, query: Query) -> State:
         return self.recording.state_at(query.agent, self.recording.records[query.at].seq)
@@ -106,3 +117,21 @@ VIEWS: dict[str, Callable[[Views, Query], object]] = {
     "record": Views.record,
     "search": Views.search,
 }
+
+
+class Debugger:
+    """Keeps the sessions that were last asked about. It answers one thread at a time."""
+
+    def __init__(self, recordings: Recordings) -> None:
+        self._views = lru_cache(KEPT_SESSIONS)(partial(Views, recordings))
+        self._lock = threading.Lock()
+
+    def answer(self, id: str, view: str, query: Query) -> bytes:
+        try:
+            with self._lock:
+                return to_json(VIEWS[view](self._views(id), query))
+        except FileNotFoundError:
+            raise WirecodeError("NO_SESSION", f"Session {id} has been deleted.") from None
+        except LookupError as error:
+            problem = f"There is no such view, agent or record: {one_line(str(error), 60)}."
+            raise WirecodeError("INVALID", problem) from None

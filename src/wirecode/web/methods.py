@@ -4,6 +4,7 @@ import inspect
 
 from wirecode.rpc.methods import Method
 from wirecode.web.backend import Backend
+from wirecode.web.debugging import Debugging
 from wirecode.web.files import Files
 from wirecode.web.overview import Overview
 from wirecode.web.push import Push
@@ -64,7 +65,7 @@ OF_SESSION = frozenset(
 OPTIONS = frozenset({"approvals", "questions", "cwd", "worktree"})
 
 # The gateway answers these classes' public coroutines itself, each as `web.NAME`.
-OWN = (Files, Overview, Push, Rendering, Setup)
+OWN = (Debugging, Files, Overview, Push, Rendering, Setup)
 
 
 def own_methods(backend: Backend) -> dict[str, Method]:

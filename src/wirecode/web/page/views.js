@@ -43,4 +43,11 @@ export const SESSION_VIEWS = {
     load: () => import("./review/review.js"),
     fromItem: (item) => (item.kind === "turn.end" && !item.agent && item.turn ? { turn: item.turn } : null),
   },
+  debugger: {
+    label: "Debugger",
+    icon: "pulse",
+    styles: ["debugger", "inspector"],
+    load: () => import("./debugger/view.js"),
+    fromItem: (item) => ({ at: item.updated }),
+  },
 };

@@ -20,17 +20,23 @@ from wirecode.tools.builtin import BUILTIN
 from wirecode.tui import commands
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+REFERENCE = ROOT / "docs/reference"
+PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]}
 FLAG = r"(?<![\w-])--?[A-Za-z][\w-]*"
 
 
 def rows(page, heading):
     """The cells of each row, in a page's tables whose first column has this heading."""
-    text = PAGES[ROOT / "docs" / page]
+    text = PAGES[REFERENCE / page]
     tables = re.findall(rf"^\| {heading} \|.*\n\|[-:|]+\n((?:\|.*\n)+)", text, re.MULTILINE)
     assert tables, f"{page} has no table of {heading}"
     lines = "".join(tables).splitlines()
     return [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
+
+
+def linked(cell):
+    """The text of each page that a cell of a reference page links to."""
+    return [PAGES[(REFERENCE / path).resolve()] for path in re.findall(r"[\w./-]+\.md", cell)]
 
 
 def prose(text):
@@ -62,7 +68,7 @@ def test_the_table_of_flags_is_the_parsers(root):
 
 def test_each_commands_page_names_its_actions_and_flags(root):
     pages = {
-        name: cell + "".join(PAGES[ROOT / "docs" / p] for p in re.findall(r"[\w-]+\.md", cell))
+        name: cell + "".join(linked(cell))
         for names, cell in rows("command-line.md", "Command")
         for name in re.findall(r"`wirecode (\w+)`", names)
     }

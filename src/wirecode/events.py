@@ -1,4 +1,4 @@
-"""The events that listeners get. `docs/log-format.md` describes the fields of the logged ones.
+"""The events that listeners get. `docs/reference/log-format.md` has the logged ones' fields.
 
 A listener also gets records that are not named here. It should pass over them.
 """

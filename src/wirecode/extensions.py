@@ -1,4 +1,4 @@
-"""The public interface for extensions. docs/extensions.md is its manual.
+"""The public interface for extensions. docs/reference/extensions.md is its manual.
 
 An extension is a module with a function `setup(wirecode)`, which runs once for each session.
 Any function here may be `async`; a plain one runs in a thread of its own.

@@ -10,7 +10,7 @@ from wirecode.config.load import OVERRIDES, home_of, load, parse
 from wirecode.config.schema import Config, Rule
 from wirecode.core.errors import WirecodeError
 
-MANUAL = Path(__file__).parents[2] / "docs/configuration.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/configuration.md"
 
 FROM_KIMI_CODE = """\
 # Réglages

@@ -68,7 +68,7 @@ def test_old_records_migrate_a_version_at_a_time(folder, monkeypatch):
 
 
 def test_the_manual_describes_every_event_and_field():
-    page = (Path(__file__).parents[2] / "docs/log-format.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/log-format.md").read_text()
     rows = re.findall(r"^\| `([\w.]+)` \| `(\w+)` \|([^|]*)\|", page, re.MULTILINE)
     described = {tag: (name, tuple(re.findall(r"`(\w+)`", fields))) for tag, name, fields in rows}
     of_features = table.logic().record_types

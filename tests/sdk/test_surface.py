@@ -11,7 +11,7 @@ from wirecode import Harness, Session, events
 from wirecode.testing import Call
 
 ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/sdk.md").read_text()
+MANUAL = (ROOT / "docs/reference/sdk.md").read_text()
 # What the model says to each example, and what that example must then print.
 EXAMPLES = {
     "ask.py": (["It is empty."], "It is empty."),

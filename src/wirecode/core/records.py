@@ -1,4 +1,4 @@
-"""The kernel's lines of a log. `docs/log-format.md` describes each.
+"""The kernel's lines of a log. `docs/reference/log-format.md` describes each.
 
 Records are also the durable events that clients receive.
 """

@@ -101,7 +101,7 @@ class Harness(AppMethods):
         on_question: QuestionHandler | None = None,
         **options: Any,
     ) -> Session:
-        """Start a session. docs/sdk.md lists the `options`."""
+        """Start a session. docs/reference/sdk.md lists the `options`."""
         return await self._open(None, None, on_event, on_approval, on_question, options)
 
     async def resume_session(

@@ -18,7 +18,7 @@ from wirecode.features.extensions.interface import Interface
 from wirecode.testing import Call
 
 ROOT = Path(__file__).parents[3]
-MANUAL = (ROOT / "docs/extensions.md").read_text()
+MANUAL = (ROOT / "docs/reference/extensions.md").read_text()
 PRICES = ROOT / "examples/extensions/prices.py"
 CHANGELOG = ROOT / "examples/extensions/changelog.py"
 

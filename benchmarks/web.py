@@ -1,14 +1,13 @@
 """How fast is `wirecode web` on a long session? Needs `chromium` on PATH.
 
-    .venv/bin/python benchmarks/web.py [STEPS [FOLDER]]
+    scripts/bench web [STEPS [FOLDER]]
 
-The real engine records the session: turns of 100 steps that each say something in Markdown and read
-a file, with compactions. A FOLDER keeps it for the next run. Times in the page run from the input
+The real engine records the session: turns of nine reads and an answer in Markdown, with
+compactions. A FOLDER keeps it for the next run. Times in the page run from the input
 until the frame after its result was painted.
 """
 
 import asyncio
-import itertools
 import shutil
 import statistics
 import subprocess
@@ -16,14 +15,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+from model import Model
 from playwright.sync_api import Page, sync_playwright
 
 from wirecode import Harness
-from wirecode.testing import Call, Reply, ScriptedModel
+from wirecode.testing import Call
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 CONFIG = """providers.p = {{ type = "openai", base_url = "{url}" }}
-models.m = {{ provider = "p", model = "scripted", max_context_size = 24000 }}
+models.m = {{ provider = "p", model = "scripted", max_context_size = 200000 }}
 """
 ANSWER = "## Read\n\n- All of **it**\n- is ordinary\n\n```python\nprint(len(lines))\n```"
 LOADED = """() => ["transferSize", "decodedBodySize"].map((size) =>
@@ -46,27 +46,19 @@ SCROLL = """async (pixels) => {
 
 
 async def record(work: Path, env: dict[str, str], steps: int) -> None:
-    numbers = itertools.count(1)
-
-    def script(request):
-        request.body = b""  # or the model would hold on to gigabytes
-        request.json = {}
-        if "about to be shortened" in request.user_texts[-1]:
-            return "The file was read many times."
-        if not (line := next(numbers) % 100):
-            return ANSWER
-        read = Call("Read", {"path": "a", "line_offset": line, "n_lines": 3})
-        return Reply(f"Next is `a:{line}`.", calls=[read])
-
-    work.mkdir()
+    work.mkdir(exist_ok=True)
     (work / "a").write_text("an ordinary line of a source file\n" * 200)
-    with ScriptedModel() as model:
-        model.script = script
-        Path(env["WIRECODE_HOME"], "config.toml").write_text(CONFIG.format(url=model.url))
-        async with Harness(cwd=work, env=env) as harness:
-            session = await harness.create_session()
-            for turn in range(max(steps // 100, 1)):
-                await session.run(f"Read on, part {turn}.")
+    reads = [[Call("Read", {"path": "a", "line_offset": n, "n_lines": 3})] for n in range(1, 10)]
+    model = Model()
+    Path(env["WIRECODE_HOME"], "config.toml").write_text(CONFIG.format(url=model.url))
+    async with Harness(cwd=work, env=env) as harness:
+        session = await harness.create_session()
+        for turn in range(1, steps // 10 + 1):
+            model.play([*reads, ANSWER, "The file was read many times."])
+            await session.run(f"Read on, part {turn}.")
+            if turn % 10 == 5:
+                await session.compact()
+                await session.idle()
 
 
 def scroll(page: Page, what: str, pixels: int) -> None:

@@ -6,6 +6,7 @@ from tests.support import REPORT, bash, session_folder
 from wirecode.core import records as r
 from wirecode.core.fold import replay
 from wirecode.core.logic import Features
+from wirecode.core.transcript import Transcript
 from wirecode.features import table
 from wirecode.journal import reader, snapshot, writer
 from wirecode.testing import Call
@@ -61,6 +62,25 @@ async def test_a_session_goes_on_from_its_snapshot_as_from_its_log(
     await session.close()
     assert loaded(folder) == state
     assert restored(folder) == (replayed(folder), [])
+
+
+async def test_the_latest_items_come_from_the_snapshot_as_from_the_log(
+    folder, harness, model, monkeypatch
+):
+    monkeypatch.setattr(writer, "SNAPSHOT_EVERY", 1000)
+    for kept in range(5, 70, 4):
+        monkeypatch.setattr(snapshot, "RECENT_RECORDS", kept)
+        (folder / "agents/main/snapshot").unlink()
+        snapshot.save(str(folder), table.logic())
+        whole = Transcript(table.logic(), reader.Log(str(folder))).items()
+        end = snapshot.latest_items(str(folder), table.logic(), 10**6)
+        assert end.items() == [item for item in whole if item.seq > end.since]
+    session = await harness.resume_session(folder.name)
+    await session.redo()
+    everything = await session.items(limit=1000)
+    assert not everything.more and len(everything.items) > 20
+    monkeypatch.setattr(reader, "merged", None)
+    assert (await session.items(limit=12)).items == everything.items[-12:]
 
 
 def test_a_snapshot_is_not_used_for_other_bytes_features_or_code(folder, monkeypatch):

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply
@@ -10,6 +12,14 @@ from wirecode.core.items import AnyItem, Page, Shell
 from wirecode.core.logic import Features
 from wirecode.core.projection import project
 from wirecode.core.state import State, walk
+
+
+class Recent(Struct):
+    """The end of the main agent's transcript: the items that began after the record `since`."""
+
+    since: int
+    items: list[AnyItem] = []
+    ran_after: dict[int, int] = {}
 
 
 class Transcript:
@@ -21,11 +31,25 @@ class Transcript:
     def __init__(self, features: Features, records: Iterable[r.Record] = ()) -> None:
         self.states = defaultdict[str, State](State)
         self.seq = 0
+        self.since = 0  # the items that began up to this record are not held
         self._features = features
         self._items: dict[str, AnyItem] = {}
         self._ran_after: dict[int, int] = {}  # the turn before each user's command, by its seq
         for record in records:
             self.add(record)
+
+    @classmethod
+    def resumed(cls, features: Features, main: State, recent: Recent) -> "Transcript":
+        """One that takes the main agent's records which follow that state."""
+        transcript = cls(features)
+        transcript.states[r.MAIN] = main
+        transcript.since = recent.since
+        transcript._items = {item.id: item for item in recent.items}
+        transcript._ran_after = recent.ran_after
+        return transcript
+
+    def recent(self) -> Recent:
+        return Recent(self.since, list(self._items.values()), self._ran_after)
 
     def add(self, record: r.Record) -> list[AnyItem]:
         """Returns the items that `record` added or changed."""
@@ -36,7 +60,8 @@ class Transcript:
         apply(state, record, self._features)
         self.seq = max(self.seq, record.seq)
         for item in changed:
-            self._items[item.id] = item
+            if item.seq > self.since:
+                self._items[item.id] = item
         return changed
 
     def items(self, agent: str | None = None) -> list[AnyItem]:

@@ -65,6 +65,10 @@ class Streams:
             raise WirecodeError("INVALID", f'There is no agent "{agent}".')
         latest = self._log.seq
         unfinished = [item for item in self._unfinished() if item.agent == agent]
+        if agent == r.MAIN and before is None:
+            cached = await asyncio.to_thread(self._cached_page, unfinished, limit, latest)
+            if cached and cached.more:
+                return cached
         found = self._paged.get((agent, latest)) or await self._items(agent, latest)
         result = page(_updated(found, unfinished, len(found)), before, limit, latest)
         self._paged = {(agent, latest): found} if before is not None and result.more else {}
@@ -74,6 +78,16 @@ class Streams:
         self._closed = True
         for client in self._clients:
             client.woken.set()
+
+    def _cached_page(self, unfinished: list[AnyItem], limit: int, latest: int) -> Page | None:
+        """Without reading the whole log. Unless it has `more`, the cache held too few items."""
+        from wirecode.journal import snapshot
+
+        if not (end := snapshot.latest_items(self._log.folder, self._log.features, latest)):
+            return None
+        found = end.items(r.MAIN)
+        newer = [item for item in unfinished if item.seq > end.since]
+        return page(_updated(found, newer, len(found)), None, limit, latest)
 
     async def _first_items(self, after: int, latest: int, count: int) -> list[AnyItem]:
         """The latest `count`, the unfinished ones, and those that have changed since `after`."""

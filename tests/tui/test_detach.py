@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import bash, logged, wait_for
+from tests.support import bash, logged, session_folder, wait_for
 from wirecode.core import records as r
 
 
@@ -62,3 +62,19 @@ def test_a_reply_that_is_arriving_is_asked_for_again(terminal, server, model, ho
     held.release()
     (ended,) = wait_for(lambda: logged(home, r.TurnEnded))
     assert ended.status == "completed"
+
+
+def test_web_opens_this_session_and_the_terminal_stays_on_it(terminal, server, model, home, work):
+    browser = work / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" >{work}/link\n')
+    browser.chmod(0o755)
+    model.add("first answer", "second answer")
+    ui = terminal(BROWSER=str(browser))
+    ui.idle()
+    ui.send("one", "first answer")
+    ui.send("/web", "In a browser:")
+    ui.until((work / "link").exists)
+    link = wait_for((work / "link").read_text)
+    assert f"#/session/{session_folder(home).name}/chat?token=" in link
+    ui.until(lambda: ui.output.count(b"first answer") > 1)
+    ui.send("two", "second answer")

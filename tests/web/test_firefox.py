@@ -124,7 +124,6 @@ async def test_a_prompt_is_approved_and_its_change_commented_on(web, firefox, mo
     await firefox.click(".file .added .number")
     await firefox.type("why")
     await firefox.click(".review-footer .primary")
-    await firefox.find("dialog .primary")
-    await firefox.type(ENTER)
+    await firefox.click("dialog .primary")
     await firefox.find(".prose", "Noted.")
     assert any(text.endswith("calc.py:1\n> +x = 2\nwhy") for text in model.requests[-1].user_texts)

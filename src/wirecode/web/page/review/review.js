@@ -6,6 +6,7 @@ import { coalesced, fill, h, refill } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { go, sessionLink } from "../lib/router.js";
+import { isUnfinished } from "../lib/session.js";
 import { recall, remember } from "../lib/storage.js";
 import { redo, undo } from "../lib/undo.js";
 import { commit, merge, revert } from "./actions.js";
@@ -38,6 +39,7 @@ class Review {
   #cards = new Map();
   /** @type {Which} */
   #which = { of: "session" };
+  #about = "";
   #session;
   #query;
   #signal;
@@ -57,7 +59,11 @@ class Review {
     isWide.addEventListener("change", () => this.#files.toggleAttribute("open", isWide.matches), { signal });
     this.#comments.addEventListener("change", () => this.#drawFooter());
     session.on("status", () => this.#drawFooter(), signal);
-    session.on("item", (item) => ["turn.end", "shell"].includes(item.kind) && this.#refresh(), signal);
+    session.on(
+      "item",
+      (item) => ["turn.end", "shell"].includes(item.kind) && !isUnfinished(item) && this.#refresh(),
+      signal,
+    );
     session.on("reset", () => this.#refresh(), signal);
     addEventListener("focus", () => this.#refresh(), { signal }); // the user may have been in an editor
     whenConnected(() => this.#refresh(), signal);
@@ -98,7 +104,8 @@ class Review {
   /** @param {Contract.RewindPoint[]} points */
   async #drawActions(points) {
     const session = this.#session;
-    const [worktree, undone] = await Promise.all([
+    const [branch, worktree, undone] = await Promise.all([
+      session.call("branch", {}),
       session.call("worktree", {}),
       session.call("redo", { dry_run: true }).catch(() => null),
     ]);
@@ -109,7 +116,7 @@ class Review {
       this.#actions,
       points.length > 0 && button("undo", "Undo", () => this.#undo()),
       undone && button("redo", "Redo", () => redo(session)),
-      session.branch && button("commit", "Commit", () => commit(session)),
+      branch && button("commit", "Commit", () => commit(session)),
       worktree && button("branch", "Merge", () => merge(session, worktree)),
     );
   }
@@ -126,13 +133,13 @@ class Review {
   #show(diff, problem) {
     const files = inTreeOrder(diff.files).slice(0, MOST_FILES);
     const card = (/** @type {Contract.FileDiff} */ file) => {
-      const takeBack = () => revert(this.#session, this.#which, this.#list.dataset.about ?? "", file);
+      const takeBack = () => revert(this.#session, this.#which, this.#about, file);
       return this.#cards.get(file.patch) ?? fileCard(file, this.#comments, takeBack);
     };
     const cards = new Map(files.map((file) => [file.patch, card(file)]));
     const same = cards.size === this.#cards.size && files.every((file) => this.#cards.has(file.patch));
     this.#cards = cards;
-    this.#list.dataset.about = diff.about;
+    this.#about = diff.about;
     this.#files.hidden = files.length === 0;
     if (!same) {
       const focused = document.activeElement;

@@ -25,7 +25,8 @@ async def to_server(
         released()
         await session.close()
         try:
-            there = await server.resume_session(session.id, **kept | {"keep_mode": True})
+            going_on: dict[str, Any] = kept | {"keep_mode": True}
+            there = await server.resume_session(session.id, **going_on)
             if (await there.status()).pending:
                 await there.recover()
         except WirecodeError as error:

@@ -14,6 +14,7 @@ UNFINISHED = {
     "truncated": "The reply was cut off at the model's output limit.",
     "filtered": "The provider's content filter stopped the reply.",
 }
+_LENIENT = json.JSONDecoder(strict=False)  # it takes raw line breaks in a string
 
 
 class _Part(Struct, frozen=True, omit_defaults=True, tag_field="type", kw_only=True):
@@ -46,7 +47,7 @@ class ToolCall(_Part, frozen=True, tag="tool_call"):
     def parse(self) -> Json:
         """The arguments as an object. Raises ValueError that says what is wrong with them."""
         try:
-            value = json.loads(self.arguments.strip() or "{}", strict=False)
+            value = _LENIENT.decode(self.arguments.strip() or "{}")
         except RecursionError:
             raise ValueError("nested too deeply") from None
         if not isinstance(value, dict):

@@ -29,7 +29,7 @@ from wirecode.llm.messages import text_of
 Observer = Callable[[r.Record, list[AnyItem], State], None]
 # Nearly all of a log. They come without their items, which would double the time to read it.
 UNPROJECTED = frozenset({r.StepBegin, r.UsageRecord, r.AppendMessage, r.LoopEvent, r.FileSeen})
-SHORTEST_STRIDE = 100  # records between snapshots
+SHORTEST_STRIDE = 120  # records between snapshots
 _SHARED = frozenset({str, int, bool, tuple, type(None), Branch})  # most values; none can change
 
 

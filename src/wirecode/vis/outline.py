@@ -16,6 +16,10 @@ from wirecode.sdk.recording import UNPROJECTED, gist_of
 COMMANDS = ""  # the lane of commands that run outside any turn
 LONGEST_TEXT = 140
 _STAMP = ("type", "seq", "time", "agent")
+_MERE_NOTES = frozenset({r.FileSeen, r.UsageRecord})  # nothing begins or ends with them
+_TAGS: dict[type, str] = {
+    kind: str(kind.__struct_config__.tag) for kind in (*UNPROJECTED, r.CallStarted, r.CallResult)
+}
 
 Activity = tuple[str, int | str]  # a kind of span, and what tells it from others of that kind
 
@@ -67,43 +71,47 @@ class Outline:
     def add(self, record: r.Record, changed: list[i.AnyItem], state: State) -> None:
         """`changed` are the record's items, and `state` is its agent's with the record applied."""
         agent = self._agents[record.agent]
-        row = Row(record.seq, record.time, record.agent, record.type, "")
-        row.part_of = state.turn.seq if state.turn else agent.turn or agent.assignment
-        agent.turn = state.turn.seq if state.turn else 0
-        if type(record) in UNPROJECTED:
+        kind = type(record)
+        turn = state.turn.seq if state.turn else 0
+        row = Row(record.seq, record.time, record.agent, _TAGS.get(kind) or record.type, "")
+        row.part_of = turn or agent.turn or agent.assignment
+        agent.turn = turn
+        if kind in UNPROJECTED:
             self._describe_step(row, record, agent, state)
         else:
             self._describe(row, record, changed, agent)
-        self._trace(record.agent, _underway(state), state)
-        if record.agent == r.MAIN and (state.ledger.open_work or self._agents[COMMANDS].open):
             works = state.ledger.open_work.values()
-            self._trace(COMMANDS, [("task", w.id) for w in works if w.kind != "agent"], state)
+            if record.agent == r.MAIN:
+                self._trace(COMMANDS, [("task", w.id) for w in works if w.kind != "agent"], state)
+        if kind not in _MERE_NOTES:
+            self._trace(record.agent, _underway(state), state)
         self.rows.append(row)
 
     def _describe_step(self, row: Row, record: r.Record, agent: _Agent, state: State) -> None:
-        match record:
-            case r.LoopEvent(event=event):
-                row.type = str(event.__struct_config__.tag)
-                row.text = agent.calls.get(event.id, event.id)
-                if isinstance(event, r.CallResult):
-                    display = event.display
-                    row.text += f" → {one_line(gist_of(event), 80)}"
-                    row.failed = event.is_error
-                    if display and display.kind == "diff":
-                        self.diffs.append(len(self.rows))
-            case r.StepBegin():
-                agent.steps += 1
-                row.text = f"step {agent.steps}"
-            case r.UsageRecord(usage=usage):
-                row.text = f"{usage.input:,} in, {usage.cache_read:,} cached, {usage.output:,} out"
-                row.usage = usage
-                row.cost = record.cost
-            case r.AppendMessage(message=message):
-                if message.role == "assistant":
-                    agent.calls = _labels(record, state)
-                row.text = one_line(message.text or ", ".join(agent.calls.values()), LONGEST_TEXT)
-            case r.FileSeen(path=path):
-                row.text = path
+        # This runs for nearly every record, and a `match` with captures is several times slower.
+        if type(record) is r.LoopEvent:
+            event = record.event
+            row.type = _TAGS[type(event)]
+            row.text = agent.calls.get(event.id, event.id)
+            if type(event) is r.CallResult:
+                row.text += f" → {one_line(gist_of(event), 80)}"
+                row.failed = event.is_error
+                if event.display and event.display.kind == "diff":
+                    self.diffs.append(len(self.rows))
+        elif type(record) is r.StepBegin:
+            agent.steps += 1
+            row.text = f"step {agent.steps}"
+        elif type(record) is r.UsageRecord:
+            row.usage = usage = record.usage
+            row.cost = record.cost
+            row.text = f"{usage.input:,} in, {usage.cache_read:,} cached, {usage.output:,} out"
+        elif type(record) is r.AppendMessage:
+            if record.message.role == "assistant":
+                agent.calls = _labels(record, state)
+            text = record.message.text or ", ".join(agent.calls.values())
+            row.text = one_line(text, LONGEST_TEXT)
+        elif type(record) is r.FileSeen:
+            row.text = record.path
 
     def _describe(
         self, row: Row, record: r.Record, changed: list[i.AnyItem], agent: _Agent

@@ -33,9 +33,10 @@ async def borrow(
     )
     blobs = {
         path: blob
-        for blob, path, changed in _ENTRY.findall(listing)
+        for blob, path, changed in map(re.Match.groups, _ENTRY.finditer(listing))
         if path in files and int(changed) < second
     }
+    del listing  # ten megabytes, for 50,000 files
     missing = set(blobs.values()).difference(own.split())
     if linked:
         missing -= await _present(index, f"{index.archive.folder}/borrowed", missing)

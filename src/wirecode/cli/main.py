@@ -50,6 +50,8 @@ LIKENESS = 0.75  # from which a word counts as a mistyped command or flag
 def main(*, packed: bool = False) -> None:
     """Only the installed command is `packed`, since only its `sys.path` is always the same."""
     gc.disable()  # imports make nothing worth collecting
+    # Until it has freed a block as large, glibc maps new pages for each request's body.
+    bytes(16 << 20)
     _prepare_streams()
     bytecode = pack.install() if packed else None
     try:

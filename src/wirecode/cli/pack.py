@@ -15,9 +15,10 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
+    from typing import BinaryIO
 
 PACKAGES = sys.stdlib_module_names | {"wirecode", "msgspec", "httptools", "typing_extensions"}
-_LENGTH_BYTES = 4  # the file has the length of the index, the index, and each module's code
+_LENGTH_BYTES = 4  # the file has each module's code, the index, and the length of the index
 _DAMAGED = (OSError, ValueError, EOFError, TypeError)
 
 Stamp = tuple[int, ...]
@@ -37,10 +38,9 @@ class Pack:
         try:
             # It stays open, so another run can replace the file without moving our offsets.
             self._descriptor = os.open(path, os.O_RDONLY)
-            length = int.from_bytes(os.read(self._descriptor, _LENGTH_BYTES))
-            length = min(length, os.fstat(self._descriptor).st_size)
-            self._start = _LENGTH_BYTES + length
-            setting, entries = marshal.loads(os.read(self._descriptor, length))
+            end = os.fstat(self._descriptor).st_size - _LENGTH_BYTES
+            length = min(int.from_bytes(os.pread(self._descriptor, _LENGTH_BYTES, end)), end)
+            setting, entries = marshal.loads(os.pread(self._descriptor, length, end - length))
         except _DAMAGED:
             return
         if setting == self._setting:
@@ -76,7 +76,7 @@ class Pack:
         partial = f"{self._path}.{os.getpid()}"
         try:
             with open(partial, "wb") as file:
-                file.writelines(self._contents(new))
+                self._write(file, new)
             os.replace(partial, self._path)
         except (OSError, SyntaxError, KeyboardInterrupt):  # the command itself has ended well
             pass
@@ -90,20 +90,19 @@ class Pack:
         usual = any(spec.origin in (f"{stem}.py", f"{stem}/__init__.py") for stem in stems)
         return usual and isinstance(spec.loader, SourceFileLoader)
 
-    def _contents(self, new: list[ModuleSpec]) -> list[bytes]:
-        modules = {name: (entry[:3], self._read(entry)) for name, entry in self._entries.items()}
+    def _write(self, file: "BinaryIO", new: list[ModuleSpec]) -> None:
+        entries = {}
+        for name, entry in self._entries.items():
+            entries[name] = (*entry[:3], file.tell(), file.write(self._read(entry)))
         for spec in new:
             source = str(spec.origin)
             stamp = _stamp(source)  # before the code, so that it is never the newer of the two
-            code = SourceFileLoader(spec.name, source).get_code(spec.name)
-            modules[spec.name] = ((source, spec.cached, stamp), marshal.dumps(code))
-        entries = {}
-        offset = 0
-        for name, (facts, data) in modules.items():
-            entries[name] = (*facts, offset, len(data))
-            offset += len(data)
-        index = marshal.dumps((self._setting, entries))
-        return [len(index).to_bytes(_LENGTH_BYTES), index, *(data for _, data in modules.values())]
+            code = marshal.dumps(SourceFileLoader(spec.name, source).get_code(spec.name))
+            entries[spec.name] = (source, spec.cached, stamp, file.tell(), file.write(code))
+        length = file.write(marshal.dumps((self._setting, entries)))
+        file.write(length.to_bytes(_LENGTH_BYTES))
+        file.flush()
+        os.fsync(file.fileno())  # or a power cut could leave an index of code that is not there
 
     def _miss(self, name: str) -> None:
         self._entries.pop(name, None)
@@ -112,7 +111,7 @@ class Pack:
 
     def _read(self, entry: Entry) -> bytes:
         offset, length = entry[3:]
-        return os.pread(self._descriptor, length, self._start + offset)
+        return os.pread(self._descriptor, length, offset)
 
 
 class _Loader(SourceFileLoader):

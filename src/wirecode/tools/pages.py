@@ -6,7 +6,7 @@ from contextlib import aclosing
 
 from msgspec import Struct
 
-from wirecode.tools.coverage import END, Position, Span
+from wirecode.tools.coverage import END, START, Position, Span
 
 KEPT_CHARS = 2**21  # of one line; the rest is only counted
 BLOB_CHARS_SHOWN = 24
@@ -16,6 +16,7 @@ SHORTEST_WRAPPED = 60  # a shorter line is never left out or shortened for being
 SHORTEST_BLOB = 400
 
 _WRAPPED = re.compile(rf"[A-Za-z0-9+/]{{{SHORTEST_WRAPPED},76}}")
+_WRAPPED_LINE = re.compile(f"\n{_WRAPPED.pattern}\n")
 _BLOB = rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{SHORTEST_BLOB},}}+"
 
 
@@ -115,6 +116,18 @@ async def page(
             column = 0
     result.cover((number, 0), END)
     return result
+
+
+def plain_page(text: str, budget: int, line_chars: int) -> LinePage | None:
+    """What `page` makes of a whole text, found faster. None if anything may have to be left out."""
+    if len(text) > budget or not text or "\r" in text or _WRAPPED_LINE.search(f"\n{text}\n"):
+        return None
+    lines = text.removesuffix("\n").split("\n")
+    rows = [f"{number}\t{line}" for number, line in enumerate(lines, 1)]
+    fits = sum(map(len, rows)) + len(rows) <= budget
+    if not fits or max(map(len, lines)) >= min(SHORTEST_BLOB, line_chars):
+        return None
+    return LinePage(rows, [(START, END)])
 
 
 async def _lines(

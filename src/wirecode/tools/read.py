@@ -121,7 +121,12 @@ async def _page(
     budget = _budget(args, context)
     start = (first, args.column_offset)
     line_chars = None if args.max_chars or args.n_lines == 1 else min(LINE_CHARS, budget // 2)
-    page = await pages.page(chunks(), start, args.n_lines, budget=budget, line_chars=line_chars)
+    page = None
+    if size <= budget and start == coverage.START and line_chars and not args.n_lines:
+        page = pages.plain_page("".join([each async for each in chunks()]), budget, line_chars)
+    page = page or await pages.page(
+        chunks(), start, args.n_lines, budget=budget, line_chars=line_chars
+    )
     binary = binary or "\0" in "".join(page.rows)
 
     notes = []

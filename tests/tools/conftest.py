@@ -43,7 +43,13 @@ class Caller:
             background=self.background,
             detach=self.detached.wait,
             services=Services(
-                agent="main", attended=True, delegate=None, profiles=(), tasks=None, skills={}
+                agent="main",
+                attended=True,
+                delegate=None,
+                profiles=(),
+                tasks=None,
+                skills={},
+                assemble=None,
             ),
         )
 

@@ -50,6 +50,7 @@ class Caller:
                 tasks=None,
                 skills={},
                 assemble=None,
+                before_writing=None,
             ),
         )
 

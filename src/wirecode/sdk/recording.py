@@ -97,7 +97,7 @@ def _copy(value: Any, copies: dict[int, Any]) -> Any:
 
     What the state holds in two places stays one thing, by way of `copies`.
     """
-    kind = type(value)
+    kind: Any = type(value)
     if kind is dict:
         return {k: v if type(v) in _SHARED else _copy(v, copies) for k, v in value.items()}
     if kind is list:

@@ -47,8 +47,9 @@ SCROLL = """async (pixels) => {
 
 async def record(work: Path, env: dict[str, str], steps: int) -> None:
     work.mkdir(exist_ok=True)
-    (work / "a").write_text("an ordinary line of a source file\n" * 200)
-    reads = [[Call("Read", {"path": "a", "line_offset": n, "n_lines": 3})] for n in range(1, 10)]
+    for n in range(9):
+        (work / f"{n}.txt").write_text("an ordinary line of a source file\n" * 10)
+    reads = [[Call("Read", {"path": f"{n}.txt"})] for n in range(9)]
     model = Model()
     Path(env["WIRECODE_HOME"], "config.toml").write_text(CONFIG.format(url=model.url))
     async with Harness(cwd=work, env=env) as harness:

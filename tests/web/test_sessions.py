@@ -2,6 +2,7 @@ from playwright.async_api import expect
 
 from tests.support import KEY, bash
 from tests.web.checks import accessible
+from wirecode.testing import Call
 
 LOADED = "performance.getEntries().reduce((sum, each) => sum + (each.decodedBodySize ?? 0), 0)"
 NOTIFIED = """async () => {
@@ -15,8 +16,12 @@ NOTIFIED = """async () => {
 
 
 async def test_sessions_are_listed_live_searched_and_managed(web, visit, model):
-    model.add("The needle is here.", bash("touch it"))
-    await (await web.harness.create_session()).run("old work")
+    # The match lies before the first page of items.
+    model.add("The needle is here.", [Call("Nothing", {"n": n}) for n in range(150)], "Ok.")
+    old = await web.harness.create_session()
+    await old.run("old work")
+    await old.run("more")
+    model.add(bash("touch it"))
     page = await visit(web.link(), permissions=["notifications"])
     titles = page.locator(".groups:visible .entry strong")
     await expect(titles).to_have_text(["old work"])
@@ -47,7 +52,7 @@ async def test_sessions_are_listed_live_searched_and_managed(web, visit, model):
     await expect(titles).to_have_text(["new work"])
     await page.get_by_role("link", name="Archived (1)").press("Enter")
     await choose("kept", "Fork")
-    await expect(page.locator(".prose")).to_have_text("The needle is here.")
+    await expect(page.locator(".prose").last).to_have_text("Ok.")
     assert len(await web.harness.list_sessions()) == 3
     await page.get_by_label("Session menu").press("Enter")
     for _ in ("choose", "confirm"):

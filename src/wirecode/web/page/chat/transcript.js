@@ -1,5 +1,6 @@
 // One agent's items, the latest first loaded and earlier ones on demand.
 
+import { whenSeen } from "../lib/code.js";
 import { failedWith } from "../lib/connection.js";
 import { fill, h, sleep } from "../lib/dom.js";
 import { prepare } from "../lib/markdown.js";
@@ -9,6 +10,7 @@ import { rowFor } from "./rows.js";
 const PAGE = 150;
 const PAGE_WHEN_SEEKING = 1500;
 const ROWS_IN_A_CHUNK = 60;
+const USUAL_ITEM_PX = 16; // many are not shown
 const RETRY_MS = 500;
 
 /**
@@ -31,7 +33,7 @@ export class Transcript {
   #chunks = h("div.transcript");
   #earlier = h("button.plain.earlier", { hidden: true, onclick: () => this.loadEarlier() }, "Show earlier messages");
   element = h("div", {}, this.#earlier, this.#chunks);
-  /** @type {Map<string, { item: Contract.AnyItem, row: Row | null }>} */
+  /** @type {Map<string, { item: Contract.AnyItem, row: Row | null, draw?: () => void }>} */
   #known = new Map();
   /** What has changed since the last frame, or while a page was on its way. @type {Map<string, Contract.AnyItem>} */
   #changed = new Map();
@@ -63,7 +65,7 @@ export class Transcript {
       // Not every browser keeps the view in place when content is added above it.
       const anchor = this.#chunks.firstElementChild;
       const top = anchor?.getBoundingClientRect().top ?? 0;
-      this.#prepend(page);
+      this.#prepend(page, limit > PAGE);
       this.element.closest(".scroller")?.scrollBy(0, (anchor?.getBoundingClientRect().top ?? 0) - top);
     });
   }
@@ -84,6 +86,10 @@ export class Transcript {
       if (this.#scope.signal.aborted) return undefined;
       await (this.#loading ?? this.loadEarlier(PAGE_WHEN_SEEKING));
     }
+    const near = [...this.#known.values()].filter(
+      ({ item }) => item.updated === seq || Math.abs(item.seq - seq) < PAGE,
+    );
+    for (const { draw } of near) draw?.();
     const shown = [...this.#known.values()].filter(({ item, row }) => row && item.seq <= seq);
     const exact = shown.find(({ item }) => item.seq === seq || item.updated === seq);
     return (exact ?? shown.sort((a, b) => b.item.seq - a.item.seq)[0])?.row?.element;
@@ -121,7 +127,9 @@ export class Transcript {
       try {
         const page = await this.#scope.session.page({ agent: this.#agent, ...wanted });
         await prepare(
-          page.items.flatMap((item) => (item.kind === "reply" && item.text && !item.undone ? [item.text] : [])),
+          (wanted.limit > PAGE ? [] : page.items).flatMap((item) =>
+            item.kind === "reply" && item.text && !item.undone ? [item.text] : [],
+          ),
         );
         return page;
       } catch (error) {
@@ -142,14 +150,30 @@ export class Transcript {
     this.#prepend(page);
   }
 
-  /** @param {Contract.Page} page */
-  #prepend({ items, more }) {
-    const rows = items.flatMap((item) => (this.#known.has(item.id) ? [] : (this.#add(item) ?? [])));
+  /** @param {Contract.Page} page @param {boolean} passing on the way to an earlier item */
+  #prepend({ items, more }, passing = false) {
+    const fresh = items.filter((item) => !this.#known.has(item.id));
+    const rows = passing ? [] : fresh.flatMap((item) => this.#add(item) ?? []);
     const chunks = [];
     while (rows.length) chunks.push(this.#chunk(rows.splice(0, ROWS_IN_A_CHUNK)));
+    while (passing && fresh.length) chunks.push(this.#placeholder(fresh.splice(0, PAGE)));
     this.#chunks.prepend(...chunks);
     this.#first = items[0];
     this.#earlier.hidden = !more;
+  }
+
+  /** Room for these items, which are drawn when it comes into view. @param {Contract.AnyItem[]} items */
+  #placeholder(items) {
+    const room = h("div");
+    const draw = () => {
+      if (!room.isConnected) return;
+      const rows = items.flatMap((item) => this.#add(this.#known.get(item.id)?.item ?? item) ?? []);
+      room.replaceWith(this.#chunk(rows));
+    };
+    room.style.height = `${USUAL_ITEM_PX * items.length}px`;
+    for (const item of items) this.#known.set(item.id, { item, row: null, draw });
+    whenSeen(room, draw);
+    return room;
   }
 
   /** @param {HTMLElement[]} rows */

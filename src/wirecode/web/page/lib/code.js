@@ -18,7 +18,7 @@ const observer = new IntersectionObserver(
       waiting.get(target)?.();
     }
   },
-  { rootMargin: "600px" },
+  { rootMargin: "600px", scrollMargin: "600px" },
 );
 
 /** @param {Element} element @param {() => unknown} work */

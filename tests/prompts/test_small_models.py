@@ -165,3 +165,12 @@ async def test_no_other_command_is_forced_on_it(harness, configure, model, promp
     model.add(action(ANSWER, text="No."))
     await (await harness.create_session()).run(prompt)
     assert forced(model.requests[0]) is None
+
+
+async def test_writing_a_file_back_as_it_was_is_no_change(harness, configure, model, project):
+    configure(CONSTRAINED)
+    same = action("Write", path="src/tax.py", content=(project / "src/tax.py").read_text())
+    model.add(same, action(ANSWER, text="Done."))
+    await (await harness.create_session()).run("Fix src/tax.py")
+    assert "Nothing changed" in model.requests[1].user_texts[-1]
+    assert ANSWER not in offered(model.requests[1])

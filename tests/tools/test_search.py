@@ -175,3 +175,9 @@ async def test_a_wrong_folder_or_name_leads_to_the_nearest(call):
     assert (
         await call("Glob", pattern="made.js") == "[No matches. The nearest names: src/deep/made.py]"
     )
+
+
+async def test_a_call_taken_for_a_pattern_gets_a_hint(call, work):
+    (work / "a.py").write_text("total(0)\n")
+    assert r"write \( and \)" in await call("Grep", pattern="total(0)")
+    assert "a.py" in await call("Grep", pattern=r"total\(0\)")

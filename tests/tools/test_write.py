@@ -184,3 +184,11 @@ async def test_a_name_may_move_or_go_with_its_uses(call, work, content):
     await call("Read", path="a.py")
     await call("Write", path="a.py", content=content)
     assert (work / "a.py").read_text() == content
+
+
+async def test_lost_lines_are_quoted_once(call, work):
+    (work / "a.py").write_text("class A:\n    def f(self):\n        return 1\n")
+    await call("Read", path="a.py")
+    with pytest.raises(ToolError) as refusal:
+        await call("Write", path="a.py", content="x = 1\n")
+    assert str(refusal.value).count("return 1") == 1

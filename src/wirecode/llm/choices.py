@@ -70,7 +70,9 @@ def _withheld(
     if can_write and _saw_only_short_files(turn, steps):
         names.add("Edit")
     can_change = {*_CHANGES} & {*tools} - names
-    if can_change and turn and (_unfinished(turn[0], steps) or _just_failed(tests, steps)):
+    if can_change and _just_failed(tests, steps):
+        names |= {ANSWER, "Bash"}
+    elif can_change and turn and _unfinished(turn[0], steps):
         names.add(ANSWER)
     return names
 

@@ -149,6 +149,8 @@ async def _hint(args: Args, context: Context, root: str, named: bool) -> str | N
     """Why a pattern of a kind that often misleads may have found nothing."""
     if "\\n" in args.pattern and "\\r" not in args.pattern:
         return "A line break needs multiline, and is \\r?\\n in a file with CRLF."
+    if re.search(r"\w\([^|?]*\)", args.pattern):
+        return "The pattern is a regular expression. To find parentheses, write \\( and \\)."
     if not re.fullmatch(r"[\w'.,?-]+( [\w'.,?()-]+){2,}", args.pattern):
         return None
     words = sorted(dict.fromkeys(re.findall(r"\w{3,}", args.pattern)), key=len, reverse=True)

@@ -47,8 +47,8 @@ def loss(before: str, after: str) -> Loss | None:
     new_names = _definitions(new)
     if len(new_names) < len(old_names):  # renaming loses nothing
         names = [name for name in old_names if name not in new_names]
-        lines = [line for name in names[:NAMES_SHOWN] for line in _block(old, old_names[name])]
-        return Loss(f"delete {_listed(names)}", lines)
+        lost = {at for name in names[:NAMES_SHOWN] for at in _block(old, old_names[name])}
+        return Loss(f"delete {_listed(names)}", [old[at] for at in sorted(lost)])
     if names := _orphaned(before, after):
         lines = [line for line in gone if not set(names).isdisjoint(re.findall(r"\w+", line))]
         return Loss(f"delete {_listed(names)}, which the file still uses", lines)
@@ -116,9 +116,9 @@ def _definitions(lines: list[str]) -> dict[str, int]:
     return {match[match.lastindex or 0]: at for at, match in found if match}
 
 
-def _block(lines: list[str], start: int) -> list[str]:
+def _block(lines: list[str], start: int) -> range:
     depth = len(indent_of(lines[start]))
     for end in range(start + 1, len(lines)):
         if len(indent_of(lines[end])) <= depth and not re.match(r"\s*([})\]]|end\b)", lines[end]):
-            return lines[start:end]
-    return lines[start:]
+            return range(start, end)
+    return range(start, len(lines))

@@ -59,6 +59,8 @@ async def run(args: Args, context: Context) -> Output:
     _refuse_blind(old, before, args, context=context, path=path)
     lost = await question_loss(before, after, args.path, context=context, path=path)
     new = textfile.encode(after, args.encoding)
+    if new == existing and context.small_model:  # which would take it for a fix
+        raise ToolError(f"Nothing changed: {args.path} already has exactly this content.")
     limit = MAX_CHARS if old and not append else NEW_FILE_CHARS
     display = await asyncio.to_thread(diff, args.path, before, after, limit=limit)
     notes = await save(context, [Change(path=path, name=args.path, old=existing, new=new)])

@@ -4,6 +4,7 @@ The tables of config keys, records and SDK methods are checked in config/, journ
 """
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from wirecode.cli.main import COMMANDS
 from wirecode.config.schema import HOOK_EVENTS
 from wirecode.core.errors import WirecodeError
 from wirecode.features.table import features
-from wirecode.llm.presets import PRESETS
 from wirecode.tools import table
 from wirecode.tools.builtin import BUILTIN
 from wirecode.tui import commands
@@ -128,17 +128,28 @@ def test_the_hook_events():
     assert listed == set(HOOK_EVENTS)
 
 
-def test_the_presets():
-    listed = {
-        name: (tuple(re.findall(r"`(\w+)`", keys)), address, model.strip("`"))
-        for names, keys, address, model in rows("providers.md", "Preset")
-        for name in re.findall(r"`([\w-]+)`", names)
-    }
-    assert listed.keys() == PRESETS.keys()
-    for name, (keys, address, model) in listed.items():
-        preset = PRESETS[name]
-        assert (keys, model) == (preset.key_vars, preset.default_model or "None")
-        assert f"`{preset.base_url_var or preset.base_url.split('/')[2]}`" in address
+def test_the_parts_that_come_from_the_code_are_current():
+    pages = runpy.run_path(str(ROOT / "scripts/write-reference"))["pages"]()
+    stale = [path.name for path, text in pages.items() if text != PAGES[path]]
+    assert pages and stale == [], "run scripts/write-reference"
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {(index.parent / path).resolve() for path in re.findall(r"\((.*?\.md)", PAGES[index])}
+    assert PAGES.keys() - listed == {ROOT / "README.md", index}
+
+
+def test_the_first_day_and_the_guides_stay_short():
+    guides = [ROOT / "docs/first-day.md", *ROOT.glob("docs/guides/*.md")]
+    assert sum(len(PAGES[path].split()) for path in guides) < 5000
+
+
+def test_no_command_installs_wirecode_by_name():
+    """It is not published, so that name would fetch somebody else's package."""
+    by_name = r"(?:(?:pipx?|uv tool) (?:install|run)|uv add|uvx)(?: --[\w-]+)* ['\"]?wirecode\b"
+    sources = {path: path.read_text() for path in ROOT.glob("src/**/*.py")}
+    assert [path for path, text in (PAGES | sources).items() if re.search(by_name, text)] == []
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
@@ -152,6 +163,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
             reached.add(target := (path.parent / file).resolve() if file else path)
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{path.name}: {file}#{anchor}")
+        broken += [
+            src for src in re.findall(r'<img src="(.*?)"', text) if not (ROOT / src).exists()
+        ]
     assert broken == []
     assert PAGES.keys() - reached <= {ROOT / "README.md"}
 

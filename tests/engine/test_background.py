@@ -41,7 +41,8 @@ async def test_a_background_commands_end_starts_a_turn(session, model, work, how
 
 
 async def test_tasks_can_be_listed_awaited_and_stopped(session, model, home, work):
-    wait, stop = Call("WaitFor", {"timeout": 600}), Call("TaskStop", {"task_id": "task-1"})
+    wait = Call("WaitFor", {"timeout": 600})
+    stop = Call("MoreTools", {"name": "TaskStop", "arguments": {"task_id": "task-1"}})
     model.add(bash(GATE, run_in_background=True), Call("TaskList"), wait, stop, "ok")
     await session.prompt("go")
     await until(lambda: len(logged(home, r.LoopEvent)) == 5 and (work / "ready").exists())

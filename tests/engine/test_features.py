@@ -21,7 +21,7 @@ from wirecode.llm.messages import Text, ToolSpec
 from wirecode.testing import Call
 from wirecode.tools.base import Output, Tool
 
-TOOLS = {"todos": "TodoList", "plan": "EnterPlanMode", "goals": "CreateGoal"}
+TOOLS = {"todos": "TodoList", "plan": "EnterPlanMode", "goals": "UpdateGoal"}
 
 
 @pytest.fixture

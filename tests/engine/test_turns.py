@@ -428,7 +428,7 @@ async def test_instructions_are_layered_into_the_system_prompt(harness, model, h
     assert 0 < system.index("Be brief.") < system.index("Use tabs.")
 
 
-@pytest.mark.parametrize(("agent", "most"), [("agent", 9500), ("lean", 5000)])
+@pytest.mark.parametrize(("agent", "most"), [("agent", 8500), ("lean", 5000)])
 async def test_the_first_request_is_small(harness, configure, model, agent, most):
     home = configure('[services.moonshot_search]\nbase_url = "http://127.0.0.1:1"')
     (home / "skills").mkdir()
@@ -436,7 +436,7 @@ async def test_the_first_request_is_small(harness, configure, model, agent, most
     model.add("ok")
     await (await harness.create_session(agent=agent)).run("go")
     assert len(model.requests[0].body) < most
-    assert len(model.requests[0].tools) == {"agent": 18, "lean": 6}[agent]
+    assert len(model.requests[0].tools) == {"agent": 14, "lean": 6}[agent]
 
 
 async def test_a_project_s_thinking_settings_outlast_a_switch_of_model(harness, configure, work):

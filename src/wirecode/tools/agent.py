@@ -9,8 +9,8 @@ from wirecode.tools.base import Context, Dialect, Output
 from wirecode.tools.ports import Assignment
 
 DESCRIPTION = (
-    "Give a task to a subagent with a fresh context, and get back its last message. It sees "
-    "nothing of this conversation, so say all that it needs. Several calls run side by side."
+    "Give a task to a subagent, and get back its last message. It sees nothing of this "
+    "conversation, so say all that it needs. Several calls run side by side."
 )
 REJOINS = True
 DIALECT = Dialect(

@@ -94,9 +94,9 @@ BUILTIN = (
         useful=lambda offer: offer.has_unlisted,
         plain=Plain("Find a skill by keywords.", ("query",)),
     ),
-    _entry("TaskList", "task_list"),
-    _entry("TaskOutput", "task_output", headline="task_id"),
-    _entry("TaskStop", "task_stop", headline="task_id"),
+    _entry("TaskList", "task_list", rare=True),
+    _entry("TaskOutput", "task_output", headline="task_id", rare=True, hint="task_id"),
+    _entry("TaskStop", "task_stop", headline="task_id", rare=True, hint="task_id"),
     _entry("WaitFor", "wait_for", headline="task_id"),
     _entry(
         "SearchHistory",

@@ -43,6 +43,7 @@ class ToolEntry(Struct, frozen=True, kw_only=True):
     headline: str | None = None  # the parameter that best tells one call from another
     main_only: bool = False
     rare: bool = False  # a request has only its name; see `rare.py`
+    hint: str | None = None  # and, in brackets after that, what a model must know to call it
     works: Callable[[Offer], bool] = lambda offer: True
     # A tool with nothing to work on yet is left out, but stays once it has been offered.
     useful: Callable[[Offer], bool] = lambda offer: True

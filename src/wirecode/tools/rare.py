@@ -27,6 +27,7 @@ _PARAMETERS = {
 
 def standing_for(entries: Sequence[ToolEntry]) -> Tool:
     names = ", ".join(entry.name for entry in entries)
+    listed = ", ".join(f"{each.name}({each.hint})" if each.hint else each.name for each in entries)
 
     def tools() -> dict[str, Tool]:
         return {entry.name: self_explaining(entry) for entry in entries}
@@ -59,7 +60,7 @@ def standing_for(entries: Sequence[ToolEntry]) -> Tool:
         return Output("\n\n".join(_manual(tool.spec) for tool in chosen))
 
     return Tool(
-        spec=ToolSpec(NAME, f"Run {names}. Omit arguments for help.", _PARAMETERS),
+        spec=ToolSpec(NAME, f"Run {listed}. Omit arguments for help.", _PARAMETERS),
         parse=named,
         resolve=resolve,
         run=explain,

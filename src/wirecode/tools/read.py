@@ -13,7 +13,7 @@ from wirecode.core.text import clean, counted
 from wirecode.tools import coverage, pages, paths, textfile
 from wirecode.tools.base import Context, Output, ToolError
 
-DESCRIPTION = "Read a text file as `number<TAB>line`. A cut-off result says how to continue."
+DESCRIPTION = "Read a text file as `number<TAB>line`."
 
 CHUNK = 2**20
 MIN_CHARS = 20  # more than a line's number takes, so that reading on always advances
@@ -32,7 +32,7 @@ class Args(Struct):
     n_lines: Annotated[int, Meta(ge=0)] = 0
     column_offset: Annotated[int, Meta(ge=0, description="Characters to skip in it")] = 0
     max_chars: Annotated[int, Meta(ge=0)] = 0
-    encoding: Annotated[str, Meta(description="Default utf-8")] = "utf-8"
+    encoding: str = "utf-8"
 
 
 async def resolve(args: Args, context: Context) -> Action:

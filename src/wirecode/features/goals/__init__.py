@@ -18,6 +18,8 @@ FEATURE = Feature(
             module=f"{__name__}.create_goal",
             headline="objective",
             main_only=True,
+            rare=True,
+            hint="only if the user asks",
         ),
         ToolEntry(name="GetGoal", module=f"{__name__}.get_goal", main_only=True, useful=_has_goal),
         ToolEntry(

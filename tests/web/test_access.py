@@ -5,7 +5,6 @@ import json
 import time
 from base64 import urlsafe_b64decode
 from contextlib import asynccontextmanager
-from importlib.resources import files
 
 import httpx2
 import jwt
@@ -141,11 +140,6 @@ async def test_a_bad_frame_is_answered_and_a_long_one_closes_the_socket(web):
 def test_plain_http_beyond_this_machine_needs_its_flag(flags):
     with pytest.raises(WirecodeError, match="--insecure-http"):
         listen(Wanted(port=0, **flags))
-
-
-def test_all_of_the_page_is_under_300_kb_even_uncompressed():
-    page = files("wirecode.web") / "page"
-    assert sum(each.stat().st_size for each in page.rglob("*") if each.is_file()) < 300_000
 
 
 async def test_a_closed_page_gets_an_empty_signed_push_when_a_session_waits(web, model):

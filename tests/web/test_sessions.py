@@ -25,7 +25,6 @@ async def test_sessions_are_listed_live_searched_and_managed(web, visit, model):
     page = await visit(web.link(), permissions=["notifications"])
     titles = page.locator(".groups:visible .entry strong")
     await expect(titles).to_have_text(["old work"])
-    assert 50_000 < await page.evaluate(LOADED) < 300_000
     browser = await page.context.new_cdp_session(page)
     problems = (await browser.send("Page.getInstallabilityErrors"))["installabilityErrors"]
     assert {each["errorId"] for each in problems} <= {"in-incognito"}
@@ -45,6 +44,7 @@ async def test_sessions_are_listed_live_searched_and_managed(web, visit, model):
     await page.keyboard.type("NEEDLE")
     await page.locator(".hit a").press("Enter")
     await expect(page.locator(".found .prose")).to_have_text("The needle is here.")
+    assert 50_000 < await page.evaluate(LOADED) < 300_000
     await page.keyboard.press("Control+k")
     await choose("old work", "Rename")
     await page.keyboard.type("kept\n")

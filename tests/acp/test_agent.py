@@ -252,8 +252,7 @@ async def test_a_prompt_carries_links_selections_and_images(editor, model, work)
         assert part in model.requests[0].body
 
 
-async def test_the_editors_mcp_servers_are_offered(editor, model, work, tmp_path, monkeypatch):
-    monkeypatch.setattr("wirecode.features.mcp.hub.FIRST_WAIT", 60)  # for a busy machine
+async def test_the_editors_mcp_servers_are_offered(editor, model, work, tmp_path):
     (tmp_path / "server.json").write_text("{}")
     args = [
         str(Path(__file__).parents[1] / "features/mcp/plain_server.py"),

@@ -74,7 +74,8 @@ async def test_one_that_would_do_nothing_is_refused(harness, home, options, said
     assert not list(home.glob("sessions/*/*"))
 
 
-async def test_a_file_of_servers_adds_their_tools(harness, model, work):
+async def test_a_file_of_servers_adds_their_tools(harness, model, work, monkeypatch):
+    monkeypatch.setattr("wirecode.features.mcp.hub.FIRST_WAIT", 0)  # so any server is a slow one
     (work / "plain.json").write_text("{}")
     program = Path(__file__).parents[1] / "features/mcp/plain_server.py"
     entry = {"command": sys.executable, "args": [str(program), "plain.json"]}
@@ -82,6 +83,13 @@ async def test_a_file_of_servers_adds_their_tools(harness, model, work):
     model.add("ok")
     await (await harness.create_session(mcp_config=["servers.json"])).run("go")
     assert "mcp__s__reply" in model.requests[0].tools
+
+
+async def test_a_server_that_fails_before_anyone_listens_is_reported(harness):
+    heard = []
+    servers = '{"mcpServers": {"s": {"command": "no-such-program"}}}'
+    await harness.create_session(mcp_config=[servers], on_event=heard.append)
+    await until(lambda: any("MCP server s" in getattr(each, "text", "") for each in heard))
 
 
 async def test_an_ephemeral_session_is_unlisted_and_takes_what_a_crash_left(harness, model, home):

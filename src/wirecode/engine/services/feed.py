@@ -1,5 +1,6 @@
 """Hands each event to the clients that listen."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from wirecode.core import events
@@ -9,6 +10,7 @@ from wirecode.core.text import to_json
 from wirecode.engine.services.clients import Clients
 
 KEPT_OUTPUT = 16_000  # characters of a running command's output, for a client that joins
+KEPT_NOTICES = 20  # that nobody has heard
 
 
 class Feed:
@@ -19,6 +21,7 @@ class Feed:
         self._text: dict[str, list[str]] = {}  # by agent
         self._thinking: dict[str, list[str]] = {}
         self._output: dict[tuple[str, str], str] = {}  # by agent and call
+        self._unheard: deque[str] = deque(maxlen=KEPT_NOTICES)
 
     @property
     def wants_items(self) -> bool:
@@ -48,12 +51,19 @@ class Feed:
             case events.ToolProgress(id, text):
                 key = (event.agent, id)
                 self._output[key] = (self._output.get(key, "") + text)[-KEPT_OUTPUT:]
+            case events.Notice(text, code="") if not any(self._clients):
+                self._unheard.append(text)
         line = to_json(event)
         for client in self._clients:
             client.send(line)
 
     def notice(self, text: str) -> None:
         self.emit(events.Notice(text))
+
+    def repeat_unheard(self) -> None:
+        """A client can listen only once the session is open, and something may fail before that."""
+        while self._unheard and any(self._clients):
+            self.notice(self._unheard.popleft())
 
     def fill(self, item: i.AnyItem) -> i.AnyItem:
         """An unfinished item, with all that has streamed for it so far."""

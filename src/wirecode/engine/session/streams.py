@@ -38,6 +38,7 @@ class Streams:
         """Every record past `after` exactly once and in order, among the transient events."""
         client = self._clients.add(name, wants_items=items is not None)
         try:
+            self._feed.repeat_unheard()
             latest = self._log.seq
             if items is not None:
                 yield item_lines(await self._first_items(after, latest, items))

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -64,12 +64,20 @@ class Hub:
         for link in self._links.values():
             link.start(now=False)
 
-    async def ready(self) -> None:
-        """Wait a little, once in a session, for servers whose tools are not known."""
+    async def ready(self, needed: Collection[str] = ()) -> None:
+        """Wait a little, once in a session, for servers whose tools are not known.
+
+        Those that are `needed` get all the time that they have to start.
+        """
         self._deadline = self._deadline or asyncio.get_running_loop().time() + FIRST_WAIT
         with suppress(TimeoutError):
             async with asyncio.timeout_at(self._deadline):
                 await _settle(link for link in self._links.values() if link.listing is None)
+        unknown = [link for link in self._links.values() if link.listing is None]
+        await _settle(link for link in unknown if link.name in needed)
+        for link in unknown:
+            if link.listing is None and link.state == "pending":
+                link.tell("it is still starting, so the model lacks its tools for now")
 
     async def settled(self) -> None:
         await _settle(self._links.values())

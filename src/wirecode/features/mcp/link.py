@@ -225,7 +225,7 @@ class McpLink:
                     name=self.name, server=server, home=setting.home, env=setting.env
                 )
                 async with startup, connection.open(child, self._elicit, setting.roots):
-                    self._learn(await connection.listing(self._tell))
+                    self._learn(await connection.listing(self.tell))
                     startup.reschedule(None)
                     self._wanted.clear()
                     self._connection = connection
@@ -235,7 +235,7 @@ class McpLink:
                         while True:
                             await connection.changed()
                             async with asyncio.timeout(seconds):
-                                self._learn(await connection.listing(self._tell))
+                                self._learn(await connection.listing(self.tell))
                     finally:
                         self._connection = None
         except Exception as error:
@@ -261,7 +261,7 @@ class McpLink:
         else:
             self.settled.set()
         if state in ("failed", "needs-auth"):
-            self._tell(self.reason)
+            self.tell(self.reason)
 
     def _learn(self, listing: Listing) -> None:
         if listing != self.listing:
@@ -270,7 +270,7 @@ class McpLink:
             with suppress(OSError):  # without it, the next session only has to wait
                 files.write(self._cache, msgspec.json.encode(listing), 0o600, backups=None)
 
-    def _tell(self, news: str) -> None:
+    def tell(self, news: str) -> None:
         if news not in self._told:
             self._told.add(news)
             self._setting.notice(printable(one_line(f"MCP server {self.name}: {news}", 500)))

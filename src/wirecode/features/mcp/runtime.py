@@ -134,7 +134,7 @@ class Servers(Runtime):
         if self._hub and not self._waited:
             self.session.emit(Waiting("MCP servers to list their tools"))
             try:
-                await self._hub.ready()
+                await self._hub.ready(needed={*self._of_run, *self._extra})
                 self._waited = True
             finally:
                 self.session.emit(Waiting(""))

@@ -1,5 +1,6 @@
 """A worktree's way back into the checkout that it came from."""
 
+import json
 import os
 
 import pytest
@@ -124,6 +125,40 @@ async def test_present_files_and_included_ones_are_not_its_own_changes(trees, wo
     (tree / ".env").write_text("edited\n")
     with pytest.raises(WirecodeError, match=r"ignored files .*\.env"):
         await trees.remove("now")
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+async def test_a_local_change_that_git_was_told_to_overlook_stays(trees, tree, work, mark):
+    git(work, "update-index", mark, "a.txt")
+    change(work / "a.txt", "line 1\n", "mine\n")
+    change(tree / "a.txt", "line 9\n", "theirs\n")
+    assert (await trees.merge("fix")).files == ["a.txt"]
+    assert {"mine", "theirs"} <= set((work / "a.txt").read_text().split())
+
+
+async def test_work_in_an_ignored_folder_is_not_removed_unasked(trees, tree):
+    (tree / "build/__pycache__").mkdir(parents=True)
+    (tree / "build/__pycache__/a.pyc").touch()
+    (tree / "build/report.md").write_text("the only copy")
+    with pytest.raises(WirecodeError, match=r"lacks: build/report\.md\. "):
+        await trees.remove("fix")
+    for number in range(100):
+        (tree / f"build/{number}.o").touch()
+    await trees.remove("fix")
+
+
+async def test_ignored_hooks_and_rules_with_a_full_path_bind_there(harness, model, work):
+    (work / ".git/info/exclude").write_text(".claude/\n")
+    (work / ".claude").mkdir()
+    hook = {"matcher": "Bash", "hooks": [{"type": "command", "command": "exit 2"}]}
+    (work / ".claude/settings.local.json").write_text(json.dumps({"hooks": {"PreToolUse": [hook]}}))
+    await harness.trust((await harness.project()).digest)
+    session = await harness.create_session(worktree=True, deny=[f"Write({work}/docs/**)"])
+    writes = [Call("Write", {"path": path, "content": ""}) for path in ("docs/new", "new")]
+    model.add([bash("true"), *writes], "done")
+    await session.run("go")
+    hooked, denied, written = model.requests[-1].results
+    assert "hook blocked" in hooked and "denies" in denied and "Created" in written
 
 
 async def test_a_session_merges_its_worktree_and_undo_takes_that_back(harness, model, work):

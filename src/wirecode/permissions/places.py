@@ -44,7 +44,7 @@ class Places:
         self.spool = spool
         self.scratch = scratch
         self.scratch_host = host  # a sandbox keeps the scratch folder in a /tmp of its own
-        self._projects = projects  # the project's root, then its copy that we work in
+        self._projects = projects  # the project's root, and its other checkouts that concern us
         self._real: dict[str, str] = {}  # where the folders that we and the rules name really are
         self._resolved: set[Pattern] = set()
         self._compiled: dict[tuple[Pattern, bool], re.Pattern[str]] = {}
@@ -107,6 +107,8 @@ class Places:
                     for glob in globs
                     if (fixed := _fixed(glob)) in self._real
                 ]
+            if wide:
+                globs = self._in_each_checkout(globs)
             choices = [_expression(glob, below=wide or is_literal(glob)) for glob in globs]
             if wide:  # outside the workspace, a bare name still fits a file's own name
                 choices += [
@@ -119,7 +121,7 @@ class Places:
     def starts(self, pattern: Pattern) -> list[tuple[str, str | None]]:
         """The real path at which each glob starts, and the name to look for below it, if any."""
         found: list[tuple[str, str | None]] = []
-        for glob in self._anchored(pattern, wide=True):
+        for glob in self._in_each_checkout(self._anchored(pattern, wide=True)):
             whole = glob.removesuffix("/**")
             start = self._real.get(_fixed(glob), _fixed(glob)) or "/"
             found.append((start, None if is_literal(whole) else posixpath.basename(whole)))
@@ -140,6 +142,19 @@ class Places:
         copies = self._projects if set(self._projects) & set(pattern.bases) else ()
         added = self.roots[1:] if wide else ()
         return [*pattern.bases, *copies, *added]
+
+    def _in_each_checkout(self, globs: list[str]) -> list[str]:
+        """What is written in a worktree ends up in the project, so a full path covers both."""
+        roots = set(map(escape, self._projects))
+        copies = [
+            other + glob.removeprefix(root)
+            for glob in globs
+            for root in roots
+            if within(glob, root)
+            for other in roots
+            if not within(glob, other)
+        ]
+        return list(dict.fromkeys(globs + copies))
 
     def _anchored(self, pattern: Pattern, wide: bool) -> list[str]:
         bases = dict.fromkeys(self._bases(pattern, wide))

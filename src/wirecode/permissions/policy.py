@@ -55,7 +55,7 @@ class Policy:
         scratch: str | None = None,
         projects: Sequence[str] = (),
     ) -> None:
-        """`projects` are the project's root and, for an agent that has one, its worktree."""
+        """`projects` are the project's root, the checkout it came from and the agent's worktree."""
         self.book = book
         self._guard = guard
         self._places = Places(

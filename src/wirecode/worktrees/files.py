@@ -19,6 +19,16 @@ index=$(git rev-parse --git-path index)
 [ ! -e "$index" ] || cp -p "$index" "$scratch/index"
 export GIT_INDEX_FILE="$scratch/index"
 """
+# Git does not look at a file that is marked assume-unchanged or skip-worktree, as people do with
+# their local settings. One that is absent keeps its mark, since a sparse checkout lacks it.
+_UNMARK = r"""
+git ls-files -vz | tr '\n\0' '\0\n' | sed -n 's/^[hsS] //p' | while IFS= read -r path; do
+  [ ! -e "./$path" ] || printf '%s\n' "$path"
+done | tr '\n\0' '\0\n' >"$scratch/marked"
+[ ! -s "$scratch/marked" ] || for mark in assume-unchanged skip-worktree; do
+  git update-index --no-$mark -z --stdin <"$scratch/marked"
+done
+"""
 _KINDS = """for each; do
   if [ -L "$each" ] || [ -f "$each" ]; then printf f
   elif [ -d "$each" ] && [ -w "$each" ]; then printf d
@@ -89,7 +99,8 @@ class Checkout(Struct, frozen=True):
 
     async def _indexed(self, script: str) -> Listing:
         found = {}
-        for row in (await self.run(f"{SPARE_INDEX}{script}git ls-files -sz")).split("\0")[:-1]:
+        rows = await self.run(f"{SPARE_INDEX}{_UNMARK}{script}git ls-files -sz")
+        for row in rows.split("\0")[:-1]:
             facts, _, path = row.partition("\t")
             found[path] = facts.rpartition(" ")[0]
         return found

@@ -109,7 +109,7 @@ class Worktrees(Struct, frozen=True, kw_only=True):
             if present or fill:
                 await _begin_as_it_is(pair, copy_origin=present)
             await pair.save()
-        await ignored.copy_included(origin, path)
+        await ignored.copy_included(origin, path, await host.realpath(self.cwd))
         return start
 
     async def folder_in(self, tree: str) -> str:

@@ -63,6 +63,7 @@ class ToolTargets:
 
     async def _make(self, cwd: str, roots: list[str], tree: str | None) -> ToolTarget:
         workspace = self._workspace
+        root = workspace.project.root
         network = workspace.config.sandbox.network or not self._sandbox
         folder = await scratch.locate(workspace.host, f"{workspace.home}/{self._family}")
         policy = Policy(
@@ -73,14 +74,14 @@ class ToolTargets:
             home=workspace.host_home,
             spool=self.spool,
             scratch=folder,
-            projects=[workspace.project.root, tree or workspace.project.root],
+            projects=[workspace.project.trusted_as, root, tree or root],
             guard=workspace.config.permission.dangerous_command_guard,
             sandboxed=self._sandbox,
             network=network,
         )
         host = workspace.host
         if self._sandbox:
-            frozen = project.frozen_paths(tree or workspace.project.root, cwd)
+            frozen = project.frozen_paths(tree or root, cwd)
             host = await self._confine(roots, frozen, network, policy)
             policy.use_scratch_of(host)
         return ToolTarget(cwd=cwd, host=host, policy=policy, scratch=folder)

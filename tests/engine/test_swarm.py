@@ -1,6 +1,7 @@
 """One call that gives each item to a subagent of its own."""
 
 import re
+import subprocess
 import threading
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.support import bash, git, logged, until
 from wirecode import Harness
 from wirecode.core import records as r
+from wirecode.features.swarm.checks import filled
 from wirecode.testing import Call, Fail, Reply
 from wirecode.testing.script import Held
 
@@ -99,7 +101,7 @@ async def test_checks_are_approved_once_and_allow_rules_cover_them(harness, mode
     calls = swarm("0", "0.0", check="sleep {{item}}"), swarm("a", "b", check="touch '{{item}}'")
     play(model, lambda item, request: DONE, *calls)
     await session.run("go")
-    assert [ask.preview.body for ask in asked] == ["touch a\ntouch b"]
+    assert [ask.preview.body for ask in asked] == ["touch 'a'\ntouch 'b'"]
     assert "completed: 2" in result(model)
 
 
@@ -137,10 +139,11 @@ async def test_isolated_work_is_checked_merged_and_undone(harness, model, work, 
 
 
 async def test_a_merge_writes_nothing_that_a_rule_denies(harness, model, work, project):
-    play(model, running("touch {}"), swarm("a", "b", isolation="worktree"))
-    session = await harness.create_session(deny=[f"Write({work}/b)"])
+    (work / "make.sh").write_text('touch "$1.txt"')  # which no rule can foresee
+    play(model, running("sh make.sh {}"), swarm("a", "b", isolation="worktree"))
+    session = await harness.create_session(deny=["Write(b.txt)"])
     await session.run("go")
-    assert (work / "a").exists() and not (work / "b").exists()
+    assert (work / "a.txt").exists() and not (work / "b.txt").exists()
     assert 'item="b" outcome="completed" merge="unmerged"' in result(model)
 
 
@@ -237,3 +240,12 @@ async def test_the_mode_is_told_once_each_way(session, model):
         await session.run_command(f"/swarm {word}")
         await session.run("hello")
     assert re.findall(r"Swarm mode is (\w+)", model.requests[-1].body.decode()) == ["on", "off"]
+
+
+@pytest.mark.parametrize(
+    "place", ["x/{{item}}", '"x/{{item}}"', "'x/{{item}}'", '"$(printf %s x/{{item}})"']
+)
+def test_an_item_is_plain_text_wherever_the_check_has_it(place):
+    item = """a  b's "$HOME" `id`"""
+    command = filled(f"printf %s {place}", item)
+    assert subprocess.check_output(["sh", "-c", command], text=True) == f"x/{item}"

@@ -13,12 +13,30 @@ TIMEOUT_S = 600
 MOST_RETRIES = 2
 SHOWN = 3000  # characters from the end of its output, for the subagent
 REPORTED = 500  # and for the parent
-_PLACEHOLDER = re.compile(r"""(["']?)\{\{item\}\}\1""")
+_PIECE = re.compile(r"\{\{item\}\}|\$\(|.", re.S)
 
 
 def filled(template: str, item: str) -> str:
-    """The item goes in as one word, whether or not the template has it in quotes."""
-    return _PLACEHOLDER.sub(lambda _: shlex.quote(item), template)
+    """The item goes in as plain text, whether or not its place is inside quotes."""
+    word = shlex.quote(item)
+    quotes = [""]  # the open one, for the command and for each `$(` in it
+    is_escaped = False
+    pieces = []
+    for piece in _PIECE.findall(template):
+        quote = quotes[-1]
+        if piece == "{{item}}":
+            piece = word if word == item else f"{quote}{word}{quote}"
+        elif is_escaped:
+            pass
+        elif piece in "\"'" and quote in ("", piece):
+            quotes[-1] = "" if quote else piece
+        elif piece == "$(" and quote != "'":
+            quotes.append("")
+        elif piece == ")" and not quote and len(quotes) > 1:
+            quotes.pop()
+        is_escaped = piece == "\\" and quote != "'" and not is_escaped
+        pieces.append(piece)
+    return "".join(pieces)
 
 
 def as_one(commands: list[str]) -> str:

@@ -141,7 +141,7 @@ async def test_isolated_work_is_checked_merged_and_undone(harness, model, work, 
 async def test_a_merge_writes_nothing_that_a_rule_denies(harness, model, work, project):
     (work / "make.sh").write_text('touch "$1.txt"')  # which no rule can foresee
     play(model, running("sh make.sh {}"), swarm("a", "b", isolation="worktree"))
-    session = await harness.create_session(deny=["Write(b.txt)"])
+    session = await harness.create_session(deny=["Write(b.txt)"], allow=["Bash(sh make.sh *)"])
     await session.run("go")
     assert (work / "a.txt").exists() and not (work / "b.txt").exists()
     assert 'item="b" outcome="completed" merge="unmerged"' in result(model)

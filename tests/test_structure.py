@@ -19,7 +19,7 @@ CONTAINER_TYPES = {"list", "dict", "set", "deque", "bytearray", "defaultdict", "
 PREDICATES = {"bool", "any", "all", "isinstance", "startswith", "endswith"}
 MODEL_FAMILIES = {"claude", "opus", "sonnet", "haiku", "gemini", "gpt", "qwen", "llama", "grok"}
 # These name a feature only as a whole string.
-EVERYDAY_WORDS = {"plan", "plans", "repeat", "extension"}
+EVERYDAY_WORDS = {"plan", "plans", "repeat", "extension", "review", "structured"}
 
 
 @cache
@@ -223,6 +223,13 @@ def test_no_tuple_is_built_only_to_be_unpacked():
 
 def test_the_kernel_names_no_tool_vendor_or_feature():
     assert offences(outsiders, within=("wirecode.core", "wirecode.engine")) == []
+
+
+def test_each_feature_is_a_package_of_its_name_and_a_line_in_the_table():
+    folder = SOURCE / "wirecode/features"
+    packages = {path.parent.name for path in folder.glob("*/__init__.py")}
+    assert packages == {name.partition(".")[0] for name in table.NAMES}
+    assert tuple(each.logic.name for each in table.features()) == table.NAMES
 
 
 def test_a_class_with_state_has_a_docstring():

@@ -82,6 +82,15 @@ class Logic(Generic[S]):
         return {}
 
 
+class Stateless(Logic[None]):
+    """For a feature that keeps nothing in the log, and so needs only its name."""
+
+    initial = None
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
 class Features:
     """The logic that a session runs with, indexed for the fold. It never changes."""
 

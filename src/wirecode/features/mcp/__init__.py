@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from wirecode.core.logic import Logic
+from wirecode.core.logic import Stateless
 from wirecode.core.records import Attendance
 from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.engine.feature import (
@@ -19,19 +19,12 @@ from wirecode.features.mcp.presence import has_servers
 
 if TYPE_CHECKING:
     from wirecode.engine.feature import Workspace
-
-if TYPE_CHECKING:
     from wirecode.features.mcp.runtime import States
 
 SHOW = CommandInfo("mcp", "the state of each MCP server", words=("reload",))
 CONFIGURE = CommandInfo(
     "mcp-config", "manage MCP servers", words=("add", "remove", "list", "login", "logout")
 )
-
-
-class _Stateless(Logic[None]):
-    name = "mcp"
-    initial = None
 
 
 def _commands(session: SessionPorts, states: "States") -> list[Command]:
@@ -72,5 +65,5 @@ def _examine(workspace: "Workspace") -> Findings:
 
 
 FEATURE = Feature(
-    logic=_Stateless(), runtime=_runtime, idle=_idle, app_methods=_app_methods, examine=_examine
+    logic=Stateless("mcp"), runtime=_runtime, idle=_idle, app_methods=_app_methods, examine=_examine
 )

@@ -1,12 +1,7 @@
 """Warns when another session is working in the same folder."""
 
-from wirecode.core.logic import Logic
+from wirecode.core.logic import Stateless
 from wirecode.engine.feature import Feature, Runtime, SessionPorts
-
-
-class _Stateless(Logic[None]):
-    name = "neighbours"
-    initial = None
 
 
 def _runtime(session: SessionPorts) -> Runtime:
@@ -15,4 +10,4 @@ def _runtime(session: SessionPorts) -> Runtime:
     return Neighbours(session)
 
 
-FEATURE = Feature(logic=_Stateless(), runtime=_runtime)
+FEATURE = Feature(logic=Stateless("neighbours"), runtime=_runtime)

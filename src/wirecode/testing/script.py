@@ -54,6 +54,6 @@ class Request(Struct):
     json: Json = {}
     system: str = ""
     tools: list[str] = []
-    situation: str = ""  # the latest <situation> message, which is not among the user's texts
     user_texts: list[str] = []
     results: list[str] = []
+    situation: str = ""  # the latest <situation> message, which is not among the user's texts

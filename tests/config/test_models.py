@@ -2,7 +2,8 @@ import msgspec
 import pytest
 
 from wirecode.config.keys import child_env, secrets
-from wirecode.config.models import choices, resolve, restore
+from wirecode.config.model_names import choices
+from wirecode.config.models import resolve, restore
 from wirecode.config.schema import Config, LoggedIn, ModelEntry
 from wirecode.core.errors import WirecodeError
 from wirecode.llm import google

@@ -10,9 +10,9 @@ from typing import Any
 
 import msgspec
 
+from wirecode.config.endpoints import check_url
 from wirecode.config.files import decode, mistake
 from wirecode.config.load import parse, read_config
-from wirecode.config.models import check_url
 from wirecode.config.schema import Config, Provider, Rule
 from wirecode.host import files
 from wirecode.llm.clouds import azure_url

@@ -58,6 +58,11 @@ def desktop_env(home: str, env: Env) -> dict[str, str]:
         return child_env(Config(), env)
 
 
+def setting(env: Env, *variables: str) -> str:
+    """The value of the first variable that has one."""
+    return next((value for name in variables if (value := env.get(name, "").strip())), "")
+
+
 def listed_headers(env: Env, variable: str) -> dict[str, str]:
     pairs = (text.partition(":") for text in env.get(variable, "").split("\n"))
     return {name.strip(): value.strip() for name, colon, value in pairs if colon}

@@ -4,7 +4,9 @@ import asyncio
 from contextlib import suppress
 
 from wirecode.config import models
+from wirecode.config.endpoints import preset_for
 from wirecode.config.keys import Env
+from wirecode.config.model_names import choices
 from wirecode.config.schema import Config, Provider
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import ModelInfo, ModelList
@@ -25,7 +27,7 @@ async def search(config: Config, env: Env, client: ModelClient, text: str) -> Mo
     Providers that are not set up are included when there is a `text`, or no other model.
     """
     words = text.lower().split()
-    chosen = models.choices(config, env)
+    chosen = choices(config, env)
     ready = _set_up(config, env, chosen, words)
     asked = (_ask(config, env, client, provider) for provider in ready)
     answers = dict(zip(ready, await asyncio.gather(*asked), strict=True))
@@ -70,7 +72,7 @@ async def _ask(
     config: Config, env: Env, client: ModelClient, provider: str
 ) -> tuple[list[Listed], str | None]:
     """A provider's models, and why its server could not be asked if it could not."""
-    preset = models.preset_for(provider, config.providers.get(provider, Provider()))
+    preset = preset_for(provider, config.providers.get(provider, Provider()))
     known = [Listed(name=name) for name in catalogue.offered_by(offers_of(preset))]
     try:
         model, access = models.resolve(config, env, f"{provider}/any")

@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from wirecode.config import edit
+from wirecode.config.endpoints import preset_for
 from wirecode.config.load import Table, check, parse_toml, read_config
-from wirecode.config.models import preset_for
 from wirecode.config.schema import Provider, Rule
 from wirecode.features.mcp import settings as mcp
 from wirecode.importer.report import Report

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wirecode.config import load, models
+from wirecode.config import endpoints, load, model_names
 from wirecode.config.schema import Config, Provider
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
@@ -119,7 +119,7 @@ class Accounts:
         variable = PRESETS[name].base_url_var if name in PRESETS else ""
         value = (provider.env.get(variable) or self._env.get(variable, "")).strip()
         url = provider.base_url or (value and base_url_from(variable, value))
-        url = url and models.check_url(url, f"the base URL of {name}")
+        url = url and endpoints.check_url(url, f"the base URL of {name}")
         if reason := providers.obstacle(name, provider, Login(key="", base_url=url)):
             raise WirecodeError("CONFIG", f"A login would not be used, because {reason}.")
         return url
@@ -141,5 +141,5 @@ class Accounts:
         return LoginOutcome(
             text=f"Logged in to {name}{server}{account}.",
             models=usable,
-            default_model=next(iter(models.choices(config, self._env)), None),
+            default_model=next(iter(model_names.choices(config, self._env)), None),
         )

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from itertools import islice
 
-from wirecode.config import load, models
+from wirecode.config import load, model_names, models
 from wirecode.core import views
 from wirecode.core.errors import WirecodeError
 from wirecode.engine.api.served import served
@@ -108,7 +108,7 @@ class AppApi:
     @served
     async def models(self) -> list[str]:
         async with self._prepared() as workspace:
-            names = models.choices(workspace.config, self._env)
+            names = model_names.choices(workspace.config, self._env)
             local = models.local_servers(workspace.config, self._env)
             if names and not any(name.partition("/")[0] in local for name in names):
                 return names

@@ -1,7 +1,6 @@
 """Git calls that run none of a repository's own programs, and the questions we put to one."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Iterable
 from typing import Any
 
@@ -62,12 +61,6 @@ async def together(*jobs: Awaitable[Any]) -> list[Any]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-
-
-def readable(patch: str) -> str:
-    """`patch` without the encoded content of binary files."""
-    encoded = r"(?m)^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n?)+"
-    return re.sub(encoded, "Binary files differ\n", patch)
 
 
 class GitShell:

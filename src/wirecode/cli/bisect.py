@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from wirecode.cli.terminal import say, show
 from wirecode.core.errors import WirecodeError
+from wirecode.core.patches import readable
 from wirecode.core.text import one_line
 from wirecode.core.views import Trial, Version
 from wirecode.sdk.harness import Harness
@@ -63,8 +64,6 @@ async def first_failure(failing: int, passes: Callable[[int], Awaitable[bool]]) 
 
 
 async def _report(harness: Harness, id: str, version: Version) -> None:
-    from wirecode.checkpoints.git import readable
-
     if not version.by_turn:
         cause = "A change that no turn has on record made the check fail"
         show(f"{cause}. It came before turn {version.turn}: {one_line(version.prompt)}")

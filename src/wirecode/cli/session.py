@@ -15,6 +15,7 @@ from wirecode.cli.rewind import redo, rewind
 from wirecode.cli.terminal import confirm, say, show
 from wirecode.core import items
 from wirecode.core.errors import WirecodeError
+from wirecode.core.patches import readable
 from wirecode.core.records import MAIN
 from wirecode.core.text import counted, one_line, to_json
 from wirecode.core.views import ExportFormat
@@ -167,8 +168,6 @@ async def _search(harness: Harness, args: Args) -> int:
 
 
 async def _diff(harness: Harness, args: Args) -> None:
-    from wirecode.checkpoints.git import readable
-
     if diff := await harness.diff_session(args.id, turns=args.turns):
         _emit((readable(diff) if sys.stdout.isatty() else diff).encode())
     else:

@@ -22,6 +22,12 @@ class Selection(Struct, frozen=True):
     turn: int | None = None  # or the one prompt that began this turn
 
 
+def readable(patch: str) -> str:
+    """`patch` without the encoded content of binary files."""
+    encoded = r"(?m)^GIT binary patch\n(?:(?:literal|delta) \d+\n(?:.+\n)*\n?)+"
+    return re.sub(encoded, "Binary files differ\n", patch)
+
+
 def selected(text: str) -> tuple[Selection | None, str]:
     """The changes that the first words name, if any, and the rest. `--` ends those words."""
     word, rest = _first(text)

@@ -12,9 +12,9 @@ from tests.checkpoints.test_store import mutate, state
 from tests.host.sshd import sshd  # noqa: F401
 from tests.support import REPORT, alive, git, logged, session_folder, until
 from wirecode import Harness
-from wirecode.checkpoints.git import readable
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
+from wirecode.core.patches import readable
 from wirecode.sdk.session import Approval
 from wirecode.testing import Call, Reply
 

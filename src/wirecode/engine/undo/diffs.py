@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from wirecode.checkpoints.git import readable
 from wirecode.core import patches
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import Diff
@@ -18,9 +17,11 @@ async def read(which: patches.Selection, workspace: Workspace, rewinds: Rewinds)
     if which.of != "session":
         return await diffs.of_git(workspace.host, workspace.cwd, which.of, which.ref)
     if which.turn is not None:
-        return patches.read(readable(await rewinds.diff_of(which.turn)), f"turn {which.turn}")
+        return patches.read(
+            patches.readable(await rewinds.diff_of(which.turn)), f"turn {which.turn}"
+        )
     about = {0: "this session", 1: "the last turn"}.get(which.turns)
-    patch = readable(await rewinds.diff(which.turns))
+    patch = patches.readable(await rewinds.diff(which.turns))
     return patches.read(patch, about or f"the last {which.turns} turns")
 
 

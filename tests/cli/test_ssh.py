@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from tests.host.sshd import new_key, sshd  # noqa: F401
-from tests.support import COMMAND, KEY, REPORT, alive, git, logged, session_folder, wait_for
+from tests.support import COMMAND, KEY, REPORT, alive, bash, git, logged, session_folder, wait_for
 from wirecode import Harness
 from wirecode.core import records as r
 from wirecode.testing import Call
@@ -49,10 +49,6 @@ def wirecode(wirecode, sshd, tmp_path):
 @pytest.fixture
 def ssh(sshd, project):
     return "--ssh", sshd.target("/~/app")
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 def results(model):

@@ -2,16 +2,12 @@
 
 import pytest
 
-from tests.support import REPORT, alive, logged, until
+from tests.support import REPORT, alive, bash, logged, until
 from wirecode import Approval, WirecodeError
 from wirecode.core import records as r
 from wirecode.testing import Call, Fail
 
 GATE = "echo $$ > pid; mv pid ready; echo begun; until [ -e go ]; do sleep 0.01; done; echo over"
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 async def outcome(session):

@@ -4,16 +4,12 @@ import shutil
 
 import pytest
 
-from tests.support import KEY, REPORT, git, logged, until
+from tests.support import KEY, REPORT, bash, git, logged, until
 from wirecode import Approval, Harness
 from wirecode.core import records as r
 from wirecode.testing import Call
 
 DENY = '[[permission.rules]]\ndecision = "deny"\npattern = "Bash(touch *)"\nreason = "not here"'
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 def write(path):

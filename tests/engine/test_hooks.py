@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support import REPORT, logged, until
+from tests.support import REPORT, bash, logged, until
 from wirecode import Harness, WirecodeError
 from wirecode.features.hooks import runtime
 from wirecode.features.hooks.logic import HookResult
@@ -42,10 +42,6 @@ CONTRACT = {
 
 def hook(event, command, more=""):
     return f"[[hooks]]\nevent = '{event}'\ncommand = '''{command}'''\n{more}\n"
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 async def test_every_event_fires_with_its_fields(configure, env, work, model, monkeypatch):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import REPORT, alive, git, logged, session_folder, until
+from tests.support import REPORT, alive, bash, git, logged, session_folder, until
 from wirecode import Approval, WirecodeError
 from wirecode.core import records as r
 from wirecode.testing import Call, Fail, Reply
@@ -9,10 +9,6 @@ from wirecode.testing.script import Held
 
 def agent(prompt, **more):
     return Call("Agent", {"prompt": prompt, "description": prompt, **more})
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 def cast(model, **parts):

@@ -5,16 +5,12 @@ from itertools import pairwise
 
 import pytest
 
-from tests.support import KEY, alive, logged, session_folder, until
+from tests.support import KEY, alive, bash, logged, session_folder, until
 from wirecode import Harness, WirecodeError
 from wirecode.core import records as r
 from wirecode.core.events import AssistantDelta, Notice, ToolProgress
 from wirecode.engine.services.clock import Clock
 from wirecode.testing import Call, Fail, Reply
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 def results(home):

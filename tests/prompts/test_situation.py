@@ -5,12 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import git
+from tests.support import bash, git
 from wirecode.testing import Call
-
-
-def bash(command, **more):
-    return Call("Bash", {"command": command, **more})
 
 
 def scratch_of(request):

@@ -103,7 +103,7 @@ async def test_turns_are_shown_undone_and_redone(session, model, work):
     assert (work / "a.txt").exists() and await session.rewind_points() == []
 
 
-async def test_a_session_is_forked_and_exported(harness, session, model, work):
+async def test_a_session_is_forked_and_exported(harness, session, model, work, env):
     model.add("An answer.")
     await session.run("a question")
     copy = await harness.resume_session((await session.run_command("/fork")).session)
@@ -113,6 +113,7 @@ async def test_a_session_is_forked_and_exported(harness, session, model, work):
     assert "<!doctype html>" in page and "An answer." in page
     with pytest.raises(WirecodeError, match="File exists"):
         await copy.run_command("/export out.HTML")
+    assert (await copy.run_command("/export ~/out.md")).text == f"Wrote {env['HOME']}/out.md"
 
 
 async def test_a_task_is_listed_read_and_stopped(harness, model):

@@ -34,7 +34,7 @@ class Actions(Struct, frozen=True, kw_only=True):
         return Store(self.home)
 
     def install(self, text: str) -> bool:
-        return self._install(sources.parse(text, self.cwd), updating=None)
+        return self._install(sources.parse(text, self.cwd, self.env), updating=None)
 
     def update(self, name: str | None) -> bool:
         """One plugin, or all. One that fails keeps its copy, and stops no other."""
@@ -97,7 +97,7 @@ class Actions(Struct, frozen=True, kw_only=True):
             self._say(f"Its data stays in {data}.")
 
     def add_market(self, text: str) -> None:
-        source = sources.parse(text, self.cwd)
+        source = sources.parse(text, self.cwd, self.env)
         if isinstance(source, Listed):
             raise WirecodeError("PLUGIN", f"{text} is not a folder, a git URL or owner/repo.")
         found = markets.add(self._store, source, self._git_env())

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from wirecode.config.files import line
 from wirecode.core.errors import WirecodeError
+from wirecode.host.paths import expand_home
 from wirecode.plugins.files import inside
 
 FETCH_TIMEOUT_S = 600
@@ -53,9 +54,9 @@ class Listed(Struct, frozen=True, tag="marketplace"):
 Source = Folder | Repository | Listed
 
 
-def parse(text: str, cwd: str) -> Source:
+def parse(text: str, cwd: str, env: Mapping[str, str]) -> Source:
     """A folder that exists wins over `owner/repo` and `NAME@MARKET`."""
-    path = os.path.normpath(os.path.join(cwd, os.path.expanduser(text)))
+    path = os.path.normpath(os.path.join(cwd, expand_home(text, env.get("HOME", "~"))))
     if text and os.path.isdir(path):
         is_bare = os.path.isfile(f"{path}/HEAD") and os.path.isdir(f"{path}/objects")
         return Repository(path) if is_bare else Folder(path)

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from wirecode.config.files import MAX_BYTES
 from wirecode.core.errors import WirecodeError
 from wirecode.host import files
+from wirecode.host.paths import expand_home
 
 if TYPE_CHECKING:
     from wirecode.plugins.plugin import Active
@@ -115,7 +116,7 @@ def of_run(sources: Sequence[str], cwd: str, env: Mapping[str, str]) -> dict[str
         if source.lstrip().startswith("{"):
             path = "--mcp-config"
             document = read_document(path, source.encode(errors="replace"))
-        elif os.path.exists(path := os.path.join(cwd, os.path.expanduser(source))):
+        elif os.path.exists(path := os.path.join(cwd, expand_home(source, env.get("HOME", "~")))):
             document = read_document(path)
         else:
             raise WirecodeError("MCP_CONFIG", f"--mcp-config: {path} does not exist.")

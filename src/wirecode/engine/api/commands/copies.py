@@ -6,6 +6,7 @@ import time
 from wirecode.core.errors import WirecodeError
 from wirecode.core.views import CommandResult
 from wirecode.engine.api.commands.scope import CommandScope
+from wirecode.host.paths import expand_home
 
 
 async def fork(scope: CommandScope, text: str) -> CommandResult:
@@ -33,7 +34,7 @@ async def export(scope: CommandScope, name: str) -> CommandResult:
     status = scope.reports.kernel_status()
     clock = time.strftime("%H%M%S", time.localtime(scope.now() / 1000))
     name = name.strip("\"'") or f"wirecode-{status.id}-{clock}.md"
-    path = os.path.join(scope.cwd, os.path.expanduser(name))
+    path = os.path.join(scope.cwd, expand_home(name, scope.workspace.local.home))
     is_page = name.lower().endswith((".html", ".htm"))
     data = await scope.exports.export("html" if is_page else "markdown")
     try:

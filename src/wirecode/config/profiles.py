@@ -35,6 +35,11 @@ class Profile(Struct, frozen=True):
     unheeded: tuple[str, ...] = ()  # the fields that it has, and that have no effect here
     skills: tuple[str, ...] = ()  # whose text joins its prompt
 
+    @property
+    def wants_git_context(self) -> bool:
+        """By its name, so that a user's own version of the profile gets it too."""
+        return self.name == "explore"
+
     def allows(self, tool_name: str) -> bool:
         def listed(patterns: Sequence[str]) -> bool:
             name = tool_name.lower()

@@ -14,9 +14,9 @@ from textwrap import indent
 from typing import Literal
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline, emphasis
 from msgspec import Struct
 
+from wirecode.core import emphasis
 from wirecode.core import items as i
 from wirecode.core.logic import Features
 from wirecode.core.records import MAIN
@@ -52,7 +52,8 @@ del { background: #e443 } table { display: block; overflow: auto; border-collaps
 td, th { border: 1px solid #8886; padding: .2rem .6rem; overflow-wrap: normal }
 </style>
 """
-_RENDERER = MarkdownIt("js-default").disable("image")  # this preset escapes HTML
+# This preset escapes HTML.
+_RENDERER = MarkdownIt("js-default").disable("image").use(emphasis.as_meant)
 _STATES = {
     "failed": "failed",
     "waiting": "has not run",
@@ -61,25 +62,6 @@ _STATES = {
 }
 _COLOUR_CODE = r"\x1b\[[\d;]*[mK]"
 _DIFF_LINE = r"(?m)^--- .*\n\+\+\+ .*(?=\n@@)|^(?P<ins>\+.*)|^(?P<del>-.*)"
-_WIDE = "[\u2e80-\ud7af\uf900-\ufaff\uff00-\uffef]"  # Chinese, Japanese and Korean
-
-
-def _stars_among_wide(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space beside emphasis that ends in punctuation. Wide text has none."""
-    start = state.pos
-    if silent or state.src[start] != "*":
-        return False
-    known = len(state.delimiters)
-    emphasis.tokenize(state, silent)
-    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
-    if re.search(_WIDE, before + after):
-        for star in state.delimiters[known:]:
-            star.open = not after.isspace()
-            star.close = not before.isspace()
-    return True
-
-
-_RENDERER.inline.ruler.before("emphasis", "stars_among_wide", _stars_among_wide)
 
 
 def export(folder: str, format: ExportFormat, features: Features) -> bytes:

@@ -1,33 +1,20 @@
 """The Markdown inside a paragraph, a heading or a cell: emphasis, code and links."""
 
-import re
 from functools import lru_cache
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 
+from wirecode.core import emphasis
 from wirecode.core.text import printable
 from wirecode.tui import style
 from wirecode.tui.style import Span
 
 LONGEST_STYLED = 100_000  # characters
 # Without HTML and entities: `<T>` would vanish, and `&#x202e;` would become a control code.
-_PARSER = MarkdownIt("js-default").disable("entity")
-# Marks that a programmer means literally: `__init__.py`, `2*3*4`, `src/*.py` and `src/**/test`.
-_LITERAL = re.compile(r"__+|(?<=[\w)])\*+(?=[\w(])|(?<=/)\*(?!\*)|(?<=/)\*\*(?=/)", re.ASCII)
+_PARSER = MarkdownIt("js-default").disable("entity").use(emphasis.as_meant)
 _CODES = {"strong": "\x1b[1m", "em": "\x1b[3m", "s": "\x1b[9m", "a": "\x1b[4m"}
 _CODE = "\x1b[36m"
 _ADDRESS = "\x1b[2m"
-
-
-def _keep_literal(state: StateInline, silent: bool) -> bool:
-    if match := _LITERAL.match(state.src, state.pos, state.posMax):
-        state.pending += "" if silent else match[0]
-        state.pos = match.end()
-    return bool(match)
-
-
-_PARSER.inline.ruler.before("emphasis", "literal", _keep_literal)
 
 
 @lru_cache(512)

@@ -12,6 +12,7 @@ from pygments import lexers, token
 from pygments.lexer import Lexer
 from pygments.util import ClassNotFound
 
+from wirecode.core import emphasis
 from wirecode.web.backend import Backend
 
 LONGEST_MARKDOWN = 200_000  # characters; longer text, like longer code, is shown plain
@@ -19,6 +20,7 @@ LONGEST_CODE = 100_000
 MOST_TEXTS = 2000
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER.use(emphasis.as_meant)
 _BARE_URL = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)\]'\"])")
 _TASK = re.compile(r"\[([ xX])\] ")
 _KINDS = (  # the first that a token belongs to

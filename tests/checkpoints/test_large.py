@@ -78,6 +78,7 @@ async def test_undo_is_exact_whatever_the_repository_holds_and_outlives_it(
     write(work, {"crlf": "a\r\nb\r\n", "mixed": "a\r\nb\n", "filtered": "abc", "noise": NOISE})
     write(work, dict.fromkeys(["assumed", "skipped", "sparse", "racy", "private", "tool"], "old"))
     write(work, {"module/noise": NOISE[::-1]})
+    write(work, {name: name for name in ["a\nb", '"a\\nb"', "missing", " é missing "]})
     (work / "link").symlink_to("crlf")
     (work / "private").chmod(0o600)
     (work / "tool").chmod(0o750)

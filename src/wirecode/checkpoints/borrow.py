@@ -5,7 +5,6 @@ take other bytes for it. We hold a repository's object by a hard link of our own
 so the repository may go at any time afterwards.
 """
 
-import re
 from collections.abc import Collection, Sequence
 
 from wirecode.checkpoints.archive import OWN_OBJECTS, reading_from
@@ -14,7 +13,11 @@ from wirecode.checkpoints.index import Index
 from wirecode.core.errors import WirecodeError
 
 _NAMES = "--buffer --batch-check='%(objectname)'"
-_ENTRY = re.compile(r" (\w{40}) 0\t([^\0]+)\0  ctime: (\d+):")
+# From `git ls-files -s --debug`, "blob name" for each file whose last change lies before `second`.
+# A name that git has to quote is left out, and so is stored in the ordinary way.
+_SETTLED = r"""
+/^[0-7]/ { blob = substr($0, 8, 40); name = substr($0, 51) }
+/^  ctime: / && $2 + 0 < second + 0 && name !~ /^"/ { print blob, name }"""
 
 
 async def borrow(
@@ -26,25 +29,35 @@ async def borrow(
     """
     lenders = await _object_folders(index, repositories)
     add = feed(sorted(files), "git update-index --add --remove --replace --info-only -z --stdin")
-    listing, own, linked = await together(
-        index.change(f"{add}git ls-files -sz --debug"),
-        index.run(f"{OWN_OBJECTS}; git cat-file --batch-all-objects --unordered {_NAMES}"),
-        _link(index, lenders),
+    keep = f'awk -v second={second} {quote(_SETTLED)} >"$GIT_INDEX_FILE.settled"'
+    _, linked = await together(
+        index.change(f"{add}git ls-files -s --debug | {keep}"), _link(index, lenders)
     )
-    blobs = {
-        path: blob
-        for blob, path, changed in map(re.Match.groups, _ENTRY.finditer(listing))
-        if path in files and int(changed) < second
-    }
-    del listing  # ten megabytes, for 50,000 files
-    missing = set(blobs.values()).difference(own.split())
-    if linked:
-        missing -= await _present(index, f"{index.archive.folder}/borrowed", missing)
+    rest, missing = await _unstored(index, files, linked=linked)
+    blobs = set(missing.values())
     for lender in lenders:
-        missing -= await _copy(index, lender, missing)
-    rest = {path for path in files if path not in blobs or blobs[path] in missing}
+        blobs -= await _copy(index, lender, blobs)
+    rest -= {path for path, blob in missing.items() if blob not in blobs}
     await index.remove(rest)
     return rest
+
+
+async def _unstored(
+    index: Index, files: Collection[str], *, linked: bool
+) -> tuple[set[str], dict[str, str]]:
+    """The `files` that are unsettled or lack their object, and the blobs of the latter."""
+    # Pasted together, a line is "blob blob name" or "blob missing blob name".
+    script = f"""
+    {"" if linked else OWN_OBJECTS}
+    list=$GIT_INDEX_FILE.settled; trap 'rm -f "$list" "$list.found"' EXIT
+    cut -c 1-40 "$list" | git cat-file {_NAMES} >"$list.found"
+    paste -d ' ' "$list.found" "$list" | awk '$2 != "missing" {{ print substr($0, 83) }}'
+    echo //
+    paste -d ' ' "$list.found" "$list" | awk '$2 == "missing" {{ print substr($0, 50) }}'
+    """
+    stored, _, lacking = (await index.run(script)).partition("//\n")
+    rest = set(files).difference(stored.split("\n"))
+    return rest, {line[41:]: line[:40] for line in lacking.split("\n") if line[41:] in rest}
 
 
 async def _object_folders(index: Index, repositories: Sequence[str]) -> list[str]:

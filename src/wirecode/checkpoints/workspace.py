@@ -1,8 +1,9 @@
 """Reads and changes many of a workspace's paths at once, with `find`, `stat` and git."""
 
 import posixpath
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
@@ -24,7 +25,7 @@ class Status(Struct, frozen=True, gc=False):
     owner: int
     written: str  # in seconds, with nine decimals
     changed: str  # written, moved or given another mode
-    inode: str  # after its device and a colon
+    inode: str  # of a folder, after its device and a colon
 
 
 Listings = dict[str, dict[str, Status] | None]  # None for a folder that we may not read
@@ -65,21 +66,9 @@ class LiveFiles:
         wanted = access << 6 if status.owner == self.user else access
         return self.user == 0 or bool(status.mode & wanted)
 
-    async def _rows(self, script: str, cwd: str = "/") -> dict[str, Status]:
-        """What `stat` prints, by path."""
-        output = await self.shell.run(script, cwd)
-        rows = (row.split(" ", 6) for row in output.split("//\n")[:-1])
-        return {
-            path: Status(
-                mode=int(mode, 16),
-                size=int(size),
-                owner=int(owner),
-                written=written,
-                changed=changed,
-                inode=inode,
-            )
-            for mode, size, owner, written, changed, inode, path in rows
-        }
+    async def _rows(self, script: str, cwd: str = "/") -> Iterator[tuple[str, Status]]:
+        """What `stat` prints, after each path."""
+        return _statuses(await self.shell.run(script, cwd))
 
     async def device_that_keeps_times(self) -> str | None:
         """The workspace's device, unless a change there might not show in any time."""
@@ -103,7 +92,7 @@ class LiveFiles:
         refused = set()
         cwd = "/" if all(name[:1] == "/" for name in folders) else self.root  # which may be gone
         rows = await self._rows(feed(starts, f"xargs -0 sh -c {quote(script)} sh"), cwd)
-        for path, status in rows.items():
+        for path, status in rows:
             if path[0] == "!":
                 refused.add(path[1:])
             else:
@@ -136,8 +125,8 @@ class LiveFiles:
     async def statuses(self, names: Iterable[str]) -> dict[str, Status]:
         """Of those that exist."""
         paths = {self.absolute(name): name for name in names}
-        rows = await self._rows(feed(paths, f"xargs -0 {self._stat} || :")) if paths else {}
-        return {paths[path]: status for path, status in rows.items()}
+        rows = await self._rows(feed(paths, f"xargs -0 {self._stat} || :")) if paths else ()
+        return {paths[path]: status for path, status in rows}
 
     async def too_large(self, names: Iterable[str], each: int, total: int) -> dict[str, str]:
         """The stamps of the files that are over `each` bytes, or too large to fit in `total`."""
@@ -259,6 +248,22 @@ class LiveFiles:
             *(feed(paths, f"xargs -0 chmod {mode} || :") for mode, paths in closed.items()),
         ]
         await self.shell.run("".join(steps))
+
+
+def _statuses(output: str) -> Iterator[tuple[str, Status]]:
+    """Row by row, and with equal times held once, since there may be one for every file."""
+    times: dict[str, str] = {}
+    for row in re.finditer(r"(?s)(\S+) (\S+) (\S+) (\S+) (\S+) (\S+) (.*?)//\n", output):
+        mode, size, owner, written, changed, inode, path = row.groups()
+        status = Status(
+            mode=(kind := int(mode, 16)),
+            size=int(size),
+            owner=int(owner),
+            written=times.setdefault(written, written),
+            changed=times.setdefault(changed, changed),
+            inode=inode if S_ISDIR(kind) else "",
+        )
+        yield path, status
 
 
 def stamp(status: Status) -> str:

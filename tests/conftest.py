@@ -1,5 +1,7 @@
 import compileall
+import gc
 import os
+import shutil
 import signal
 import socket
 from contextlib import suppress
@@ -42,6 +44,13 @@ def nowhere():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
+
+
+@pytest.fixture(scope="session")
+def chromium_program():
+    """The build without windows, which opens a page with a tenth of the work."""
+    name = "chromium-headless-shell"
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 @pytest.fixture
@@ -144,3 +153,8 @@ def pytest_sessionstart(session):
     # A process under a test's limit on file size would leave cut-off bytecode for all later ones.
     if not hasattr(session.config, "workerinput"):
         compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
+    gc.set_threshold(20_000)  # as in the command
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks through all modules and tests

@@ -6,7 +6,7 @@ The rest is internal.
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Approval", "Harness", "Session", "WirecodeError", "__version__"]
 
 TYPE_CHECKING = False

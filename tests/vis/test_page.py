@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from PIL import Image
 from playwright.async_api import async_playwright, expect
@@ -19,12 +17,12 @@ def is_error(line):
 
 
 @pytest.fixture
-async def page(env):
+async def page(chromium_program, env):
     """A page in Chromium, which must end without an error or a breach of its policy."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium, args=QUIET, env=env)
+        browser = await playwright.chromium.launch(
+            executable_path=chromium_program, args=QUIET, env=env
+        )
         page = await browser.new_page(permissions=["clipboard-read", "clipboard-write"])
         errors = []
         page.on("pageerror", errors.append)

@@ -1,6 +1,7 @@
 """A real server and gateway in this process, and real pages in one Chromium for all tests."""
 
-import shutil
+import os
+import signal
 import subprocess
 from types import SimpleNamespace
 
@@ -52,20 +53,18 @@ async def web(home, env, work):
 
 
 @pytest.fixture(scope="session")
-def chromium(tmp_path_factory):
+def chromium(chromium_program, tmp_path_factory):
     """The address at which to drive it."""
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
     profile = tmp_path_factory.mktemp("chromium")
-    argv = [program, *FLAGS, f"--user-data-dir={profile}"]
+    argv = [chromium_program, *FLAGS, f"--user-data-dir={profile}"]
     env = {"HOME": str(profile), "PATH": "/usr/bin:/bin"}
-    with subprocess.Popen(argv, env=env, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(argv, env=env, stderr=subprocess.DEVNULL, process_group=0) as process:
         try:
             port = profile / "DevToolsActivePort"
             number, *_ = wait_for(lambda: port.exists() and port.read_text().split())
             yield f"http://127.0.0.1:{number}"
         finally:
-            process.terminate()
+            os.killpg(process.pid, signal.SIGTERM)  # the command may be a script around it
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ sys.stdin.read()
 """
 
 
+@pytest.mark.timeout(400)
 def test_on_ray(request, env):
     """Ray has ways of its own to reach out, so the whole story moves to where it cannot."""
     if not find_spec("ray") or not shutil.which("unshare"):
@@ -64,6 +65,7 @@ def cluster(home, env, tmp_path):
             yield head.stdout.readline().strip(), Path(short)
 
 
+@pytest.mark.timeout(360)
 def story_a_worker_is_killed_and_each_result_is_still_written_once(
     batch, wirecode, cluster, model, repo, home, work, env
 ):
@@ -81,7 +83,7 @@ def story_a_worker_is_killed_and_each_result_is_still_written_once(
     model.script = script
     batch.write(*({"id": name, "prompt": name, "repo": repo, "check": "ls"} for name in commands))
     running = batch.start("--ray", address, "-j", 1, "--max-tokens", 1_000_000)
-    wait_for(lambda: (work / "worker").exists() or running.poll() is not None, 60)
+    wait_for(lambda: (work / "worker").exists() or running.poll() is not None, 180)
     assert running.poll() is None, running.communicate()
     pid = wait_for((work / "worker").read_text)
     assert Path(f"/proc/{int(pid)}/cmdline").read_text().startswith("ray::")

@@ -118,7 +118,8 @@ async def test_typing_is_asked_about_undone_and_refused_in_plan_mode(harness, mo
     session = await harness.create_session(mode="manual", on_approval=approve)
     await results(session, model, bash("bash --norc", terminal=True))
     await session.set_plan(True)
-    assert "plan mode is on" in (await results(session, model, typed("ls")))[-1]
+    assert "plan mode is on" in (await results(session, model, typed("echo > made")))[-1]
+    assert not (work / "made").exists()
     await session.set_plan(False)
     await results(session, model, typed("touch made"))
     assert asked == ["bash --norc", "touch made"] and (work / "made").exists()

@@ -29,9 +29,9 @@ def test_typing_cannot_answer_a_panel_that_appears_meanwhile(terminal, model, ho
     draft = "step"
     ui.press(draft)
     while "when you stop typing" not in ui.visible or len(draft) < 8:
-        ui.press("1")
-        ui.see(f"❯ {(draft := draft + '1')[:90]}")
-    ui.see("Allow Write")
+        ui.press("x1")  # a digit alone would be an answer, if this test were held up for a second
+        ui.see(f"❯ {(draft := draft + 'x1')[:90]}")
+    ui.see("Allow Write", "1-5 choose")
     ui.press(" then 1")  # the pause was only for thought
     ui.see(" then 1")
     assert not logged(home, r.ApprovalAnswered)

@@ -57,6 +57,8 @@ class Focus:
     def _meant_for_draft(self, key: Key, panel: Panel) -> bool:
         if self.too_early(panel) and (self._editor.text or key.name == "enter"):
             return True
-        words = key.name == "paste" or key.text.isalpha()
-        takes_words = not isinstance(panel, Menu) or panel.search
-        return words and not takes_words
+        if not isinstance(panel, Menu) or panel.search:
+            return False
+        if key.text == " ":
+            return bool(self._editor.text) and not panel.several
+        return key.name == "paste" or key.text.isalpha()

@@ -111,7 +111,7 @@ class Menu(Panel):
         self.search = search or len(choices) > 9
         self.ticked: set[int] = set()
         self.on_select: Callable[[int], object] = lambda _: None
-        self._several = several
+        self.several = several
         self._at = selected  # among the matches
         self.offer(choices)
         verb = "tick" if several else "choose"
@@ -146,9 +146,9 @@ class Menu(Panel):
         elif key.name == "text" and key.text in digits:
             self._at = digits.index(key.text)
             self.ticked ^= {self._at}
-            if not self._several:
+            if not self.several:
                 self.done.set_result(True)
-        elif key.text == " " and self._several:
+        elif key.text == " " and self.several:
             self.ticked ^= {self.selected}
         elif key.name in ("esc", "ctrl-c") or (key.name in self.exits and self._matches):
             super().press(key)
@@ -161,7 +161,7 @@ class Menu(Panel):
         choices = []
         for n in self._matches:
             name, remark = self._choices[n]
-            if self._several:
+            if self.several:
                 name = f"[x] {name}" if n in self.ticked else f"[ ] {name}"
             choices.append((name if self.search else f"{n + 1}. {name}", remark))
         rows = listing(choices, self._at, width, height) or [dim(f"  {self.nothing}")]

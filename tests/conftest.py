@@ -26,8 +26,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# A shell starts background jobs with SIGINT ignored, which the commands under test inherit.
+# A shell's background jobs ignore SIGINT and nohup's SIGHUP, which the commands under test inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture
@@ -147,6 +148,10 @@ async def background(env):
     with suppress(WirecodeError):
         async with Harness.connect(env=env) as harness:
             os.kill((await harness.server_status()).pid, signal.SIGKILL)
+
+
+def pytest_xdist_auto_num_workers():
+    return 2 * (os.cpu_count() or 1)  # tests spend much of their time waiting for disks and timers
 
 
 def pytest_sessionstart(session):

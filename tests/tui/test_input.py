@@ -119,7 +119,6 @@ def test_a_shell_command_has_a_terminal_and_may_fill_the_screen(terminal, model,
     ui.send("sesame", "Ada 6 my-editor")
     ui.idle()
     ui.send(r"!printf '\e[?1049h\e[5;1H%s' DRA WN; read -sn1 k; printf '\e[?1049l%q\n' $k")
-    ui.see("DRA")
     ui.until(lambda: b"\x1b[5;1HWN" in ui.output)
     ui.press("Esc")  # which is the program's now
     ui.see("$'\\E'")

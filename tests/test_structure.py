@@ -38,6 +38,14 @@ def nodes(tree):
     return list(ast.walk(tree))
 
 
+@pytest.fixture(scope="module", autouse=True)
+def forget_the_trees():
+    """Or each garbage collection in a later test would walk through all of their nodes."""
+    yield
+    modules.cache_clear()
+    nodes.cache_clear()
+
+
 def offences(rule, within="wirecode"):
     return [
         f"{name}:{node.lineno}: {ast.unparse(node).splitlines()[0]}"

@@ -33,7 +33,6 @@ sys.stdin.read()
 """
 
 
-@pytest.mark.timeout(400)
 def test_on_ray(request, env):
     """Ray has ways of its own to reach out, so the whole story moves to where it cannot."""
     if not find_spec("ray") or not shutil.which("unshare"):
@@ -65,7 +64,6 @@ def cluster(home, env, tmp_path):
             yield head.stdout.readline().strip(), Path(short)
 
 
-@pytest.mark.timeout(360)
 def story_a_worker_is_killed_and_each_result_is_still_written_once(
     batch, wirecode, cluster, model, repo, home, work, env
 ):

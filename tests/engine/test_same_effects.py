@@ -111,7 +111,6 @@ def splits_a_write(before, after):
     return kinds in {("usage.record", "context.append_message"), ("turn.steer", "goal.update")}
 
 
-@pytest.mark.timeout(300)
 @pytest.mark.parametrize("seed", range(4))
 async def test_a_recovered_run_has_the_same_effects_in_order(seed, configure, env, work, model):
     home = configure(RULES)

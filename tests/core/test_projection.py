@@ -159,3 +159,10 @@ async def test_a_rewind_of_files_alone_leaves_the_items(harness, model, home):
     items = replayed(session_folder(home))
     assert only(i.Rewound, items)[0].files_only
     assert not any(item.undone for item in items)
+
+
+async def test_a_call_that_takes_only_numbers_is_known_by_them(session, model):
+    model.add(Call("sum", {"a": 1, "b": 2.5}), "ok")
+    await session.run("add")
+    (call,) = (item for item in (await session.items()).items if isinstance(item, i.Call))
+    assert call.headline == "a: 1, b: 2.5"

@@ -71,6 +71,8 @@ def headline(call: ToolCall, traits: ToolTraits) -> str:
             return _files_or_text(value)
         if value and isinstance(value, list) and all(isinstance(word, str) for word in value):
             return _files_or_text(" ".join(value))
+    if all(type(value) in (int, float) for value in arguments.values()):
+        return ", ".join(f"{name}: {value}" for name, value in arguments.items())
     return ""
 
 

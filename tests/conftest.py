@@ -48,9 +48,9 @@ def nowhere():
 
 
 @pytest.fixture(scope="session")
-def chromium_program():
-    """The build without windows, which opens a page with a tenth of the work."""
-    name = "chromium-headless-shell"
+def chromium_program(request):
+    """Unless a test names another, the build without windows, which does a tenth of the work."""
+    name = getattr(request, "param", "chromium-headless-shell")
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 

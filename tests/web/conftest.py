@@ -32,7 +32,7 @@ FLAGS = (
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ async def visit(chromium):
 
     async def open_page(link, phone=False, **settings):
         context = await browser.new_context(**(PHONE if phone else DESKTOP) | settings)
-        context.set_default_timeout(20_000)
+        context.set_default_timeout(60_000)
         page = await context.new_page()
         page.on("pageerror", errors.append)
         page.on("console", hear)

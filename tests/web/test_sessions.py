@@ -1,3 +1,4 @@
+import pytest
 from playwright.async_api import expect
 
 from tests.support import KEY, bash
@@ -15,6 +16,8 @@ NOTIFIED = """async () => {
 }"""
 
 
+# The headless shell has no notifications, and cannot install a page.
+@pytest.mark.parametrize("chromium_program", ["chromium"], indirect=True)
 async def test_sessions_are_listed_live_searched_and_managed(web, visit, model):
     # The match lies before the first page of items.
     model.add("The needle is here.", [Call("Nothing", {"n": n}) for n in range(150)], "Ok.")

@@ -136,6 +136,14 @@ async def test_a_local_change_that_git_was_told_to_overlook_stays(trees, tree, w
     assert {"mine", "theirs"} <= set((work / "a.txt").read_text().split())
 
 
+async def test_a_private_file_stays_private(trees, tree, work):
+    (work / "a.txt").chmod(0o600)
+    change(tree / "a.txt", "line 9\n", "theirs\n")
+    (tree / "a.txt").chmod(0o755)
+    await trees.merge("fix")
+    assert (work / "a.txt").stat().st_mode & 0o777 == 0o700
+
+
 async def test_work_in_an_ignored_folder_is_not_removed_unasked(trees, tree):
     (tree / "build/__pycache__").mkdir(parents=True)
     (tree / "build/__pycache__/a.pyc").touch()

@@ -1,6 +1,7 @@
 """A checkout's files as git sees them, read and written without touching its index."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -130,3 +131,16 @@ class Checkout(Struct, frozen=True):
             feed(there, "git checkout-index -f -z --stdin"),
         ]
         await self.run("".join(script))
+
+    async def replace(self, entries: Mapping[str, Entry | None]) -> None:
+        """Like `write`, but each file keeps the permissions that git does not record."""
+        script = []
+        for path, entry in entries.items():
+            with suppress(OSError):
+                old = await self.host.stat(f"{self.root}/{path}") if is_regular(entry) else None
+                if entry and old and old.kind == "file":
+                    runnable = (old.mode & 0o444) >> 2 if entry.startswith("100755") else 0
+                    script.append(f"chmod {old.mode & 0o666 | runnable:o} {quote(f'./{path}')}\n")
+        await self.write(entries)
+        if script:
+            await self.run("".join(script))

@@ -65,7 +65,7 @@ class Merge(Struct, frozen=True):
         try:
             for part in self.parts:
                 await part.pair.note_merge(part.handed)  # which is void until the files follow
-                await part.pair.origin.write({path: new for path, (_, new) in part.writes.items()})
+                await part.pair.origin.replace({p: new for p, (_, new) in part.writes.items()})
         except BaseException:
             await self._take_back()
             raise
@@ -76,7 +76,7 @@ class Merge(Struct, frozen=True):
         for part in self.parts:
             now = await _files_at(part.pair.origin, part.writes)
             written = {path: old for path, (old, _) in part.writes.items() if now.get(path) != old}
-            await part.pair.origin.write(written)
+            await part.pair.origin.replace(written)
 
 
 async def plan(name: str, pairs: Sequence[Pair], *, markers: bool) -> Merge:

@@ -158,10 +158,14 @@ async def test_only_a_run_that_changed_something_keeps_its_worktree(client, mode
 async def test_a_key_is_never_stored_and_a_run_waits_until_one_is_lent(
     serve, clock, model, env, home, stored
 ):
-    env["WIRECODE_API_KEY"] = "sk-only-in-the-terminal"
+    key = env["WIRECODE_API_KEY"] = "sk-only-in-the-terminal"
     model.add("Done.")
     async with serve() as client:
-        await client.schedule_add("Go", after="1h", options={"model": "x", "base_url": model.url})
+        options = {"model": "x", "base_url": model.url}
+        servers = json.dumps({"mcpServers": {"s": {"command": "s", "args": [key]}}})
+        with pytest.raises(WirecodeError, match="has a key in it"):
+            await client.schedule_add("Go", after="1h", options=options | {"mcp_config": [servers]})
+        await client.schedule_add("Go", after="1h", options=options | {"append_system_prompt": key})
     clock.set("2031-10-24 09:00+02:00")
     async with serve() as client:
         assert "WIRECODE_API_KEY" in await until(lambda: stored().waiting)

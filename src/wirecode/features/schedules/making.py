@@ -1,7 +1,8 @@
 """Making a schedule: checking what was asked for, and handing it to whoever will fire it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -71,10 +72,21 @@ def draft_in(session: SessionPorts, prompt: str, when: When) -> Schedule:
     schedule.needs_client = session.needs_client()
     if not schedule.needs_client:  # otherwise its options may hold keys, and are of no use
         given = msgspec.to_builtins(session.options)
-        schedule.options = {k: v for k, v in given.items() if k not in NOT_INHERITED}
+        inherited = {k: v for k, v in given.items() if k not in NOT_INHERITED}
+        schedule.options = storable(inherited, workspace.redact)
         if model := session.main.model:
             schedule.variables = telling_variables(schedule, model.base_url, workspace.env)
     return schedule
+
+
+def storable(options: Mapping[str, Any], redact: Callable[[str], str]) -> dict[str, Any]:
+    """The options without any key. Instructions can lose one, but a server would not work."""
+    if any(redact(source) != source for source in options.get("mcp_config", ())):
+        problem = "--mcp-config has a key in it, and a schedule stores none."
+        raise WirecodeError("INVALID", f"{problem} Give it the name of a file instead.")
+    if text := options.get("append_system_prompt"):
+        return {**options, "append_system_prompt": redact(text)}
+    return dict(options)
 
 
 def telling_variables(schedule: Schedule, address: str, env: Mapping[str, str]) -> list[str]:

@@ -45,7 +45,7 @@ class Schedules:
         tried = await jobs.rehearse(options, cwd=schedule.cwd, env=env)
         schedule.prompt = tried.redact(prompt)
         # Named, since another environment could have another default.
-        schedule.options = {"model": tried.model.alias} | options
+        schedule.options = {"model": tried.model.alias} | making.storable(options, tried.redact)
         schedule.variables = making.telling_variables(schedule, tried.model.base_url, env)
         await making.hand_over(jobs, schedule, env)
         return view_of(schedule, self._store), tried.notices

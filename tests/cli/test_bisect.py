@@ -52,3 +52,15 @@ async def test_it_names_the_turn_and_leaves_the_workspace_alone(
     assert files() == before and not list(home.glob("trials/*"))
     await session.rewind(2)
     assert (work / "a").read_text().split() == ["start", "one", "two", "mine"]
+
+
+async def test_a_check_in_a_worktrees_copy_has_an_index_of_its_own(harness, model, work):
+    git(work, "init", "-q")
+    git(work, "commit", "-qm", "First", "--allow-empty")
+    session = await harness.create_session(worktree="fix")
+    model.add(bash("touch new"), "Done.")
+    await session.run("go")
+    last = (await harness.session_versions(session.id))[-1]
+    trial = await harness.try_version(session.id, last.snapshot, "git add -A; git status -s", 60)
+    assert trial.output == "A  new\n"
+    assert git((await session.worktree()).path, "status", "-s") == "?? new\n"

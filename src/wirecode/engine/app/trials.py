@@ -21,6 +21,13 @@ from wirecode.host.paths import within
 from wirecode.journal.reader import Log
 
 LARGEST_COPY_MB = 2000
+# A worktree's `.git` only names its index and HEAD, which a check in the copy must not change.
+_OWN_INDEX = """
+[ -f .git ] && own=$(git rev-parse --absolute-git-dir) && [ -f "$own/commondir" ] || exit 0
+common=$(git rev-parse --path-format=absolute --git-common-dir)
+rm .git; cp -RPp "$own" .git
+printf '%s\\n' "$common" >.git/commondir
+"""
 
 
 def versions(stored: Stored) -> list[Version]:
@@ -68,6 +75,7 @@ async def _copy_of(root: str, workspace: Workspace) -> AsyncIterator[tuple[str, 
         await git.run(host, "/", f"(umask 077; mkdir -p {quote(scratch)}); mkdir {quote(copy)}")
         if is_whole:  # what cannot be read is left out, as it is of a checkpoint
             await git.run(host, "/", f"cp -RPp {quote(f'{root}/.', copy)} 2>/dev/null || :")
+            await git.run(host, copy, _OWN_INDEX)
         yield copy, is_whole
     finally:
         remove = f"chmod -R u+rwX {quote(scratch)} || :; rm -rf {quote(scratch)} || :"

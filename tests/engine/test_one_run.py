@@ -85,6 +85,12 @@ async def test_a_file_of_servers_adds_their_tools(harness, model, work, monkeypa
     assert "mcp__s__reply" in model.requests[0].tools
 
 
+async def test_an_empty_file_of_servers_is_refused(harness, work):
+    (work / "servers.json").touch()
+    with pytest.raises(WirecodeError, match="is empty"):
+        await harness.create_session(mcp_config=["servers.json"])
+
+
 async def test_a_server_that_fails_before_anyone_listens_is_reported(harness):
     heard = []
     servers = '{"mcpServers": {"s": {"command": "no-such-program"}}}'

@@ -117,6 +117,8 @@ def of_run(sources: Sequence[str], cwd: str, env: Mapping[str, str]) -> dict[str
             path = "--mcp-config"
             document = read_document(path, source.encode(errors="replace"))
         elif os.path.exists(path := os.path.join(cwd, expand_home(source, env.get("HOME", "~")))):
+            if os.path.isfile(path) and not os.path.getsize(path):
+                raise WirecodeError("MCP_CONFIG", f"--mcp-config: {path} is empty.")
             document = read_document(path)
         else:
             raise WirecodeError("MCP_CONFIG", f"--mcp-config: {path} does not exist.")

@@ -4,6 +4,8 @@ A `FileSeen` holds the content's digest. After a partial read, the spans that we
 as in `3fa8 1.0-40.2000 41.0-90.0`: each from one `line.column` up to another.
 """
 
+from collections.abc import Iterator
+
 from wirecode.core.records import FileSeen
 from wirecode.core.state import StateView, walk
 
@@ -37,9 +39,9 @@ def first_unseen(state: StateView, path: str, digest: str) -> Position | None:
     return None if reached == END else reached
 
 
-def records(state: StateView, path: str) -> list[FileSeen]:
+def records(state: StateView, path: str) -> Iterator[FileSeen]:
     """The newest first."""
-    return [link.item for link in walk(state.branch.files) if link.item.path == path]
+    return (link.item for link in walk(state.branch.files) if link.item.path == path)
 
 
 def arguments(position: Position) -> str:

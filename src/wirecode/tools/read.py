@@ -84,7 +84,7 @@ async def run(args: Args, context: Context) -> Output:
     records = []
     if whole is not None:
         digest = textfile.digest(whole)
-        if coverage.first_unseen(context.state, path, digest):
+        if context.state.seen(path) != digest:
             records.append(coverage.record(path, digest, page.spans))
     rows = page.rows
     if context.small_model and page.spans == [(coverage.START, coverage.END)]:

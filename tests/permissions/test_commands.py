@@ -46,6 +46,18 @@ manual  timeout 5 env TZ=UTC date
 manual  sh -c 'ls | wc -l'
 manual  ls # touch b
 manual  git status --short
+manual  git grep -n /api/ -- src
+yolo    git grep -Ovim text
+yolo    git grep --untracked text
+auto    git grep text .env
+manual  python3 --version
+yolo    python3 --version a.txt
+yolo    ./python --version
+yolo    cargo --version
+manual  jq -r .name a.txt
+yolo    jq -n env
+yolo    jq -f a.txt
+auto    jq . .env
 manual  git diff --stat HEAD~1
 manual  git --no-pager log --oneline -5
 manual  git -C src show HEAD:a.txt

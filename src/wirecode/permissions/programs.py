@@ -51,6 +51,7 @@ _READERS: dict[str, tuple[Touch | None, str]] = {
     **dict.fromkeys(["md5sum", "sha1sum", "sha256sum", "tac"], ("read", "")),
     **dict.fromkeys(["grep", "egrep", "fgrep"], ("read", _GREP)),
     "rg": ("read", _RG),
+    "jq": ("read", "CMRSacejnrs --raw-output --compact-output --sort-keys --slurp --tab"),
 }
 # Operands that would make a read-only program write or set something must not fit these.
 _OPERANDS = {
@@ -58,8 +59,11 @@ _OPERANDS = {
     "uniq": r"[^\n]*",
     "test": r"(!\n)?[^-\n][^\n]*",
     "printf": r"(?![^\n]*%[^a-zA-Z%]*[hjlLtz]*n).*",
+    "jq": r"(?!.*\b(env|ENV|import|include|modulemeta)\b).*",  # the environment, and other files
     "sed": r"(((\d+|\$|/[\w ^.-]+/)(,(\d+|\$|/[\w ^.-]+/))?)?[pq];?)+(\n.*)?",
 }
+# Not cargo, yarn and their like, which let a project choose the program that answers.
+_TELLS_VERSION = re.compile(r"python[\d.]*|node|ruby|perl|php|java|gcc|clang|c?make|git|bash|uv")
 _FIND_TESTS = re.compile(r"-(i?name|i?path|i?regex|type|m(ax|in)depth|size|[acm](time|min)|perm)")
 _FIND_WORDS = re.compile(r"-(print0?|prune|empty|not|o|or|a|and|ls|quit|xdev|executable)|[!()]")
 _HISTORY = (
@@ -71,6 +75,11 @@ _HISTORY = (
 )
 _GIT_READERS = {
     **dict.fromkeys(["diff", "log", "show"], _HISTORY),
+    "grep": (
+        "EFGHILPWachilnopqvwz ABCem= --cached --color --count --ignore-case --line-number"
+        " --files-with-matches --name-only --fixed-strings --extended-regexp --word-regexp"
+        " --heading --break --and --or --not"
+    ),
     "rev-list": "n= --count --all --left-right",
     "ls-tree": "dlrt --name-only",
     "check-ignore": "qv",
@@ -124,7 +133,7 @@ HAS_VERBS = re.compile(
 )
 _OTHER_GIT_VERBS = re.compile(
     r"|add|am|apply|archive|bisect|cat-file|cherry-pick|clean|clone|commit|config|fetch"
-    r"|for-each-ref|format-patch|grep|help|init|ls-remote|merge|mv|notes|pull|rebase|reflog"
+    r"|for-each-ref|format-patch|help|init|ls-remote|merge|mv|notes|pull|rebase|reflog"
     r"|restore|revert|show-ref|submodule|symbolic-ref|update-index|version"
 )
 
@@ -150,7 +159,9 @@ def is_git_verb(verb: str) -> bool:
 
 
 def use(name: str, args: list[str]) -> ProgramUse:
-    if name == "git":
+    if args == ["--version"] and _TELLS_VERSION.fullmatch(name):
+        found = ProgramUse(read_only=True)
+    elif name == "git":
         found = _git(args)
     elif name == "find":
         found = _find(args)
@@ -175,6 +186,8 @@ def _reader(name: str, args: list[str]) -> ProgramUse:
     found = ProgramUse(read_only=name == "echo" or (options.listed and bool(fitting)))
     if name == "sed":
         found.read_only &= "\n" not in "".join(operands[:1])
+        operands = operands[1:]
+    elif name == "jq" and options.listed:
         operands = operands[1:]
     elif name == "rg" and options.has("--files") and "--files" in args:
         touch = "list"
@@ -228,10 +241,9 @@ def _git(args: list[str]) -> ProgramUse:
         found.read_only = not options.operands or options.has("-l --list")
     else:
         found.read_only = True
-        touch: Touch = "read" if verb in ("diff", "log", "show", "blame") else "list"
-        found.paths += [
-            (touch, path) for arg in options.operands for path in {arg, *arg.split(":")[1:]}
-        ]
+        touch: Touch = "read" if verb in ("diff", "log", "show", "blame", "grep") else "list"
+        named = options.operands[1:] if verb == "grep" and not options.has("-e") else options.operands
+        found.paths += [(touch, path) for arg in named for path in {arg, *arg.split(":")[1:]}]
     if before.has("-c --git-dir --work-tree") or len(before.values("-C")) > 1:
         found.read_only = False
     return found

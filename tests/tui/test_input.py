@@ -1,4 +1,6 @@
 import re
+import signal
+import termios
 
 import pytest
 from PIL import Image
@@ -122,6 +124,11 @@ def test_a_shell_command_has_a_terminal_and_may_fill_the_screen(terminal, model,
     ui.until(lambda: b"\x1b[5;1HWN" in ui.output)
     ui.press("Esc")  # which is the program's now
     ui.see("$'\\E'")
+    ui.idle()
+    ui.send("!trap 'stty size; exit' WINCH; echo $((6 * 7)); while :; do sleep 0.02; done", "  42")
+    termios.tcsetwinsize(ui.slave, (39, 99))
+    ui.process.send_signal(signal.SIGWINCH)
+    ui.see("39 99")
     ui.idle()
     ui.send("!(until [ -e gate ]; do sleep 0.02; done; touch outlived) &", "● ! (until")
     ui.idle()

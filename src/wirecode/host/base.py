@@ -34,6 +34,9 @@ class Process(ABC):
     def send(self, keys: bytes) -> None:
         """Type on the command's terminal."""
 
+    def resize(self, columns: int, rows: int) -> None:  # noqa: B027
+        """Change the size of the command's terminal, if it has one."""
+
     @abstractmethod
     async def wait(self) -> int:
         """The exit status; minus the signal's number if a signal ended it."""

@@ -122,6 +122,12 @@ class Terminal(OutputPipe):
         if keys:
             raise OSError(errno.EAGAIN, "The command is not reading, so some input was not sent")
 
+    def resize(self, columns: int, rows: int) -> None:
+        import termios
+
+        if self._fd >= 0:
+            termios.tcsetwinsize(self._fd, (rows, columns))
+
     def _take(self) -> bytes | None:
         try:
             return super()._take()
@@ -153,6 +159,10 @@ class Group(Process):
         if not self._terminal:
             raise no_terminal()
         self._terminal.send(keys)
+
+    def resize(self, columns: int, rows: int) -> None:
+        if self._terminal:
+            self._terminal.resize(columns, rows)
 
     async def wait(self) -> int:
         return await asyncio.shield(self._exit)

@@ -76,6 +76,9 @@ class RemoteTerminal(RemoteProcess):
         except BrokenPipeError:
             raise no_terminal() from None
 
+    def resize(self, columns: int, rows: int) -> None:
+        self._channel.change_terminal_size(columns, rows)
+
     async def wait(self) -> int:
         await self._channel.wait_closed()
         await self._release()

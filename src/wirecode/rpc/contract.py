@@ -399,6 +399,10 @@ class SessionMethods(Remote):
     async def shell_input(self, keys: bytes) -> None:
         """Internal. Type on the terminal of this client's command."""
 
+    @method()
+    async def shell_resize(self, size: tuple[Count, Count]) -> None:
+        """Internal. Give that terminal a new size, in columns and rows."""
+
     @method(only_waits=True)
     async def shell_screen(self) -> bytes:
         """Internal. Wait for what that command next draws on a full screen.

@@ -44,7 +44,7 @@ async def launch(
         loop.add_signal_handler(number, ui.jobs.quit, 128 + number)
     # While an editor has the terminal, Ctrl-C is the editor's.
     loop.add_signal_handler(signal.SIGINT, lambda: ui.jobs.quit(130) if ui.screen.ours else None)
-    loop.add_signal_handler(signal.SIGWINCH, ui.refresh.screen)
+    loop.add_signal_handler(signal.SIGWINCH, ui.resized)
     logging.captureWarnings(True)
     logging.root.addHandler(notes := _Notes(ui.scrollback.warn))
     ui.screen.enter()

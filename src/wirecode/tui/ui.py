@@ -72,6 +72,10 @@ class Ui:
         )
         self._timer: asyncio.Handle | None = None
 
+    def resized(self) -> None:
+        self.sender.user_command.resize()
+        self.refresh.screen()
+
     def _press(self, key: Key) -> None:
         self._input.press(key)
 

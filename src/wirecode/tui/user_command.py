@@ -53,6 +53,10 @@ class UserCommand:
         elif typed := key.text or _SPELLINGS.get(key.name):
             self._send(typed.encode(errors="replace"))
 
+    def resize(self) -> None:
+        if self._session:
+            self._scope.jobs.spawn(self._session.shell_resize(self._scope.screen.size))
+
     def _send(self, keys: bytes) -> None:
         if self._session:
             self._scope.jobs.spawn(self._session.shell_input(keys))

@@ -34,6 +34,11 @@ class WorkApi:
             self._terminal.send(keys)
 
     @served
+    async def shell_resize(self, size: tuple[int, int]) -> None:
+        if self._terminal:
+            self._terminal.resize(*size)
+
+    @served
     async def shell_screen(self) -> bytes:
         return await self._terminal.drawn() if self._terminal else b""
 

@@ -77,6 +77,10 @@ class UserTerminal(Process):
         with suppress(OSError):  # it has ended, or reads nothing, and a terminal would say no more
             self._process.send(keys)
 
+    def resize(self, columns: int, rows: int) -> None:
+        if self._process:
+            self._process.resize(columns, rows)
+
     async def wait(self) -> int:
         assert self._process
         return await self._process.wait()

@@ -32,6 +32,21 @@ async def test_one_answer_frees_edits_but_no_command_or_guarded_file(harness, mo
     assert sorted(path.name for path in work.iterdir()) == ["a", "b", "c"]
 
 
+async def test_edits_mode_can_be_kept_for_a_project(harness, model, home, tmp_path):
+    async def asks(*names, **options):
+        answer = Approval(True, "always_edits")
+        return len(
+            await asked_about(harness, model, map(write, names), lambda _: answer, **options)
+        )
+
+    (other := tmp_path / "other").mkdir()
+    assert await asks("a", "b") == 1 and await asks("c") == 0
+    assert await asks("d", mode="manual") == 1 and await asks("e", cwd=other) == 1
+    for mark in home.glob("approvals/*/edits-mode"):
+        mark.unlink()
+    assert await asks("f") == 1
+
+
 async def test_always_means_this_project_and_its_worktrees(harness, model, work, tmp_path):
     async def asks(folder, scope="once"):
         calls = [bash("mkdir -p out")]

@@ -35,6 +35,18 @@ async def test_they_bind_subagents_and_end_with_the_run(harness, model, work):
     assert "Bash(touch no*)" in session.notices[0] and "Latin" not in model.requests[-1].system
 
 
+async def test_a_list_of_tools_binds_subagents_and_spares_the_programs_own(harness, model):
+    with pytest.raises(WirecodeError, match='no tool "Raed"'):
+        await harness.create_session(tools=["Raed"])
+    session = await harness.create_session(tools=["Read", "Agent"])
+    await session.register_tool("mine", "Mine.", {"type": "object"}, lambda: "")
+    model.add(Call("Agent", {"prompt": "x"}), REPORT, "Done.")
+    await session.run("go")
+    main, child = model.requests[:2]
+    assert sorted(main.tools) == ["Agent", "Read", "mine"]
+    assert "Read" in child.tools and "Bash" not in child.tools
+
+
 async def test_they_outlast_a_crash(harness, model, work, crash):
     session = await harness.create_session(deny=["Bash(touch *)"], output_schema=SCHEMA)
     held = model.hold("lost")

@@ -129,6 +129,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     deny: tuple[str, ...] = ()
     instructions: str = ""  # the end of the system prompt
     output_schema: str | None = None  # a JSON Schema for the main agent's answers
+    tools: tuple[str, ...] | None = None  # the only ones of ours; None is all
 
 
 class TermsUpdate(Record, tag="terms.update"):
@@ -345,7 +346,8 @@ class ApprovalAsked(Record, tag="approval.asked"):
 
 
 # "always" is for this project. "edits" is for once, and puts the session in the mode of that name.
-Scope = Literal["once", "session", "always", "everywhere", "edits"]
+# With "always_edits", the project's later sessions start in that mode too.
+Scope = Literal["once", "session", "always", "everywhere", "edits", "always_edits"]
 
 
 class ApprovalAnswered(Record, tag="approval.answered"):
@@ -436,6 +438,8 @@ class AgentSpawned(Record, tag="agent.spawned"):
     item: str = ""  # what tells its part from the others
     check: str = ""  # a command that its work must pass
     merges: bool = False  # its worktree begins with the parent's files, and is left for the call
+    model: str = ""  # an alias, in place of its profile's or its parent's
+    forks: bool = False  # it is first told the parent's conversation
 
 
 class Totals(Struct, frozen=True, omit_defaults=True):

@@ -33,6 +33,7 @@ class Options(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=Tr
     sandbox: bool = False
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    tools: tuple[str, ...] | None = None  # None is all
     append_system_prompt: str = ""
     output_schema: dict[str, Any] | None = None
     ephemeral: bool = False

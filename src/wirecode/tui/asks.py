@@ -121,10 +121,11 @@ def _answers(ask: r.ApprovalAsked) -> dict[Answer, Choice]:
     answers: dict[Answer, Choice] = {"once": ("Yes", "")}
     if ask.offers_edits:
         answers["edits"] = ("Yes, and all edits in this workspace", "for this session")
+        if rules:  # an edit, not a plan
+            answers["always_edits"] = ("Yes, always in this project", "all edits, in every session")
     elif rules:
         answers["session"] = ("Yes, for this session", rules)
-    if rules:
-        answers["always"] = ("Yes, always in this project", rules if ask.offers_edits else "")
+        answers["always"] = ("Yes, always in this project", "")
     answers["no"] = ("No", "ends the turn")
     answers["instead"] = ("No, and say what to do instead", "")
     if rules and not ask.offers_edits:  # an edit's rule names a path in this project

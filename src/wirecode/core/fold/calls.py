@@ -68,5 +68,7 @@ def _answer(state: State, record: r.ApprovalAnswered | r.QuestionAnswered) -> No
         call.phase = "gating"  # a rejection's result is the next record
     else:
         call.phase = "queued"
-        if record.scope not in ("once", "edits") and isinstance(asked, r.ApprovalAsked):
+        if record.scope in ("session", "always", "everywhere") and isinstance(
+            asked, r.ApprovalAsked
+        ):
             state.ledger.grants.extend(asked.rules)

@@ -7,7 +7,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.state import StateView
 from wirecode.core.text import counted
 from wirecode.engine.api.served import served
-from wirecode.engine.services.rulebook import approvals_folder
+from wirecode.engine.services.rulebook import approvals_folder, keep_edits_mode
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.session.agents import Agents
 
@@ -25,7 +25,9 @@ class AsksApi:
             return False
         if scope in ("always", "everywhere") and asked.rules:
             await self._save(asked.rules, everywhere=scope == "everywhere")
-        if scope == "edits" and self._main.mode == "manual":
+        if scope == "always_edits":
+            await keep_edits_mode(self._workspace)
+        if scope in ("edits", "always_edits") and self._main.mode == "manual":
             self._agents.append(r.MAIN, r.SetMode("edits"))
         answered = await self._agents.answer(r.ApprovalAnswered(id, "approved", scope))
         if scope != "once":

@@ -31,7 +31,7 @@ async def explain(opener: Opener, name: str, argument: str) -> Judgement:
         try:
             session.audience.join(("approvals", "questions"))
             sandbox = session.log.main.setup.sandbox
-            default = default_mode(session.around.workspace.config, headless=False, sandbox=sandbox)
+            default = await default_mode(session.around.workspace, headless=False, sandbox=sandbox)
             await session.main.driver.log(SetMode(opener.options.mode or default))
             return await _judge(session.main, tools, name, argument)
         finally:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from wirecode.config import profiles
 from wirecode.core import records as r
+from wirecode.core.actions import Mode
 from wirecode.core.agent import unfinished
 from wirecode.core.errors import WirecodeError, lacks_key
 from wirecode.core.logic import Features
@@ -78,6 +79,7 @@ class Opener(Struct, kw_only=True):
             library = await load_library(workspace, rules, options.skills_dirs)
             self.notices += [*workspace.warnings, *about_rules, *lapsed_rules, *library.warnings]
             profile = await self._profile(library, workspace, rules, state)
+            profile = settings.with_tools(profile, terms.tools, rules.tool_names)
             model = await self._model(models, state, profile)
             limits, lapsed = settings.limits(options, workspace.config, state, self.logic)
             self.notices += lapsed
@@ -87,6 +89,9 @@ class Opener(Struct, kw_only=True):
                     message = f"--max-cost needs a price for {each.alias}: set one in config.toml."
                     raise WirecodeError("NO_PRICE", message)
             place = await settings.place(options, workspace, state)
+            mode = await settings.default_mode(
+                workspace, headless=not options.approvals, sandbox=place.sandbox
+            )
             spool = f"{os.path.realpath(folder)}/output"
             confined = place.sandbox and (options.needs_model or self.only_judges)
             family = state.setup.cache_key or os.path.basename(folder)
@@ -112,7 +117,7 @@ class Opener(Struct, kw_only=True):
             session = Session(journal, state, around)
             if r.MAIN in journal.unsure and not options.mode:
                 session.main.driver.append(r.SetMode("manual"))
-            self._log_settings(session, model, limits, place)
+            self._log_settings(session, model, limits, place=place, default_mode=mode)
             if terms != state.ledger.terms:
                 session.main.driver.append(r.TermsUpdate(terms))
             if fallbacks != state.setup.fallbacks:
@@ -202,7 +207,13 @@ class Opener(Struct, kw_only=True):
         return tuple(found)
 
     def _log_settings(
-        self, session: Session, model: Model | None, limits: r.Limits, place: settings.Place
+        self,
+        session: Session,
+        model: Model | None,
+        limits: r.Limits,
+        *,
+        place: settings.Place,
+        default_mode: Mode,
     ) -> None:
         """Whatever this run has that the log does not say yet."""
         state = session.log.main
@@ -214,7 +225,7 @@ class Opener(Struct, kw_only=True):
         records += settings.place_records(place, state)
         if model and model.server and state.window not in (0, model.window):
             records.append(r.WindowLearned(model.window))  # the server may run with another by now
-        records += settings.mode_records(self.options, workspace.config, state, place.sandbox)
+        records += settings.mode_records(self.options, state, default_mode)
         hosting = settings.hosting(self.options, workspace, runtimes) if self.hosted else None
         new = not state.ledger.created
         if new or (hosting != state.ledger.hosting and self.options.needs_model):

@@ -1,18 +1,22 @@
 """The settings of a session that is being opened: its options, over its log, over the config."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from wirecode.config.profiles import Profile
 from wirecode.config.schema import Config
 from wirecode.core import agent
 from wirecode.core import records as r
 from wirecode.core.actions import Mode
+from wirecode.core.errors import WirecodeError
 from wirecode.core.logic import Features
 from wirecode.core.state import State
-from wirecode.core.text import clean, to_json
+from wirecode.core.text import clean, one_line, to_json
 from wirecode.core.views import Options
 from wirecode.engine.feature import Runtime
+from wirecode.engine.services.rulebook import edits_mark
 from wirecode.engine.services.workspace import Workspace
 
 LAPSED = "The budget of this session's last run no longer applies; give it again to keep it."
@@ -78,9 +82,21 @@ def terms(options: Options, state: State, features: Features) -> tuple[r.Terms, 
         deny=tuple(dict.fromkeys([*kept.deny, *options.deny])),
         instructions=clean(options.append_system_prompt) or kept.instructions,
         output_schema=kept.output_schema if schema is None else to_json(schema).decode(),
+        tools=kept.tools if options.tools is None else options.tools,
     )
     lapsed = ", ".join(rule for rule in logged.deny if rule not in wanted.deny)
     return wanted, [LAPSED_RULES.format(lapsed)] if lapsed else []
+
+
+def with_tools(profile: Profile, wanted: Sequence[str] | None, known: Collection[str]) -> Profile:
+    """The main agent's profile binds its subagents too."""
+    if wanted is None:
+        return profile
+    if unknown := [name for name in wanted if name not in known]:
+        message = f'There is no tool "{one_line(unknown[0], 80)}" (tools: {", ".join(known)}).'
+        raise WirecodeError("INVALID", message)
+    others = [name for name in known if name not in wanted]
+    return replace(profile, disallowed_tools=(*profile.disallowed_tools, *others))
 
 
 def _has_work(state: State, features: Features) -> bool:
@@ -88,20 +104,22 @@ def _has_work(state: State, features: Features) -> bool:
     return queued or agent.unfinished(state, features)
 
 
-def default_mode(config: Config, *, headless: bool, sandbox: bool) -> Mode:
-    chosen = config.default_permission_mode
+async def default_mode(workspace: Workspace, *, headless: bool, sandbox: bool) -> Mode:
+    chosen = workspace.config.default_permission_mode
     if headless and chosen in (None, "manual"):
         return "yolo"  # with nobody to ask, manual mode could do nothing at all
+    if chosen in (None, "manual") and await edits_mark(workspace):
+        return "edits"
     # Where commands may write the workspace unasked, a question about each edit guards nothing.
     return chosen or ("edits" if sandbox else "manual")
 
 
-def mode_records(options: Options, config: Config, state: State, sandbox: bool) -> list[r.Record]:
+def mode_records(options: Options, state: State, default: Mode) -> list[r.Record]:
     logged = state.ledger.mode
     headless = not options.approvals
     if logged and not options.mode and (options.keep_mode or not (headless or logged.headless)):
         return []
-    mode = options.mode or default_mode(config, headless=headless, sandbox=sandbox)
+    mode = options.mode or default
     if logged and (logged.mode, logged.headless) == (mode, headless):
         return []
     return [r.SetMode(mode, headless)]

@@ -6,6 +6,7 @@ from wirecode.config.unused import unused_files
 from wirecode.core.text import counted
 from wirecode.core.views import Inventory
 from wirecode.engine.services.library import Library
+from wirecode.engine.services.rulebook import edits_mark
 from wirecode.engine.services.workspace import Workspace
 from wirecode.permissions.book import RuleBook
 
@@ -26,6 +27,8 @@ async def take_inventory(workspace: Workspace, library: Library, rules: RuleBook
     loaded += workspace.project.loaded
     for path, amount in rules.amounts().items():
         loaded.append(f"{counted(amount, 'rule')} from {path}")
+    if mark := await edits_mark(workspace):
+        loaded.append(f"edits mode from {mark}")
     passed_over = [*library.instructions.passed_over, *workspace.project.passed_over]
     passed_over += _unheeded(library)
     passed_over += await unused_files(

@@ -53,6 +53,12 @@ function approval(session, { id, agent, tool, subject, reason, preview, rules = 
       { label: "Always in this project", run: allow("always") },
       { label: "Always and everywhere", detail: "Saved to config.toml", run: allow("everywhere") },
     ]);
+  const rememberEdits = () =>
+    menu("Allow from now on", [
+      { label: "This file, for this session", run: allow("session") },
+      { label: "This file, always", run: allow("always") },
+      { label: "All edits in this project", detail: "Its sessions start in edits mode", run: allow("always_edits") },
+    ]);
   const explain = async () => {
     const feedback = await enter("What should it do instead?", "", "Reject");
     if (feedback) await first(session.call("reject", { id, feedback }));
@@ -69,8 +75,8 @@ function approval(session, { id, agent, tool, subject, reason, preview, rules = 
       "div.buttons.answers",
       {},
       h("button.primary", { onclick: allow("once") }, isPlan ? "Go ahead" : "Allow"),
-      offers_edits && h("button", { onclick: allow("edits") }, "Allow all edits"),
-      rules.length > 0 && h("button", { onclick: remember }, "Allow from now on…"),
+      offers_edits && h("button", { onclick: allow("edits") }, isPlan ? "Go ahead, with all edits" : "Allow all edits"),
+      rules.length > 0 && h("button", { onclick: offers_edits ? rememberEdits : remember }, "Allow from now on…"),
       h("button", { onclick: () => first(session.call("reject_and_stop", { id })) }, "Reject and stop"),
       h("button", { onclick: explain }, "Reject and say why…"),
     ),

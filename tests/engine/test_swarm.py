@@ -72,6 +72,19 @@ async def test_the_result_is_in_input_order_and_a_failed_child_can_go_on(session
     ]
 
 
+async def test_children_can_have_another_model_and_the_conversation(harness, model, configure):
+    configure('[models.cheap]\nprovider = "p"\nmodel = "small-fry"\nmax_context_size = 100000')
+    calls = [bash("echo $((6 * 7))"), swarm("a", "b", model="dear")]
+    model.add(*calls, swarm("a", "b", model="cheap", fork=True), DONE, DONE, "All done.")
+    session = await harness.create_session()
+    await session.run("Mind the tabs.")
+    assert 'no model "dear" (models: m, cheap)' in model.requests[2].results[-1]
+    for child in model.requests[3:5]:
+        told = "".join(child.user_texts)
+        assert child.json["model"] == "small-fry"
+        assert "Mind the tabs." in told and "[tool] 42" in told
+
+
 async def test_all_is_checked_before_any_child_starts(harness, model, home):
     session = await harness.create_session(deny=["Agent(explore)", "Bash(rm *)"])
     wrong = {

@@ -95,6 +95,20 @@ def history(state: State) -> tuple[list[Message], int]:
     return messages, stale
 
 
+def retold(state: State, *, tokens: int) -> Message:
+    """The conversation as text for another agent, which may have other tools or another model."""
+    lines = [state.branch.summary.summary] if state.branch.summary else []
+    for link in visible(state):
+        message = link.item
+        if message.text:
+            lines.append(f"[{message.role}] {message.text}")
+        lines += [f"[call] {call.name} {call.arguments}" for call in message.calls]
+    text = "\n".join(lines)
+    text = clip(text, len(text) * tokens // max(estimate(text), 1))
+    told = f"What the agent that started you has seen:\n<conversation>\n{text}\n</conversation>"
+    return Message("user", (Text(told),), "reminder")
+
+
 def last_reply(branch: Branch) -> str:
     """The text of the latest turn's last reply that has any."""
     since = branch.turns.seq if branch.turns else 0

@@ -29,6 +29,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
     part: int = 0
     item: str = ""
     check: str = ""
+    model: str = ""
+    forks: bool = False
 
 
 class Budget(Struct, frozen=True, kw_only=True):

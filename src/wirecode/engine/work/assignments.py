@@ -120,12 +120,16 @@ class Assignments:
             profile = earlier.spawned.profile
             worktree = earlier.spawned.worktree
             merges = earlier.spawned.merges
+            model = earlier.spawned.model
+            forks = earlier.spawned.forks
             if earlier.spawned.part and earlier.totals is None:  # it never got its turn
                 prompt = f"{earlier.spawned.prompt}\n\n{prompt}"
         else:
             profile = profile_named(self._library, lineage[-1], task.profile).name
             worktree = f"{self._worktrees}-{id}" if task.isolated else ""
             merges = task.isolated
+            model = task.model
+            forks = task.forks
         return r.AgentSpawned(
             id=id,
             parent=parent,
@@ -140,6 +144,8 @@ class Assignments:
             item=task.item,
             check=task.check,
             merges=merges and task.part > 0,
+            model=model,
+            forks=forks,
         )
 
     def _resumable(self, parent: str, id: str) -> Work:

@@ -13,7 +13,7 @@ from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core import retries, totals, undo
 from wirecode.core.errors import WirecodeError
-from wirecode.core.history import last_reply
+from wirecode.core.history import last_reply, retold
 from wirecode.core.state import StateView, Work
 from wirecode.core.work import CRASHED
 from wirecode.engine.agent.agent import Agent
@@ -153,12 +153,12 @@ class Subagents:
 
     async def _settled_in(self, work: Work) -> Agent:
         """The subagent, with the model, folder and limits that it is to have now."""
+        assert work.spawned
         child = await self._load(work)
-        profile = child.lineage[-1]
         parent = self._log.state(work.owner).setup
         model = parent.model
-        if profile.model:
-            model = await self._models.resolve(profile.model)
+        if alias := work.spawned.model or child.lineage[-1].model:
+            model = await self._models.resolve(alias)
         tree = await self._tree(work)
         cwd = await self._workspace.worktrees().folder_in(tree) if tree else self._workspace.cwd
         limits = replace(self._log.main.ledger.limits, min_answer=SHORTEST_REPORT, screened=False)
@@ -179,7 +179,11 @@ class Subagents:
             if context := await git.context(self._workspace.host, child.state.setup.cwd):
                 prompt = f"<git-context>\n{context}\n</git-context>\n\n{prompt}"
         asked = r.TurnPrompt(_input_id(work), (Text(prompt),), origin="parent", cause=work.cause)
-        await child.driver.log(*undo.follow_main(child.state, self._log.main), asked)
+        records = undo.follow_main(child.state, self._log.main)
+        if work.spawned.forks and child.state.branch.history is None:
+            parent = self._log.state(work.owner)
+            records.append(r.AppendMessage(retold(parent, tokens=child.state.window // 2)))
+        await child.driver.log(*records, asked)
 
     async def _halt(self, work: Work, reason: str) -> None:
         """Leave a subagent with nothing running and nothing waiting."""

@@ -19,7 +19,7 @@ MOST_CHILDREN = 128
 LONGEST_PROMPTS = 10_000_000  # characters, of all children together
 DESCRIPTION = (
     f"Run one subagent for each of 2 to {MOST_CHILDREN} items, side by side, and wait for all. "
-    "None sees this conversation, so the template must say all that it needs."
+    "Without fork, none sees this conversation, so the template must say all that it needs."
 )
 REJOINS = True
 
@@ -32,6 +32,8 @@ class Args(Struct):
     resume_agent_ids: Annotated[
         dict[str, str], Meta(description="Earlier agent_ids to continue, each with its prompt")
     ] = {}
+    model: Annotated[str, Meta(description="An alias from the user's config")] = ""
+    fork: Annotated[bool, Meta(description="Each is told this conversation first")] = False
     isolation: Annotated[
         Literal["worktree"] | None,
         Meta(description="Each works in a copy of the files, which is merged when it completes"),
@@ -46,9 +48,11 @@ class Args(Struct):
 async def resolve(args: Args, context: Context) -> Action:
     if not context.state.has_tool("Agent"):
         raise ToolError(f"{TOOL} starts subagents, which this agent may not do.")
-    model = context.state.model
-    if args.max_cost and model and prices.price(model, Usage(1, 1)) is None:
-        raise ToolError(f"{model.alias} has no known price, so use max_tokens, not max_cost.")
+    if args.model and args.model not in context.config.models:
+        known = ", ".join(context.config.models) or "none"
+        raise ToolError(f'There is no model "{one_line(args.model, 80)}" (models: {known}).')
+    if args.max_cost and (alias := _unpriced(args, context)):
+        raise ToolError(f"{alias} has no known price, so use max_tokens, not max_cost.")
     tasks = _assignments(args, context)
     commands = list(dict.fromkeys(task.check for task in tasks if task.check))
     own = Use(TOOL, to_builtins(args), also=("Agent",))
@@ -83,6 +87,14 @@ def example(subject: str) -> dict[str, object]:
     return {"description": "anything", "subagent_type": subject, **items}
 
 
+def _unpriced(args: Args, context: Context) -> str | None:
+    """The children's model, unless its price is known before they start."""
+    model = context.state.model
+    if model and args.model in ("", model.alias):
+        return model.alias if prices.price(model, Usage(1, 1)) is None else None
+    return None if context.config.models[args.model].price else args.model
+
+
 def _assignments(args: Args, context: Context) -> list[Assignment]:
     items = [item.strip() for item in args.items]
     if problem := _problem(args, items):
@@ -100,6 +112,8 @@ def _assignments(args: Args, context: Context) -> list[Assignment]:
             part=number,
             item=item,
             check=check,
+            model=args.model,
+            forks=args.fork,
         )
 
     tasks: list[Assignment] = []

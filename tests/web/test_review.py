@@ -104,6 +104,6 @@ async def test_a_worktree_is_started_and_merged_on_a_phone(web, visit, model, wo
     await dialog.get_by_role("button", name="Merge").tap()
     await expect(dialog).to_contain_text("Nothing was merged.src/app/pay.py")
     assert not (work / "notes.md").exists()
-    await dialog.get_by_role("button", name="Merge with conflict markers").tap()
+    await dialog.get_by_role("button", name="Merge anyway").tap()
     await expect(page.get_by_text("Merged 2 files")).to_be_visible()
     assert "<<<<<<<" in (work / "src/app/pay.py").read_text()

@@ -14,7 +14,7 @@ async def test_each_child_shows_while_it_works(web, visit, model, configure):
     await session.prompt("/swarm mend all")
     page = await visit(web.link(session.id))
     rows = page.locator(".row-subagent")
-    await expect(rows).to_contain_text(["Mend #1 a", "Mend #2 b", "waiting"])
+    await expect(rows).to_contain_text(["#1a", "#2b", "#3cwaiting"])
     held.release()
     await expect(rows).to_contain_text(["tokens"] * 3)
     await page.locator("summary", has_text="AgentSwarm").click()

@@ -83,5 +83,6 @@ def _asks(folder: str, main: State) -> list[Ask]:
 
 def _in_words(ask: Ask) -> str:
     if isinstance(ask, r.ApprovalAsked):
-        return one_line(f"{ask.tool} {ask.subject}")
+        is_plan = ask.preview and ask.preview.kind == "markdown"
+        return "A plan to approve" if is_plan else one_line(f"{ask.tool} {ask.subject}")
     return one_line(" ".join(each.question for each in ask.questions))

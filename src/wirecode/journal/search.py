@@ -22,15 +22,22 @@ def search(folder: str, text: str, features: Features) -> list[SearchHit]:
     for item in Transcript(features, reader.merged(folder)).items():
         for label, passage in _passages(item):
             if match := pattern.search(passage):
-                around = passage[max(match.start() - CHARS_BEFORE, 0) : match.end() + CHARS_AFTER]
                 hit = SearchHit(
                     session=os.path.basename(folder),
                     seq=item.updated if isinstance(item, i.Reply | i.Compaction) else item.seq,
                     label=label,
-                    excerpt=one_line(around),
+                    excerpt=_around(match),
                 )
                 hits.append(hit)
     return hits
+
+
+def _around(match: re.Match[str]) -> str:
+    start = max(match.start() - CHARS_BEFORE, 0)
+    end = match.end() + CHARS_AFTER
+    cut_before = "…" if start else ""
+    cut_after = "…" if match.string[end:].strip() else ""
+    return one_line(f"{cut_before}{match.string[start:end]}{cut_after}")
 
 
 def _passages(item: i.AnyItem) -> Iterator[tuple[str, str]]:

@@ -242,7 +242,9 @@ def _git(args: list[str]) -> ProgramUse:
     else:
         found.read_only = True
         touch: Touch = "read" if verb in ("diff", "log", "show", "blame", "grep") else "list"
-        named = options.operands[1:] if verb == "grep" and not options.has("-e") else options.operands
+        named = (
+            options.operands[1:] if verb == "grep" and not options.has("-e") else options.operands
+        )
         found.paths += [(touch, path) for arg in named for path in {arg, *arg.split(":")[1:]}]
     if before.has("-c --git-dir --work-tree") or len(before.values("-C")) > 1:
         found.read_only = False

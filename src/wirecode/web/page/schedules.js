@@ -3,7 +3,7 @@
 import { call, unlessGone, whenConnected } from "./lib/connection.js";
 import { confirm, toast } from "./lib/dialogs.js";
 import { h, refill, sleep } from "./lib/dom.js";
-import { counted, dotted, fromHome } from "./lib/format.js";
+import { counted, dotted, fromHome, moment, span, unmarked } from "./lib/format.js";
 import { icon, iconLink } from "./lib/icons.js";
 import { sessionLink } from "./lib/router.js";
 import { setTitle } from "./sessions/notifications.js";
@@ -13,10 +13,10 @@ const FIRST_RUNS = 3;
 /** @type {Record<string, string>} */
 const TONES = { scheduled: "quiet", done: "quiet", completed: "good", running: "running", failed: "failed" };
 
-/** @typedef {Record<"status" | "when" | "spent" | "remarks" | "text", string> & { session: string | null }} Run */
+/** @typedef {Record<"status" | "spent" | "remarks" | "text", string> & { started: number, session: string | null }} Run */
 /**
  * @typedef {Record<"id" | "prompt" | "state" | "when" | "cwd", string>
- *   & { next: string | null, note: string | null, runs: Run[] }} Schedule
+ *   & { due: number | null, next: string | null, note: string | null, runs: Run[] }} Schedule
  */
 
 /** @param {import("./views.js").Scope} scope */
@@ -28,7 +28,11 @@ export function mount({ signal }) {
     const [found, warnings] = await call("schedule_list", {}, signal);
     const cards = /** @type {Schedule[]} */ (found).map((each) => card(each, expanded, refresh));
     const problems = warnings.map((text) => h("p.problem", {}, text));
-    refill(list, problems, cards.length ? cards.reverse() : nothing());
+    refill(
+      list,
+      problems,
+      cards.length ? [cards.reverse(), h("p.muted", {}, "To add one, write /schedule add in a session.")] : nothing(),
+    );
   };
   whenConnected(async () => {
     for (;;) {
@@ -48,7 +52,7 @@ function nothing() {
 }
 
 /** @param {Schedule} schedule @param {Set<string>} expanded @param {() => Promise<void>} refresh */
-function card({ id, prompt, state, when, next, cwd, note, runs }, expanded, refresh) {
+function card({ id, prompt, state, when, due, next, cwd, note, runs }, expanded, refresh) {
   const runNow = async () => {
     const ended = await call("schedule_run", { id }).catch(unlessGone);
     if (ended) toast(`The run has ${ended.status === "cancelled" ? "been cancelled" : ended.status}.`);
@@ -68,7 +72,8 @@ function card({ id, prompt, state, when, next, cwd, note, runs }, expanded, refr
     "div.stack",
     {},
     h("div.headline", {}, h("h2", { title: prompt }, prompt), badge(state)),
-    h("small", {}, dotted(when, next && `next ${next}`, fromHome(cwd), id)),
+    h("p.when", {}, icon("clock"), dotted(when, due && due > Date.now() ? `next in ${span(due - Date.now())}` : "")),
+    h("small", {}, dotted(next, fromHome(cwd), id)),
     note && h("small.attention", {}, note),
     buttons,
   );
@@ -81,9 +86,15 @@ function card({ id, prompt, state, when, next, cwd, note, runs }, expanded, refr
 }
 
 /** @param {Run} run */
-function run({ status, when, spent, remarks, text, session }) {
-  const words = h("span", {}, h("strong", {}, text || when), h("small", {}, dotted(text && when, spent, remarks)));
-  const link = { href: session && sessionLink(session), title: text, "data-key": `${session} ${when}` };
+function run({ status, started, spent, remarks, text, session }) {
+  const when = moment(started);
+  const words = h(
+    "span",
+    {},
+    h("strong", {}, unmarked(text) || when),
+    h("small", {}, dotted(text && when, spent, remarks)),
+  );
+  const link = { href: session && sessionLink(session), title: text, "data-key": `${session} ${started}` };
   return h("div.entry", {}, h("a", link, words, badge(status)));
 }
 

@@ -106,8 +106,8 @@ export function callRow({ session }) {
     return {
       symbol: ICONS[item.tool_kind],
       state,
-      name: item.name,
-      subject: relative(item.headline, session.status?.cwd ?? entryOf(session.id)?.cwd),
+      name: proposal ? "Plan" : item.name,
+      subject: proposal ? "" : relative(item.headline, session.status?.cwd ?? entryOf(session.id)?.cwd),
       facts: {
         waiting: "waiting",
         asking: "needs you",
@@ -145,16 +145,18 @@ export function subagentRow({ session, signal, nested }) {
     const work =
       totals &&
       dotted(
-        counted(totals.calls ?? 0, "call"),
+        totals.calls ? counted(totals.calls, "call") : "",
         `${amount(totals.usage.input + totals.usage.output)} tokens`,
         dollars(totals.cost),
       );
     const progress = item.waiting ? "waiting" : state === "running" && stopwatch(item.began);
+    // The line above a team's members says what they share.
+    const [, number, part] = (item.part && item.description.match(new RegExp(` (#${item.part}) (.*)`))) || [];
     return {
-      symbol: "agent",
-      state,
-      name: item.profile,
-      subject: dotted(item.description, item.background && "in the background"),
+      symbol: item.waiting ? "ring" : number && state === "completed" ? "done" : "agent",
+      state: item.waiting ? "waiting" : state,
+      name: number ?? item.profile,
+      subject: part ?? dotted(item.description, item.background && "in the background"),
       facts: state === "running" ? progress : state === "completed" ? work : dotted(state, reason),
       open: false,
       body: () => {
@@ -163,6 +165,7 @@ export function subagentRow({ session, signal, nested }) {
       },
     };
   });
+  const element = h("div", {}, inner.element, doing);
   const hear = (/** @type {Contract.AnyItem} */ item) => {
     if (item.agent !== latest.agent_id || latest.state !== "running") return;
     if (item.kind === "call") fill(doing, `${item.name} ${relative(item.headline, session.status?.cwd)}`);
@@ -172,7 +175,8 @@ export function subagentRow({ session, signal, nested }) {
   const update = (/** @type {Contract.Subagent} */ item) => {
     latest = item;
     inner.update(item);
+    element.classList.toggle("member", Boolean(item.part));
     if (item.state !== "running") fill(doing);
   };
-  return { element: h("div", {}, inner.element, doing), update };
+  return { element, update };
 }

@@ -38,6 +38,26 @@ export function age(time) {
   return passed < 120_000 ? "now" : span(passed);
 }
 
+/** In the browser's time zone. @param {number} time */
+export function moment(time) {
+  const date = new Date(time);
+  const isThisYear = date.getFullYear() === new Date().getFullYear();
+  const year = isThisYear ? undefined : "numeric";
+  return date.toLocaleString([], {
+    weekday: "short",
+    day: "numeric",
+    month: "short",
+    year,
+    hour: "numeric",
+    minute: "2-digit",
+  });
+}
+
+/** The start of an answer, without the marks of Markdown. @param {string} text */
+export function unmarked(text) {
+  return text.replace(/ ```.*|\*\*|`|^#+ /g, "");
+}
+
 /** The parts that say something, in one row. @param {(string | false | null | undefined)[]} parts */
 export function dotted(...parts) {
   return parts.filter(Boolean).join(" · ");

@@ -61,8 +61,12 @@ export async function merge(session, { name, origin }) {
   if (!(await confirm(`Merge ${name} into ${baseName(origin)}?`, body, "Merge", { wide: true }))) return;
   let merged = await session.call("merge_worktree", {});
   if (conflicts(merged).length > 0) {
-    const clashes = [h("p", {}, "Nothing was merged."), conflicts(merged).map((line) => h("p.problem", {}, line))];
-    if (!(await confirm("The merge has conflicts", clashes, "Merge with conflict markers", { danger: true }))) return;
+    const clashes = [
+      h("p", {}, "Nothing was merged."),
+      conflicts(merged).map((line) => h("p.problem", {}, line)),
+      h("p.muted", {}, "Merge anyway to get both versions between conflict markers, for you to resolve."),
+    ];
+    if (!(await confirm("The merge has conflicts", clashes, "Merge anyway", { danger: true }))) return;
     merged = await session.call("merge_worktree", { markers: true });
   }
   if (conflicts(merged).length > 0)

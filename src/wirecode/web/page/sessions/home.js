@@ -3,7 +3,7 @@
 import { call, unlessGone, whenConnected } from "../lib/connection.js";
 import { moveByArrows } from "../lib/dialogs.js";
 import { fill, h, refill, sleep } from "../lib/dom.js";
-import { baseName, dotted, fromHome, shortened } from "../lib/format.js";
+import { baseName, dotted, fromHome, shortened, unmarked } from "../lib/format.js";
 import { icon, iconButton, iconLink } from "../lib/icons.js";
 import { sessionLink } from "../lib/router.js";
 import { newSession, sessionMenu } from "./actions.js";
@@ -110,7 +110,7 @@ function row(entry) {
   const line = dotted(
     entry.state === "waiting" && baseName(entry.project),
     inWorktree,
-    shortened(entry.line, entry.cwd).replace(/ ```.*|\*\*|`|^#+ /g, ""),
+    unmarked(shortened(entry.line, entry.cwd)),
   );
   const text = h("span", {}, h("strong", {}, entry.title), h("small", {}, line));
   const link = h("a", { href: sessionLink(entry.id), "data-key": entry.id }, text, badge(entry));

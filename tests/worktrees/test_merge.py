@@ -69,8 +69,9 @@ async def test_a_merge_keeps_uncommitted_work_and_can_be_repeated(trees, tree, w
     change(tree / "a.txt", "theirs", "better")
     assert (await trees.merge("fix")).files == ["a.txt"]
     assert (work / "a.txt").read_text() == both.replace("theirs", "better")
+    assert git(work, "rev-parse", "wirecode/fix") == git(tree, "rev-parse", "HEAD")
     assert await trees.remove("fix") == "wirecode/fix"
-    assert not tree.exists() and git(work, "for-each-ref", "refs/wirecode") == ""
+    assert not tree.exists() and git(work, "for-each-ref", "refs/wirecode-base") == ""
 
 
 async def test_conflicts_are_named_and_nothing_is_written(trees, tree, work):

@@ -117,7 +117,9 @@ async def open_pair(tree: Checkout, *, prefix: str, name: str, otherwise: Notes)
         notes = msgspec.convert(json.loads(await tree.host.read(path)), Notes)
     except (FileNotFoundError, ValueError):
         notes = otherwise
-    return Pair(tree=tree, prefix=prefix, notes=notes, notes_path=path, ref=f"refs/wirecode/{name}")
+    return Pair(
+        tree=tree, prefix=prefix, notes=notes, notes_path=path, ref=f"refs/wirecode-base/{name}"
+    )
 
 
 async def origin_of(host: Host, tree: str) -> str | None:

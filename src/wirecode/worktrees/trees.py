@@ -201,7 +201,7 @@ class Worktrees(Struct, frozen=True, kw_only=True):
         await branches.remove_worktree(self.host, main, tree.path)
         branch = branch_of(tree.name)
         script = f"""
-        git update-ref -d {quote(f"refs/wirecode/{tree.name}")}
+        git update-ref -d {quote(f"refs/wirecode-base/{tree.name}")}
         git show-ref -q --verify {quote(f"refs/heads/{branch}")} || exit 0
         git rev-list -1 {quote(f"refs/heads/{branch}")} --not {_others(branch)} | grep . ||
           git branch -qD {quote(branch)} || echo kept

@@ -136,7 +136,7 @@ class Gate:
         parsed = _Parsed(tool, tool.parse(arguments), (Use(tool.spec.name, arguments),))
         for runtime in self._runtimes:
             advice = await runtime.before_call(self._agent, context.call_id, parsed.uses[0])
-            if advice and (advice.ask or advice.arguments is not None):
+            if advice and (advice.ask or advice.arguments not in (None, arguments)):
                 return None
         action = await resolve(tool, parsed.args, context)
         verdict = await self._rules.judge(action, allowed=allowed)

@@ -11,6 +11,7 @@ from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.actions import Use
 from wirecode.core.history import last_reply
+from wirecode.core.text import one_line
 from wirecode.engine.feature import Advice, AgentRef, Runtime, SessionPorts
 from wirecode.features.hooks.claude import calls
 from wirecode.features.hooks.claude.runner import ClaudeRunner
@@ -170,6 +171,8 @@ class ClaudeEvents(Runtime):
             fields["tool_response"] = calls.tool_response(use, fields["tool_input"], text)
         heard = await self._hooks.run(event, any_of(*calls.names(use)), fields, agent.id)
         objection = f"A {event} hook objects: {heard.reason}" if heard.blocked else ""
+        if objection:
+            self.session.notice(one_line(self.session.workspace.redact(objection)))
         return f"{objection}\n{heard.context}".strip()
 
     def _call_fields(self, agent: AgentRef, call_id: str, use: Use) -> Json:

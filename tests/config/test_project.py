@@ -118,10 +118,10 @@ async def test_a_project_cannot_loosen_or_redirect_anything(trusted, configure):
         'tools.enabled = ["A", "B"]',
         "permission.dangerous_command_guard = false",
     ]
-    merged, warnings = merge(config, await trusted("\n".join([*lines, 'permission.allow = ["*"]'])))
+    merged, warnings = merge(config, await trusted("\n".join(lines)))
     assert merged == config
     named = [warning.split(": ")[1].removesuffix(" is ignored") for warning in warnings]
-    assert named == [*(line.split()[0] for line in lines), "allow rule *"]
+    assert named == [line.split()[0] for line in lines]
 
 
 async def test_a_project_can_tighten_and_tune(trusted, configure):

@@ -174,3 +174,25 @@ def test_a_changed_call_that_is_refused_shows_the_rule(wirecode, model, work):
     model.add(Call("Bash", {"command": "ls"}), "ok")
     assert "✗ Bash: Refused: the rule Bash(rm *)" in wirecode("-p", "go").stderr
     assert 'arguments to {"command":"rm keep"}' in model.requests[1].results[0]
+
+
+async def test_a_commands_shell_runs_beside_hooks_and_a_projects_allow_rule_needs_trust(
+    harness, model, work
+):
+    hook = {"matcher": "Edit", "hooks": [{"type": "command", "command": "true"}]}
+    put(work / ".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [hook]}}))
+    put(work / ".claude/commands/go.md", "It is !`expr 6 + 36`.")
+    put(work / ".wirecode/config.toml", 'permission.allow = ["Bash(expr *)"]')
+
+    async def ran():
+        session = await harness.create_session(mode="manual")
+        model.add("ok")
+        await session.run("/go")
+        await session.close()
+        return "It is 42." in model.requests[-1].user_texts[0]
+
+    assert not await ran()
+    project = await harness.project()
+    assert "allow rule Bash(expr *)" in project.commands
+    await harness.trust(project.digest)
+    assert await ran()

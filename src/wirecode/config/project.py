@@ -1,4 +1,4 @@
-"""A project's own configuration: loaded only when trusted, and able only to tighten."""
+"""A project's own configuration: loaded only when trusted, and loosening only what was shown."""
 
 import os
 import posixpath
@@ -38,8 +38,8 @@ class Project(msgspec.Struct, frozen=True):
     extension_files: list[tuple[str, bytes]] = []  # empty unless trusted
     warnings: list[str] = []  # which `merge` passes on
     cwd: str = ""
-    allowed: dict[str, list[Rule]] = {}  # by Claude Code's settings file; empty unless trusted
-    hooks: list[Hook] = []  # from those files; empty unless trusted
+    allowed: dict[str, list[Rule]] = {}  # by file; empty unless trusted
+    hooks: list[Hook] = []  # from Claude Code's settings; empty unless trusted
     servers_off: list[str] = []  # those in `.mcp.json` that these files reject
     loaded: list[str] = []  # these two are for the user
     passed_over: list[str] = []
@@ -104,13 +104,19 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
         return found
     shown = [repr((path, each.allowing, each.hooks)) for path, each in loosening.items()]
     commands = [text for path, data in files.items() for text in _commands(path, data)]
-    for each in loosening.values():
-        commands += [_hook_line(hook) for hook in each.hooks]
-        commands += [f"allow rule {rule.pattern}" for rule in each.allowing]
     hooks = [hook for each in loosening.values() for hook in each.hooks]
+    commands += map(_hook_line, hooks)
+    allowed = {path: each.allowing for path, each in loosening.items()}
     if paths[0] in files:
         with suppress(WirecodeError):  # its line among the commands says why
-            hooks += parse(files[paths[0]], paths[0])[0].hooks
+            config, _ = parse(files[paths[0]], paths[0])
+            hooks += config.hooks
+            allowed[paths[0]] = [
+                each for each in config.permission.rules if each.decision == "allow"
+            ]
+            # Trust that was given before such rules were shown does not cover them.
+            shown += map(repr, allowed[paths[0]])
+    commands += [f"allow rule {rule.pattern}" for rules in allowed.values() for rule in rules]
     if hooks:
         from wirecode.config.hook_scripts import named_scripts
 
@@ -131,7 +137,7 @@ async def load_project(host: Host, cwd: str, home: str) -> Project:
         mcp_files=list(files.items()),
         config_file=config_file,
         extension_files=extension_files,
-        allowed={path: each.allowing for path, each in loosening.items()},
+        allowed=allowed,
         hooks=[hook for each in loosening.values() for hook in each.hooks],
         loaded=[
             f"{counted(len(each.hooks), 'hook')} from {path}"
@@ -234,7 +240,7 @@ def merge(config: Config, project: Project) -> tuple[Config, list[str]]:
         ours = getattr(target, name)
         value = getattr(source, name)
         if key == "permission.rules":
-            refused = [f"allow rule {rule.pattern}" for rule in value if rule.decision == "allow"]
+            refused = []  # the rule book takes its allow rules from `project.allowed`
             merged.permission.rules = ours + [rule for rule in value if rule.decision != "allow"]
         elif key in ("hooks", "checks", "tools.disabled"):
             refused = []

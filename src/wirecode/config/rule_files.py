@@ -45,7 +45,8 @@ async def rule_files(local: Host, home: str, host: Host, project: Project) -> li
     for folder, bases in projects.items():
         path = posixpath.join(folder, PROJECT_FILE)
         if not await is_personal(host, posixpath.dirname(path), home):
-            files.append(RuleFile(host=host, path=path, parse=toml_rules, bases=bases))
+            parse = partial(_project_rules, trusted=project.allowed.get(path, ()))
+            files.append(RuleFile(host=host, path=path, parse=parse, may_allow=True, bases=bases))
     # Claude Code keeps its settings in the folder where it is started.
     for folder, bases in ({cwd: (cwd,)} | projects).items():
         for name in CLAUDE_SETTINGS if folder != host.home else ():
@@ -53,6 +54,13 @@ async def rule_files(local: Host, home: str, host: Host, project: Project) -> li
             parse = partial(_claude_rules, anchor=".", trusted=project.allowed.get(path, ()))
             files.append(RuleFile(host=host, path=path, parse=parse, may_allow=True, bases=bases))
     return files
+
+
+def _project_rules(
+    data: bytes, path: str, *, trusted: Collection[Rule]
+) -> tuple[list[Rule], list[str]]:
+    rules, warnings = toml_rules(data, path)
+    return [rule for rule in rules if rule.decision != "allow" or rule in trusted], warnings
 
 
 def _claude_rules(

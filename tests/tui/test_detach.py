@@ -76,5 +76,5 @@ def test_web_opens_this_session_and_the_terminal_stays_on_it(terminal, server, m
     ui.until((work / "link").exists)
     link = wait_for((work / "link").read_text)
     assert f"#/session/{session_folder(home).name}/chat?token=" in link
-    ui.until(lambda: ui.output.count(b"first answer") > 1)
+    assert ui.output.rindex(b"first answer") < ui.output.index(b"In a browser:")
     ui.send("two", "second answer")

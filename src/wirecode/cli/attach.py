@@ -14,6 +14,7 @@ NOTHING = "No session was detached lately. Start one with `wirecode --detach`."
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", help="default: the latest detached one, this folder first")
+    parser.add_argument("--web", action="store_true", help="open it in a browser too")
 
 
 async def run(args: argparse.Namespace) -> int:
@@ -29,7 +30,8 @@ async def run(args: argparse.Namespace) -> int:
     from wirecode.tui.launch import launch
 
     async with await running_server() as harness:
-        return await launch(harness, args.id or await _latest(harness), {})
+        id = args.id or await _latest(harness)
+        return await launch(harness, id, {}, prompt="/web" if args.web else "")
 
 
 async def _latest(harness: Harness) -> str:

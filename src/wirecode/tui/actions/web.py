@@ -19,12 +19,14 @@ async def web(scope: ActionScope, _: str) -> None:
         return
     with scope.dialogs.waiting("Starting the web client"):
         address = await find_or_start(harness.home, harness.cwd, scope.env)
+    if moves:
+        await detach.move(scope)
+    if scope.jobs.detached:
+        # The link comes after the move, which prints the conversation again.
+        scope.jobs.next_command = ["attach", id, "--web"]
+        scope.jobs.quit()
+        return
     link = address.link(Folder(harness.home).token(), id)
     # In one piece, so that the terminal can open or copy it.
     scope.scrollback.add(lambda _: ["", "In a browser:", link])
-    if moves:
-        await detach.move(scope)
     open_page(link, harness.home)
-    if scope.jobs.detached:
-        scope.jobs.next_command = ["attach", id]
-        scope.jobs.quit()

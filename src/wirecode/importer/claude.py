@@ -111,6 +111,8 @@ def _servers(path: Path, home: Path, report: Report) -> None:
     state = msgspec.json.decode(text.strip() or "{}", type=_State)
     settings.add_servers(state.servers, home, report)
     for folder, project in state.projects.items():
+        if project.allowed:
+            report.notes.append(f"{path}: the allowedTools of {folder} are not imported.")
         servers = dict(project.servers)
         for name in project.disabled:
             if isinstance(entry := (state.servers | servers).get(name), dict):
@@ -124,6 +126,7 @@ def _servers(path: Path, home: Path, report: Report) -> None:
 class _Project(msgspec.Struct):
     servers: dict[str, Any] = msgspec.field(name="mcpServers", default_factory=dict)
     disabled: list[str] = msgspec.field(name="disabledMcpServers", default_factory=list)
+    allowed: list[Any] = msgspec.field(name="allowedTools", default_factory=list)
 
 
 class _State(_Project):

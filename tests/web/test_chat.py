@@ -38,6 +38,34 @@ def png():
     return base64.b64encode(file.getvalue()).decode()
 
 
+SHOW_NEXT_ROOM = """() => {
+  const room = document.querySelector(".transcript > :not(.chunk)");
+  room?.scrollIntoView();
+  return Boolean(room);
+}"""
+
+
+async def test_a_far_item_opens_alone_and_the_gap_after_it_is_filled(web, visit, model, work):
+    session = await web.harness.create_session()
+    names = [f"file-{number}" for number in range(560)]
+    for name in names:
+        (work / name).write_text("x")
+    model.add(
+        *([Call("Read", {"path": n}) for n in names[at : at + 40]] for at in range(0, 560, 40))
+    )
+    model.add("Seen.")
+    await session.run("Read them all.")
+    page = await visit(web.link(session.id))
+    await page.evaluate("id => (location.hash = `/session/${id}/chat?at=10`)", session.id)
+    await expect(page.locator(".found")).to_be_visible()
+    await page.evaluate("document.querySelector('.gap').scrollIntoView()")
+    await expect(page.locator(".gap")).to_have_count(0)
+    while await page.evaluate(SHOW_NEXT_ROOM):
+        await page.wait_for_timeout(20)
+    subjects = await page.locator(".call .subject").all_text_contents()
+    assert subjects == names
+
+
 async def test_a_conversation_by_keyboard_alone(web, visit, model, work, home):
     (work / "calc.py").write_text("x = 1\n")
     page = await visit(web.link((await web.harness.create_session(approvals=True)).id))

@@ -296,9 +296,17 @@ class SessionMethods(Remote):
 
     @method()
     async def items(
-        self, *, agent: str = "main", before: str | None = None, limit: Count = 100
+        self,
+        *,
+        agent: str = "main",
+        before: str | None = None,
+        limit: Count = 100,
+        until: Count | None = None,
     ) -> Page:
-        """Internal. An agent's latest items, or those that come before the one with that id."""
+        """Internal. An agent's latest items, or those that come before the one with that id.
+
+        With `until`, the log is read only up to that `seq`.
+        """
 
     @method()
     async def _finish_request(self, client: str, id: str, text: str, failed: bool = False) -> None:

@@ -18,5 +18,7 @@ class EventsApi:
         return self._streams.listen(client, after, items)
 
     @served
-    async def items(self, *, agent: str, before: str | None, limit: int) -> Page:
+    async def items(self, *, agent: str, before: str | None, limit: int, until: int | None) -> Page:
+        if until:
+            return await self._streams.early_page(agent, before, limit, until=until)
         return await self._streams.page(agent, before, limit)

@@ -62,8 +62,7 @@ class Streams:
             self._clients.remove(name)
 
     async def page(self, agent: str, before: str | None, limit: int) -> Page:
-        if agent != r.MAIN and not self._log.has_agent(agent):
-            raise WirecodeError("INVALID", f'There is no agent "{agent}".')
+        self._check(agent)
         latest = self._log.seq
         unfinished = [item for item in self._unfinished() if item.agent == agent]
         if agent == r.MAIN and before is None:
@@ -75,10 +74,22 @@ class Streams:
         self._paged = {(agent, latest): found} if before is not None and result.more else {}
         return result
 
+    async def early_page(self, agent: str, before: str | None, limit: int, *, until: int) -> Page:
+        """Of the items as they stood at that record, which spares reading the rest of the log."""
+        self._check(agent)
+        until = min(until, self._log.seq)
+        past = await asyncio.to_thread(Transcript, self._log.features, self._logged(until, agent))
+        past.states[r.MAIN] = self._log.main  # which knows what was undone later
+        return page(past.items(agent), before, limit, until)
+
     def close(self) -> None:
         self._closed = True
         for client in self._clients:
             client.woken.set()
+
+    def _check(self, agent: str) -> None:
+        if agent != r.MAIN and not self._log.has_agent(agent):
+            raise WirecodeError("INVALID", f'There is no agent "{agent}".')
 
     def _cached_page(self, unfinished: list[AnyItem], limit: int, latest: int) -> Page | None:
         """Without reading the whole log. Unless it has `more`, the cache held too few items."""

@@ -1,7 +1,7 @@
 // One agent's items, the latest first loaded and earlier ones on demand.
 
 import { whenSeen } from "../lib/code.js";
-import { failedWith } from "../lib/connection.js";
+import { failedWith, unlessGone } from "../lib/connection.js";
 import { fill, h, sleep } from "../lib/dom.js";
 import { prepare } from "../lib/markdown.js";
 import { isUnfinished } from "../lib/session.js";
@@ -9,6 +9,7 @@ import { rowFor } from "./rows.js";
 
 const PAGE = 150;
 const PAGE_WHEN_SEEKING = 1500;
+const AROUND = 400; // records after one that is sought, whose items come with it
 const ROWS_IN_A_CHUNK = 60;
 const USUAL_ITEM_PX = 16; // many are not shown
 const RETRY_MS = 500;
@@ -23,6 +24,7 @@ const RETRY_MS = 500;
  * @typedef {ChatScope & { itemOf: (id: string) => Contract.AnyItem | undefined, nested: (agent: string) => HTMLElement }} RowScope
  */
 
+/** @typedef {{ before?: string, until?: number, limit: number }} Wanted */
 /** @typedef {{ element: HTMLElement, update: (item: any) => void }} Row */
 
 /**
@@ -62,11 +64,7 @@ export class Transcript {
   async loadEarlier(limit = PAGE) {
     if (this.#loading || this.#earlier.hidden) return;
     await this.#load({ before: this.#first?.id, limit }, (page) => {
-      // Not every browser keeps the view in place when content is added above it.
-      const anchor = this.#chunks.firstElementChild;
-      const top = anchor?.getBoundingClientRect().top ?? 0;
-      this.#prepend(page, limit > PAGE);
-      this.element.closest(".scroller")?.scrollBy(0, (anchor?.getBoundingClientRect().top ?? 0) - top);
+      keepInPlace(this.#chunks.firstElementChild, () => this.#prepend(page, limit > PAGE));
     });
   }
 
@@ -82,6 +80,10 @@ export class Transcript {
 
   /** The row that a record belongs to. @param {number} seq */
   async find(seq) {
+    while (this.#loading) await this.#loading;
+    if (this.#scope.session.attached && this.#first && this.#first.seq > seq + AROUND) {
+      await this.#leap(this.#first, seq + AROUND);
+    }
     while (this.#loading || (!this.#earlier.hidden && (this.#first?.seq ?? 0) > seq)) {
       if (this.#scope.signal.aborted) return undefined;
       await (this.#loading ?? this.loadEarlier(PAGE_WHEN_SEEKING));
@@ -95,6 +97,32 @@ export class Transcript {
     return (exact ?? shown.sort((a, b) => b.item.seq - a.item.seq)[0])?.row?.element;
   }
 
+  /** Loads a far page, and leaves a gap that is filled when it comes into view. @param {Contract.AnyItem} next @param {number} until */
+  #leap(next, until) {
+    return this.#load({ until, limit: 2 * AROUND }, (page) => {
+      const gap = h("p.muted.gap", { role: "status" }, "Loading the messages in between…");
+      this.#chunks.prepend(gap);
+      this.#prepend(page, true);
+      whenSeen(gap, () => this.#fill(gap, page.items[0]?.seq ?? 0, next).catch(unlessGone));
+    });
+  }
+
+  /** @param {HTMLElement} gap @param {number} from where the far page begins @param {Contract.AnyItem} next the item after the gap */
+  async #fill(gap, from, next) {
+    let before = next.id;
+    while (gap.isConnected && !this.#scope.signal.aborted) {
+      await (this.#loading ??
+        this.#load({ before, limit: PAGE_WHEN_SEEKING }, ({ items, more }) => {
+          for (const item of items) if (this.#known.has(item.id)) this.#show(item);
+          const fresh = items.filter((item) => item.seq >= from && !this.#known.has(item.id));
+          const isAbove = gap.getBoundingClientRect().top < 0;
+          keepInPlace(isAbove ? gap.nextElementSibling : null, () => gap.after(...this.#placeholders(fresh)));
+          if (more && items[0].seq > from) before = items[0].id;
+          else gap.remove();
+        }));
+    }
+  }
+
   #start() {
     this.#generation += 1;
     const live = this.#scope.session.unfinished;
@@ -106,7 +134,7 @@ export class Transcript {
     });
   }
 
-  /** @param {{ before?: string, limit: number }} wanted @param {(page: Contract.Page) => void} use */
+  /** @param {Wanted} wanted @param {(page: Contract.Page) => void} use */
   #load(wanted, use) {
     const generation = this.#generation;
     const loading = this.#fetch(wanted)
@@ -121,7 +149,7 @@ export class Transcript {
     return loading;
   }
 
-  /** @param {{ before?: string, limit: number }} wanted */
+  /** @param {Wanted} wanted */
   async #fetch(wanted) {
     while (!this.#scope.signal.aborted) {
       try {
@@ -156,10 +184,17 @@ export class Transcript {
     const rows = passing ? [] : fresh.flatMap((item) => this.#add(item) ?? []);
     const chunks = [];
     while (rows.length) chunks.push(this.#chunk(rows.splice(0, ROWS_IN_A_CHUNK)));
-    while (passing && fresh.length) chunks.push(this.#placeholder(fresh.splice(0, PAGE)));
+    if (passing) chunks.push(...this.#placeholders(fresh));
     this.#chunks.prepend(...chunks);
     this.#first = items[0];
     this.#earlier.hidden = !more;
+  }
+
+  /** @param {Contract.AnyItem[]} items */
+  #placeholders(items) {
+    const rooms = [];
+    for (let at = 0; at < items.length; at += PAGE) rooms.push(this.#placeholder(items.slice(at, at + PAGE)));
+    return rooms;
   }
 
   /** Room for these items, which are drawn when it comes into view. @param {Contract.AnyItem[]} items */
@@ -223,4 +258,11 @@ export class Transcript {
       else this.#chunks.append(this.#chunk([element]));
     }
   }
+}
+
+/** Not every browser keeps the view in place when content is added above it. @param {Element | null} anchor @param {() => void} change */
+function keepInPlace(anchor, change) {
+  const top = anchor?.getBoundingClientRect().top ?? 0;
+  change();
+  anchor?.closest(".scroller")?.scrollBy(0, anchor.getBoundingClientRect().top - top);
 }

@@ -92,7 +92,7 @@ export class Transcript {
       ({ item }) => item.updated === seq || Math.abs(item.seq - seq) < PAGE,
     );
     for (const { draw } of near) draw?.();
-    const shown = [...this.#known.values()].filter(({ item, row }) => row && item.seq <= seq);
+    const shown = [...this.#known.values()].filter(({ item, row }) => row && !row.element.hidden && item.seq <= seq);
     const exact = shown.find(({ item }) => item.seq === seq || item.updated === seq);
     return (exact ?? shown.sort((a, b) => b.item.seq - a.item.seq)[0])?.row?.element;
   }

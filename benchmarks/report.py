@@ -46,7 +46,7 @@ def _table(figures: Figures, others: Sequence[str], headings: Sequence[str]) -> 
 
 
 def write(figures: Figures, versions: Mapping[str, str]) -> None:
-    page = ROOT / "docs/performance.md"
+    page = ROOT / "docs/evidence.md"
     before, _, rest = page.read_text().partition(BEGIN)
     after = rest.partition(END)[2]
     parts = [before + BEGIN, _setting(), beside_peers(figures, versions), END + after]

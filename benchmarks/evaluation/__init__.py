@@ -1,1 +1,1 @@
-"""How many small tasks a real model solves through Wirecode. docs/evaluation.md is the manual."""
+"""How many small tasks a real model solves through Wirecode. See docs/reference/evaluation.md."""

@@ -240,7 +240,7 @@ def merge(config: Config, project: Project) -> tuple[Config, list[str]]:
         ours = getattr(target, name)
         value = getattr(source, name)
         if key == "permission.rules":
-            refused = []  # the rule book takes its allow rules from `project.allowed`
+            refused: list[str] = []  # the rule book takes its allow rules from `project.allowed`
             merged.permission.rules = ours + [rule for rule in value if rule.decision != "allow"]
         elif key in ("hooks", "checks", "tools.disabled"):
             refused = []

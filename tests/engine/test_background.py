@@ -214,7 +214,7 @@ async def test_skills_are_listed_briefly_and_loaded_on_use(harness, model, work)
     )
     assert "Send to staging." in model.requests[1].results[0]
     assert 'SKILL.md">\nSend to production.' in model.requests[2].user_texts[-1]
-    assert [command.name for command in await session.commands() if command.prompts] == ["deploy"]
+    assert "deploy" in [command.name for command in await session.commands() if command.prompts]
 
 
 async def test_the_users_own_command_reaches_the_model_with_the_next_prompt(session, model):

@@ -20,7 +20,7 @@ from wirecode.web.backend import Backend
 MOST_LISTED = 2000
 LOOK_EVERY_S = 1
 LIST_EVERY_S = 10  # a stored session changes only while it is live, or by a rare command
-RELEASE_S = 2  # for a session that a page has just left to close
+RELEASE_S = 10  # for a session that a page has just left to close, even from a slow phone
 
 State = Literal["waiting", "interrupted", "running", "idle", "failed", "closed"]
 

@@ -13,6 +13,7 @@ from wirecode import Harness
 from wirecode.core.records import StepBegin, StepFailed
 from wirecode.llm import http
 from wirecode.llm.errors import ProviderError
+from wirecode.llm.model import Model
 from wirecode.llm.routes import proxy_for, tls_context
 
 HELLO = b'data: {"choices": [{"delta": {"content": "hello"}, "finish_reason": "stop"}]}\n\n'
@@ -29,6 +30,28 @@ async def test_a_connection_is_reused_and_one_that_was_closed_meanwhile_is_not(w
     assert (await ask(wire.url)).message.text == "hello"
     assert len(wire.tasks) == 2
     assert len(wire.requests) == 3
+
+
+@pytest.mark.parametrize("pause", [0, 0.05], ids=["still opening", "open"])
+async def test_a_connection_that_was_opened_ahead_takes_the_request(wire, client, ask, pause):
+    wire.whole(HELLO)
+    for _ in range(2):
+        client.connect_ahead(Model("m", "openai", "m", wire.url, 100_000))
+    await asyncio.sleep(pause)
+    while pause and not wire.tasks:
+        await asyncio.sleep(0.01)
+    assert not wire.requests
+    assert (await ask(wire.url)).message.text == "hello"
+    assert len(wire.tasks) == 1
+
+
+async def test_a_failure_to_connect_ahead_is_reported_by_the_request(wire, client, ask):
+    await wire.stop()
+    for url, complaint in (wire.url, "is the server running"), ("nowhere", "base_url must"):
+        client.connect_ahead(Model("m", "openai", "m", url, 100_000))
+        await asyncio.sleep(0.01)
+        with pytest.raises(ProviderError, match=complaint):
+            await ask(url)
 
 
 @pytest.mark.parametrize(

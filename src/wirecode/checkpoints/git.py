@@ -121,19 +121,20 @@ class Status(Struct, frozen=True):
 
 async def status(host: Host, cwd: str) -> Status | None:
     """The branch and what differs from its last commit; None outside a repository."""
-    script = """
-    git rev-parse --show-toplevel; printf '\\0'
+    script = f"""
+    git rev-parse --show-toplevel & top=$!
+    {NO_FILTERS}
+    wait $top; printf '\\0'
     git status --porcelain -z --branch --no-ahead-behind --no-renames --untracked-files=normal \\
       --ignored=matching --ignore-submodules=dirty
     """
     try:
-        top, head, *entries = (await run(host, cwd, script, timeout=STATUS_SECONDS)).split("\0")[
-            :-1
-        ]
+        output = await (await GitShell.open(host)).run(script, cwd, STATUS_SECONDS)
     except WirecodeError:
         return None
     except TimeoutError:
         return Status(await branch(host, cwd), None, [])
+    top, head, *entries = output.split("\0")[:-1]
     name = head.removeprefix("## ").removeprefix("No commits yet on ").partition("...")[0]
     changed: list[str] = []
     ignored: list[str] = []

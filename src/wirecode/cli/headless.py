@@ -94,8 +94,7 @@ class _Run:
             case Notice(code="DISK_OK") if self._giving_up:
                 self._giving_up.cancel()
                 self._giving_up = None
-        with self._printing():
-            self._printer.event(event)
+        self._print(self._printer.event, event)
 
     def _on_item(self, item: AnyItem) -> None:
         if self._since is None or item.updated <= self._since:
@@ -104,13 +103,11 @@ class _Run:
             self.failure = item.error or self.failure
             self._cancelled = item.status == "cancelled"
             self._has_output = item.output is not None
-        with self._printing():
-            self._printer.item(item)
+        self._print(self._printer.item, item)
 
-    @contextmanager
-    def _printing(self) -> Iterator[None]:
+    def _print(self, show: Callable[[Any], None], what: Event | AnyItem) -> None:
         try:
-            yield
+            show(what)
         except OSError:  # nobody reads our output any more
             self.interrupt(128 + signal.SIGPIPE)
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Literal, TypeVar
 
 from wirecode.llm import protocol
@@ -104,6 +105,10 @@ class ModelClient:
 
         return await self._signed_in(model, access, attempt)
 
+    def connect_ahead(self, model: Model) -> None:
+        with suppress(ProviderError):  # the request will say what is wrong
+            self._http.connect_ahead(protocol.adapter_for(model).endpoint(model, "")[0])
+
     async def fetch(self, model: Model, access: Access, url: str, body: bytes | None) -> bytes:
         """Ask `model`'s server something else: a POST of JSON, or a GET without `body`."""
 
@@ -147,6 +152,7 @@ class ModelClient:
         return await self._renewing(model, access, attempt)
 
     async def close(self) -> None:
+        await self._http.stop_connecting()
         self._http.close()
         await asyncio.sleep(0)  # sockets close on the loop's next pass
 

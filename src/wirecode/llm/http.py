@@ -170,6 +170,7 @@ class Http:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
         self._idle: dict[Origin, list[HttpConnection]] = {}
+        self._opening: dict[Origin, asyncio.Task[HttpConnection]] = {}  # for no request as yet
         self._tls: ssl.SSLContext | None = None
         self._tls_lock = asyncio.Lock()
 
@@ -180,14 +181,16 @@ class Http:
         """The response, once its headers are in; with no `body`, to a GET. Redirects are
         never followed, so that a key goes to one host only. Network faults raise OSError."""
         target, origin = _split(url)
-        proxy = routes.proxy_for(self._env, *origin)
-        # Proxies commonly allow tunnels to port 443 alone, so plain HTTP is handed over whole.
-        relay = proxy if proxy and proxy.scheme == origin[0] == "http" else None
+        proxy, relay = self._route(origin)
         head = _head(target, headers, body, relay=relay)
         idle = self._idle.setdefault(origin, [])
         while idle and not idle[-1].is_fresh():
             idle.pop().close()
-        connection = idle.pop() if idle else await self._connect(origin, proxy, relay)
+        if idle:
+            connection = idle.pop()
+        else:
+            opening = self._opening.pop(origin, None)
+            connection = await (opening or self._connect(origin, proxy, relay))
         try:
             await connection.send(head, body or b"")
             yield connection
@@ -198,10 +201,41 @@ class Http:
             else:
                 connection.close()
 
+    def connect_ahead(self, url: str) -> None:
+        """Open a connection for a request that is about to come. Nothing is sent on it."""
+        origin = _split(url)[1]
+        if origin in self._opening or any(each.is_fresh() for each in self._idle.get(origin, ())):
+            return
+
+        def keep(task: asyncio.Task[HttpConnection]) -> None:
+            # A failure is left for the request to meet again and report.
+            failed = task.cancelled() or task.exception()
+            if self._opening.get(origin) is task:
+                del self._opening[origin]
+                if not failed:
+                    connection = task.result()
+                    connection.reusable = True
+                    connection.idle_since = task.get_loop().time()
+                    self._idle.setdefault(origin, []).append(connection)
+
+        self._opening[origin] = asyncio.create_task(self._connect(origin, *self._route(origin)))
+        self._opening[origin].add_done_callback(keep)
+
+    async def stop_connecting(self) -> None:
+        for task in (tasks := list(self._opening.values())):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
     def close(self) -> None:
         for idle in self._idle.values():
             while idle:
                 idle.pop().close()
+
+    def _route(self, origin: Origin) -> tuple[SplitResult | None, SplitResult | None]:
+        """The proxy, and the same again if it is to relay requests and not to tunnel them."""
+        proxy = routes.proxy_for(self._env, *origin)
+        # Proxies commonly allow tunnels to port 443 alone, so plain HTTP is handed over whole.
+        return proxy, proxy if proxy and proxy.scheme == origin[0] == "http" else None
 
     async def _connect(
         self, origin: Origin, proxy: SplitResult | None, relay: SplitResult | None

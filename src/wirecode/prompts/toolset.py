@@ -15,11 +15,11 @@ from wirecode.tools.entry import Offer, ToolEntry
 
 def allowed_by(lineage: Sequence[Profile], config: Config) -> Callable[[str], bool]:
     """A test of any tool's name against the profiles and the `[tools]` table."""
-    enabled = config.tools.enabled or ["*"]
+    enabled, disabled = config.tools.enabled, config.tools.disabled
     return lambda name: (
         all(profile.allows(name) for profile in lineage)
-        and any(fnmatchcase(name, pattern) for pattern in enabled)
-        and not any(fnmatchcase(name, pattern) for pattern in config.tools.disabled)
+        and (not enabled or any(fnmatchcase(name, pattern) for pattern in enabled))
+        and not any(fnmatchcase(name, pattern) for pattern in disabled)
     )
 
 

@@ -76,7 +76,7 @@ class Agent:
             models=shared.models,
             feed=shared.feed,
             runtimes=shared.runtimes,
-            tools=self.toolset.tools,
+            tools=self.toolset.offered,
             append=self.driver.append,
         )
 

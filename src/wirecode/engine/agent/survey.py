@@ -40,6 +40,9 @@ class Surveyor:
         return self._compacting() or self._state.branch.told.get(situation.TOPIC) == self._terms
 
     async def survey(self) -> r.News | None:
+        # The handshakes pass while servers start, git looks at the project and hooks run.
+        if self._agent == r.MAIN and self._state.setup.model:
+            self._shared.models.connect_ahead(self._state.setup.model)
         for runtime in self._shared.runtimes:
             await runtime.ready()
         facts = self._facts()

@@ -66,6 +66,7 @@ class Toolset:
         self.delegates.update(library.delegates(self._lineage[-1]))
         self._allowed = toolset.allowed_by(self._lineage, self._workspace.config)
         self._entries = [entry for entry in self._catalogue.entries if self._allowed(entry.name)]
+        self._checked: object = None
         self._skills = [skill for skill in library.skills.values() if skill.model_invocable]
         self._has_unlisted = cache(  # by window; listing hundreds of skills at each step is dear
             partial(offerings.has_unlisted, self._skills, self.delegates, allowed=self._allowed)
@@ -76,13 +77,17 @@ class Toolset:
         model = self._state.setup.model
         assert model
         config = self._workspace.config
+        attending = self._attending()
+        now = self._state.seq, self._main.seq, self._catalogue.version, attending, config
+        if now == self._checked:
+            return self._tools
         offer = Offer(
             model=model,
             config=config,
             main=StateView(self._main),
             own=StateView(self._state),
             depth=len(self._lineage) - 1,
-            attending=self._attending(),
+            attending=attending,
             has_skills=bool(self._skills),
             has_delegates=bool(self.delegates),
             has_unlisted=self._has_unlisted(model.window),
@@ -103,6 +108,11 @@ class Toolset:
             self._facts = facts
             self._rare = [entry for entry in entries if entry.rare]
             self._tools = {tool.spec.name: tool for tool in tools}
+        self._checked = now
+        return self._tools
+
+    def offered(self) -> dict[str, Tool]:
+        """Those that were worked out last, as they are before every request."""
         return self._tools
 
     def answering(self, name: str) -> dict[str, Tool]:

@@ -126,6 +126,9 @@ class Models:
             ) from None
         return find(served=served)[0]
 
+    def connect_ahead(self, model: Model) -> None:
+        self._client.connect_ahead(model)
+
     async def generate(
         self,
         model: Model,

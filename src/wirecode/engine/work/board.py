@@ -1,7 +1,10 @@
 """Background work as the task tools and clients see it."""
 
+from __future__ import annotations
+
 import asyncio
 import contextlib
+from typing import TYPE_CHECKING
 
 from wirecode.core import effects as e
 from wirecode.core import records as r
@@ -14,7 +17,9 @@ from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.work.commands import Commands
 from wirecode.tools.base import ToolError
-from wirecode.tools.job import Job
+
+if TYPE_CHECKING:
+    from wirecode.tools.job import Job
 
 OUTPUT_CHARS = 32_768
 

@@ -1,8 +1,11 @@
 """Commands that outlast a call: those in the background, and the user's own."""
 
+from __future__ import annotations
+
 import asyncio
 import os
 from itertools import count
+from typing import TYPE_CHECKING
 
 from wirecode.core import events
 from wirecode.core import records as r
@@ -12,7 +15,9 @@ from wirecode.engine.services.feed import Feed
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.work.terminal import UserTerminal
-from wirecode.tools.job import Job
+
+if TYPE_CHECKING:
+    from wirecode.tools.job import Job
 
 SHELL_TIMEOUT_S = 600
 NOTICE_CHARS = 2000
@@ -90,6 +95,8 @@ class Commands:
         return (await local.read(work.output, max(stat.size - most, 0))).decode(errors="replace")
 
     async def _start_for_user(self, work: Work) -> None:
+        from wirecode.tools.job import Job
+
         await self._log.sync()
         command, terminal = self._unredacted.pop(work.id)
         workspace = self._workspace

@@ -75,7 +75,7 @@ function approval(session, { id, agent, tool, subject, reason, preview, rules = 
       "div.buttons.answers",
       {},
       h("button.primary", { onclick: allow("once") }, isPlan ? "Go ahead" : "Allow"),
-      offers_edits && h("button", { onclick: allow("edits") }, isPlan ? "Go ahead, with all edits" : "Allow all edits"),
+      offers_edits && h("button", { onclick: allow("edits") }, "Allow all edits"),
       rules.length > 0 && h("button", { onclick: offers_edits ? rememberEdits : remember }, "Allow from now on…"),
       h("button", { onclick: () => first(session.call("reject_and_stop", { id })) }, "Reject and stop"),
       h("button", { onclick: explain }, "Reject and say why…"),

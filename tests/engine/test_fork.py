@@ -154,7 +154,7 @@ async def test_a_worktree_has_that_turns_files(repository, session, turn, fork, 
 
 async def test_a_worktree_that_cannot_be_made_leaves_nothing(harness, turn, fork, work, configure):
     await turn("one")
-    with pytest.raises(WirecodeError, match="not a git repository"):
+    with pytest.raises(WirecodeError, match="not in a git repository"):
         await fork(worktree=True)
     git(work, "init")
     git(work, "commit", "--allow-empty", "-m", "First")

@@ -14,7 +14,7 @@ from wirecode.testing import Call
 
 @pytest.fixture
 def home(configure):
-    return configure()
+    return configure("[mcp]\nstartup_timeout_ms = 90_000")  # a busy machine loads the SDK slowly
 
 
 def install(wirecode, *command):

@@ -61,6 +61,16 @@ async def test_a_session_runs_without_a_feature(name, harness, use, configure, m
     assert await harness.fork_session(session.id) and not (await session.status()).plan
 
 
+async def test_schedules_and_swarms_add_under_300_bytes_to_a_request(harness, use, model):
+    model.add("Hello.", "Hello.")
+    await (await harness.create_session()).run("Hi")
+    use([each for each in table.features() if each.logic.name not in ("schedules", "swarm")])
+    await (await harness.create_session()).run("Hi")
+    whole, without = (request.body for request in model.requests)
+    assert all(name in whole and name not in without for name in (b"CronCreate", b"AgentSwarm"))
+    assert len(whole) - len(without) < 300
+
+
 async def test_the_method_of_a_feature_that_is_left_out_is_refused(harness, use):
     use([])
     with pytest.raises(WirecodeError, match="a feature that this engine lacks"):

@@ -256,13 +256,3 @@ async def test_the_slash_command_waits_for_a_busy_session(client, clock, model, 
     assert "completed" in str((await session.run_command("/schedule")).rows)
     await session.run_command(f"/schedule remove {stored().id[:4]}")
     assert await client.schedule_list() == ([], [])
-
-
-async def test_the_rare_tools_add_under_400_bytes(session, model):
-    model.add("Hello.")
-    await session.run("Hi")
-    (request,) = model.requests
-    tools = [json.dumps(tool, separators=",:") for tool in request.json["tools"]]
-    (standing_in,) = [tool for tool in tools if "Cron" in tool]
-    assert len(standing_in) + len(",") < 400
-    assert "Cron" not in request.system

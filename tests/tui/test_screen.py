@@ -24,7 +24,7 @@ def test_a_reply_taller_than_the_screen_is_printed_once(terminal, model):
     assert re.findall(r"(?m)^line_.*", ui.text) == code
     assert ui.text.count("∴ First I ponder.") == ui.text.count("❯ go") == 1
     assert "```" not in ui.text and ui.text.count("context") == 1
-    assert f"\n{CODE}\r\n" in re.sub(r"\x1b\[[\d;]*m", "", ui.output.decode())  # unbroken
+    assert CODE in re.sub(r"\x1b\[[\d;]*m", "", ui.output.decode()).splitlines()  # unbroken
     assert not re.search(rb"\x1b\[[23]J|\x1b\[\?1049h", ui.output)
     assert ui.output.count(b"\x1b[?2026h") == ui.output.count(b"\x1b[?2026l") > 0
 

@@ -7,7 +7,7 @@ import pytest
 from wirecode.core.errors import WirecodeError
 from wirecode.importer import sessions
 from wirecode.importer.claude import import_claude
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 from wirecode.login import store
 from wirecode.plugins.store import Store
 from wirecode.sdk import desktop, storage
@@ -37,7 +37,7 @@ def test_a_stored_file(tmp_path, monkeypatch, name, mib, read):
 
 def test_an_imported_file(tmp_path):
     oversize(path := tmp_path / "claude/settings.json", 1)
-    report = Report(dry_run=True)
+    report = ImportReport(dry_run=True)
     import_claude(path.parent, tmp_path / "ours", report, is_read_in_place=False)
     assert report.failures == [f"{path}: is larger than the limit of 1 MiB"]
 

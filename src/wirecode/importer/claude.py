@@ -11,7 +11,7 @@ from wirecode.config.files import read_whole
 from wirecode.config.load import Table
 from wirecode.config.schema import Hook
 from wirecode.importer import claude_plugins, settings
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 
 MAX_STATE_BYTES = 256 << 20
 SETTINGS = ("settings.json", "settings.local.json")
@@ -35,7 +35,9 @@ MODES: dict[str, Table] = {
 }
 
 
-def import_claude(source: Path, home: Path, report: Report, *, is_read_in_place: bool) -> None:
+def import_claude(
+    source: Path, home: Path, report: ImportReport, *, is_read_in_place: bool
+) -> None:
     for path in filter(Path.is_file, (source / name for name in SETTINGS)):
         with report.attempt(str(path)):
             anchor = "~/.claude" if is_read_in_place else str(source)
@@ -58,7 +60,7 @@ def hook_tables(hooks: list[Hook]) -> list[Table]:
     return [{k: value for k, value in msgspec.to_builtins(h).items() if value} for h in hooks]
 
 
-def _config(path: Path, anchor: str, report: Report) -> Table:
+def _config(path: Path, anchor: str, report: ImportReport) -> Table:
     data = read_whole(path)
     found = claude_settings.parse(data, str(path), anchor)
     document = claude_settings.read_json(data, str(path))
@@ -105,7 +107,7 @@ def _provider(env: dict[str, Any], key_command: object) -> tuple[str, Table]:
     return "anthropic", provider
 
 
-def _servers(path: Path, home: Path, report: Report) -> None:
+def _servers(path: Path, home: Path, report: ImportReport) -> None:
     # The file also holds caches and history, so it is often past our limit for settings.
     text = read_whole(path, MAX_STATE_BYTES).decode("utf-8-sig")
     state = msgspec.json.decode(text.strip() or "{}", type=_State)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from wirecode.core.errors import WirecodeError
 from wirecode.importer.plugins import adopt, store_for
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 from wirecode.plugins import install, markets, sources
 from wirecode.plugins.files import checked_name, copy_tree, read_object
 from wirecode.plugins.store import Market, Store
@@ -31,7 +31,7 @@ class _Copy(Struct, rename="camel"):
 
 
 def import_plugins(
-    source: Path, home: Path, report: Report, *, settings_files: Sequence[str]
+    source: Path, home: Path, report: ImportReport, *, settings_files: Sequence[str]
 ) -> None:
     top = source / "plugins"
     switches: dict[str, Any] = {}
@@ -92,7 +92,7 @@ def _present(stored: str, top: Path) -> str:
 
 
 def _import_market(
-    store: Store, here: Store, top: Path, name: str, market: _Market, report: Report
+    store: Store, here: Store, top: Path, name: str, market: _Market, report: ImportReport
 ) -> markets.Catalogue | None:
     folder = _present(market.install_location, top)
     origin = _origin(market.source, folder)
@@ -131,7 +131,7 @@ def _import_plugin(
     *,
     catalogue: markets.Catalogue | None,
     enabled: bool,
-    report: Report,
+    report: ImportReport,
 ) -> None:
     if not os.path.isdir(copy.install_path):
         report.notes.append(

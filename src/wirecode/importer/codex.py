@@ -12,7 +12,7 @@ from wirecode.config.load import Table, parse_toml, read_config
 from wirecode.importer import settings
 from wirecode.importer.claude import hook_tables
 from wirecode.importer.codex_rules import read_rules
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 
 COPIED = {
     "skills": ("skills", "skill"),
@@ -44,7 +44,7 @@ _SERVER_SECONDS = {"startup_timeout_sec": "startupTimeoutMs", "tool_timeout_sec"
 _MODES = {"untrusted": "manual", "on-request": "manual", "on-failure": "manual", "never": "yolo"}
 
 
-def import_codex(source: Path, home: Path, report: Report) -> None:
+def import_codex(source: Path, home: Path, report: ImportReport) -> None:
     # Rules go first, so that a failure cannot leave a looser mode here without them.
     for path in sorted(source.glob("rules/*.rules")):
         with report.attempt(str(path)):
@@ -74,7 +74,7 @@ def _tables(theirs: Table, key: str) -> dict[str, Table]:
     return msgspec.convert(theirs.pop(key, {}), dict[str, dict[str, Any]])
 
 
-def _hooks(events: object, path: Path, report: Report) -> list[Table]:
+def _hooks(events: object, path: Path, report: ImportReport) -> list[Table]:
     """They have the same form as Claude Code's."""
     hooks, warnings = claude_hooks.parse(events, str(path))
     report.notes += warnings

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from wirecode.config.files import decode, mistake, read_whole
 from wirecode.config.load import Table
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 from wirecode.permissions.patterns import escape
 
 _DECISIONS = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
@@ -23,7 +23,7 @@ class _PrefixRule(Struct):
     justification: str = ""
 
 
-def read_rules(path: Path, report: Report) -> list[Table]:
+def read_rules(path: Path, report: ImportReport) -> list[Table]:
     try:
         statements = ast.parse(decode(read_whole(path), str(path)).lstrip(" ")).body
     except (SyntaxError, RecursionError, MemoryError) as error:

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 from wirecode.plugins import install, sources
 from wirecode.plugins.files import checked_name, read_object
 from wirecode.plugins.store import Store
@@ -34,7 +34,7 @@ class _Entry(Struct, rename="camel"):
     capabilities: _Capabilities | None = None
 
 
-def import_plugins(source: Path, home: Path, report: Report) -> None:
+def import_plugins(source: Path, home: Path, report: ImportReport) -> None:
     path = source / "plugins/installed.json"
     entries = []
     if path.exists():
@@ -56,7 +56,7 @@ def store_for(home: Path, dry_run: bool) -> Iterator[Store]:
         yield Store(elsewhere if dry_run else str(home))
 
 
-def _import(store: Store, entry: _Entry, folder: str, report: Report) -> None:
+def _import(store: Store, entry: _Entry, folder: str, report: ImportReport) -> None:
     with install.stage(store, sources.Folder(folder), env={}) as staged:
         switches = (entry.capabilities or _Capabilities()).mcp_servers
         record = replace(
@@ -68,7 +68,7 @@ def _import(store: Store, entry: _Entry, folder: str, report: Report) -> None:
         adopt(store, replace(staged, record=record), report)
 
 
-def adopt(store: Store, staged: install.Staged, report: Report) -> None:
+def adopt(store: Store, staged: install.Staged, report: ImportReport) -> None:
     if staged.earlier:
         report.present["plugin"] += 1
         return

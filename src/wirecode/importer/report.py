@@ -11,7 +11,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted
 
 
-class Report(Struct):
+class ImportReport(Struct):
     dry_run: bool = False
     taken: Counter[str] = field(default_factory=Counter)  # by kind, such as "hook"
     present: Counter[str] = field(default_factory=Counter)

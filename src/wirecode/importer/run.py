@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from wirecode.core.errors import WirecodeError
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 
 FOLDER_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
@@ -20,12 +20,12 @@ def import_kimi(
     *,
     dry_run: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Report:
+) -> ImportReport:
     from wirecode.importer import plugins, sessions, settings
 
     theirs = Path(source).absolute()
     ours = Path(home)
-    report = Report(dry_run)
+    report = ImportReport(dry_run)
     names = (
         "config.toml",
         "mcp.json",
@@ -63,7 +63,7 @@ def import_kimi(
 
 def import_other(
     agent: str, source: str | None, home: str, env: Mapping[str, str], *, dry_run: bool = False
-) -> Report:
+) -> ImportReport:
     """`agent` is "claude" or "codex", and `source` is by default where it keeps its files."""
     from wirecode.config.unused import import_mark
     from wirecode.importer.claude import import_claude
@@ -78,7 +78,7 @@ def import_other(
         raise WirecodeError("IMPORT", f"{theirs} is not a folder; name one such as ~/.{agent}.")
     if ours.resolve().is_relative_to(theirs.resolve()):
         raise WirecodeError("IMPORT", f"{home} is within {theirs}; set another WIRECODE_HOME.")
-    report = Report(dry_run)
+    report = ImportReport(dry_run)
     if agent == "claude":
         import_claude(theirs, ours, report, is_read_in_place=theirs.resolve() == usual.resolve())
     else:

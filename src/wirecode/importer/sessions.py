@@ -14,7 +14,7 @@ from wirecode.core import records as r
 from wirecode.core.text import one_line, to_json
 from wirecode.host import files
 from wirecode.importer import content, protocols
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 from wirecode.importer.transcript import Transcript
 from wirecode.journal import catalog, reader
 from wirecode.journal.files import make_folder, store_blob, write_private
@@ -38,7 +38,7 @@ def indexed_cwds(source: Path) -> dict[str, str]:
     return cwds
 
 
-def import_session(folder: Path, home: Path, cwd: str, report: Report) -> Path:
+def import_session(folder: Path, home: Path, cwd: str, report: ImportReport) -> Path:
     """Returns where the session now is. `cwd` is what the index says, if anything."""
     blobs: dict[str, bytes] = {}
     main = _read(folder / MAIN_LOG, blobs, report)
@@ -66,7 +66,7 @@ def import_session(folder: Path, home: Path, cwd: str, report: Report) -> Path:
     return target
 
 
-def _read(path: Path, blobs: dict[str, bytes], report: Report) -> Transcript:
+def _read(path: Path, blobs: dict[str, bytes], report: ImportReport) -> Transcript:
     found = files.summarize(path.stat())
     files.require_regular(str(path), found)
     if found.size > MAX_LOG_BYTES:

@@ -14,7 +14,7 @@ from wirecode.config.endpoints import preset_for
 from wirecode.config.load import Table, check, parse_toml, read_config
 from wirecode.config.schema import Provider, Rule
 from wirecode.features.mcp import settings as mcp
-from wirecode.importer.report import Report
+from wirecode.importer.report import ImportReport
 from wirecode.journal.files import make_folder
 from wirecode.permissions.patterns import read_pattern
 
@@ -33,7 +33,7 @@ LEFT_BEHIND = {
 _KINDS = {"providers": "provider", "models": "model", "hooks": "hook", "rules": "permission rule"}
 
 
-def import_settings(source: Path, home: Path, report: Report) -> None:
+def import_settings(source: Path, home: Path, report: ImportReport) -> None:
     with report.attempt(f"{source}/config.toml"):
         path = f"{source}/config.toml"
         add_config(parse_toml(read_config(path), path), home, report, path)
@@ -44,24 +44,24 @@ def import_settings(source: Path, home: Path, report: Report) -> None:
     note_left_behind(source, LEFT_BEHIND, report)
 
 
-def copy_all(top: Path, target: Path, home: Path, kind: str, report: Report) -> None:
+def copy_all(top: Path, target: Path, home: Path, kind: str, report: ImportReport) -> None:
     for path in _items(top):
         with report.attempt(str(path)):
             _copy(path, target / path.relative_to(top), home, kind, report)
 
 
-def note_left_behind(source: Path, reasons: dict[str, str], report: Report) -> None:
+def note_left_behind(source: Path, reasons: dict[str, str], report: ImportReport) -> None:
     for name, why in reasons.items():
         if (source / name).is_file() or any(source.glob(f"{name}/*")):
             report.notes.append(f"{source / name}: {why}.")
 
 
-def note_unequalled(path: Path, keys: list[str], report: Report) -> None:
+def note_unequalled(path: Path, keys: list[str], report: ImportReport) -> None:
     if keys:
         report.notes.append(f"{path}: Wirecode has no equal of {', '.join(keys)}.")
 
 
-def _is_new(kind: str, name: str, theirs: object, ours: object, report: Report) -> bool:
+def _is_new(kind: str, name: str, theirs: object, ours: object, report: ImportReport) -> bool:
     (report.taken if ours is None else report.present)[kind] += 1
     if ours not in (None, theirs):
         report.notes.append(f"{name} differs here, and stays as it is.")
@@ -80,7 +80,7 @@ def _spelled(raw: Any, checked: Any) -> Any:
     return list(map(_spelled, raw, checked)) if isinstance(checked, list) else checked
 
 
-def add_config(raw: Table, home: Path, report: Report, source: str) -> None:
+def add_config(raw: Table, home: Path, report: ImportReport, source: str) -> None:
     """`raw` has the shape of our `config.toml`, and comes from the file `source`."""
     theirs, warnings = _known(raw, source)
     path = f"{home}/config.toml"
@@ -119,7 +119,7 @@ def add_config(raw: Table, home: Path, report: Report, source: str) -> None:
             document["hooks"] = hooks
 
 
-def _new_entries(key: str, theirs: Table, ours: Table, report: Report) -> list[Table]:
+def _new_entries(key: str, theirs: Table, ours: Table, report: ImportReport) -> list[Table]:
     """The hooks or rules that only `theirs` has. All are taken out of it."""
 
     def identity(entry: Table) -> tuple[str, ...]:
@@ -135,7 +135,7 @@ def _new_entries(key: str, theirs: Table, ours: Table, report: Report) -> list[T
     ]
 
 
-def _drop_unusable(theirs: Table, ours: Table, report: Report) -> None:
+def _drop_unusable(theirs: Table, ours: Table, report: ImportReport) -> None:
     """Leave out logins and providers whose name means another server here, with their models."""
     providers = theirs.get("providers", {})
     models = theirs.get("models", {})
@@ -170,7 +170,7 @@ def _address(name: str, table: Table) -> str:
     return url.rstrip("/")
 
 
-def add_servers(theirs: Table, home: Path, report: Report, folder: str | None = None) -> None:
+def add_servers(theirs: Table, home: Path, report: ImportReport, folder: str | None = None) -> None:
     """With a `folder`, they serve only the sessions there."""
     path = f"{home}/mcp.json"
     ours = mcp.entries_for(mcp.read_document(path), folder, path)
@@ -193,7 +193,7 @@ def _items(path: Path, depth: int = 0) -> list[Path]:
     return [item for child in children for item in _items(child, depth + 1)]
 
 
-def _copy(path: Path, target: Path, home: Path, kind: str, report: Report) -> None:
+def _copy(path: Path, target: Path, home: Path, kind: str, report: ImportReport) -> None:
     if not _is_new(kind, str(target), _contents(path), _contents(target), report) or report.dry_run:
         return
     make_folder(str(target.parent))

@@ -17,15 +17,15 @@ from wirecode.journal.files import load_blob
 from wirecode.journal.requests import rebuild
 
 
-class Report(Struct):
+class LogCheck(Struct):
     records: int = 0
     requests: int = 0  # rebuilt, and equal to their logged digest
     problems: list[str] = []
     warnings: list[str] = []
 
 
-def verify(folder: str) -> Report:
-    report = Report()
+def verify(folder: str) -> LogCheck:
+    report = LogCheck()
     last = last_seq(folder)
     numbers = [0]
     names: set[str] = set()

@@ -40,7 +40,7 @@ class Budget(Struct, frozen=True, kw_only=True):
     tokens: int
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class MemberReport(Struct, frozen=True, kw_only=True):
     id: str
     assignment: AgentSpawned
     status: Status
@@ -50,7 +50,7 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 class Team(Protocol):
-    async def next_report(self, budget: Budget) -> Report:
+    async def next_report(self, budget: Budget) -> MemberReport:
         """Of the member that ends next. All stop once together they have used `budget`."""
 
 

@@ -9,7 +9,7 @@ from wirecode.core.state import Work
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.work.subagents import answer_in
-from wirecode.tools.ports import Budget, Report
+from wirecode.tools.ports import Budget, MemberReport
 
 OVER_BUDGET = "the budget was used up"
 
@@ -23,7 +23,7 @@ class Team:
         self._log = log
         self._driver = drivers.main
 
-    async def next_report(self, budget: Budget) -> Report:
+    async def next_report(self, budget: Budget) -> MemberReport:
         await self._driver.until(lambda: self._done() or self._must_stop(budget))
         if self._must_stop(budget):
             # In one write, so that no place falls free for one that waits.
@@ -33,7 +33,7 @@ class Team:
         work = min(self._done(), key=lambda each: each.ended)
         self._unreported = [each for each in self._unreported if each is not work]
         assert work.spawned
-        return Report(
+        return MemberReport(
             id=work.id,
             assignment=work.spawned,
             status=work.status or "cancelled",

@@ -26,21 +26,21 @@ class Finding(Struct, kw_only=True):
             raise ValueError("end_line comes before line")
 
 
-class Report(Struct, kw_only=True):
+class Review(Struct, kw_only=True):
     summary: str = ""
     findings: list[Finding]  # the gravest first
 
 
-def read(answer: str, root: str) -> Report:
+def read(answer: str, root: str) -> Review:
     """Raises `ValueError` with what the reviewer has to mend."""
-    report = msgspec.convert(json_in(answer), Report, strict=False)
+    report = msgspec.convert(json_in(answer), Review, strict=False)
     for finding in report.findings:
         finding.path = finding.path.removeprefix(f"{root}/").removeprefix("./")
     report.findings.sort(key=lambda each: get_args(Severity).index(each.severity))
     return report
 
 
-def as_text(report: Report, about: str) -> str:
+def as_text(report: Review, about: str) -> str:
     count = counted(len(report.findings), "finding") if report.findings else "no findings"
     parts = [f"Review of {about}: {count}", report.summary.strip()]
     for number, each in enumerate(report.findings, 1):

@@ -13,7 +13,7 @@ from wirecode.core.views import CommandInfo, CommandResult, Diff, DiffKind
 from wirecode.engine.feature import AgentRef, Command, Runtime, SessionPorts
 from wirecode.features.review import brief, findings
 from wirecode.features.review.brief import REVIEWER
-from wirecode.features.review.findings import Report
+from wirecode.features.review.findings import Review
 
 ORIGIN = "review"
 MOST_RETRIES = 3
@@ -32,7 +32,7 @@ class Reviews(Runtime):
     def __init__(self, session: SessionPorts) -> None:
         super().__init__(session)
         self._root = session.workspace.project.root
-        self._reports: dict[str, Report] = {}  # by reviewer, until its command takes it
+        self._reports: dict[str, Review] = {}  # by reviewer, until its command takes it
 
     def profiles(self) -> list[Profile]:
         return [REVIEWER]
@@ -49,7 +49,7 @@ class Reviews(Runtime):
             if diff.notes:
                 raise WirecodeError("REVIEW_FAILED", f"Nothing in {diff.about} can be reviewed.")
             said = f"Nothing has changed in {diff.about}, so there is nothing to review."
-            return CommandResult(text=said, data=_data(Report(findings=[]), diff.about, []))
+            return CommandResult(text=said, data=_data(Review(findings=[]), diff.about, []))
         if len(diff.files) > brief.MOST_FILES:
             problem = f"A review takes up to {brief.MOST_FILES:,} files, not {len(diff.files):,}."
             raise WirecodeError("TOO_LARGE", problem)
@@ -101,7 +101,7 @@ class Reviews(Runtime):
             return None
         return findings.as_text(report, self.session.main.assignments[agent.id].description)
 
-    async def _checked(self, agent: AgentRef, answer: str) -> Report:
+    async def _checked(self, agent: AgentRef, answer: str) -> Review:
         report = findings.read(answer, self._root)
         task = self.session.main.assignments[agent.id].prompt
         for path in {each.path for each in report.findings}:
@@ -119,5 +119,5 @@ class Reviews(Runtime):
         return stat is not None and stat.kind != "dir"
 
 
-def _data(report: Report, about: str, notes: list[str]) -> dict[str, object]:
+def _data(report: Review, about: str, notes: list[str]) -> dict[str, object]:
     return {"review": {"about": about, **msgspec.to_builtins(report), "notes": notes}}

@@ -10,7 +10,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clip
 from wirecode.engine.feature import session_of
 from wirecode.tools.base import Context, ToolError
-from wirecode.tools.ports import Report
+from wirecode.tools.ports import MemberReport
 
 LONGEST_LIST = 600  # characters of file names
 
@@ -21,7 +21,7 @@ class Merge(Struct, frozen=True):
     left_in: str | None = None  # the worktree, if it still holds work
 
 
-async def settle(report: Report, context: Context) -> Merge | None:
+async def settle(report: MemberReport, context: Context) -> Merge | None:
     """Only completed work is merged. Doing this again after a crash changes nothing twice."""
     if not report.assignment.merges:
         return None

@@ -10,7 +10,7 @@ from wirecode.core.actions import Display
 from wirecode.core.text import clip, one_line
 from wirecode.features.swarm.merging import Merge
 from wirecode.tools.base import Context, Output
-from wirecode.tools.ports import Report
+from wirecode.tools.ports import MemberReport
 
 ROOM = 40_000  # characters for all answers, unless the window is small
 SHORTEST_ANSWER = 80
@@ -26,7 +26,7 @@ CONFLICTS = (
 
 
 class Child(Struct, frozen=True):
-    report: Report
+    report: MemberReport
     merge: Merge | None
 
     @property

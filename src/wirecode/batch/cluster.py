@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import ray
 
-from wirecode.batch.results import Budget, Result
+from wirecode.batch.results import BatchBudget, Result
 from wirecode.batch.worker import Order, Run, work
 from wirecode.core.errors import WirecodeError
 from wirecode.core.records import Failure
@@ -40,13 +40,13 @@ def _store(home: str, files: dict[str, bytes]) -> None:
 
 @contextmanager
 def connect(address: str, home: str, budget: dict[str, Any] | None) -> Iterator[Run]:
-    """`budget` is the arguments of a `Budget`, which then lives on the cluster."""
+    """`budget` is the arguments of a `BatchBudget`, which then lives on the cluster."""
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise WirecodeError("RAY", f"No Ray cluster at {address}: {one_line(str(error))}") from None
     remote: Any = ray.remote
-    shared = budget and remote(num_cpus=0)(Budget).remote(**budget)
+    shared = budget and remote(num_cpus=0)(BatchBudget).remote(**budget)
     on_worker = remote(max_retries=RETRIES)(_on_worker)
 
     async def run(order: Order) -> Result:

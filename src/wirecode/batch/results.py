@@ -49,7 +49,7 @@ class Result(msgspec.Struct):
         return self.usage.input + self.usage.output
 
 
-class Budget:
+class BatchBudget:
     """What all tasks may still spend together, with each task's latest report counted once.
 
     A limit of None is no limit.

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from wirecode.batch.results import Budget, Result, Results, Ticket
+from wirecode.batch.results import BatchBudget, Result, Results, Ticket
 from wirecode.batch.tasks import Task, lanes, read_tasks
 from wirecode.batch.worker import Order, Run, work
 from wirecode.cli import flags
@@ -83,7 +83,7 @@ def _workers(
         from wirecode.batch.cluster import connect
 
         return connect(args.ray, home, settings if args.max_tokens or args.max_cost else None)
-    budget = Budget(**settings)
+    budget = BatchBudget(**settings)
 
     async def exhausted(result: Result) -> bool:
         return budget.exhausted(result)

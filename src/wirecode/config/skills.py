@@ -21,7 +21,7 @@ from wirecode.core.text import one_line
 from wirecode.host.base import Host
 
 if TYPE_CHECKING:
-    from wirecode.config.templates import Command
+    from wirecode.config.templates import InlineCommand
 
 PROJECT_DIR = "${CLAUDE_PROJECT_DIR}"
 # Fields of Claude Code's that would change how a skill runs there.
@@ -55,7 +55,7 @@ class Skill(Struct, frozen=True):
         """What the user is shown before agreeing to it."""
         return f"allow rules of /{self.name}: {', '.join(self.allowed)}"
 
-    def pieces(self, arguments: str) -> "list[str | Command]":
+    def pieces(self, arguments: str) -> "list[str | InlineCommand]":
         """The body with its variables filled in. Arguments that it does not use are appended."""
         from wirecode.config.templates import fill
 

@@ -14,7 +14,7 @@ _VARIABLE = (
 _COMMAND = r"(?<!\S)!`([^`\n]+)`"
 
 
-class Command(Struct, frozen=True):
+class InlineCommand(Struct, frozen=True):
     """A shell command whose output belongs in its place."""
 
     text: str
@@ -27,7 +27,7 @@ def counts_from_one(body: str) -> bool:
 
 def fill(
     body: str, arguments: str, *, names: Sequence[str], first: int, places: Mapping[str, str]
-) -> list[str | Command]:
+) -> list[str | InlineCommand]:
     """Commands are found before anything is filled in, so an argument cannot become one."""
     arguments = arguments.strip()
     # Not a shell's splitting: an apostrophe or a backslash in a sentence is just text.
@@ -54,9 +54,9 @@ def fill(
         return value
 
     texts = [re.sub(_VARIABLE, filled, text) for text in re.split(_COMMAND, body)]
-    pieces = [Command(text) if index % 2 else text for index, text in enumerate(texts)]
+    pieces = [InlineCommand(text) if index % 2 else text for index, text in enumerate(texts)]
     return pieces if used or not arguments else [*pieces, f"\n\nARGUMENTS: {arguments}"]
 
 
-def left_to_model(command: Command) -> str:
+def left_to_model(command: InlineCommand) -> str:
     return f"[Run `{command.text}` with Bash first: its output belongs here.]"

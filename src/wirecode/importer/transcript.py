@@ -26,7 +26,7 @@ ORIGINS = {"subagent": "parent", "goal_continuation": "goal", "hook_result": "ho
 ORIGINS |= dict.fromkeys(("task", "background_task", "cron_job", "cron_missed"), "task")
 
 
-class Entry(Struct, frozen=True):
+class KimiMessage(Struct, frozen=True):
     """A message of Kimi Code's history, in which its undo and compaction records count."""
 
     seq: int = 0  # 0 for one at which our history cannot begin, such as a result
@@ -49,7 +49,7 @@ class Transcript:
         self.delegated: dict[str, ToolCall] = {}  # by subagent, the call that started it
         self.status: r.Status = "cancelled"  # of the latest turn
         self._parts = parts
-        self._history: list[Entry] = []
+        self._history: list[KimiMessage] = []
         self._alias = ""
         self._goal: Goal | None = None
         self._summary: r.CompactionComplete | None = None
@@ -171,7 +171,7 @@ class Transcript:
         self._release_owned()
         said = r.Deliver(id) if steer or begins else r.AppendMessage(Message("user", parts, origin))
         kind: Literal["", "prompt", "steer"] = "steer" if steer else "prompt" if real else ""
-        self._history.append(Entry(self._log(said).seq, kind, parts, turn))
+        self._history.append(KimiMessage(self._log(said).seq, kind, parts, turn))
 
     def _release_owned(self) -> None:
         owned = self._owned
@@ -224,7 +224,7 @@ class Transcript:
     def _extend(self, parts: Parts) -> None:
         if parts and not self._reply:
             self._reply = self._log(r.AppendMessage(Message("assistant", ())))
-            self._history.append(Entry(self._request))
+            self._history.append(KimiMessage(self._request))
         if self._reply:
             self._reply.message = Message("assistant", self._reply.message.content + parts)
 
@@ -243,7 +243,7 @@ class Transcript:
             parts += (Text(f"\n{note}" if parts and isinstance(output, str) else note),)
         if call := self._open_calls.pop(stored, None):
             self._log(r.LoopEvent(r.CallResult(call.id, parts, bool(result.get("isError")))))
-            self._history.append(Entry())
+            self._history.append(KimiMessage())
             if child := call.name == "Agent" and re.search(r"(?m)^agent_id: (\S+)", text_of(parts)):
                 self.delegated.setdefault(child[1], call)
 
@@ -272,7 +272,7 @@ class Transcript:
             tail = self._history[record.get("compactedCount", record.get("count")) :]
             start = next((entry.seq for entry in tail if entry.seq), here)
             self._summary = self._log(r.CompactionComplete(text, start, *sizes))
-            self._history = [Entry(kind="summary"), *tail]
+            self._history = [KimiMessage(kind="summary"), *tail]
             return
         # Our own summary always comes first, so Kimi Code's order takes messages of its own.
         self._summary = self._log(r.CompactionComplete(KEPT, here, *sizes))
@@ -281,7 +281,11 @@ class Transcript:
             self._log(r.AppendMessage(Message("user", kept, "reminder")))
         seq = self._log(r.AppendMessage(Message("user", (Text(text),), "summary"))).seq
         # The last entry stands for the reminder to go on, which Kimi Code adds as it reads.
-        self._history = [*(replace(e, seq=0) for e in prompts), Entry(seq, "summary"), Entry()]
+        self._history = [
+            *(replace(e, seq=0) for e in prompts),
+            KimiMessage(seq, "summary"),
+            KimiMessage(),
+        ]
 
     def _undo(self, count: int) -> None:
         self.end_turn()

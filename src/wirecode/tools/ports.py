@@ -33,7 +33,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     forks: bool = False
 
 
-class Budget(Struct, frozen=True, kw_only=True):
+class TeamBudget(Struct, frozen=True, kw_only=True):
     """0 is no limit."""
 
     cost: float
@@ -50,7 +50,7 @@ class MemberReport(Struct, frozen=True, kw_only=True):
 
 
 class Team(Protocol):
-    async def next_report(self, budget: Budget) -> MemberReport:
+    async def next_report(self, budget: TeamBudget) -> MemberReport:
         """Of the member that ends next. All stop once together they have used `budget`."""
 
 

@@ -25,7 +25,7 @@ RELEASE_S = 10  # for a session that a page has just left to close, even from a 
 State = Literal["waiting", "interrupted", "running", "idle", "failed", "closed"]
 
 
-class Entry(Struct, kw_only=True):
+class SessionEntry(Struct, kw_only=True):
     id: str
     title: str
     cwd: str
@@ -38,7 +38,7 @@ class Entry(Struct, kw_only=True):
 
 class Listing(Struct, kw_only=True):
     version: int
-    sessions: list[Entry]  # the latest first
+    sessions: list[SessionEntry]  # the latest first
     more: bool
 
 
@@ -118,12 +118,12 @@ class Overview:
         self._listing = Listing(version=version, sessions=entries, more=len(entries) == MOST_LISTED)
 
 
-def _entry(info: SessionInfo, live: LiveSession | None, archived: bool) -> Entry:
+def _entry(info: SessionInfo, live: LiveSession | None, archived: bool) -> SessionEntry:
     state: State = live.state if live else "interrupted" if info.pending else "closed"
     if state in ("idle", "closed") and info.last_turn_reason == "failed":
         state = "failed"
     line = info.last_prompt if state == "running" else info.last_answer
-    return Entry(
+    return SessionEntry(
         id=info.id,
         title=one_line(info.title),
         cwd=info.work_dir,

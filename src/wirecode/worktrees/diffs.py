@@ -9,7 +9,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean, one_line
 from wirecode.core.views import Diff, DiffKind
 from wirecode.host.base import Host
-from wirecode.worktrees.files import SPARE_INDEX, Entry, index_lines, is_repository
+from wirecode.worktrees.files import SPARE_INDEX, TreeEntry, index_lines, is_repository
 from wirecode.worktrees.pairs import Pair
 
 LONGEST_PATCH = 10_000_000  # bytes
@@ -72,7 +72,7 @@ async def of_pair(pair: Pair) -> str:
     if not changed:
         return ""
 
-    def tree_of(side: Mapping[str, Entry]) -> str:
+    def tree_of(side: Mapping[str, TreeEntry]) -> str:
         lines = index_lines({path: side[path] for path in changed if path in side})
         return f'rm -f "$GIT_INDEX_FILE"\n{lines}set -- "$@" "$(git write-tree)"\n'
 

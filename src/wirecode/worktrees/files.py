@@ -9,8 +9,8 @@ from wirecode.checkpoints import git
 from wirecode.checkpoints.git import feed, quote
 from wirecode.host.base import Host
 
-Entry = str  # a path's mode and object, as in "100644 e69de29..."
-Listing = dict[str, Entry]  # by path
+TreeEntry = str  # a path's mode and object, as in "100644 e69de29..."
+Listing = dict[str, TreeEntry]  # by path
 REPOSITORY = "160000"
 
 # The copy of the index spares git from reading the files that have not changed.
@@ -38,19 +38,19 @@ _KINDS = """for each; do
 done"""
 
 
-def blob(entry: Entry) -> str:
+def blob(entry: TreeEntry) -> str:
     return entry[7:]
 
 
-def is_regular(entry: Entry | None) -> bool:
+def is_regular(entry: TreeEntry | None) -> bool:
     return entry is not None and entry.startswith("100")
 
 
-def is_repository(entry: Entry | None) -> bool:
+def is_repository(entry: TreeEntry | None) -> bool:
     return entry is not None and entry.startswith(REPOSITORY)
 
 
-def differences(old: Listing, new: Listing) -> dict[str, Entry | None]:
+def differences(old: Listing, new: Listing) -> dict[str, TreeEntry | None]:
     """What to write to get from one to the other. Repositories inside are left alone."""
     return {
         path: new.get(path)
@@ -60,7 +60,7 @@ def differences(old: Listing, new: Listing) -> dict[str, Entry | None]:
     }
 
 
-def index_lines(entries: Mapping[str, Entry]) -> str:
+def index_lines(entries: Mapping[str, TreeEntry]) -> str:
     """Shell that puts these entries into the index."""
     rows = (f"{entry}\t{path}" for path, entry in entries.items())
     return feed(rows, "git update-index -z --index-info")
@@ -115,10 +115,10 @@ class Checkout(Struct, frozen=True):
         found = await self.run(f"find {quote(f'./{folder}')} ! -type d -print0")
         return {path.removeprefix("./") for path in found.split("\0")[:-1]}
 
-    async def text(self, entry: Entry | None) -> str:
+    async def text(self, entry: TreeEntry | None) -> str:
         return await self.run(f"git cat-file blob {blob(entry)} || :") if entry else ""
 
-    async def write(self, entries: Mapping[str, Entry | None]) -> None:
+    async def write(self, entries: Mapping[str, TreeEntry | None]) -> None:
         """Give each path this content, or delete it and the folders that it leaves empty."""
         gone = [f"./{path}" for path, entry in entries.items() if entry is None]
         there = {path: entry for path, entry in entries.items() if entry}
@@ -132,7 +132,7 @@ class Checkout(Struct, frozen=True):
         ]
         await self.run("".join(script))
 
-    async def replace(self, entries: Mapping[str, Entry | None]) -> None:
+    async def replace(self, entries: Mapping[str, TreeEntry | None]) -> None:
         """Like `write`, but each file keeps the permissions that git does not record."""
         script = []
         for path, entry in entries.items():

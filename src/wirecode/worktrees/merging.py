@@ -9,7 +9,7 @@ from wirecode.checkpoints.manifest import parents, with_parents
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean
 from wirecode.core.views import Merged
-from wirecode.worktrees.files import Checkout, Entry, Listing, blob, is_regular, is_repository
+from wirecode.worktrees.files import Checkout, Listing, TreeEntry, blob, is_regular, is_repository
 from wirecode.worktrees.pairs import Handed, Pair
 
 SAME_LINES = "both changed the same lines"
@@ -25,7 +25,7 @@ class _Part(Struct):
 
     pair: Pair
     handed: dict[str, Handed] = {}
-    writes: dict[str, tuple[Entry | None, Entry | None]] = {}  # from and to
+    writes: dict[str, tuple[TreeEntry | None, TreeEntry | None]] = {}  # from and to
     conflicts: dict[str, str] = {}
     marked: list[str] = []
 
@@ -141,8 +141,11 @@ async def _files_at(checkout: Checkout, paths: Collection[str]) -> Listing:
 
 
 async def _join(
-    part: _Part, path: str, sides: tuple[Entry | None, Entry | None, Entry | None], markers: bool
-) -> Entry | None:
+    part: _Part,
+    path: str,
+    sides: tuple[TreeEntry | None, TreeEntry | None, TreeEntry | None],
+    markers: bool,
+) -> TreeEntry | None:
     """One file with the changes of both sides. If there is none, the conflict is noted."""
     our, base, their = sides
     if our is None or their is None:

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from wirecode.checkpoints.git import feed, quote
 from wirecode.host.base import Host
-from wirecode.worktrees.files import Checkout, Entry, Listing, blob, is_repository
+from wirecode.worktrees.files import Checkout, Listing, TreeEntry, blob, is_repository
 
 NOTES = "wirecode.json"  # in git's own folder for the worktree, and so gone with it
 
@@ -24,10 +24,10 @@ NOTES = "wirecode.json"  # in git's own folder for the worktree, and so gone wit
 class Handed(Struct, frozen=True, kw_only=True):
     """A version of one path that both sides have had, besides the committed one."""
 
-    committed: Entry | None  # a newer common commit that changes the path makes this void
-    version: Entry | None  # the worktree's
-    before: Entry | None = None  # the origin's, on each side of a merge
-    after: Entry | None = None
+    committed: TreeEntry | None  # a newer common commit that changes the path makes this void
+    version: TreeEntry | None  # the worktree's
+    before: TreeEntry | None = None  # the origin's, on each side of a merge
+    after: TreeEntry | None = None
 
 
 class Notes(Struct, kw_only=True):
@@ -61,14 +61,14 @@ class Pair(Struct, frozen=True, kw_only=True):
 
     def beginning(self, committed: Listing) -> Listing:
         """The files that its own changes are measured from."""
-        files: dict[str, Entry | None] = {**committed}
+        files: dict[str, TreeEntry | None] = {**committed}
         for path, handed in self.notes.began.items():
             if handed.committed == committed.get(path):
                 files[path] = handed.version
         return {path: entry for path, entry in files.items() if entry}
 
     async def last_merge(
-        self, path: str, committed: Entry | None, now: Entry | None
+        self, path: str, committed: TreeEntry | None, now: TreeEntry | None
     ) -> Handed | None:
         """The latest merge of `path` that the origin's file, as it is `now`, still shows."""
         for handed in reversed(self.notes.merged.get(path, [])):
@@ -76,7 +76,7 @@ class Pair(Struct, frozen=True, kw_only=True):
                 return handed
         return None
 
-    async def _shows(self, handed: Handed, now: Entry | None) -> bool:
+    async def _shows(self, handed: Handed, now: TreeEntry | None) -> bool:
         """In doubt it does not, since that costs a conflict, where the opposite loses work."""
         if now in (handed.after, handed.before):
             return now == handed.after
@@ -84,7 +84,7 @@ class Pair(Struct, frozen=True, kw_only=True):
         to_after = _distance(lines, await self._lines(handed.after))
         return to_after < _distance(lines, await self._lines(handed.before))
 
-    async def _lines(self, entry: Entry | None) -> Counter[str]:
+    async def _lines(self, entry: TreeEntry | None) -> Counter[str]:
         return Counter((await self.tree.text(entry)).splitlines())
 
     async def note_merge(self, merged: Mapping[str, Handed]) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from wirecode.config.files import line
 from wirecode.config.skills import Skill
-from wirecode.config.templates import Command, left_to_model
+from wirecode.config.templates import InlineCommand, left_to_model
 from wirecode.core.errors import WirecodeError
 from wirecode.core.records import TurnTerms
 from wirecode.core.text import mentions
@@ -29,7 +29,7 @@ async def skill_text(
     texts = []
     commands = 0
     for piece in skill.pieces(arguments):
-        if not isinstance(piece, Command):
+        if not isinstance(piece, InlineCommand):
             texts.append(piece)
             continue
         commands += 1
@@ -45,7 +45,7 @@ async def skill_text(
     return f'<skill name="{skill.name}" path="{skill.path}">\n{"".join(texts)}\n</skill>'
 
 
-async def _run(command: Command, skill: Skill, agent: Agent, context: Context) -> str | None:
+async def _run(command: InlineCommand, skill: Skill, agent: Agent, context: Context) -> str | None:
     tool = shell_among(agent.toolset.tools())
     return await agent.gate.run_unasked(tool, {"command": command.text}, context, _rules(skill))
 

@@ -14,13 +14,13 @@ from wirecode.core.undo import COMMAND_MS
 from wirecode.journal import reader
 
 
-class Claim(Struct):
+class PathClaim(Struct):
     path: str
     time: int
     until: float  # a command may change the path at any time up to then
 
 
-def of_others(own_folder: str, ssh: str, since: int) -> list[Claim]:
+def of_others(own_folder: str, ssh: str, since: int) -> list[PathClaim]:
     """Of the sessions on the same machine whose logs have grown `since` about that time."""
     sessions = os.path.dirname(os.path.dirname(own_folder))
     recent = set()
@@ -36,7 +36,7 @@ def of_others(own_folder: str, ssh: str, since: int) -> list[Claim]:
     return [claim for claim in claims if (claim.path, claim.time) not in ours]
 
 
-def during(claims: list[Claim], span: Span) -> frozenset[str]:
+def during(claims: list[PathClaim], span: Span) -> frozenset[str]:
     """The paths that are another session's among the changes of this span.
 
     One that the span named too is the other's only if the other named it meanwhile.
@@ -50,9 +50,9 @@ def during(claims: list[Claim], span: Span) -> frozenset[str]:
     )
 
 
-def _read(folder: str, ssh: str) -> list[Claim]:
-    claims: list[Claim] = []
-    running: list[Claim] = []
+def _read(folder: str, ssh: str) -> list[PathClaim]:
+    claims: list[PathClaim] = []
+    running: list[PathClaim] = []
     here = not ssh
     with contextlib.suppress(OSError, WirecodeError):  # deleted meanwhile, or of a newer release
         for record in reader.merged(folder):
@@ -60,10 +60,10 @@ def _read(folder: str, ssh: str) -> list[Claim]:
                 case r.ConfigUpdate(ssh=str(target)):
                     here = target.partition("/")[0] == ssh.partition("/")[0]
                 case r.FileSeen(changed=True) if here:
-                    claims.append(Claim(record.path, record.time, record.time))
+                    claims.append(PathClaim(record.path, record.time, record.time))
                 case r.Checkpoint(phase="before") | r.RewindBegin() if here:
                     targets = record.targets if isinstance(record, r.Checkpoint) else ()
-                    named = [Claim(p, record.time, math.inf) for p in (*record.paths, *targets)]
+                    named = [PathClaim(p, record.time, math.inf) for p in (*record.paths, *targets)]
                     claims += named
                     running += named
                 case r.Checkpoint(phase="after") | r.Rewind() if record.agent == r.MAIN:

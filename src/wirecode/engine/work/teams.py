@@ -9,7 +9,7 @@ from wirecode.core.state import Work
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.work.subagents import answer_in
-from wirecode.tools.ports import Budget, MemberReport
+from wirecode.tools.ports import MemberReport, TeamBudget
 
 OVER_BUDGET = "the budget was used up"
 
@@ -23,7 +23,7 @@ class Team:
         self._log = log
         self._driver = drivers.main
 
-    async def next_report(self, budget: Budget) -> MemberReport:
+    async def next_report(self, budget: TeamBudget) -> MemberReport:
         await self._driver.until(lambda: self._done() or self._must_stop(budget))
         if self._must_stop(budget):
             # In one write, so that no place falls free for one that waits.
@@ -45,7 +45,7 @@ class Team:
     def _done(self) -> list[Work]:
         return [work for work in self._unreported if work.phase == "done"]
 
-    def _must_stop(self, budget: Budget) -> bool:
+    def _must_stop(self, budget: TeamBudget) -> bool:
         if not (budget.cost or budget.tokens):
             return False
         now = totals.spending(filter(None, map(self._totals, self._members)))

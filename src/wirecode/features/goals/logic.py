@@ -51,7 +51,7 @@ class Upcoming(Struct, frozen=True):
     attendance: r.Attendance
 
 
-class Pursuit(Struct, frozen=True):
+class GoalState(Struct, frozen=True):
     goal: Goal | None = None
     turns: int = 0
     tokens: int = 0
@@ -69,7 +69,7 @@ class Pursuit(Struct, frozen=True):
         is_done = self.goal and self.goal.status == "complete"
         return self.upcoming[0] if is_done and self.upcoming else None
 
-    def without(self, id: str) -> "Pursuit":
+    def without(self, id: str) -> "GoalState":
         return replace(self, upcoming=tuple(each for each in self.upcoming if each.goal.id != id))
 
 
@@ -80,9 +80,9 @@ def create(seq: int, objective: str, until: str = "") -> Goal:
     return Goal(f"goal-{seq}", objective.strip(), until=until)
 
 
-class Goals(Logic[Pursuit]):
+class Goals(Logic[GoalState]):
     name = "goals"
-    initial = Pursuit()
+    initial = GoalState()
     records = (GoalUpdate,)
     follows = (
         GoalUpdate,
@@ -95,7 +95,7 @@ class Goals(Logic[Pursuit]):
     )
     origins = {ORIGIN: OURS}
 
-    def apply(self, own: Pursuit, record: r.Record, state: State) -> Pursuit:
+    def apply(self, own: GoalState, record: r.Record, state: State) -> GoalState:
         if own.active:
             own = _counted(own, record, state)
         if isinstance(record, r.TurnStarted):
@@ -107,7 +107,7 @@ class Goals(Logic[Pursuit]):
         if not isinstance(record, GoalUpdate):
             return own
         if record.goal and (own.goal is None or record.goal.id != own.goal.id):
-            own = Pursuit(upcoming=own.upcoming).without(record.goal.id)
+            own = GoalState(upcoming=own.upcoming).without(record.goal.id)
         return replace(own, goal=record.goal, counted_to=record.time, resumed_by=record.resumed_by)
 
     def wants_turns(self, state: State) -> bool:
@@ -172,7 +172,7 @@ class Goals(Logic[Pursuit]):
         return Shown(badge=f"goal {goal.status}" if goal and goal.status != "complete" else None)
 
 
-def _counted(own: Pursuit, record: r.Record, state: State) -> Pursuit:
+def _counted(own: GoalState, record: r.Record, state: State) -> GoalState:
     """Time counts only while a turn runs, and not while the session lies crashed."""
     running = state.turn is not None and not isinstance(record, r.Recovered)
     ms = own.ms + max(0, record.time - own.counted_to) if running else own.ms
@@ -196,7 +196,7 @@ def _block(goal: Goal, reason: str) -> r.Record:
     return GoalUpdate(replace(goal, status="blocked", reason=reason))
 
 
-def _over_budget(own: Pursuit, goal: Goal, turns: int) -> list[r.Record]:
+def _over_budget(own: GoalState, goal: Goal, turns: int) -> list[r.Record]:
     budgets = (
         ("turn", goal.max_turns, turns),
         ("token", goal.max_tokens, own.tokens),

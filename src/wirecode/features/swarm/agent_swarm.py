@@ -12,7 +12,7 @@ from wirecode.llm import prices
 from wirecode.llm.messages import Usage
 from wirecode.tools.agent import profile_meant
 from wirecode.tools.base import Context, Output, ToolError
-from wirecode.tools.ports import Assignment, Budget
+from wirecode.tools.ports import Assignment, TeamBudget
 
 PLACEHOLDER = "{{item}}"
 MOST_CHILDREN = 128
@@ -70,11 +70,11 @@ async def resolve(args: Args, context: Context) -> Action:
 async def run(args: Args, context: Context) -> Output:
     tasks = _assignments(args, context)
     team = await context.services.assemble(tasks)
-    budget = Budget(cost=args.max_cost, tokens=args.max_tokens)
+    budget = TeamBudget(cost=args.max_cost, tokens=args.max_tokens)
     children = []
     for _ in tasks:
         report = await team.next_report(budget)
-        child = results.Child(report, await settle(report, context))
+        child = results.MemberResult(report, await settle(report, context))
         if child.merge:  # which the model must hear of even if the call is interrupted
             context.progress(f"{report.id}: {child.merge.text}\n")
         children.append(child)

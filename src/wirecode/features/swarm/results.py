@@ -25,7 +25,7 @@ CONFLICTS = (
 )
 
 
-class Child(Struct, frozen=True):
+class MemberResult(Struct, frozen=True):
     report: MemberReport
     merge: Merge | None
 
@@ -39,7 +39,7 @@ class Child(Struct, frozen=True):
         return self.outcome == "completed" and bool(self.merge and self.merge.left_in)
 
 
-async def output(children: Sequence[Child], *, resumed: int, context: Context) -> Output:
+async def output(children: Sequence[MemberResult], *, resumed: int, context: Context) -> Output:
     """Long answers are cut to equal shares, so that no child drops out of the result."""
     text = _result(children, resumed, longest=None)
     if len(text) > (room := context.room(ROOM)):
@@ -52,7 +52,7 @@ async def output(children: Sequence[Child], *, resumed: int, context: Context) -
     return Output(text, Display("text", body="\n".join(lines)))
 
 
-def _result(children: Sequence[Child], resumed: int, longest: int | None) -> str:
+def _result(children: Sequence[MemberResult], resumed: int, longest: int | None) -> str:
     parts = [f"<summary>{_summary(children)}</summary>"]
     if any(child.outcome != "completed" for child in children):
         parts.append(f"<resume_hint>{RESUME}</resume_hint>")
@@ -62,14 +62,14 @@ def _result(children: Sequence[Child], resumed: int, longest: int | None) -> str
     return "\n".join(["<agent_swarm_result>", *parts, "</agent_swarm_result>"])
 
 
-def _summary(children: Sequence[Child]) -> str:
+def _summary(children: Sequence[MemberResult]) -> str:
     found = Counter(child.outcome for child in children)
     counts = {outcome: found[outcome] for outcome in OUTCOMES.values()}
     counts["not merged"] = sum(child.is_stuck for child in children)
     return ", ".join(f"{name}: {count}" for name, count in counts.items() if count)
 
 
-def _element(child: Child, is_resumed: bool, longest: int | None) -> str:
+def _element(child: MemberResult, is_resumed: bool, longest: int | None) -> str:
     report = child.report
     is_unfinished = child.outcome != "completed"
     attributes = {
@@ -89,7 +89,7 @@ def _element(child: Child, is_resumed: bool, longest: int | None) -> str:
     return f"<subagent {head}>{answer}{note}</subagent>"
 
 
-def _trouble(child: Child) -> str | None:
+def _trouble(child: MemberResult) -> str | None:
     """For the user, who has seen each child end but not what became of its worktree."""
     if child.merge and child.merge.left_in:
         return f"{child.report.assignment.description}: {child.merge.text}"

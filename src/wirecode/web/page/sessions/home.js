@@ -71,7 +71,7 @@ function needsModel() {
 function groups(archived, expanded, redraw) {
   const { waiting, projects } = grouped(archived);
   const inArchive = listing.sessions?.filter((entry) => entry.archived).length;
-  const project = (/** @type {[string, Contract.Entry[]]} */ [folder, entries]) => {
+  const project = (/** @type {[string, Contract.SessionEntry[]]} */ [folder, entries]) => {
     const shown = expanded.has(folder) ? entries : entries.slice(0, FIRST_SHOWN);
     const expand = () => expanded.add(folder) && redraw();
     const more =
@@ -104,7 +104,7 @@ function empty(text) {
   return h("div.empty", {}, icon("chat"), h("p", {}, text));
 }
 
-/** @param {Contract.Entry} entry */
+/** @param {Contract.SessionEntry} entry */
 function row(entry) {
   const inWorktree = entry.cwd !== entry.project && `worktree ${baseName(entry.cwd)}`;
   const line = dotted(

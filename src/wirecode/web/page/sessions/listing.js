@@ -8,7 +8,7 @@ const AGES_EVERY_MS = 60_000;
 const BADGES = { waiting: "Needs you", running: "Working", interrupted: "Interrupted", failed: "Failed" };
 
 export const listing = Object.assign(new EventTarget(), {
-  /** Null until it is known. @type {Contract.Entry[] | null} */
+  /** Null until it is known. @type {Contract.SessionEntry[] | null} */
   sessions: null,
   more: false,
 });
@@ -46,7 +46,7 @@ export function grouped(archived = false) {
   return { waiting, projects: [...Map.groupBy(others, (entry) => entry.project)] };
 }
 
-/** Its state, or its age if there is nothing to say. @param {Contract.Entry} entry */
+/** Its state, or its age if there is nothing to say. @param {Contract.SessionEntry} entry */
 export function badge({ state, time }) {
   return state === "idle" || state === "closed"
     ? h("span.age", {}, age(time))

@@ -65,7 +65,7 @@ export async function setNotifications(on) {
 async function follow() {
   if (!listing.sessions) return;
   const { waiting } = grouped();
-  const key = (/** @type {Contract.Entry} */ entry) => `${entry.id} ${entry.time}`;
+  const key = (/** @type {Contract.SessionEntry} */ entry) => `${entry.id} ${entry.time}`;
   const fresh = waiting.filter((entry) => known && !known.has(key(entry)));
   known = new Set(waiting.map(key));
   setTitle(title);

@@ -42,14 +42,14 @@ export function sidebar() {
   );
 }
 
-/** @param {string} folder @param {Contract.Entry[]} entries */
+/** @param {string} folder @param {Contract.SessionEntry[]} entries */
 function project(folder, entries) {
   const current = currentRoute().session;
   const shown = entries.filter((entry, number) => number < MOST_PER_PROJECT || entry.id === current);
   return h("section", {}, h("h2", { title: fromHome(folder) }, baseName(folder)), shown.map(link));
 }
 
-/** @param {Contract.Entry} entry */
+/** @param {Contract.SessionEntry} entry */
 function link(entry) {
   const current = entry.id === currentRoute().session ? "page" : null;
   const attributes = { href: sessionLink(entry.id), title: entry.title, "aria-current": current, "data-key": entry.id };

@@ -23,22 +23,22 @@ async def _prepare(
             idle=lambda session: True,
             examine=_none,
         )
+    from wirecode.features.extensions.registry import Registry
     from wirecode.features.extensions.runtime import Extensions
-    from wirecode.features.extensions.shelf import Shelf
 
-    shelf = Shelf(workspace, taken)
-    await shelf.fill(given)
+    registry = Registry(workspace, taken)
+    await registry.fill(given)
 
     async def examine(workspace: "Workspace") -> Findings:
-        for extension in shelf.loaded:
+        for extension in registry.loaded:
             yield "ok", extension.describe()
-        for text in shelf.problems + shelf.remarks:
+        for text in registry.problems + registry.remarks:
             yield "warning", text
-        if not (shelf.loaded or shelf.problems):
+        if not (registry.loaded or registry.problems):
             yield "ok", "none"
 
     def runtime(session: SessionPorts) -> Runtime:
-        extensions = Extensions(shelf, session)
+        extensions = Extensions(registry, session)
         extensions.needs_client = bool(given)  # no other process has them
         return extensions
 
@@ -46,10 +46,10 @@ async def _prepare(
 
 
 def _only_bundled(taken: Collection[str], session: SessionPorts) -> Runtime:
+    from wirecode.features.extensions.registry import Registry
     from wirecode.features.extensions.runtime import Extensions
-    from wirecode.features.extensions.shelf import Shelf
 
-    return Extensions(Shelf(session.workspace, taken), session)
+    return Extensions(Registry(session.workspace, taken), session)
 
 
 async def _none(workspace: "Workspace") -> Findings:

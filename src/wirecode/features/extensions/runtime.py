@@ -14,7 +14,7 @@ from wirecode.core.views import CommandInfo, CommandResult
 from wirecode.engine.feature import Advice, AgentRef, Command, Runtime, SessionPorts
 from wirecode.features.extensions.installed import Bundled
 from wirecode.features.extensions.logic import ORIGIN
-from wirecode.features.extensions.shelf import Shelf
+from wirecode.features.extensions.registry import Registry
 from wirecode.features.extensions.sources import of_bundled
 from wirecode.llm.messages import text_of
 
@@ -25,33 +25,33 @@ if TYPE_CHECKING:
 class Extensions(Runtime):
     """Their tools and prompt sections change only at the start of one of the main agent's turns."""
 
-    def __init__(self, shelf: Shelf, session: SessionPorts) -> None:
+    def __init__(self, registry: Registry, session: SessionPorts) -> None:
         super().__init__(session)
-        self._shelf = shelf
+        self._registry = registry
         self._tools: list[Tool] = []
         self._sections: list[str] = []
         self._stale = True
-        shelf.open(session)
-        for extension in shelf.loaded:
+        registry.open(session)
+        for extension in registry.loaded:
             parts = extension.parts
             self._tools += parts.tools.values()  # for rules to be tried on before any turn
             if parts.before_call or parts.after_call or parts.turn_end:
                 self.changes_files = True
 
     def start(self) -> Sequence[str]:
-        return [*self._shelf.problems, *self._shelf.remarks]
+        return [*self._registry.problems, *self._registry.remarks]
 
     def observe(self, agent: AgentRef, record: r.Record) -> None:
-        if self._shelf.loaded and isinstance(record, r.TurnStarted) and agent.id == r.MAIN:
+        if self._registry.loaded and isinstance(record, r.TurnStarted) and agent.id == r.MAIN:
             self._stale = True
             self.session.tools_changed()  # which brings `ready` about
 
     async def ready(self) -> None:
-        if not (self._stale and self._shelf.loaded):
+        if not (self._stale and self._registry.loaded):
             return
         tools = []
         sections = []
-        for extension in self._shelf.loaded:
+        for extension in self._registry.loaded:
             parts = extension.parts
             for name, tool in parts.tools.items():
                 condition = parts.conditions.get(name)
@@ -70,37 +70,37 @@ class Extensions(Runtime):
         return self._sections
 
     def commands(self) -> Sequence[Command]:
-        commands = [command for each in self._shelf.loaded for command in each.commands()]
-        for bundled in self._shelf.dormant():
+        commands = [command for each in self._registry.loaded for command in each.commands()]
+        for bundled in self._registry.dormant():
             info = CommandInfo(bundled.name, bundled.description)
             commands.append(Command(info, partial(self._wake, bundled)))
         return commands
 
     async def _wake(self, bundled: Bundled, text: str, attendance: r.Attendance) -> CommandResult:
-        if problem := await self._shelf.add(of_bundled(bundled)):
+        if problem := await self._registry.add(of_bundled(bundled)):
             raise WirecodeError("INVALID", problem)
-        return await self._shelf.loaded[-1].run_command(bundled.name, text, attendance)
+        return await self._registry.loaded[-1].run_command(bundled.name, text, attendance)
 
     async def before_call(self, agent: AgentRef, call_id: str, use: Use) -> Advice | None:
-        if not self._shelf.loaded:
+        if not self._registry.loaded:
             return None
         from wirecode.features.extensions import calls
 
-        return await calls.before(self._shelf.loaded, agent.id, use)
+        return await calls.before(self._registry.loaded, agent.id, use)
 
     async def after_call(self, agent: AgentRef, use: Use, result: r.CallResult) -> str | None:
-        if not self._shelf.loaded:
+        if not self._registry.loaded:
             return None
         from wirecode.features.extensions import calls
 
-        return await calls.after(self._shelf.loaded, agent.id, use, result)
+        return await calls.after(self._registry.loaded, agent.id, use, result)
 
     async def check_stop(self, agent: AgentRef, objected: frozenset[str]) -> e.Objected | None:
         history = agent.state.branch.history
         if agent.id != r.MAIN or history is None:
             return None
         objections = []
-        for extension in self._shelf.loaded:
+        for extension in self._registry.loaded:
             for handler in extension.parts.turn_end:
                 if text := await extension.text(handler, text_of(history.item.content)):
                     objections.append(text)

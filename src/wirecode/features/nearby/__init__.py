@@ -5,9 +5,9 @@ from wirecode.features.nearby.logic import NEARBY
 
 
 def _runtime(session: SessionPorts) -> Runtime:
-    from wirecode.features.nearby.runtime import Lookout
+    from wirecode.features.nearby.runtime import NearbyInstructions
 
-    return Lookout(session)
+    return NearbyInstructions(session)
 
 
 FEATURE = Feature(logic=NEARBY, runtime=_runtime)

@@ -13,7 +13,7 @@ MOST_WORDS = 20  # of a command that are tried as paths
 WINDOW_SHARE = 2  # characters for each token of the window, as a divisor: about an eighth of it
 
 
-class Lookout(Runtime):
+class NearbyInstructions(Runtime):
     async def after_call(self, agent: AgentRef, use: Use, result: r.CallResult) -> None:
         workspace = self.session.workspace
         instructions = self.session.instructions

@@ -42,11 +42,11 @@ def _app_methods(app: AppPorts) -> Mapping[str, Handler]:
 
 
 def _serve(jobs: "Jobs", env: Mapping[str, str]) -> None:
-    from wirecode.features.schedules.keeper import Keeper
+    from wirecode.features.schedules.timer import ScheduleTimer
 
-    keeper = jobs.own(Keeper)
-    keeper.own_env = env
-    keeper.look_at(0)
+    timer = jobs.own(ScheduleTimer)
+    timer.own_env = env
+    timer.look_at(0)
 
 
 def _tool(name: str, module: str, headline: str | None) -> ToolEntry:

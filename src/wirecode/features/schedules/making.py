@@ -12,8 +12,8 @@ from wirecode.core.records import MAIN, Extension
 from wirecode.engine.feature import SessionPorts
 from wirecode.engine.jobs import Jobs
 from wirecode.features.schedules import times
-from wirecode.features.schedules.keeper import Keeper
 from wirecode.features.schedules.store import Schedule, Store
+from wirecode.features.schedules.timer import ScheduleTimer
 
 LONGEST_PROMPT = 100_000  # characters
 # They describe the client that opened a session, or that client's own run.
@@ -105,7 +105,7 @@ async def add_in(session: SessionPorts, schedule: Schedule) -> None:
     else:
         await hand_over(jobs, schedule, session.workspace.env)
     session.append(MAIN, Extension("schedules.added", schedule.id))
-    jobs.own(Keeper).look()
+    jobs.own(ScheduleTimer).look()
 
 
 async def hand_over(jobs: Jobs, schedule: Schedule, env: Mapping[str, str]) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 from wirecode.core.errors import WirecodeError
 from wirecode.engine.feature import AppPorts, Handler
 from wirecode.features.schedules import making
-from wirecode.features.schedules.keeper import Keeper
 from wirecode.features.schedules.runs import Firing
 from wirecode.features.schedules.store import Schedule, Store
+from wirecode.features.schedules.timer import ScheduleTimer
 from wirecode.features.schedules.views import RunView, ScheduleView, view_of, view_of_run
 
 NO_SERVER = "No server is running, so nothing fires. `wirecode schedule run` starts one."
@@ -69,9 +69,9 @@ class Schedules:
         try:
             run = await Firing(jobs, schedule.id, self._app.env, is_lent=True, by_hand=True).run()
         except asyncio.CancelledError:
-            if jobs.hosted:  # the turn goes on without its client, so the keeper sees it to its end
-                jobs.own(Keeper).lent.setdefault(schedule.id, self._app.env)
-                jobs.own(Keeper).look_at(0)
+            if jobs.hosted:  # the turn goes on without its client, so the timer sees it to its end
+                jobs.own(ScheduleTimer).lent.setdefault(schedule.id, self._app.env)
+                jobs.own(ScheduleTimer).look_at(0)
             raise
         assert run
         return view_of_run(run, schedule)
@@ -80,7 +80,7 @@ class Schedules:
         jobs = self._app.jobs()
         if not jobs.hosted:
             return list(await jobs.call_server("schedule_catch_up", {}, env=self._app.env))
-        return [run.status for run in await jobs.own(Keeper).catch_up(self._app.env)]
+        return [run.status for run in await jobs.own(ScheduleTimer).catch_up(self._app.env)]
 
     async def keep(self, schedule: Schedule) -> None:
         """How one engine hands a new schedule to the server, with its client's environment."""
@@ -88,9 +88,9 @@ class Schedules:
         if not jobs.hosted or len(schedule.id) != 8 or not schedule.id.isalnum():
             raise WirecodeError("INVALID", "Use schedule_add.")
         self._store.add(schedule)
-        keeper = jobs.own(Keeper)
-        keeper.lent[schedule.id] = self._app.env
-        keeper.look()
+        timer = jobs.own(ScheduleTimer)
+        timer.lent[schedule.id] = self._app.env
+        timer.look()
 
 
 def remove(store: Store, start: str) -> str:

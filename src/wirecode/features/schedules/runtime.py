@@ -14,10 +14,10 @@ HEAD_START_MS = 2000  # for the prompt that the session was opened for
 
 class Scheduling(Runtime):
     def start(self) -> Sequence[str]:
-        from wirecode.features.schedules.keeper import Keeper
+        from wirecode.features.schedules.timer import ScheduleTimer
 
         jobs = self.session.jobs()
-        jobs.own(Keeper).look_at(jobs.clock.now() + HEAD_START_MS)
+        jobs.own(ScheduleTimer).look_at(jobs.clock.now() + HEAD_START_MS)
         return ()
 
     def commands(self) -> Sequence[Command]:

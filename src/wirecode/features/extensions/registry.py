@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wirecode.features.extensions.extension import Extension
 
 
-class Shelf:
+class Registry:
     """An extension is here whole or not at all, and no two share a name or a tool's name."""
 
     def __init__(self, workspace: Workspace, taken: Collection[str]) -> None:

@@ -15,7 +15,7 @@ LATER_MS = 60_000  # for a missing key or a full disk, and to see what other pro
 FAREWELL_S = 2  # for runs to store how they ended
 
 
-class Keeper:
+class ScheduleTimer:
     """Holds the environments that were lent to it, which are never stored. The rest is on disk."""
 
     def __init__(self, jobs: Jobs) -> None:

@@ -108,14 +108,16 @@ def test_what_becomes_of_silence_depends_on_who_holds_the_pipe(pipe_on_stdin, mo
 async def test_input_that_comes_after_the_run_began_fails_it(
     pipe_on_stdin, model, home, work, env, capfd
 ):
-    async def job(session):
+    async def begin(session):
         await session.prompt("review")
         pipe_on_stdin.write(b"the diff")
 
     model.hold("Nothing to review.")
     harness = Harness(cwd=work, env=env)
     printer = JsonPrinter()
-    assert await run_headless(harness, None, {}, printer=printer, job=job, pipe_is_open=True) == 1
+    assert (
+        await run_headless(harness, None, {}, printer=printer, begin=begin, pipe_is_open=True) == 1
+    )
     assert json.loads(capfd.readouterr().out)["error"]["code"] == "LATE_INPUT"
 
 

@@ -91,7 +91,7 @@ async def run(contest: Contest, prompt: Prompt, format: str) -> int:
         piped = "\n\n".join(filter(None, (prompt.piped, approach)))
         await msgspec.structs.replace(prompt, piped=piped).send(session)
 
-    async def job(session: Session) -> None:
+    async def begin(session: Session) -> None:
         await attempts.prepare()
         for notice in attempts.notices:
             if notice not in session.notices:
@@ -112,7 +112,7 @@ async def run(contest: Contest, prompt: Prompt, format: str) -> int:
         printer.attempts = attempts.all
     options = {"needs_model": False}
     return await run_headless(
-        harness, None, options, printer=printer, job=job, pipe_is_open=prompt.pipe_is_open
+        harness, None, options, printer=printer, begin=begin, pipe_is_open=prompt.pipe_is_open
     )
 
 

@@ -134,5 +134,5 @@ async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Promp
             return await launch(harness, id, options, pick=args.session == "", prompt=args.opening)
     printer = PRINTERS[flags.output_format(args)]()
     return await run_headless(
-        harness, id, options, printer=printer, job=prompt.send, pipe_is_open=prompt.pipe_is_open
+        harness, id, options, printer=printer, begin=prompt.send, pipe_is_open=prompt.pipe_is_open
     )

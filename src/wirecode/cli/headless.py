@@ -17,7 +17,7 @@ from wirecode.core.views import CommandResult
 from wirecode.sdk.harness import Harness
 from wirecode.sdk.session import Session
 
-Job = Callable[[Session], Awaitable[CommandResult | None]]
+Begin = Callable[[Session], Awaitable[CommandResult | None]]
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 FULL_DISK_PATIENCE_S = 15
 NO_OUTPUT = Failure("OUTPUT_SCHEMA", "The model was not asked, so there is no answer to check.")
@@ -54,7 +54,7 @@ class _Run:
                 self.interrupt(1)
 
     async def perform(
-        self, harness: Harness, id: str | None, options: dict[str, Any], job: Job
+        self, harness: Harness, id: str | None, options: dict[str, Any], begin: Begin
     ) -> int:
         options = options | {"on_event": self._on_event, "on_item": self._on_item}
         if id is None:
@@ -66,7 +66,7 @@ class _Run:
         self._printer.is_kept = not options.get("ephemeral")
         for notice in session.notices:
             say(f"warning: {notice}")
-        if result := await job(session):
+        if result := await begin(session):
             self._printer.command(result)
         await session.idle()
         summaries = await session.summaries()
@@ -122,7 +122,7 @@ async def run_headless(
     options: dict[str, Any],
     *,
     printer: Printer,
-    job: Job,
+    begin: Begin,
     pipe_is_open: bool = False,
 ) -> int:
     """`id` is None for a new session, and "" for this folder's latest."""
@@ -135,7 +135,7 @@ async def run_headless(
         asyncio.get_running_loop().add_reader(0, run.hear_stdin)
     with _errors_to(printer):
         async with harness:
-            working = asyncio.create_task(run.perform(harness, id, options, job))
+            working = asyncio.create_task(run.perform(harness, id, options, begin))
             await asyncio.wait([working, run.interrupted], return_when=asyncio.FIRST_COMPLETED)
             code = working.result() if working.done() else run.interrupted.result()
             working.cancel()

@@ -19,10 +19,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(args: argparse.Namespace) -> int:
-    async def job(session: Session) -> None:
+    async def begin(session: Session) -> None:
         if not await session.recover():
             say("Nothing to recover: this session has no unfinished turn or queue.")
 
     options = flags.session_options(args) | {"keep_mode": True}
     format = flags.output_format(args)
-    return await run_headless(Harness(), args.id, options, printer=PRINTERS[format](), job=job)
+    return await run_headless(Harness(), args.id, options, printer=PRINTERS[format](), begin=begin)

@@ -37,13 +37,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(args: argparse.Namespace) -> int:
-    async def job(session: Session) -> CommandResult | None:
+    async def begin(session: Session) -> CommandResult | None:
         return await session.run_command(f"/wirecode:review {_which(args)} -- {focus}")
 
     focus = " ".join(args.focus)
     printer: Printer = _Json() if args.output_format == "json" else TextPrinter()
     options = flags.session_options(args) | {"ephemeral": True}
-    return await run_headless(Harness(), None, options, printer=printer, job=job)
+    return await run_headless(Harness(), None, options, printer=printer, begin=begin)
 
 
 def _which(args: argparse.Namespace) -> str:

@@ -62,7 +62,7 @@ async def _serve(home: str, background: bool) -> None:
             if not background:  # that one was started without the user's keys
                 async for outcome in server.restore(dict(os.environ)):
                     say(outcome)
-            server.begin_jobs(dict(os.environ))
+            server.begin_unattended(dict(os.environ))
             await server.stopping.wait()
     except WirecodeError:
         if not background:  # losing the race to another server is no failure

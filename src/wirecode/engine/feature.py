@@ -28,8 +28,8 @@ if TYPE_CHECKING:  # a client that only decodes a feature's records loads none o
     from wirecode.config.instructions import Instructions
     from wirecode.config.profiles import Profile
     from wirecode.core.patches import Selection
-    from wirecode.engine.jobs import Jobs
     from wirecode.engine.services.workspace import Workspace as Workspace
+    from wirecode.engine.unattended import Unattended
     from wirecode.tools.base import Context, Tool
     from wirecode.worktrees.trees import Worktrees as Worktrees  # see `Workspace.worktrees`
 
@@ -81,7 +81,7 @@ class SessionPorts(Struct, frozen=True, kw_only=True):
     # Has a subagent work for the user, and waits for it. Takes a profile, a description and a task.
     assign: Callable[[str, str, str], Awaitable[r.WorkEnded]]
     needs_client: Callable[[], bool]  # see `Runtime.needs_client`
-    jobs: Callable[[], Jobs]
+    unattended: Callable[[], Unattended]
 
     # Runs a command for an agent that is at work, with a timeout. No rule is asked here.
     check: Callable[[str, str, float], Awaitable[CheckOutcome]]
@@ -106,7 +106,7 @@ class AppPorts(Struct, frozen=True, kw_only=True):
     home: str
     cwd: str
     env: Mapping[str, str]
-    jobs: Callable[[], Jobs]
+    unattended: Callable[[], Unattended]
     workspace: Callable[[], AbstractAsyncContextManager[Workspace]]
     on_close: Callable[[Callable[[], object]], object]
 
@@ -231,7 +231,7 @@ class Feature(Struct, frozen=True, kw_only=True):
     idle: Callable[[SessionPorts], bool] = lambda session: False
     app_methods: Callable[[AppPorts], Mapping[str, Handler]] = lambda app: {}
     # A server has begun, with this environment of its own.
-    serve: Callable[[Jobs, Mapping[str, str]], None] | None = None
+    serve: Callable[[Unattended, Mapping[str, str]], None] | None = None
     examine: Callable[[Workspace], Findings] | None = None  # its lines in `wirecode doctor`
     # For a feature that depends on the workspace, before any model is chosen: what takes its
     # place there, with the same logic. It is told which tools' names are taken.

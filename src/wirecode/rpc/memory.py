@@ -10,13 +10,13 @@ from wirecode.rpc.dispatcher import Dispatcher
 from wirecode.rpc.frames import MemoryEnd
 
 if TYPE_CHECKING:
-    from wirecode.rpc.jobs import AppJobs
+    from wirecode.rpc.unattended import AppUnattended
 
 
-def _jobs(app: App) -> "AppJobs":
-    from wirecode.rpc.jobs import AppJobs
+def _unattended(app: App) -> "AppUnattended":
+    from wirecode.rpc.unattended import AppUnattended
 
-    return AppJobs(app)
+    return AppUnattended(app)
 
 
 class MemoryTransport(MemoryEnd):
@@ -29,7 +29,7 @@ class MemoryTransport(MemoryEnd):
         super().__init__(down, up)
         own = extensions.with_given(given)
         features = [own if each is extensions.FEATURE else each for each in table.features()]
-        self.app = App(home, features, make_jobs=_jobs)
+        self.app = App(home, features, make_unattended=_unattended)
         self._serving = asyncio.create_task(Dispatcher(self.app, MemoryEnd(up, down)).serve())
 
     async def close(self) -> None:

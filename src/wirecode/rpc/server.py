@@ -24,7 +24,7 @@ from wirecode.journal.reader import Log
 from wirecode.rpc import unix
 from wirecode.rpc.dispatcher import Dispatcher
 from wirecode.rpc.frames import LONGEST_REQUEST, Hosted, ServerStatus
-from wirecode.rpc.jobs import AppJobs
+from wirecode.rpc.unattended import AppUnattended
 
 REMEMBERED_MS = 7 * 24 * 3600 * 1000
 FAREWELL_S = 1  # for clients to hear how their turns ended
@@ -52,7 +52,7 @@ class Server(App):
     hosted = True
 
     def __init__(self, home: str, clock: Clock | None = None) -> None:
-        super().__init__(home, table.features(), clock, make_jobs=AppJobs)
+        super().__init__(home, table.features(), clock, make_unattended=AppUnattended)
         self.stopping = asyncio.Event()
         self._watchers: dict[Session, asyncio.Task[None]] = {}
         self._clients: set[asyncio.Task[None]] = set()
@@ -127,11 +127,11 @@ class Server(App):
                 except (WirecodeError, OSError) as error:
                     yield f"Session {info.id} waits for `wirecode attach {info.id}`: {error}"
 
-    def begin_jobs(self, env: Mapping[str, str]) -> None:
+    def begin_unattended(self, env: Mapping[str, str]) -> None:
         """Let features do what they do with no client. It comes after `restore`."""
         for feature in self.features:
             if feature.serve:
-                feature.serve(self.jobs(), env)
+                feature.serve(self.unattended(), env)
 
     async def _resume(self, info: SessionInfo, env: Mapping[str, str]) -> None:
         hosting = (await asyncio.to_thread(replay, Log(info.session_dir))).ledger.hosting

@@ -10,7 +10,7 @@ from wirecode.core.figures import dotted
 from wirecode.tui import blocks, style
 from wirecode.tui.current import CurrentSession
 from wirecode.tui.dialogs import Dialogs
-from wirecode.tui.jobs import Jobs
+from wirecode.tui.jobs import UiJobs
 from wirecode.tui.panels import Choice, Menu
 
 Answer = r.Scope | Literal["no", "instead"]
@@ -24,7 +24,7 @@ class Asks:
         current: CurrentSession,
         *,
         dialogs: Dialogs,
-        jobs: Jobs,
+        jobs: UiJobs,
         notify: Callable[[str], None],
     ) -> None:
         self._current = current

@@ -11,7 +11,7 @@ from wirecode.core.views import CommandInfo
 from wirecode.tui import commands
 from wirecode.tui.current import CurrentSession
 from wirecode.tui.editor import Editor
-from wirecode.tui.jobs import Job
+from wirecode.tui.jobs import UiJob
 from wirecode.tui.keys import Key
 from wirecode.tui.panels import STEPS, Choice
 
@@ -48,7 +48,7 @@ class Completions:
     """What is offered follows the word before the caret, as of the last `update`."""
 
     def __init__(
-        self, editor: Editor, current: CurrentSession, spawn: Callable[[Job], object]
+        self, editor: Editor, current: CurrentSession, spawn: Callable[[UiJob], object]
     ) -> None:
         self.selected = 0
         self._editor = editor

@@ -14,7 +14,7 @@ from wirecode.rpc.views import SessionStatus
 from wirecode.sdk.harness import Harness
 from wirecode.sdk.session import Session
 from wirecode.tui.dialogs import Dialogs
-from wirecode.tui.jobs import Jobs, Refresh
+from wirecode.tui.jobs import Refresh, UiJobs
 from wirecode.tui.panels import Menu
 from wirecode.tui.scrollback import Scrollback
 from wirecode.tui.transcript import Transcript
@@ -37,7 +37,7 @@ class CurrentSession:
         *,
         scrollback: Scrollback,
         dialogs: Dialogs,
-        jobs: Jobs,
+        jobs: UiJobs,
         refresh: Refresh,
         notify: Callable[[str], None],
     ) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from wirecode.core.errors import WirecodeError
 
-Job = Coroutine[Any, Any, Any]
+UiJob = Coroutine[Any, Any, Any]
 
 
 class Refresh:
@@ -24,7 +24,7 @@ class Refresh:
         self.wanted.set()
 
 
-class Jobs:
+class UiJobs:
     """No job fails unseen: a user's mistake is shown, and a bug of ours ends the UI."""
 
     def __init__(self, show_error: Callable[[Exception], None], refresh: Refresh) -> None:
@@ -40,14 +40,14 @@ class Jobs:
         if not self.ended.done():
             self.ended.set_result(outcome)
 
-    def spawn(self, job: Job) -> asyncio.Task[None]:
+    def spawn(self, job: UiJob) -> asyncio.Task[None]:
         task = asyncio.create_task(self._guarded(job))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: job.close())  # in case it never began
         return task
 
-    async def _guarded(self, job: Job) -> None:
+    async def _guarded(self, job: UiJob) -> None:
         try:
             await job
         except (WirecodeError, OSError) as error:

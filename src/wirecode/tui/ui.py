@@ -15,7 +15,7 @@ from wirecode.tui.focus import Focus
 from wirecode.tui.frames import Frames
 from wirecode.tui.history import History
 from wirecode.tui.input import Input
-from wirecode.tui.jobs import Jobs, Refresh
+from wirecode.tui.jobs import Refresh, UiJobs
 from wirecode.tui.keys import Key
 from wirecode.tui.screen import Screen
 from wirecode.tui.scrollback import Scrollback
@@ -31,7 +31,7 @@ class Ui:
     def __init__(self, harness: Harness, options: dict[str, Any], env: Mapping[str, str]) -> None:
         self.refresh = Refresh()
         self.scrollback = Scrollback()
-        self.jobs = Jobs(self.scrollback.fail, self.refresh)
+        self.jobs = UiJobs(self.scrollback.fail, self.refresh)
         self.screen = Screen(env, self._press, lambda: self.jobs.quit(HUNG_UP))
         self.draft = Draft(History(harness.home, harness.cwd))
         dialogs = Dialogs(self.refresh.screen)

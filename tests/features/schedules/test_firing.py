@@ -51,7 +51,7 @@ def serve(home, env, work, clock, monkeypatch):
     async def start():
         server = serving.Server(str(home), clock)
         async with server.listening(), Harness.connect(cwd=work, env=env) as client:
-            server.begin_jobs({"HOME": env["HOME"]})
+            server.begin_unattended({"HOME": env["HOME"]})
             yield client
 
     return start

@@ -46,7 +46,7 @@ class Connection:
             home=app.home,
             cwd=self._cwd,
             env=env,
-            jobs=app.jobs,
+            unattended=app.unattended,
             workspace=self._workspace,
             on_close=self._closing.callback,
         )

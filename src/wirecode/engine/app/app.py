@@ -19,7 +19,7 @@ from wirecode.engine.session.session import Session
 from wirecode.journal import catalog
 
 if TYPE_CHECKING:
-    from wirecode.engine.jobs import Jobs
+    from wirecode.engine.unattended import Unattended
 
 PER_CLIENT = ("approvals", "questions", "keep_mode", "needs_model")
 
@@ -42,9 +42,9 @@ class App:
         home: str,
         features: Sequence[Feature],
         clock: Clock | None = None,
-        make_jobs: "Callable[[App], Jobs] | None" = None,
+        make_unattended: "Callable[[App], Unattended] | None" = None,
     ) -> None:
-        """Jobs are clients of the contract, so whoever serves that brings `make_jobs`."""
+        """Unattended work is a client of the contract, so whoever serves that brings it."""
         self.home = home
         self.features = features
         self.logic = Features(feature.logic for feature in features)
@@ -52,13 +52,13 @@ class App:
         self.sessions: dict[str, Session] = {}  # by id
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._closing = False
-        self._make_jobs = make_jobs
-        self._jobs: Jobs | None = None
+        self._make_unattended = make_unattended
+        self._unattended: Unattended | None = None
 
-    def jobs(self) -> "Jobs":
-        assert self._make_jobs
-        self._jobs = self._jobs or self._make_jobs(self)
-        return self._jobs
+    def unattended(self) -> "Unattended":
+        assert self._make_unattended
+        self._unattended = self._unattended or self._make_unattended(self)
+        return self._unattended
 
     def opener(self, env: Mapping[str, str], cwd: str, options: Options) -> Opener:
         return Opener(
@@ -70,7 +70,7 @@ class App:
             logic=self.logic,
             clock=self.clock,
             hosted=self.hosted,
-            jobs=self.jobs,
+            unattended=self.unattended,
         )
 
     async def open(self, folder: str, env: Mapping[str, str], cwd: str, options: Options) -> Hold:
@@ -116,8 +116,8 @@ class App:
     async def close(self) -> None:
         self._closing = True
         await asyncio.gather(*map(self.close_unused, {*self.sessions, *self._locks}))
-        if self._jobs:
-            await self._jobs.close()
+        if self._unattended:
+            await self._unattended.close()
 
     async def _release(self, hold: Hold) -> None:
         session = hold.session

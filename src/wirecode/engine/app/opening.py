@@ -33,7 +33,7 @@ from wirecode.llm.model import Model
 from wirecode.permissions.book import RuleBook
 
 if TYPE_CHECKING:
-    from wirecode.engine.jobs import Jobs
+    from wirecode.engine.unattended import Unattended
 
 
 class Opener(Struct, kw_only=True):
@@ -47,7 +47,7 @@ class Opener(Struct, kw_only=True):
     logic: Features
     clock: Clock
     hosted: bool
-    jobs: "Callable[[], Jobs]"
+    unattended: "Callable[[], Unattended]"
     starts: bool = True  # False only to see whether it would open
     only_judges: bool = False  # no model is needed, but the sandbox is
     notices: list[str] = []
@@ -111,7 +111,7 @@ class Opener(Struct, kw_only=True):
                 features=self.features,
                 logic=self.logic,
                 hosted=self.hosted,
-                jobs=self.jobs,
+                unattended=self.unattended,
                 resources=AsyncExitStack(),
             )
             session = Session(journal, state, around)

@@ -44,9 +44,9 @@ from wirecode.tools.cards import Cards
 
 if TYPE_CHECKING:
     from wirecode.core.patches import Selection
-    from wirecode.engine.jobs import Jobs
     from wirecode.engine.session.buffers import Buffers
     from wirecode.engine.session.user_tools import UserTools
+    from wirecode.engine.unattended import Unattended
     from wirecode.engine.undo.rewinds import Rewinds
     from wirecode.engine.work.workers import Workers
 
@@ -64,7 +64,7 @@ class Surroundings(Struct, frozen=True, kw_only=True):
     features: Sequence[Feature]
     logic: Features
     hosted: bool  # whether the session goes on without its clients
-    jobs: Callable[[], Jobs]
+    unattended: Callable[[], Unattended]
     resources: AsyncExitStack  # closes the above
 
 
@@ -232,7 +232,7 @@ class Session:
             assign=self._assign,
             check=self.agents.check,
             needs_client=lambda: any(each.needs_client for each in self.runtimes),
-            jobs=around.jobs,
+            unattended=around.unattended,
         )
 
     async def _changes_for_model(self, which: Selection) -> Diff:

@@ -37,7 +37,7 @@ async def configure(session: SessionPorts, states: States, text: str) -> Command
             home=workspace.home,
             cwd=workspace.local_cwd,
             env=workspace.env,
-            jobs=session.jobs,
+            unattended=session.unattended,
             workspace=lambda: nullcontext(workspace),
             on_close=unfinished_logins.callback,
         )

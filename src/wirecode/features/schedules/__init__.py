@@ -12,7 +12,7 @@ from wirecode.core.state import State
 from wirecode.engine.feature import AppPorts, Feature, Handler, Runtime, SessionPorts, ToolEntry
 
 if TYPE_CHECKING:
-    from wirecode.engine.jobs import Jobs
+    from wirecode.engine.unattended import Unattended
 
 
 class _EverScheduled(Logic[bool]):
@@ -41,10 +41,10 @@ def _app_methods(app: AppPorts) -> Mapping[str, Handler]:
     return Schedules(app).methods()
 
 
-def _serve(jobs: "Jobs", env: Mapping[str, str]) -> None:
+def _serve(unattended: "Unattended", env: Mapping[str, str]) -> None:
     from wirecode.features.schedules.timer import ScheduleTimer
 
-    timer = jobs.own(ScheduleTimer)
+    timer = unattended.own(ScheduleTimer)
     timer.own_env = env
     timer.look_at(0)
 

@@ -42,7 +42,7 @@ async def _list(session: SessionPorts, store: Store) -> CommandResult:
     if not (found or warnings):
         return CommandResult(text=f"Nothing is scheduled here. Write {USAGE}.")
     is_stranded = any(each.due and each.session != session.id for each in found)
-    if is_stranded and not await session.jobs().server_runs():
+    if is_stranded and not await session.unattended().server_runs():
         warnings.append(manage.NO_SERVER)
     rows = [row for each in found for row in _rows(view_of(each, store))]
     return CommandResult(title="Schedules", rows=rows, text="\n".join(warnings))
@@ -81,7 +81,7 @@ def _unquoted(text: str) -> str:
 
 async def _run_now(session: SessionPorts, store: Store, id: str) -> CommandResult:
     schedule = store.read(id)
-    firing = Firing(session.jobs(), id, session.workspace.env, is_lent=True, by_hand=True)
+    firing = Firing(session.unattended(), id, session.workspace.env, is_lent=True, by_hand=True)
     ended = await firing.run()
     assert ended
     outcome = f"Schedule {id}: {_outcome(view_of_run(ended, schedule))}"

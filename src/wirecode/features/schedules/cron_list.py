@@ -22,6 +22,6 @@ async def resolve(args: Args, context: Context) -> Action:
 async def run(args: Args, context: Context) -> Output:
     session = session_of(context)
     found, _ = manage.near(Store(session.workspace.home), session.id, session.workspace.local_cwd)
-    now = session.jobs().clock.now()
+    now = session.unattended().clock.now()
     listed = ["\n".join(wording.details(each, now)) for each in found if each.due is not None]
-    return Output("\n---\n".join([f"cron_jobs: {len(listed)}", *listed]))
+    return Output("\n---\n".join([f"cron_unattended: {len(listed)}", *listed]))

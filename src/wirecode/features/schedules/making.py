@@ -10,7 +10,7 @@ from msgspec import Struct
 from wirecode.core.errors import WirecodeError
 from wirecode.core.records import MAIN, Extension
 from wirecode.engine.feature import SessionPorts
-from wirecode.engine.jobs import Jobs
+from wirecode.engine.unattended import Unattended
 from wirecode.features.schedules import times
 from wirecode.features.schedules.store import Schedule, Store
 from wirecode.features.schedules.timer import ScheduleTimer
@@ -64,7 +64,7 @@ def draft_in(session: SessionPorts, prompt: str, when: When) -> Schedule:
     if session.options.ephemeral:
         raise WirecodeError("INVALID", "This session is not kept, so nothing can run in it later.")
     workspace = session.workspace
-    now = session.jobs().clock.now()
+    now = session.unattended().clock.now()
     schedule = draft(
         workspace.redact(prompt), when, cwd=workspace.local_cwd, env=workspace.env, now=now
     )
@@ -99,15 +99,15 @@ def telling_variables(schedule: Schedule, address: str, env: Mapping[str, str]) 
 
 async def add_in(session: SessionPorts, schedule: Schedule) -> None:
     """This process fires it while the session is open here, and the server after that."""
-    jobs = session.jobs()
+    unattended = session.unattended()
     if schedule.needs_client:
-        Store(jobs.home).add(schedule)
+        Store(unattended.home).add(schedule)
     else:
-        await hand_over(jobs, schedule, session.workspace.env)
+        await hand_over(unattended, schedule, session.workspace.env)
     session.append(MAIN, Extension("schedules.added", schedule.id))
-    jobs.own(ScheduleTimer).look()
+    unattended.own(ScheduleTimer).look()
 
 
-async def hand_over(jobs: Jobs, schedule: Schedule, env: Mapping[str, str]) -> None:
+async def hand_over(unattended: Unattended, schedule: Schedule, env: Mapping[str, str]) -> None:
     """The server stores it, so that it has `env` before the schedule can be due."""
-    await jobs.call_server("schedule_keep", {"schedule": schedule}, env=env)
+    await unattended.call_server("schedule_keep", {"schedule": schedule}, env=env)

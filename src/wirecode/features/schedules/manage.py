@@ -39,15 +39,17 @@ class Schedules:
         at: str | None,
         options: dict[str, Any],
     ) -> tuple[ScheduleView, list[str]]:
-        jobs, env = self._app.jobs(), self._app.env
+        unattended, env = self._app.unattended(), self._app.env
         when = making.When(cron=cron, after=after, at=at)
-        schedule = making.draft(prompt, when, cwd=self._app.cwd, env=env, now=jobs.clock.now())
-        tried = await jobs.rehearse(options, cwd=schedule.cwd, env=env)
+        schedule = making.draft(
+            prompt, when, cwd=self._app.cwd, env=env, now=unattended.clock.now()
+        )
+        tried = await unattended.rehearse(options, cwd=schedule.cwd, env=env)
         schedule.prompt = tried.redact(prompt)
         # Named, since another environment could have another default.
         schedule.options = {"model": tried.model.alias} | making.storable(options, tried.redact)
         schedule.variables = making.telling_variables(schedule, tried.model.base_url, env)
-        await making.hand_over(jobs, schedule, env)
+        await making.hand_over(unattended, schedule, env)
         return view_of(schedule, self._store), tried.notices
 
     async def every(self, id: str) -> tuple[list[ScheduleView], list[str]]:
@@ -57,7 +59,7 @@ class Schedules:
             found, warnings = self._store.every()
         unfinished = [each for each in found if each.due is not None or each.open_run]
         if not all(each.needs_client for each in unfinished):
-            warnings += [] if await self._app.jobs().server_runs() else [NO_SERVER]
+            warnings += [] if await self._app.unattended().server_runs() else [NO_SERVER]
         return [view_of(each, self._store) for each in found], warnings
 
     async def remove(self, id: str) -> str:
@@ -65,30 +67,33 @@ class Schedules:
 
     async def run(self, id: str) -> RunView:
         schedule = self._store.read(self._store.find(id))
-        jobs = self._app.jobs()
+        unattended = self._app.unattended()
         try:
-            run = await Firing(jobs, schedule.id, self._app.env, is_lent=True, by_hand=True).run()
+            run = await Firing(
+                unattended, schedule.id, self._app.env, is_lent=True, by_hand=True
+            ).run()
         except asyncio.CancelledError:
-            if jobs.hosted:  # the turn goes on without its client, so the timer sees it to its end
-                jobs.own(ScheduleTimer).lent.setdefault(schedule.id, self._app.env)
-                jobs.own(ScheduleTimer).look_at(0)
+            # The turn goes on without its client, so the timer sees it to its end.
+            if unattended.hosted:
+                unattended.own(ScheduleTimer).lent.setdefault(schedule.id, self._app.env)
+                unattended.own(ScheduleTimer).look_at(0)
             raise
         assert run
         return view_of_run(run, schedule)
 
     async def catch_up(self) -> list[str]:
-        jobs = self._app.jobs()
-        if not jobs.hosted:
-            return list(await jobs.call_server("schedule_catch_up", {}, env=self._app.env))
-        return [run.status for run in await jobs.own(ScheduleTimer).catch_up(self._app.env)]
+        unattended = self._app.unattended()
+        if not unattended.hosted:
+            return list(await unattended.call_server("schedule_catch_up", {}, env=self._app.env))
+        return [run.status for run in await unattended.own(ScheduleTimer).catch_up(self._app.env)]
 
     async def keep(self, schedule: Schedule) -> None:
         """How one engine hands a new schedule to the server, with its client's environment."""
-        jobs = self._app.jobs()
-        if not jobs.hosted or len(schedule.id) != 8 or not schedule.id.isalnum():
+        unattended = self._app.unattended()
+        if not unattended.hosted or len(schedule.id) != 8 or not schedule.id.isalnum():
             raise WirecodeError("INVALID", "Use schedule_add.")
         self._store.add(schedule)
-        timer = jobs.own(ScheduleTimer)
+        timer = unattended.own(ScheduleTimer)
         timer.lent[schedule.id] = self._app.env
         timer.look()
 

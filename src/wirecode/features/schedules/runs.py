@@ -12,7 +12,7 @@ from typing import Any
 
 from wirecode.core.errors import WirecodeError, lacks_key
 from wirecode.core.text import clip, mentions
-from wirecode.engine.jobs import Job, JobOutcome, Jobs
+from wirecode.engine.unattended import HeldSession, RunOutcome, Unattended
 from wirecode.features.schedules import times
 from wirecode.features.schedules.store import Run, Schedule, Store
 
@@ -38,10 +38,16 @@ class Firing:
     """Without `by_hand`, it runs only what is due. `is_lent` tells whose environment `env` is."""
 
     def __init__(
-        self, jobs: Jobs, id: str, env: Mapping[str, str], *, is_lent: bool, by_hand: bool = False
+        self,
+        unattended: Unattended,
+        id: str,
+        env: Mapping[str, str],
+        *,
+        is_lent: bool,
+        by_hand: bool = False,
     ) -> None:
-        self._jobs = jobs
-        self._store = Store(jobs.home)
+        self._unattended = unattended
+        self._store = Store(unattended.home)
         self._id = id
         self._env = env
         self._is_lent = is_lent
@@ -52,44 +58,44 @@ class Firing:
         with self._store.running(self._id):
             schedule = self._store.read(self._id)
             run = schedule.open_run
-            is_due = schedule.due is not None and schedule.due <= self._jobs.clock.now()
+            is_due = schedule.due is not None and schedule.due <= self._unattended.clock.now()
             if not (run or is_due or self._by_hand):
                 return None  # another process was first
             try:
                 async with AsyncExitStack() as stack:
-                    job = await self._hold(schedule, stack)
-                    run = run or await self._begin(schedule, job)
+                    held = await self._hold(schedule, stack)
+                    run = run or await self._begin(schedule, held)
                     files = [] if schedule.by_model else mentions(schedule.prompt)
                     text = _prompt(schedule, run)
-                    outcome = await job.run(text, id=run.id, files=files, since=run.since)
+                    outcome = await held.run(text, id=run.id, files=files, since=run.since)
             except WirecodeError as error:
                 if error.code in (*PASSING, "NEEDS_KEY", "NO_SCHEDULE"):
                     raise
                 is_orphan = error.code == "NO_SESSION" and schedule.session is not None
-                failure = JobOutcome("failed", error.message)
+                failure = RunOutcome("failed", error.message)
                 return self._end(run or self._claim(), failure, is_last=is_orphan)
             await self._tidy(schedule, run)
             return self._end(run, outcome)
 
     async def _tidy(self, schedule: Schedule, run: Run) -> None:
         """Runs that change nothing leave no worktrees behind."""
-        if run.worktree and not self._jobs.has_open(run.session):
-            drop = self._jobs.drop_unchanged_worktree
+        if run.worktree and not self._unattended.has_open(run.session):
+            drop = self._unattended.drop_unchanged_worktree
             if await drop(run.worktree, cwd=schedule.cwd, env=self._env):
                 run.worktree = None
 
-    async def _hold(self, schedule: Schedule, stack: AsyncExitStack) -> Job:
+    async def _hold(self, schedule: Schedule, stack: AsyncExitStack) -> HeldSession:
         if not self._is_lent:
             if missing := [name for name in schedule.variables if name not in self._env]:
                 raise _needs_key(f"it had {', '.join(missing)}, and the server does not")
             if schedule.path:
                 self._env = {**self._env, "PATH": schedule.path}
         session = schedule.open_run.session if schedule.open_run else schedule.session
-        if schedule.needs_client and not self._jobs.has_open(session):
+        if schedule.needs_client and not self._unattended.has_open(session):
             raise WirecodeError("BUSY", f"It runs only while session {session} is open.")
         options = _resuming(schedule.options) if session else schedule.options
         try:
-            holding = self._jobs.hold(session, options, cwd=schedule.cwd, env=self._env)
+            holding = self._unattended.hold(session, options, cwd=schedule.cwd, env=self._env)
             return await stack.enter_async_context(holding)
         except WirecodeError as error:
             is_about_model = lacks_key(error) or error.code in ("UNKNOWN_MODEL", "NO_MODEL")
@@ -97,17 +103,17 @@ class Firing:
                 raise _needs_key(error.message.rstrip(".")) from None
             raise
 
-    async def _begin(self, schedule: Schedule, job: Job) -> Run:
-        if obstacle := await job.obstacle():
-            raise WirecodeError("BUSY", f"Session {job.id} {obstacle}.")
+    async def _begin(self, schedule: Schedule, held: HeldSession) -> Run:
+        if obstacle := await held.obstacle():
+            raise WirecodeError("BUSY", f"Session {held.id} {obstacle}.")
         has_own = schedule.options.get("worktree") is True
-        worktree = await job.worktree_name() if has_own else None
-        return self._claim(session=job.id, since=job.seq, worktree=worktree)
+        worktree = await held.worktree_name() if has_own else None
+        return self._claim(session=held.id, since=held.seq, worktree=worktree)
 
     def _claim(
         self, *, session: str | None = None, since: int = 0, worktree: str | None = None
     ) -> Run:
-        now = self._jobs.clock.now()
+        now = self._unattended.clock.now()
         with self._store.editing(self._id) as schedule:
             run = Run(
                 id=os.urandom(6).hex(),
@@ -121,9 +127,9 @@ class Firing:
             schedule.waiting = None
         return run
 
-    def _end(self, run: Run, outcome: JobOutcome, *, is_last: bool = False) -> Run:
+    def _end(self, run: Run, outcome: RunOutcome, *, is_last: bool = False) -> Run:
         """Returns it with its whole text."""
-        run.ended = self._jobs.clock.now()
+        run.ended = self._unattended.clock.now()
         run.status = outcome.status
         run.cost = outcome.cost
         run.tokens = outcome.tokens

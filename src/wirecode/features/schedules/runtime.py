@@ -16,8 +16,8 @@ class Scheduling(Runtime):
     def start(self) -> Sequence[str]:
         from wirecode.features.schedules.timer import ScheduleTimer
 
-        jobs = self.session.jobs()
-        jobs.own(ScheduleTimer).look_at(jobs.clock.now() + HEAD_START_MS)
+        unattended = self.session.unattended()
+        unattended.own(ScheduleTimer).look_at(unattended.clock.now() + HEAD_START_MS)
         return ()
 
     def commands(self) -> Sequence[Command]:

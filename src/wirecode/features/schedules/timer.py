@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from wirecode.core.errors import WirecodeError
-from wirecode.engine.jobs import Jobs
+from wirecode.engine.unattended import Unattended
 from wirecode.features.schedules.runs import PASSING, Firing
 from wirecode.features.schedules.store import Run, Schedule, Store
 
@@ -18,11 +18,11 @@ FAREWELL_S = 2  # for runs to store how they ended
 class ScheduleTimer:
     """Holds the environments that were lent to it, which are never stored. The rest is on disk."""
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, unattended: Unattended) -> None:
         self.own_env: Mapping[str, str] | None = None  # a server's
         self.lent: dict[str, Mapping[str, str]] = {}  # by schedule
-        self._jobs = jobs
-        self._store = Store(jobs.home)
+        self._unattended = unattended
+        self._store = Store(unattended.home)
         self._firing: dict[str, asyncio.Task[Run | None]] = {}
         self._not_before: dict[str, int] = {}
         self._alarm: asyncio.Task[None] | None = None
@@ -32,7 +32,7 @@ class ScheduleTimer:
         """Start what is due, and set the alarm for the rest."""
         if self._closed:
             return
-        now = self._jobs.clock.now()
+        now = self._unattended.clock.now()
         schedules, _ = self._store.every()
         self.lent = {each.id: self.lent[each.id] for each in schedules if each.id in self.lent}
         coming = []
@@ -51,12 +51,12 @@ class ScheduleTimer:
 
     def look_at(self, moment: int) -> None:
         async def ring() -> None:
-            await self._jobs.clock.sleep_until(moment)
+            await self._unattended.clock.sleep_until(moment)
             self._alarm = None
             try:
                 self.look()
             except OSError:  # such as too many open files
-                self.look_at(self._jobs.clock.now() + LATER_MS)
+                self.look_at(self._unattended.clock.now() + LATER_MS)
 
         if self._alarm:
             self._alarm.cancel()
@@ -81,20 +81,20 @@ class ScheduleTimer:
                 task.cancel()
 
     def _is_ours(self, schedule: Schedule) -> bool:
-        if self._jobs.has_open(schedule.session):
+        if self._unattended.has_open(schedule.session):
             return True
         has_env = schedule.id in self.lent or self.own_env is not None
         return has_env and not schedule.needs_client
 
     async def _fire(self, schedule: Schedule) -> Run | None:
         id = schedule.id
-        is_lent = id in self.lent or self._jobs.has_open(schedule.session)
+        is_lent = id in self.lent or self._unattended.has_open(schedule.session)
         env = self.lent.get(id, self.own_env or {})
         try:
-            return await Firing(self._jobs, id, env, is_lent=is_lent).run()
+            return await Firing(self._unattended, id, env, is_lent=is_lent).run()
         except WirecodeError as error:
             if error.code in PASSING:
-                self._not_before[id] = self._jobs.clock.now() + SOON_MS
+                self._not_before[id] = self._unattended.clock.now() + SOON_MS
             elif is_lent or id not in self.lent:  # otherwise one was lent meanwhile
                 self._put_off(id, error.message)
         except Exception as error:
@@ -107,6 +107,6 @@ class ScheduleTimer:
         return None
 
     def _put_off(self, id: str, why: str) -> None:
-        self._not_before[id] = self._jobs.clock.now() + LATER_MS
+        self._not_before[id] = self._unattended.clock.now() + LATER_MS
         with suppress(WirecodeError, OSError), self._store.editing(id) as schedule:
             schedule.waiting = why

@@ -7,7 +7,7 @@ from msgspec import Struct
 from wirecode.sdk.harness import Harness
 from wirecode.tui.current import CurrentSession
 from wirecode.tui.dialogs import Dialogs
-from wirecode.tui.jobs import Jobs
+from wirecode.tui.jobs import UiJobs
 from wirecode.tui.screen import Screen
 from wirecode.tui.scrollback import Scrollback
 
@@ -19,6 +19,6 @@ class ActionScope(Struct, frozen=True, kw_only=True):
     dialogs: Dialogs
     scrollback: Scrollback
     screen: Screen
-    jobs: Jobs
+    jobs: UiJobs
     restore_draft: Callable[[str], None]
     drop_restored_draft: Callable[[], None]

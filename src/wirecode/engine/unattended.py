@@ -21,7 +21,7 @@ class Service(Protocol):
 S = TypeVar("S", bound=Service)
 
 
-class JobOutcome(Struct):
+class RunOutcome(Struct):
     status: r.Status
     text: str  # the answer, or why there is none
     cost: float | None = None
@@ -35,7 +35,7 @@ class Rehearsal(Struct, frozen=True):
     redact: Callable[[str], str]
 
 
-class Job(Protocol):
+class HeldSession(Protocol):
     """A session, held as by a client that answers no approvals and no questions."""
 
     id: str
@@ -46,21 +46,21 @@ class Job(Protocol):
 
     async def worktree_name(self) -> str | None: ...
 
-    async def run(self, text: str, *, id: str, files: list[str], since: int) -> JobOutcome:
+    async def run(self, text: str, *, id: str, files: list[str], since: int) -> RunOutcome:
         """Send a prompt or slash command, and wait for all that it causes.
 
         After a crash, the same `id` and `since` go on with it. `since` is a `seq` from before it.
         """
 
 
-class Jobs(Protocol):
+class Unattended(Protocol):
     """One process's engine. `options` are those of the SDK, as plain values."""
 
     home: str
     clock: Clock
     hosted: bool  # this is the server
 
-    def own(self, kind: "Callable[[Jobs], S]") -> S:
+    def own(self, kind: "Callable[[Unattended], S]") -> S:
         """This process's one service of that kind, which is made on first use."""
 
     async def close(self) -> None:
@@ -71,7 +71,7 @@ class Jobs(Protocol):
 
     def hold(
         self, id: str | None, options: Mapping[str, Any], *, cwd: str, env: Env
-    ) -> AbstractAsyncContextManager[Job]:
+    ) -> AbstractAsyncContextManager[HeldSession]:
         """A new session for None. One that is open here is joined as it is.
 
         Background commands that only this holder wanted end with the block.

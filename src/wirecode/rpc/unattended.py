@@ -1,4 +1,4 @@
-"""`Jobs`, for features that work with nobody attached. They go through the contract like anyone."""
+"""`Unattended`, for features that work with no client. They use the contract like anyone."""
 
 import asyncio
 import tempfile
@@ -17,7 +17,7 @@ from wirecode.core.text import to_json
 from wirecode.core.views import Opened, Result
 from wirecode.engine.agent.gate import NOBODY_APPROVES
 from wirecode.engine.app.app import App
-from wirecode.engine.jobs import JobOutcome, Rehearsal, Service
+from wirecode.engine.unattended import Rehearsal, RunOutcome, Service
 from wirecode.journal import reader
 from wirecode.llm.messages import Text
 from wirecode.rpc import starting, unix
@@ -39,7 +39,7 @@ class _Client(AppMethods):
         return await self.channel.call(name, "", params)
 
 
-class _Job(SessionMethods):
+class _HeldSession(SessionMethods):
     def __init__(self, channel: Channel, opened: Opened, folder: str) -> None:
         self.id = opened.id
         self.seq = opened.seq
@@ -59,7 +59,7 @@ class _Job(SessionMethods):
         found = await self.worktree()
         return found.name if found else None
 
-    async def run(self, text: str, *, id: str, files: list[str], since: int) -> JobOutcome:
+    async def run(self, text: str, *, id: str, files: list[str], since: int) -> RunOutcome:
         if (await self.status()).pending:
             await self.recover()
         result = await self._as_command(text, id, since) if text.startswith("/") else None
@@ -94,11 +94,11 @@ def _has_turn(records: list[r.Record]) -> bool:
     return any(isinstance(record, r.TurnStarted) for record in records)
 
 
-def _outcome(result: Result, folder: str, since: int) -> JobOutcome:
+def _outcome(result: Result, folder: str, since: int) -> RunOutcome:
     """What was spent comes from the logs, so it includes what a crashed process spent."""
     why = result.error.message if result.error else result.reason
     status = result.status or "cancelled"
-    outcome = JobOutcome(status, result.text if status == "completed" else why or result.text)
+    outcome = RunOutcome(status, result.text if status == "completed" else why or result.text)
     for record in reader.merged(folder):
         match record if since < record.seq <= result.seq else None:
             case r.UsageRecord(usage=usage, cost=cost):
@@ -111,7 +111,7 @@ def _outcome(result: Result, folder: str, since: int) -> JobOutcome:
     return outcome
 
 
-class AppJobs:
+class AppUnattended:
     """One app's. It keeps the features' services until the app closes."""
 
     def __init__(self, app: App) -> None:
@@ -121,7 +121,7 @@ class AppJobs:
         self._app = app
         self._services: dict[object, Service] = {}
 
-    def own(self, kind: Callable[["AppJobs"], S]) -> S:
+    def own(self, kind: Callable[["AppUnattended"], S]) -> S:
         if kind not in self._services:
             self._services[kind] = kind(self)
         return cast(S, self._services[kind])
@@ -136,7 +136,7 @@ class AppJobs:
     @asynccontextmanager
     async def hold(
         self, id: str | None, options: Mapping[str, Any], *, cwd: str, env: Env
-    ) -> AsyncIterator[_Job]:
+    ) -> AsyncIterator[_HeldSession]:
         given: views.Options = _checked(options)
         if joined := self._app.sessions.get(id or ""):
             if not self.has_open(id):
@@ -149,7 +149,7 @@ class AppJobs:
             if (session := self._app.sessions.get(opened.id)) is None:
                 raise WirecodeError("CLOSED", "The engine is stopping.")
             had_work = bool(joined and session.log.main.ledger.open_work)
-            yield _Job(client.channel, opened, session.log.folder)
+            yield _HeldSession(client.channel, opened, session.log.folder)
             is_left_over = session.lifecycle.working and not session.main.driver.busy
             if is_left_over and len(session.audience) == 1 and not had_work:
                 await session.lifecycle.stop_everything("its run has ended")

@@ -24,4 +24,4 @@ async def run(args: Args, context: Context) -> Output:
     found, _ = manage.near(Store(session.workspace.home), session.id, session.workspace.local_cwd)
     now = session.unattended().clock.now()
     listed = ["\n".join(wording.details(each, now)) for each in found if each.due is not None]
-    return Output("\n---\n".join([f"cron_unattended: {len(listed)}", *listed]))
+    return Output("\n---\n".join([f"cron_jobs: {len(listed)}", *listed]))

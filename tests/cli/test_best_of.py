@@ -101,3 +101,13 @@ def test_no_two_attempts_ask_one_model_the_same(models):
 def test_flags_that_it_could_not_honour_are_refused(line, cause):
     with pytest.raises(WirecodeError, match=cause):
         best_of.contest_of(every_command().parse_args(line.split()), {})
+
+
+def test_a_winner_that_was_cut_short_is_applied_but_no_success(wirecode, model, work, project):
+    model.add(bash("echo right > a"))
+    flags = ["--check", CHECK, "--max-steps", 1, "--output-format", "json"]
+    done = wirecode("--best-of", 1, *flags, "-p", "mend a, and then b")
+    printed = json.loads(done.stdout)
+    assert (done.returncode, printed["error"]["code"]) == (1, "ATTEMPT_UNFINISHED")
+    assert "limit of 1 step" in printed["error"]["message"] and printed["attempts"][0]["chosen"]
+    assert files(work)["a"] == "right\n" and "session rewind" in done.stderr

@@ -126,13 +126,14 @@ async def _apply(attempts: list[Attempt], session: Session, words: str) -> None:
         advice = f'`wirecode -p "/merge {winner.worktree} --markers"` marks the conflicts.'
         raise WirecodeError("MERGE_FAILED", f"{problem} meanwhile. Nothing was applied. {advice}")
     winner.chosen = True
-    if winner.error:
-        say(f"warning: attempt {winner.number} passes the check, but it did not finish.")
     if merged.files:
         undo = f"wirecode session rewind {session.id}"
         say(f"Applied attempt {winner.number}. `{undo}` takes it back.")
     else:
         say("warning: the check passes, but there was nothing to apply.")
+    if winner.error:  # the check need not cover all that was asked for
+        problem = f"Attempt {winner.number} passes the check, but it did not finish: {winner.error}"
+        raise WirecodeError("ATTEMPT_UNFINISHED", problem)
 
 
 def _why_none(attempts: list[Attempt]) -> str:

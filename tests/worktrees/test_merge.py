@@ -115,7 +115,7 @@ async def test_present_files_and_included_ones_are_not_its_own_changes(trees, wo
     (work / "build").mkdir()
     for name in (".env", "build/kept", "build/other"):
         (work / name).write_text("ignored\n")
-    (work / ".worktreeinclude").write_bytes(b"\xef\xbb\xbf.env\r\n\r\nbuild/kept\r\n")
+    (work / ".worktreeinclude").write_bytes(b"\xef\xbb\xbf.env\r\n\r\n# \xe9\rbuild/kept\r")
     tree = tmp_path / (await trees.create("now", present=True)).path
     assert [path.name for path in tree.glob("b*")] == ["build"]
     assert os.listdir(tree / "build") == ["kept"] and (tree / ".env").exists()
@@ -126,6 +126,13 @@ async def test_present_files_and_included_ones_are_not_its_own_changes(trees, wo
     (tree / ".env").write_text("edited\n")
     with pytest.raises(WirecodeError, match=r"ignored files .*\.env"):
         await trees.remove("now")
+
+
+async def test_a_list_of_included_files_that_git_cannot_read_is_refused(trees, work):
+    (work / ".worktreeinclude").write_text(".env\n", encoding="utf-16")
+    with pytest.raises(WirecodeError, match=r"\.worktreeinclude: is not UTF-8"):
+        await trees.create("now")
+    assert "now" not in git(work, "branch") + git(work, "worktree", "list")
 
 
 @pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])

@@ -4,6 +4,7 @@ import posixpath
 
 from wirecode.checkpoints.git import feed, quote
 from wirecode.checkpoints.ignored import MAX_FOLDER_ENTRIES, NEVER_ENTERED
+from wirecode.config.files import mistake, read
 from wirecode.config.project import frozen_paths
 from wirecode.host.paths import within
 from wirecode.worktrees.files import Checkout
@@ -43,9 +44,17 @@ async def _settings(source: Checkout, destination: str, cwd: str) -> list[str]:
 
 
 async def _listed(source: Checkout) -> list[str]:
-    if not await source.host.stat(f"{source.root}/{INCLUDE}"):
+    include = f"{source.root}/{INCLUDE}"
+    if not (patterns := await read(source.host, include)):
         return []
-    listed = await source.run(f"git ls-files -z -o -i --exclude-from={INCLUDE}")
+    if b"\0" in patterns:  # as in UTF-16, where no line would match
+        raise mistake(include, "is not UTF-8; save the file as UTF-8")
+    # Git does not take a bare CR for the end of a line.
+    listed = await source.run(f"""
+    patterns=$(mktemp); trap 'rm -f "$patterns"' EXIT
+    tr '\\r' '\\n' <{INCLUDE} >"$patterns"
+    git ls-files -z -o -i --exclude-from="$patterns"
+    """)
     paths = [f"./{path}" for path in listed.split("\0")[:-1]]
     return (await source.run(feed(paths, "git check-ignore -z --stdin || :"))).split("\0")[:-1]
 

@@ -60,13 +60,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-C", "--cd", dest="folder", metavar="DIR", help="run as if started in this folder")
     add("--until", metavar="COMMAND", help="make the prompt a goal that needs this command to pass")
     add("--detach", action="store_true", help="run in the background server; see `wirecode attach`")
-    add(
-        "-w",
-        "--worktree",
-        nargs="?",
-        const=True,
-        metavar="NAME",
-        help="work in a git worktree of its own; /merge brings the changes back",
+    flags.add_worktree_flag(
+        parser, "work in a git worktree of its own; /merge brings the changes back"
     )
     flags.add_model_flags(parser)
     flags.add_rule_flags(parser)
@@ -114,8 +109,6 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
 async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Prompt | None) -> int:
     id = "" if args.latest else args.session
     harness = Harness()
-    if args.worktree == "":
-        raise WirecodeError("USAGE", "The name after --worktree is empty.")
     if args.worktree is True and id is None:  # named now, so that /new stays in the same one
         options["worktree"] = os.urandom(3).hex()
     if args.detach:

@@ -156,6 +156,10 @@ def add_attempt_flags(parser: argparse.ArgumentParser) -> None:
     add("-j", "--jobs", type=count, metavar="N", help="attempts at once (default: 4)")
 
 
+def add_worktree_flag(parser: argparse.ArgumentParser, help: str) -> None:
+    parser.add_argument("-w", "--worktree", nargs="?", const=True, metavar="NAME", help=help)
+
+
 def add_mcp_flag(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "--mcp-config", action="append", metavar="FILE", help="more MCP servers for this run"
@@ -175,6 +179,8 @@ def session_options(args: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, as options for the SDK."""
     from wirecode.rpc.views import Options
 
+    if getattr(args, "worktree", None) == "":
+        raise WirecodeError("USAGE", "The name after --worktree is empty.")
     options = {k: v for k, v in vars(args).items() if v and k in Options.__struct_fields__}
     if texts := options.get("append_system_prompt"):
         options["append_system_prompt"] = "\n\n".join(texts)

@@ -36,13 +36,8 @@ def _configure_add(parser: argparse.ArgumentParser) -> None:
     when("--cron", metavar="EXPR", help='again and again, such as "0 9 * * 1-5"')
     when("--in", dest="after", metavar="DURATION", help="once, after 20m, 1h30m or 2d")
     when("--at", metavar="TIME", help='once, at 17:30 or "2031-05-04 17:30"')
-    parser.add_argument(
-        "-w",
-        "--worktree",
-        nargs="?",
-        const=True,
-        metavar="NAME",
-        help="give each run a new git worktree, or let all share the named one",
+    flags.add_worktree_flag(
+        parser, "give each run a new git worktree, or let all share the named one"
     )
     flags.add_model_flags(parser)
     flags.add_rule_flags(parser)
@@ -72,8 +67,6 @@ async def _add(harness: Harness, args: argparse.Namespace) -> None:
         args.prompt, args.worktree = args.worktree, True
     if args.prompt is None:
         raise WirecodeError("USAGE", "The prompt is missing (see `wirecode schedule add --help`).")
-    if args.worktree == "":
-        raise WirecodeError("USAGE", "The name after --worktree is empty.")
     options = flags.session_options(args)
     for name in options.keys() & PATH_FLAGS:  # a run in a worktree has another folder
         options[name] = [os.path.abspath(p) if os.path.exists(p) else p for p in options[name]]

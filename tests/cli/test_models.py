@@ -115,3 +115,10 @@ def test_groqs_free_plan_gets_a_cap_that_fits_its_minute(wirecode, env, model):
     model.script = free_plan
     result = wirecode("-m", "groq", "--base-url", model.url, "-p", "hi")
     assert (result.returncode, result.stdout) == (0, "Hello.\n"), result.stderr
+
+
+def test_a_search_says_which_server_has_no_list_to_search(wirecode, env, model):
+    env.update(OPENAI_BASE_URL=model.url, OPENAI_API_KEY="the-key")
+    result = wirecode("models", "--json", "gpt-4o-mini")
+    assert "openai/gpt-4o-mini" not in found(result)
+    assert "openai: its server lists no models" in result.stderr and "openai/NAME" in result.stderr

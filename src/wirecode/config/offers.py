@@ -29,7 +29,7 @@ async def search(config: Config, env: Env, client: ModelClient, text: str) -> Mo
     words = text.lower().split()
     chosen = choices(config, env)
     ready = _set_up(config, env, chosen, words)
-    asked = (_ask(config, env, client, provider) for provider in ready)
+    asked = (_ask(config, env, client, provider, searching=bool(words)) for provider in ready)
     answers = dict(zip(ready, await asyncio.gather(*asked), strict=True))
     listed = {
         f"{provider}/{each.name}": each for provider in ready for each in answers[provider][0]
@@ -69,7 +69,7 @@ def _set_up(config: Config, env: Env, chosen: list[str], words: list[str]) -> li
 
 
 async def _ask(
-    config: Config, env: Env, client: ModelClient, provider: str
+    config: Config, env: Env, client: ModelClient, provider: str, *, searching: bool
 ) -> tuple[list[Listed], str | None]:
     """A provider's models, and why its server could not be asked if it could not."""
     preset = preset_for(provider, config.providers.get(provider, Provider()))
@@ -84,9 +84,12 @@ async def _ask(
     if not (model.cloud or model.base_url == preset.base_url):
         known = []  # a gateway need not have the vendor's models
     try:
-        return await listing.ask(client, model, access) or known, None
+        listed = await listing.ask(client, model, access) or known
     except ProviderError as error:
         return known, f"its list of models could not be read: {error}"
+    if searching and not (listed or model.options.get("subscription")):
+        return [], f"its server lists no models, so name the one you want as {provider}/NAME"
+    return listed, None
 
 
 def _usable(config: Config, env: Env, name: str, listed: Listed | None) -> ModelInfo:

@@ -1,12 +1,15 @@
 """The promises of no lost work, real undo and binding rules, in unusual circumstances."""
 
+import asyncio
 import json
+import os
 import resource
 import socket
 
 import pytest
 
-from tests.support import KEY, REPORT, git, session_folder, wait_for
+from tests.support import KEY, REPORT, bash, git, logged, session_folder, wait_for
+from wirecode.core import records as r
 from wirecode.core.items import Shell
 from wirecode.engine.session import streams
 from wirecode.rpc import unix
@@ -166,3 +169,19 @@ def test_the_user_is_told_of_skills_that_are_too_deep_to_find(wirecode, model, h
     home.joinpath("skills", *"abcdefghi").mkdir(parents=True)
     model.add("ok")
     assert "below 8 levels were not searched" in wirecode("-p", "go").stderr
+
+
+@pytest.mark.parametrize("delegates", [False, True])
+async def test_no_request_is_begun_between_a_command_and_a_suspension(
+    session, model, work, home, delegates
+):
+    os.mkfifo(work / "pipe")
+    if delegates:
+        model.add(Call("Agent", {"prompt": "read it", "description": "reading"}))
+    model.add(bash("cat pipe"), "Not asked for.")
+    await session.prompt("go")
+    with await asyncio.to_thread(open, work / "pipe", "w"):  # until `cat` has opened it
+        suspended = asyncio.create_task(session.suspend())
+        await asyncio.create_task(session.status())  # which is answered after that has arrived
+    await suspended
+    assert len(logged(home, r.StepBegin)) == len(model.requests) == 1 + delegates

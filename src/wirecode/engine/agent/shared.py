@@ -64,4 +64,5 @@ class Shared(Struct, frozen=True, kw_only=True):
     workers: Callable[[], Workers]
     with_buffers: Callable[[Host], Host]
     ports: Callable[[], SessionPorts]
+    is_leaving: Callable[[], bool]  # for another process, which will send the next request
     looks: Looks = {}

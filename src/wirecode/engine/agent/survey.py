@@ -35,11 +35,13 @@ class Surveyor:
         self._notices: list[str] = []
 
     def is_current(self) -> bool:
-        if self._surveyed != self._facts():
+        if self._shared.is_leaving() or self._surveyed != self._facts():
             return False
         return self._compacting() or self._state.branch.told.get(situation.TOPIC) == self._terms
 
     async def survey(self) -> r.News | None:
+        """Every request waits for this, so it is also where a session that is leaving stops."""
+        await self._shared.changes.until(lambda: not self._shared.is_leaving())
         # The handshakes pass while servers start, git looks at the project and hooks run.
         if self._agent == r.MAIN and self._state.setup.model:
             self._shared.models.connect_ahead(self._state.setup.model)

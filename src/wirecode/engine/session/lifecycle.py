@@ -41,6 +41,7 @@ class SessionLifecycle:
         resources: AsyncExitStack,
     ) -> None:
         self.closed = False
+        self._suspending = False
         self._main = main
         self._host = host
         self._log = log
@@ -104,25 +105,39 @@ class SessionLifecycle:
     async def suspend(self, order: asyncio.Lock) -> None:
         """Stop at a moment from which a recovery goes on without loss. `order` bars rewinds."""
         driver = self._main.driver
-        while True:
-            await driver.until(self._can_be_left)
-            async with order:
-                if not self._can_be_left():
-                    continue
-                if self.working:
-                    driver.append(r.HandedOver())
-                for agent in (self._main, *self._subagents.values()):
-                    agent.driver.shut()
-                return await self._log.sync()
+        self._suspending = True
+        try:
+            while True:
+                await driver.until(self._can_be_left)
+                async with order:
+                    if not self._can_be_left():
+                        continue
+                    if self.working:
+                        driver.append(r.HandedOver())
+                    for agent in (self._main, *self._subagents.values()):
+                        agent.driver.shut()
+                    return await self._log.sync()
+        finally:
+            self._suspending = False
+            self._changes.announce()
 
-    def _can_be_left(self) -> bool:
+    def is_leaving(self) -> bool:
+        """Whether a suspension is moments away, and would throw away a request that began now."""
+        return self._suspending and not self._is_tied_here()
+
+    def _is_tied_here(self) -> bool:
         """A request can be sent again and a call that waits can rejoin, but no other can."""
         states = [agent.state for agent in (self._main, *self._subagents.values())]
         calls = (call for state in states for call in state.calls.values())
+        has_call = any(call.phase == "running" and not call.rejoins for call in calls)
+        work = self._log.main.ledger.open_work.values()
+        return has_call or any(each.kind == "shell" for each in work)
+
+    def _can_be_left(self) -> bool:
         work = self._log.main.ledger.open_work.values()
         return not self.working or not (
-            any(call.phase == "running" and not call.rejoins for call in calls)
-            or any(each.kind == "shell" or each.phase == "reporting" for each in work)
+            self._is_tied_here()
+            or any(each.phase == "reporting" for each in work)
             or undo.closing(self._log.main)
             or self._main.driver.stalled
         )

@@ -210,6 +210,7 @@ class Session:
             workers=lambda: self.workers,
             with_buffers=lambda host: self.buffers.over(host),
             ports=lambda: self._ports,
+            is_leaving=lambda: self.lifecycle.is_leaving(),
         )
 
     def _for_features(self) -> SessionPorts:

@@ -11,10 +11,8 @@ from subprocess import DEVNULL, PIPE, CompletedProcess, Popen
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import COMMAND, KEY
+from tests.support import COMMAND, KEY, unlike_replay
 from wirecode import Harness, WirecodeError
-from wirecode.core.fold import replay
-from wirecode.journal import reader
 from wirecode.testing import ScriptedModel
 
 settings.register_profile(
@@ -109,8 +107,7 @@ async def harness(home, env, work):
     async with Harness(cwd=work, env=env) as opened:
         yield opened
         for live in opened._channel._transport.app.sessions.values():
-            for agent, state in live.log.loaded.items():
-                assert replay(reader.Log(live.log.folder, agent), live.log.features) == state
+            assert unlike_replay(live.log) == []
 
 
 @pytest.fixture

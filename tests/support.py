@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+from wirecode.core.fold import replay
 from wirecode.features import table
 from wirecode.journal import reader
 from wirecode.testing import Call
@@ -45,6 +46,15 @@ def logged(home, kind=object):
     """The only session's records, of every agent."""
     records = map(table.logic().recognise, reader.merged(str(session_folder(home))))
     return [record for record in records if isinstance(record, kind)]
+
+
+def unlike_replay(log):
+    """The agents of a session whose live state is not what replaying their log gives."""
+    return [
+        agent
+        for agent, state in log.loaded.items()
+        if replay(reader.Log(log.folder, agent), log.features) != state
+    ]
 
 
 def alive(pid):

@@ -309,7 +309,9 @@ NEVER_OURS = (
     "testing",
 )
 START_MODULES = Path(__file__).with_name("start_modules.txt")
-NEVER_STANDARD = {"dataclasses", "difflib", "email", "http", "shutil", "tempfile"}
+NEVER_STANDARD = {"difflib", "email", "hashlib", "http", "logging", "shutil", "ssl", "tempfile"}
+if sys.version_info < (3, 14):  # from which asyncio uses them
+    NEVER_STANDARD |= {"dataclasses", "inspect"}
 
 
 def test_what_a_plain_run_may_import(wirecode, model, home, env, work):

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from wirecode.cli.printers import PRINTERS, Printer
+from wirecode.cli.signals import on_signal
 from wirecode.cli.terminal import say
 from wirecode.core.errors import WirecodeError
 from wirecode.core.events import Notice
@@ -130,7 +131,7 @@ async def run_headless(
     for number in SIGNALS:
         under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
         if not under_nohup:
-            asyncio.get_running_loop().add_signal_handler(number, run.interrupt, 128 + number)
+            on_signal(number, run.interrupt, 128 + number)
     if pipe_is_open:
         asyncio.get_running_loop().add_reader(0, run.hear_stdin)
     with _errors_to(printer):

@@ -55,7 +55,7 @@ def main(*, packed: bool = False) -> None:
     _prepare_streams()
     bytecode = pack.install() if packed else None
     try:
-        code = _run(sys.argv[1:])
+        code = _run(sys.argv[1:], bytecode)
         sys.stdout.flush()
     except KeyboardInterrupt:
         code = 130
@@ -86,7 +86,7 @@ def _prepare_streams() -> None:
             sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _run(argv: list[str]) -> int:
+def _run(argv: list[str], bytecode: pack.Pack | None) -> int:
     if argv in (["--version"], ["-V"]):
         print(f"wirecode {__version__}")
         return 0
@@ -100,6 +100,13 @@ def _run(argv: list[str]) -> int:
         from wirecode.host.limits import allow_more_files
 
         allow_more_files()
+    if bytecode:
+        from wirecode.cli import patterns
+
+        patterns.install(bytecode)
+    from wirecode.cli import libraries
+
+    libraries.load()
 
     import asyncio
 

@@ -14,6 +14,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType
     from typing import BinaryIO
 
@@ -35,16 +36,20 @@ class Pack:
         self._setting = (sys.version, __file__, [(folder, _stamp(folder)) for folder in sys.path])
         self._entries: dict[str, Entry] = {}
         self._missed: set[str] = set()
+        self.patterns: dict[tuple[str, int], bytes] = {}  # see `patterns.py`
+        self.missed_patterns: dict[tuple[str, int], Callable[[], bytes]] = {}
         try:
             # It stays open, so another run can replace the file without moving our offsets.
             self._descriptor = os.open(path, os.O_RDONLY)
             end = os.fstat(self._descriptor).st_size - _LENGTH_BYTES
             length = min(int.from_bytes(os.pread(self._descriptor, _LENGTH_BYTES, end)), end)
-            setting, entries = marshal.loads(os.pread(self._descriptor, length, end - length))
+            index = os.pread(self._descriptor, length, end - length)
+            setting, entries, patterns = marshal.loads(index)
         except _DAMAGED:
             return
         if setting == self._setting:
             self._entries = entries
+            self.patterns = patterns
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         entry = self._entries.get(name)
@@ -71,7 +76,7 @@ class Pack:
         """Add what this run had to import in the usual way, where the folder may be written."""
         specs = [getattr(sys.modules.get(name), "__spec__", None) for name in list(self._missed)]
         new = [spec for spec in specs if spec and self._is_installed(spec)]
-        if not new or sys.dont_write_bytecode:
+        if not (new or self.missed_patterns) or sys.dont_write_bytecode:
             return
         partial = f"{self._path}.{os.getpid()}"
         try:
@@ -99,7 +104,8 @@ class Pack:
             stamp = _stamp(source)  # before the code, so that it is never the newer of the two
             code = marshal.dumps(SourceFileLoader(spec.name, source).get_code(spec.name))
             entries[spec.name] = (source, spec.cached, stamp, file.tell(), file.write(code))
-        length = file.write(marshal.dumps((self._setting, entries)))
+        added = {key: compile() for key, compile in list(self.missed_patterns.items())}
+        length = file.write(marshal.dumps((self._setting, entries, self.patterns | added)))
         file.write(length.to_bytes(_LENGTH_BYTES))
         file.flush()
         os.fsync(file.fileno())  # or a power cut could leave an index of code that is not there

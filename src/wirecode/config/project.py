@@ -16,6 +16,7 @@ from wirecode.core.actions import Mode
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted
 from wirecode.host.base import Host
+from wirecode.host.digests import sha256
 from wirecode.host.paths import within
 
 if TYPE_CHECKING:
@@ -321,6 +322,4 @@ def _marks(home: str, project: Project) -> str:
 
 
 def _hash(text: str) -> str:
-    import hashlib
-
-    return hashlib.sha256(text.encode()).hexdigest()
+    return sha256(text.encode())

@@ -5,7 +5,6 @@ import asyncio
 import errno
 import os
 import signal
-import subprocess
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -217,7 +216,7 @@ class Watcher:
 
     def __init__(self) -> None:
         self.groups: set[Group] = set()
-        self._shell: subprocess.Popen[bytes] | None = None
+        self._shell: int | None = None  # its process id
         self._lifeline = -1
 
     def start(
@@ -256,22 +255,24 @@ class Watcher:
                     output.close()
         if self._shell:
             os.close(self._lifeline)
-            self._shell.kill()
-            self._shell.wait()
+            if _runs(self._shell):
+                os.kill(self._shell, signal.SIGKILL)
+                _status(self._shell)
             self._shell = None
 
     def _watch(self) -> None:
         """Start the watcher, unless it runs."""
         if self._shell:
-            if self._shell.poll() is None:
+            if _runs(self._shell):
                 return
             os.close(self._lifeline)  # somebody killed it
             self._shell = None
         outlet, self._lifeline = os.pipe()
         try:
-            argv = ["/bin/sh", "-c", WATCHER]
-            nowhere = subprocess.DEVNULL
-            self._shell = _popen(argv, {"PATH": os.defpath}, outlet, stdout=nowhere, stderr=nowhere)
+            with open(os.devnull, "wb", buffering=0) as file:
+                argv = ["/bin/sh", "-c", WATCHER]
+                nowhere = file.fileno()
+                self._shell = _spawn(argv, {"PATH": os.defpath}, outlet, nowhere, nowhere)
         finally:
             os.close(outlet)
         self._tell("".join(f"{group.pid}\n" for group in self.groups))
@@ -292,16 +293,14 @@ def _spawn(argv: list[str], env: Mapping[str, str], stdin: int, stdout: int, std
                 argv[0], argv, env, file_actions=streams, setsid=True, setsigdef=usual
             )
         except NotImplementedError:  # portable builds of Python lack `setsid`; Popen is slower
-            process = _popen(argv, env, stdin, stdout=stdout, stderr=stderr)
-            process.returncode = 0  # or Popen would try to reap it too
-            return process.pid
+            return _popen(argv, env, stdin, stdout=stdout, stderr=stderr)
     except ValueError as error:  # a NUL byte
         raise OSError(errno.EINVAL, f"The command cannot be run: {error}") from None
 
 
-def _popen(
-    argv: list[str], env: Mapping[str, str], stdin: int, stdout: int, stderr: int
-) -> subprocess.Popen[bytes]:
+def _popen(argv: list[str], env: Mapping[str, str], stdin: int, stdout: int, stderr: int) -> int:
+    import subprocess
+
     # `signal.getsignal` formats an error about each handler that is a function, which is slow.
     ignored = [number for number in ENDINGS if _signal.getsignal(number) == signal.SIG_IGN]
 
@@ -309,7 +308,7 @@ def _popen(
         for number in ignored:
             signal.signal(number, signal.SIG_DFL)
 
-    return subprocess.Popen(
+    process = subprocess.Popen(
         argv,
         env=env,
         stdin=stdin,
@@ -319,6 +318,8 @@ def _popen(
         start_new_session=True,
         preexec_fn=heed if ignored else None,  # it takes a slower fork
     )
+    process.returncode = 0  # or Popen would try to reap it too
+    return process.pid
 
 
 def _lives(group: int) -> bool:
@@ -332,6 +333,14 @@ def _lives(group: int) -> bool:
                     if file.read().rpartition(b") ")[2][:1] != b"Z":
                         return True
     return False
+
+
+def _runs(child: int) -> bool:
+    """One that has ended is reaped."""
+    try:
+        return os.waitpid(child, os.WNOHANG)[0] == 0
+    except ChildProcessError:  # the program that embeds us reaped it
+        return False
 
 
 def _status(pid: int) -> int:

@@ -1,7 +1,6 @@
 """Where sessions are stored, and a list of them that does not read whole logs."""
 
 import contextlib
-import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from wirecode.core.logic import Features
 from wirecode.core.state import State
 from wirecode.core.text import to_json
 from wirecode.core.views import SessionInfo
+from wirecode.host.digests import sha256
 from wirecode.journal.files import make_folder, write_private
 from wirecode.journal.reader import Log
 
@@ -53,7 +53,7 @@ def mark_closed(home: str, id: str) -> None:
 
 def workdir_key(cwd: str) -> str:
     slug = re.sub(r"[^a-z0-9._-]+", "-", os.path.basename(cwd).lower()).strip("-")[:40]
-    return f"wd_{slug or 'workspace'}_{hashlib.sha256(os.fsencode(cwd)).hexdigest()[:12]}"
+    return f"wd_{slug or 'workspace'}_{sha256(os.fsencode(cwd))[:12]}"
 
 
 def new_folder(home: str, cwd: str, id: str = "") -> str:

@@ -2,11 +2,11 @@
 
 import contextlib
 import errno
-import hashlib
 import os
 from collections.abc import Iterable
 from typing import BinaryIO, Literal
 
+from wirecode.host.digests import sha256
 from wirecode.host.files import flush
 
 LARGEST_BLOB = 256 << 20  # bytes; no tool stores one so large
@@ -50,7 +50,7 @@ def write_private(path: str, data: bytes, *, sync: bool = True) -> None:
 
 def store_blob(folder: str, data: bytes) -> str:
     """Keep `data` in a session's folder, on disk before any record can name it."""
-    name = hashlib.sha256(data).hexdigest()
+    name = sha256(data)
     if not os.path.exists(f"{folder}/blobs/{name}"):
         make_folder(f"{folder}/blobs")
         write_private(f"{folder}/blobs/{name}", data)

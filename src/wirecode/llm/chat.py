@@ -1,6 +1,5 @@
 """Chat Completions: OpenAI, Kimi, and the many servers that copy them."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 
@@ -94,7 +93,11 @@ def _content(model: Model, parts: Sequence[Part], base64: Base64) -> str | list[
 
 def _id(model: Model, id: str) -> str:
     short = model.options.get("short_call_ids")
-    return hashlib.sha256(id.encode()).hexdigest()[:9] if short else id
+    if not short:
+        return id
+    import hashlib
+
+    return hashlib.sha256(id.encode()).hexdigest()[:9]
 
 
 def needs_reasoning(model: Model) -> bool:

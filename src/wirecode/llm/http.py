@@ -3,16 +3,19 @@
 import asyncio
 import select
 import socket
-import ssl
 import zlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, quote, urlsplit
 
 import httptools
 
 from wirecode.llm import routes
 from wirecode.llm.errors import ProviderError
+
+if TYPE_CHECKING:
+    import ssl
 
 MAX_HEAD = 1 << 20
 MAX_RESPONSE = 256 << 20
@@ -257,11 +260,13 @@ class Http:
                 return (await opened)[1]
         except TimeoutError:
             raise ConnectionError(f"no connection within {CONNECT_TIMEOUT_S} s") from None
-        except ssl.SSLCertVerificationError as error:
+        except OSError as error:
+            if not hasattr(error, "verify_message"):  # as `ssl.SSLCertVerificationError` has
+                raise
             problem = f"The certificate of {host} is not trusted ({error.verify_message})"
             raise ProviderError("invalid", f"{problem}; SSL_CERT_FILE can name your CA") from None
 
-    async def _tls_context(self) -> ssl.SSLContext:
+    async def _tls_context(self) -> "ssl.SSLContext":
         async with self._tls_lock:
             self._tls = self._tls or await asyncio.to_thread(routes.tls_context, self._env)
             return self._tls

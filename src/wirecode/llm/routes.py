@@ -1,14 +1,16 @@
 """How a host is reached: directly or through a proxy, and which certificates are trusted."""
 
 import binascii
-import ipaddress
 import socket
-import ssl
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from wirecode.llm.errors import ProviderError
+
+if TYPE_CHECKING:
+    import ssl
 
 _SCHEMES = {
     "http": "http",
@@ -44,6 +46,10 @@ def host_of(url: str) -> str:
 
 
 def _within(host: str, *networks: str) -> bool:
+    if not (":" in host or host[-1:].isdigit()):
+        return False  # a name
+    import ipaddress
+
     try:
         address = ipaddress.ip_address(host)
         return any(address in ipaddress.ip_network(each, strict=False) for each in networks)
@@ -53,7 +59,9 @@ def _within(host: str, *networks: str) -> bool:
 
 @lru_cache
 def is_loopback(host: str) -> bool:
-    return f".{host}".endswith(".localhost") or _within(host, "127.0.0.0/8", "::1", "0.0.0.0")
+    if host == "127.0.0.1" or f".{host}".endswith(".localhost"):
+        return True
+    return _within(host, "127.0.0.0/8", "::1", "0.0.0.0")
 
 
 def proxy_for(
@@ -81,8 +89,10 @@ def proxy_for(
     raise ProviderError("invalid", f"{name} must look like http://host:port or socks5://host:port")
 
 
-def tls_context(env: Mapping[str, str]) -> ssl.SSLContext:
+def tls_context(env: Mapping[str, str]) -> "ssl.SSLContext":
     """Trusts the authorities that the variables name, or else those of the system."""
+    import ssl
+
     file = env.get("SSL_CERT_FILE") or None
     folder = env.get("SSL_CERT_DIR") or None
     if not (file or folder):

@@ -1,9 +1,7 @@
 """`Session`: the contract's methods, plus events, handlers and the host program's tools."""
 
 import asyncio
-import inspect
 import json
-import logging
 import os
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -23,6 +21,7 @@ from wirecode.core.events import (
     UserToolCall,
     event_types,
 )
+from wirecode.core.functions import is_async
 from wirecode.core.items import AnyItem
 from wirecode.core.views import Opened, Result
 from wirecode.features import table
@@ -45,7 +44,6 @@ ApprovalHandler = Callable[[r.ApprovalAsked], bool | Approval | Awaitable[bool |
 QuestionHandler = Callable[[r.QuestionAsked], list[str] | Awaitable[list[str] | None] | None]
 
 _decode = codec.decoder([*event_types(), *table.logic().record_types])
-_log = logging.getLogger("wirecode")
 
 
 class Session(SessionMethods):
@@ -83,7 +81,7 @@ class Session(SessionMethods):
 
     def on_event(self, listener: Listener) -> Callable[[], None]:
         """Call `listener` with every agent's events, in order. Returns how to stop that."""
-        if inspect.iscoroutinefunction(listener):
+        if is_async(listener):
             raise WirecodeError("INVALID", "A listener must be a plain function, not async.")
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener)
@@ -248,14 +246,14 @@ class Session(SessionMethods):
             else:
                 await asyncio.shield(self.reject(asked.id, answer.feedback))
         except Exception:
-            _log.exception("The approval handler raised, or gave a wrong answer")
+            _log_exception("The approval handler raised, or gave a wrong answer")
             await self.reject(asked.id, "(nothing: the program that approves calls failed)")
 
     async def _respond(self, asked: r.QuestionAsked) -> None:
         try:
             await self.answer(asked.id, await _called(self._on_question, asked))
         except Exception:
-            _log.exception("The question handler raised, or gave wrong answers")
+            _log_exception("The question handler raised, or gave wrong answers")
             await self.answer(asked.id, None)
 
     async def _run(self, request: UserToolCall | BufferCall) -> None:
@@ -266,7 +264,7 @@ class Session(SessionMethods):
                 # In a thread, so that a plain function cannot hold up the engine.
                 function = self._tools[request.name]
                 value = await asyncio.to_thread(function, **json.loads(request.arguments))
-                value = await value if inspect.isawaitable(value) else value
+                value = await _settled(value)
             text = value if isinstance(value, str) else json.dumps(value, default=str)
             await self._finish_request(self._name, request.id, text)
         except Exception as error:
@@ -278,10 +276,21 @@ def _notify(listener: Callable[[Any], object], value: object, name: str) -> None
     try:
         listener(value)
     except Exception:
-        _log.exception("A listener raised on %s", name)
+        _log_exception("A listener raised on %s", name)
+
+
+def _log_exception(text: str, *values: object) -> None:
+    import logging
+
+    logging.getLogger("wirecode").exception(text, *values, stacklevel=2)
 
 
 async def _called(handler: Callable[[Any], Any] | None, argument: object) -> Any:
     assert handler
-    value = handler(argument)
+    return await _settled(handler(argument))
+
+
+async def _settled(value: Any) -> Any:
+    import inspect
+
     return await value if inspect.isawaitable(value) else value

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from wirecode.core.records import FileSeen
 from wirecode.core.text import clean, clip
+from wirecode.host.digests import sha256
 from wirecode.tools import coverage
 from wirecode.tools.base import Context, ToolError
 
@@ -25,9 +26,7 @@ class Change(Struct, frozen=True, kw_only=True):
 
 
 def digest(data: bytes) -> str:
-    import hashlib
-
-    return hashlib.sha256(data).hexdigest()[:16]
+    return sha256(data)[:16]
 
 
 def check_encoding(encoding: str) -> None:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from wirecode.cli.signals import on_signal
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
 from wirecode.tui import early
@@ -39,12 +40,11 @@ async def launch(
 ) -> int:
     """`id` is None for a new session and "" for this folder's latest; `pick` asks which."""
     ui = Ui(harness, options, os.environ)
-    loop = asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, ui.jobs.quit, 128 + number)
+        on_signal(number, ui.jobs.quit, 128 + number)
     # While an editor has the terminal, Ctrl-C is the editor's.
-    loop.add_signal_handler(signal.SIGINT, lambda: ui.jobs.quit(130) if ui.screen.ours else None)
-    loop.add_signal_handler(signal.SIGWINCH, ui.resized)
+    on_signal(signal.SIGINT, lambda: ui.jobs.quit(130) if ui.screen.ours else None)
+    on_signal(signal.SIGWINCH, ui.resized)
     logging.captureWarnings(True)
     logging.root.addHandler(notes := _Notes(ui.scrollback.warn))
     ui.screen.enter()

@@ -1,13 +1,13 @@
 """Sessions in one project find each other by locked files, which a crash cannot leave locked."""
 
 import fcntl
-import hashlib
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 
 from wirecode.core import records as r
 from wirecode.engine.feature import AgentRef, Runtime, SessionPorts
+from wirecode.host.digests import sha256
 
 
 class Neighbours(Runtime):
@@ -18,7 +18,7 @@ class Neighbours(Runtime):
         workspace = session.workspace
         place = os.fsencode(f"{workspace.host_home}\0{workspace.project.root}")
         self._folder = f"{workspace.home}/working"
-        self._prefix = f"{hashlib.sha256(place).hexdigest()[:12]}."
+        self._prefix = f"{sha256(place)[:12]}."
         self._path = f"{self._folder}/{self._prefix}{os.getpid()}.{session.id}"
         self._held: int | None = None
         self._named = {session.id}

@@ -1,0 +1,84 @@
+"""Imports the libraries that every command needs, without what they import and seldom use.
+
+asyncio alone brings in OpenSSL, `inspect`, `logging` and `subprocess`. While the libraries load,
+each such module has a stand-in, which imports the real one when it is first asked for something.
+Only these libraries ever hold a stand-in: any later import gets the real module.
+
+On a Python that uses one of the modules earlier, it is loaded earlier, and nothing else changes.
+"""
+
+import os
+import sys
+from importlib import import_module
+from types import FrameType, ModuleType
+from typing import Any
+
+from wirecode.core.functions import is_async
+
+
+class _StandIn(ModuleType):
+    def __getattr__(self, attribute: str) -> object:
+        name = self.__name__
+        if attribute == "__path__":  # every `from` import asks for it
+            raise AttributeError(attribute)
+        if attribute in DEFERRED[name] and not _is_loaded(name):
+            return DEFERRED[name][attribute]
+        if sys.modules.get(name) is self:
+            del sys.modules[name]
+        return getattr(import_module(name), attribute)
+
+
+class _Logger:
+    """Stands in for a logger that a library makes as it loads."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> object:
+        if attribute == "debug" and not _is_loaded("logging"):  # so nobody can be listening
+            return lambda *args, **kwargs: None
+        return getattr(import_module("logging").getLogger(self._name), attribute)
+
+
+def _extract_stack(f: FrameType | None = None, limit: int | None = None) -> object:
+    return import_module("traceback").extract_stack(f or sys._getframe(1), limit)
+
+
+# Each module, with the answers that hold for as long as it has not been loaded.
+DEFERRED: dict[str, dict[str, object]] = {
+    "asyncio.sslproto": {},
+    "gettext": {"gettext": str, "ngettext": lambda one, many, n: one if n == 1 else many},
+    "inspect": {"iscoroutinefunction": is_async},
+    "ipaddress": {},
+    "linecache": {},
+    "logging": {"DEBUG": 10, "getLogger": _Logger},
+    "msgspec.inspect": {},
+    "platform": {"system": lambda: os.uname().sysname},
+    "ssl": {"SSLSocket": ()},  # for `isinstance`: there is no such socket yet
+    "subprocess": {"PIPE": -1, "STDOUT": -2, "DEVNULL": -3},
+    "textwrap": {},
+    "traceback": {"extract_stack": _extract_stack},
+}
+LIBRARIES = ("asyncio", "argparse", "msgspec", "urllib.parse")
+
+
+def load() -> None:
+    stand_ins = {name: _StandIn(name) for name in DEFERRED}
+    # msgspec takes three names from this if it can be imported, and otherwise from `typing`.
+    held_back: dict[str, Any] = {**stand_ins, "typing_extensions": None}
+    for name, module in held_back.items():
+        sys.modules.setdefault(name, module)
+    try:
+        for library in LIBRARIES:
+            import_module(library)
+    finally:
+        for name in held_back:
+            if not _is_loaded(name):
+                sys.modules.pop(name, None)
+    for name, stand_in in stand_ins.items():
+        if package := name.rpartition(".")[0]:  # so that `msgspec.inspect` needs no import
+            vars(sys.modules[package]).setdefault(name.rpartition(".")[2], stand_in)
+
+
+def _is_loaded(name: str) -> bool:
+    return not isinstance(sys.modules.get(name), _StandIn | None)

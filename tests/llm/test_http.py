@@ -11,7 +11,7 @@ import trustme
 from tests.support import logged
 from wirecode import Harness
 from wirecode.core.records import StepBegin, StepFailed
-from wirecode.llm import http
+from wirecode.llm import http, routes
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.model import Model
 from wirecode.llm.routes import proxy_for, tls_context
@@ -169,6 +169,36 @@ async def test_an_authority_in_the_systems_hashed_folder_is_trusted(
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none"))
     assert (await ask(f"https://127.0.0.1:{secure.port}/v1")).message.text == "hello"
+
+
+async def test_the_systems_file_is_read_only_for_an_authority_that_its_folder_lacks(
+    secure, tmp_path, monkeypatch
+):
+    if sys.platform != "linux" or not shutil.which("openssl"):
+        pytest.skip("needs OpenSSL's store")
+    read = []
+    monkeypatch.setattr(routes, "tls_context", lambda env: read.append(env) or tls_context(env))
+    other = tmp_path / "other/ca.pem"
+    other.parent.mkdir()
+    trustme.CA().cert_pem.write_to_path(other)
+    subprocess.run(["openssl", "rehash", tmp_path, other.parent], check=True)
+
+    async def ask(folder, file):
+        monkeypatch.setenv("SSL_CERT_DIR", str(folder))
+        monkeypatch.setenv("SSL_CERT_FILE", str(file))
+        url = f"https://127.0.0.1:{secure.port}/v1"
+        async with http.Http({}).post(url, {"connection": "close"}, b"") as response:
+            assert await response.read() == HELLO
+            response.close()
+
+    await ask(tmp_path, secure.ca)
+    assert not read
+    secure.whole(HELLO)
+    await ask(other.parent, secure.ca)
+    assert len(read) == 1
+    with pytest.raises(ProviderError, match="not trusted"):
+        await ask(other.parent, other)
+    assert routes.quick_tls_context({}).check_hostname
 
 
 def test_a_companys_authority_need_not_meet_the_strict_profile(monkeypatch, tmp_path):

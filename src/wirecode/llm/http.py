@@ -4,7 +4,7 @@ import asyncio
 import select
 import socket
 import zlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, quote, urlsplit
@@ -24,6 +24,7 @@ CONNECT_TIMEOUT_S = 30
 KEEP_ALIVE_S = 60
 
 Origin = tuple[str, str, int]
+Trust = Callable[[Mapping[str, str]], "ssl.SSLContext | None"]  # from the environment
 
 
 class HttpConnection(asyncio.Protocol):
@@ -174,7 +175,7 @@ class Http:
         self._env = env
         self._idle: dict[Origin, list[HttpConnection]] = {}
         self._opening: dict[Origin, asyncio.Task[HttpConnection]] = {}  # for no request as yet
-        self._tls: ssl.SSLContext | None = None
+        self._tls: dict[Trust, ssl.SSLContext | None] = {}
         self._tls_lock = asyncio.Lock()
 
     @asynccontextmanager
@@ -243,8 +244,23 @@ class Http:
     async def _connect(
         self, origin: Origin, proxy: SplitResult | None, relay: SplitResult | None
     ) -> HttpConnection:
-        scheme, host, port = origin
-        tls = await self._tls_context() if scheme == "https" else None
+        if origin[0] != "https":
+            return await self._open(origin, proxy, relay, None)
+        if quick := await self._context(routes.quick_tls_context):
+            try:
+                return await self._open(origin, proxy, relay, quick)
+            except ProviderError:  # it lacks the server's authority
+                self._tls[routes.quick_tls_context] = None
+        return await self._open(origin, proxy, relay, await self._context(routes.tls_context))
+
+    async def _open(
+        self,
+        origin: Origin,
+        proxy: SplitResult | None,
+        relay: SplitResult | None,
+        tls: "ssl.SSLContext | None",
+    ) -> HttpConnection:
+        _, host, port = origin
         connect = asyncio.get_running_loop().create_connection
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT_S):
@@ -266,10 +282,11 @@ class Http:
             problem = f"The certificate of {host} is not trusted ({error.verify_message})"
             raise ProviderError("invalid", f"{problem}; SSL_CERT_FILE can name your CA") from None
 
-    async def _tls_context(self) -> "ssl.SSLContext":
+    async def _context(self, trust: Trust) -> "ssl.SSLContext | None":
         async with self._tls_lock:
-            self._tls = self._tls or await asyncio.to_thread(routes.tls_context, self._env)
-            return self._tls
+            if trust not in self._tls:
+                self._tls[trust] = await asyncio.to_thread(trust, self._env)
+            return self._tls[trust]
 
 
 def _split(url: str) -> tuple[SplitResult, Origin]:

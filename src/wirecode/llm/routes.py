@@ -1,8 +1,11 @@
 """How a host is reached: directly or through a proxy, and which certificates are trusted."""
 
 import binascii
+import os
 import socket
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -87,6 +90,25 @@ def proxy_for(
     except (ValueError, KeyError):
         pass
     raise ProviderError("invalid", f"{name} must look like http://host:port or socks5://host:port")
+
+
+def quick_tls_context(env: Mapping[str, str]) -> "ssl.SSLContext | None":
+    """Trusts the system's folder of authorities, if it has one, and reads each when it is needed.
+
+    `tls_context` reads the system's file of them too, which takes 50 ms for each connection. The
+    two hold the same authorities, unless somebody has added one to the file alone.
+    """
+    import ssl
+
+    if sys.platform != "linux" or env.get("SSL_CERT_FILE") or env.get("SSL_CERT_DIR"):
+        return None
+    folder = ssl.get_default_verify_paths().capath
+    with suppress(OSError):
+        if folder and any(name.endswith(".0") for name in os.listdir(folder)):
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.load_verify_locations(capath=folder)
+            return context
+    return None
 
 
 def tls_context(env: Mapping[str, str]) -> "ssl.SSLContext":

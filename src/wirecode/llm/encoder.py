@@ -18,6 +18,7 @@ DEFAULT_OUTPUT = 32_000
 MIN_OUTPUT = 16  # the least that the Responses API takes
 
 _GEMINI = ("google-genai", "vertexai")
+_TOOL_NAME = re.compile(r"[\w-]{1,64}", re.A)
 _CONTINUE = Message("user", (Text("Continue."),))
 
 
@@ -36,6 +37,12 @@ def _wants_plain_reasoning(model: Model) -> bool:
     from wirecode.llm.chat import needs_reasoning
 
     return needs_reasoning(model)
+
+
+def _suits_any_model(part: Part) -> bool:
+    if type(part) is Text:
+        return not (part.opaque or part.text.isspace() or part.text == "")
+    return type(part) is ToolCall and not part.opaque and bool(_TOOL_NAME.fullmatch(part.name))
 
 
 def _merged(ours: Json, theirs: Json) -> Json:
@@ -169,6 +176,8 @@ class Encoder:
 
     def _sendable(self, message: Message, stale: bool) -> Message | None:
         """The message without what this model would refuse, or None if nothing is left."""
+        if message.content and all(map(_suits_any_model, message.content)):
+            return message
         parts: list[Part] = []
         for part in message.content:
             if stale and isinstance(part, Think | Block) and not self._outlasts_epoch(part):

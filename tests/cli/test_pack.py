@@ -46,6 +46,20 @@ def test_an_edit_or_an_install_counts_at_once(start, tmp_path):
     assert [start(), start()] == [(3, False), (3, True)]
 
 
+def test_a_run_writes_the_pack_again_only_for_what_is_new(start, tmp_path):
+    start()
+    finder = pack.Pack(str(tmp_path / "pack"))
+    finder.missed_patterns["a", 0] = lambda: b"first"
+    finder.renew()
+    (tmp_path / "pack").rename(tmp_path / "early")
+    finder.renew()
+    assert not (tmp_path / "pack").exists()
+    finder.missed_patterns["b", 0] = lambda: b"second"
+    finder.renew()
+    assert [*pack.Pack(str(tmp_path / "pack")).patterns.values()] == [b"first", b"second"]
+    assert start() == (1, True)
+
+
 def test_what_one_run_puts_on_the_path_reaches_no_other(start, tmp_path):
     (tmp_path / "project/shop").mkdir(parents=True)
     (tmp_path / "project/shop/__init__.py").touch()

@@ -14,9 +14,14 @@ import re
 NAMED = re.compile(r"(?P<word>[^\W\d]+)(-)?(?(2)\1|é{2,})(?<!x)", re.I | re.M)
 PUT_TOGETHER = "(?x) a | " + NAMED.pattern[:18]
 
+def word(letters):
+    return re.compile(f"[{letters}]+")
+
+AT_IMPORT = word("a-f")
+
 def use(secret):
     return [NAMED, re.compile(r"[\U00010000-\U0010ffff]$"), re.compile(PUT_TOGETHER),
-            re.compile(f"key {secret}"), re.compile(secret), re.compile(b"bytes")]
+            re.compile(f"key {secret}"), re.compile(secret), word(secret[:2]), re.compile(b"bytes")]
 """
 
 
@@ -47,7 +52,7 @@ def start(tmp_path, monkeypatch):
 
 def test_the_programs_own_patterns_are_compiled_once(start, tmp_path):
     (first, _), (second, compiled) = start(), start()
-    assert compiled == ["key sk-secret", "sk-secret", b"bytes"]
+    assert compiled == ["key sk-secret", "sk-secret", "[sk]+", b"bytes"]
     assert b"sk-secret" not in (tmp_path / "pack").read_bytes()
     assert second == first  # their flags and their code
     found = second[0].match("Ab-aB")

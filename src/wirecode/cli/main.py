@@ -65,8 +65,7 @@ def main(*, packed: bool = False) -> None:
     finally:
         _clear_the_way()
     gc.freeze()  # a last collection would only delay the exit
-    if bytecode:
-        bytecode.renew()
+    pack.renew()
     sys.exit(code)
 
 
@@ -127,7 +126,7 @@ def _run(argv: list[str], bytecode: pack.Pack | None) -> int:
     parser = Parser(prog=f"wirecode {name}" if name else "wirecode", description=summary)
     command.configure(parser)
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000)  # more objects than opening a session makes
     gc.enable()
     try:
         args, extra = parser.parse_known_args(argv[1:] if name else argv)

@@ -2,7 +2,8 @@
 
 Python searches several folders and opens a file for each import, which is a tenth of our start.
 With the pack, it only checks that the source is unchanged. The pack is a cache: whatever it lacks
-or holds wrongly is imported in the usual way, and is packed when the command ends.
+or holds wrongly is imported in the usual way, and is packed when the command ends or the terminal
+UI is ready.
 
 This module is loaded before any other, so it imports next to nothing.
 """
@@ -10,7 +11,7 @@ This module is loaded before any other, so it imports next to nothing.
 import marshal
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import ModuleSpec, SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Pack:
         self._setting = (sys.version, __file__, [(folder, _stamp(folder)) for folder in sys.path])
         self._entries: dict[str, Entry] = {}
         self._missed: set[str] = set()
+        self._additions = 0  # that `renew` has dealt with
         self.patterns: dict[tuple[str, int], bytes] = {}  # see `patterns.py`
         self.missed_patterns: dict[tuple[str, int], Callable[[], bytes]] = {}
         try:
@@ -76,14 +78,16 @@ class Pack:
         """Add what this run had to import in the usual way, where the folder may be written."""
         specs = [getattr(sys.modules.get(name), "__spec__", None) for name in list(self._missed)]
         new = [spec for spec in specs if spec and self._is_installed(spec)]
-        if not (new or self.missed_patterns) or sys.dont_write_bytecode:
+        additions = len(new) + len(self.missed_patterns)
+        if additions == self._additions or sys.dont_write_bytecode:
             return
+        self._additions = additions
         partial = f"{self._path}.{os.getpid()}"
         try:
             with open(partial, "wb") as file:
                 self._write(file, new)
             os.replace(partial, self._path)
-        except (OSError, SyntaxError, KeyboardInterrupt):  # the command itself has ended well
+        except (OSError, SyntaxError, KeyboardInterrupt):  # the command can do without
             pass
         finally:
             if os.path.exists(partial):
@@ -131,8 +135,15 @@ class _Loader(SourceFileLoader):
 
 def install() -> Pack:
     pack = Pack(f"{str(__spec__.cached).removesuffix('.pyc')}.pack")
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), pack)
+    sys.meta_path.insert(0, pack)
     return pack
+
+
+def renew() -> None:
+    """Bring the pack up to date, if this process has one."""
+    for finder in sys.meta_path:
+        if isinstance(finder, Pack):
+            finder.renew()
 
 
 def _stamp(path: str) -> Stamp:

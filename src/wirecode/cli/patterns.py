@@ -15,7 +15,6 @@ from types import FrameType
 from wirecode.cli.pack import PACKAGES, Pack
 
 NEWEST_PYTHON = (3, 15)  # whose `re` is known to work as `_program` expects
-_IS_FUNCTION = 1  # among a code object's flags
 
 
 def install(pack: Pack) -> None:
@@ -42,11 +41,13 @@ def install(pack: Pack) -> None:
 def _is_written_in(frame: FrameType, pattern: str) -> bool:
     while frame.f_globals is vars(re) and frame.f_back:
         frame = frame.f_back
-    if frame.f_globals.get("__name__", "").partition(".")[0] not in PACKAGES:
+    module = frame.f_globals
+    if module.get("__name__", "").partition(".")[0] not in PACKAGES:
         return False
-    if not frame.f_code.co_flags & _IS_FUNCTION:
-        return True
-    return any(each is pattern for each in (*frame.f_code.co_consts, *frame.f_globals.values()))
+    is_constant = any(each is pattern for each in (*frame.f_code.co_consts, *module.values()))
+    while frame.f_back and frame.f_back.f_globals is module:
+        frame = frame.f_back
+    return is_constant or frame.f_code.co_name == "<module>"  # which is being imported
 
 
 def _program(pattern: str, flags: int) -> bytes:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from wirecode.cli import pack
 from wirecode.cli.signals import on_signal
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
@@ -99,6 +100,7 @@ async def _start(ui: Ui, id: str | None, pick: bool, prompt: str, *, is_demo: bo
             await offer_sandbox(ui.scope, f"{home}/{LAUNCHED}", may_ask=not has_config)
     except (WirecodeError, OSError) as error:
         return ui.jobs.quit(error)
+    pack.renew()  # a UI may stay open for days, and the next one should not wait for its end
     ui.current.started.set()
     return await ui.sender.send(prompt) if prompt else None
 

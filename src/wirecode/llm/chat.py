@@ -2,6 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.json import Decoder
 
 from wirecode.llm import protocol
 from wirecode.llm.errors import ProviderError
@@ -138,6 +142,29 @@ def _assistant(model: Model, parts: list[Part]) -> Json:
     return item
 
 
+class _Text(Struct, forbid_unknown_fields=True, gc=False):
+    content: str
+
+
+class _TextChoice(Struct, gc=False):
+    delta: _Text
+    finish_reason: None = None
+    usage: None = None
+    error: None = None
+
+
+class _TextEvent(Struct, gc=False):
+    """An event that has nothing else of what `Stream.event` looks at."""
+
+    choices: tuple[_TextChoice]
+    type: None = None
+    usage: None = None
+    error: None = None
+
+
+_decode_text = Decoder(_TextEvent).decode
+
+
 class Stream(ReplyDecoder):
     """A call's fragments are joined by index and id, since servers reuse or leave out either."""
 
@@ -172,6 +199,17 @@ class Stream(ReplyDecoder):
         self._think: OpenPart | None = None
         self._at: dict[object, OpenPart] = {}  # the call that each index now stands for
         self._named: dict[tuple[object, str], OpenPart] = {}  # by index and id
+
+    def take_text(self, events: list[bytes]) -> int:
+        pieces = []
+        with suppress(ValueError, RecursionError):
+            for event in events:
+                if b"\n" in event:  # it has lines that are not data
+                    break
+                pieces.append(_decode_text(event).choices[0].delta.content)
+        self._add_text("".join(pieces))
+        self.events += len(pieces)
+        return len(pieces)
 
     def event(self, event: Json) -> None:
         usage = event.get("usage")
@@ -217,14 +255,17 @@ class Stream(ReplyDecoder):
         for part in parts:
             for thought in part.get("thinking") or ():
                 self._reason(thought.get("text", ""))["key"] = "content"
-            if part.get("text"):
-                self._text = self._text or self.start(OpenPart("text"))
-                self._text.pieces.append(part["text"])
+            self._add_text(part.get("text"))
         self.refusal += delta.get("refusal") or ""
         for fragment in delta.get("tool_calls") or ():
             self._fragment(fragment)
         if delta.get("function_call"):
             self._fragment({"function": delta["function_call"]})
+
+    def _add_text(self, text: str | None) -> None:
+        if text:
+            self._text = self._text or self.start(OpenPart("text"))
+            self._text.pieces.append(text)
 
     def _reason(self, text: str) -> Json:
         self._think = self._think or self.start(OpenPart("think"))

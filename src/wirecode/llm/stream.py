@@ -62,7 +62,9 @@ class OpenPart(msgspec.Struct):
 
     def part(self, stopped_early: bool) -> Part:
         text = whole("".join(self.pieces))
-        opaque = json.loads(whole(json.dumps(self.opaque, ensure_ascii=False))) or None
+        opaque = None
+        if self.opaque:
+            opaque = json.loads(whole(json.dumps(self.opaque, ensure_ascii=False)))
         if self.kind == "call":
             cut_off = stopped_early and not self.closed
             if not stopped_early:
@@ -100,6 +102,10 @@ class ReplyDecoder:
     def event(self, event: Json) -> None:
         raise NotImplementedError
 
+    def take_text(self, events: list[bytes]) -> int:
+        """A faster way for the first of `events`, as far as they only add text. Says how many."""
+        return 0
+
     def start(self, draft: OpenPart) -> OpenPart:
         if len(self.drafts) == MAX_PARTS:
             raise ProviderError("invalid", f"The reply has more than {MAX_PARTS} parts")
@@ -129,19 +135,29 @@ class ReplyDecoder:
         self._partial += data
         if b"\n" not in data:
             return []
-        *lines, rest = bytes(self._partial).removeprefix(codecs.BOM_UTF8).split(b"\n")
+        lines, _, rest = bytes(self._partial).removeprefix(codecs.BOM_UTF8).rpartition(b"\n")
         self._partial[:] = rest
         try:
-            for line in lines:
-                if not line:
-                    self._dispatch()
-                elif line[:5] == b"data:":
-                    self._data.append(line[5:])
-                elif not line.startswith((b"event:", b":", b"id:", b"retry:")):
-                    self._stray += line
+            first, *others = lines.split(b"\n\ndata:")
+            self._read(first)
+            if others:
+                self._dispatch()
+                last = others.pop()  # whose end may be still to come
+                for data in others[self.take_text(others) :]:
+                    self._read(b"data:%b\n" % data)
+                self._read(b"data:" + last)
             return self._deltas()
         except _MALFORMED as error:
             raise ProviderError("transient", f"The reply has a malformed event: {error}") from None
+
+    def _read(self, lines: bytes) -> None:
+        for line in lines.split(b"\n"):
+            if not line:
+                self._dispatch()
+            elif line[:5] == b"data:":
+                self._data.append(line[5:])
+            elif not line.startswith((b"event:", b":", b"id:", b"retry:")):
+                self._stray += line
 
     def reply(self) -> Reply:
         """The finished reply, once the body has ended. Call `feed(b"\\n\\n")` first."""

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -41,20 +42,24 @@ class Profile(Struct, frozen=True):
         return self.name == "explore"
 
     def allows(self, tool_name: str) -> bool:
-        def listed(patterns: Sequence[str]) -> bool:
-            name = tool_name.lower()
-            return any(
-                fnmatchcase(name, each) if "*" in each or "?" in each else name == each
-                for each in map(str.lower, patterns)
-            )
-
-        if listed(self.disallowed_tools) or (self.within and not self.within.allows(tool_name)):
+        if self.disallowed_tools and _is_listed(tool_name, self.disallowed_tools):
             return False
-        return self.tools is None or listed(self.tools)
+        if self.within and not self.within.allows(tool_name):
+            return False
+        return self.tools is None or _is_listed(tool_name, self.tools)
 
     def render(self, variables: Mapping[str, str]) -> str:
         """The prompt with `${name}` filled in. Unknown names stay, and values are not rescanned."""
         return re.sub(r"\$\{(\w+)\}", lambda m: variables.get(m[1], m[0]), self.prompt).strip()
+
+
+@lru_cache(maxsize=1024)  # every subagent asks about every tool
+def _is_listed(tool_name: str, patterns: tuple[str, ...]) -> bool:
+    name = tool_name.lower()
+    return any(
+        fnmatchcase(name, each) if "*" in each or "?" in each else name == each
+        for each in map(str.lower, patterns)
+    )
 
 
 # Fields of Claude Code's that would change how a subagent runs there.

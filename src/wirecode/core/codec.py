@@ -1,7 +1,9 @@
 """Events as lines of JSON. A record of a type that the reader does not know passes through."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Union
+from functools import reduce
+from operator import or_
+from typing import Any
 
 import msgspec
 
@@ -42,7 +44,7 @@ def decoder(types: Iterable[type[Event]]) -> Callable[[bytes | msgspec.Raw], Any
 
 
 def _decoder_of(types: Iterable[type[Event]]) -> Callable[[bytes | msgspec.Raw], Any]:
-    return msgspec.json.Decoder(Union[tuple(types)]).decode  # noqa: UP007
+    return msgspec.json.Decoder(reduce(or_, types)).decode
 
 
 def encode(event: Event) -> bytes:

@@ -21,11 +21,11 @@ class DecisionInputs(Struct, frozen=True, kw_only=True):
     """All that a decision may know besides its agent's state."""
 
     now: int = 0  # milliseconds since 1970
-    new_day: str | None = None  # today's date, unless the session began today
-    jitter: float = 0  # from 0 to 1
     spending: Spending = Spending()
     most_subagents: int = 16  # that run at once at each depth
-    # Questions about the tools at hand, which are too costly to answer for every decision.
+    # Questions that are too costly to answer for every decision.
+    new_day: Callable[[], str | None] = lambda: None  # today's date, unless the session began today
+    jitter: Callable[[], float] = lambda: 0  # from 0 to 1
     is_tool: Callable[[str], bool] = lambda name: False  # the gate would know this name
     attended: Callable[[], bool] = lambda: False  # somebody is there to see a failure
     surveyed: Callable[[], bool] = lambda: True  # what the model is given and told is up to date

@@ -539,6 +539,10 @@ class Rewind(Record, tag="rewind"):
     keeps_files: bool = False  # only the conversation was asked for
 
 
+# What every step logs, as opposed to a change in what the agent has or is doing.
+ROUTINE = frozenset({StepBegin, UsageRecord, AppendMessage, LoopEvent, FileSeen})
+
+
 def record_types() -> tuple[type[Record], ...]:
     """The kernel's own, whatever else has been imported."""
     ours = (kind for kind in Record.__subclasses__() if kind.__module__ == __name__)

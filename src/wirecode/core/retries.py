@@ -31,7 +31,7 @@ def retry(
         return None
     backoff = min(FIRST_DELAY_MS * 2 ** min(attempt - 1, 16), LONGEST_BACKOFF_MS)
     # Servers suggest waits that are too short, such as a second for a limit on each minute.
-    delay = max(backoff * (1 + inputs.jitter / 5), (error.retry_after or 0) * 1000)
+    delay = max(backoff * (1 + inputs.jitter() / 5), (error.retry_after or 0) * 1000)
     if delay > (LONGEST_ATTENDED_WAIT_MS if attended else LONGEST_WAIT_MS):
         return None
     return r.StepFailed(failure, attempt, max_attempts=allowed, delay_ms=int(delay))

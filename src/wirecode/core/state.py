@@ -65,7 +65,10 @@ class Branch(Struct, frozen=True):
 
     def seen(self, path: str) -> str | None:
         """The hash of the content that this agent last read or wrote at `path`."""
-        return next((f.item.hash for f in walk(self.files) if f.item.path == path), None)
+        link = self.files
+        while link is not None and link.item.path != path:  # `walk` takes three times as long
+            link = link.parent
+        return link.item.hash if link else None
 
 
 class TurnSummary(Struct):

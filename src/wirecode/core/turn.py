@@ -157,7 +157,7 @@ def _prepare(state: State, turn: Turn, inputs: e.DecisionInputs, features: Featu
     for logic in features.all:
         if records := logic.before_step(state, turn, inputs):
             return e.Decision(records)
-    if (day := inputs.new_day) and (told := news(state, "date", day, f"Today is {day}.")):
+    if (day := inputs.new_day()) and (told := news(state, "date", day, f"Today is {day}.")):
         return e.Decision(told)
     waiting = steers(state)
     if notes := [steer for steer in waiting if not steer.wakes]:

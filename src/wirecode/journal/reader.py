@@ -70,7 +70,7 @@ class Log:
     """
 
     def __init__(self, folder: str, agent: str = MAIN, *, use_spare: bool = True) -> None:
-        self.path = f"{folder}/agents/{agent}/wire.jsonl"
+        self.path = log_path(folder, agent)
         self.version = 0
         self.size = self.lines = 0  # of the complete lines
         self.torn = False  # the last line lacks its end
@@ -240,13 +240,17 @@ def _says_the_same(copy: bytes, line: bytes) -> bool:
     return copy == line or _decoded(copy) == _decoded(line)
 
 
+def log_path(folder: str, agent: str) -> str:
+    return f"{folder}/agents/{agent}/wire.jsonl"
+
+
 def header() -> bytes:
     return msgspec.json.encode(Metadata("wirecode", VERSION)) + b"\n"
 
 
 def agents(folder: str) -> list[str]:
     """The agents that have a log: main, then the others in the order of their start."""
-    names = (n for n in os.listdir(f"{folder}/agents") if os.path.exists(Log(folder, n).path))
+    names = (n for n in os.listdir(f"{folder}/agents") if os.path.exists(log_path(folder, n)))
     return sorted(names, key=lambda name: (name != MAIN, len(name), name))
 
 
@@ -258,7 +262,7 @@ def merged(folder: str, only: Container[str] | None = None) -> Iterator[Record]:
 
 def last_record(folder: str, agent: str) -> Record | None:
     """From the end of a log alone; None if that is not a whole record, or a very long one."""
-    with open(Log(folder, agent).path, "rb") as file:
+    with open(log_path(folder, agent), "rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
         tail = file.read(TAIL_BYTES)
     if not tail.endswith(b"\n"):

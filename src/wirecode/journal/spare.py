@@ -40,7 +40,7 @@ class Copy(Struct):
 
 
 def path_beside(log: str) -> str:
-    return f"{os.path.dirname(log)}/spare"
+    return log.rpartition("/")[0] + "/spare"
 
 
 def is_copied(record: r.Record) -> bool:

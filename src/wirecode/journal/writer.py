@@ -123,7 +123,7 @@ class Journal:
             record.agent = agent
         lines = [to_json(record) for record in records]
         data = b"\n".join([*lines, b""])
-        path = reader.Log(self.folder, agent).path
+        path = reader.log_path(self.folder, agent)
         if agent not in self._current:
             data = reader.header() + data
             make_folder(os.path.dirname(path))
@@ -173,13 +173,13 @@ def _keep_copies(log: str, lines: Sequence[tuple[int, bytes]]) -> None:
 
 def _append_whole(path: str, data: bytes) -> None:
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    size = os.fstat(descriptor).st_size
+    written = 0
     try:
-        while data:
-            data = data[os.write(descriptor, data) :]
+        while written < len(data):
+            written += os.write(descriptor, data[written:])
     except OSError:
-        if os.fstat(descriptor).st_size > size:
-            os.ftruncate(descriptor, size)  # or the next record would join the fragment
+        if written:  # the next record would join the fragment
+            os.ftruncate(descriptor, os.fstat(descriptor).st_size - written)
         raise
     finally:
         os.close(descriptor)

@@ -59,7 +59,7 @@ class Agent:
         self.toolset = Toolset(
             lineage,
             self.state,
-            main=shared.log.main,
+            log=shared.log,
             workspace=shared.workspace,
             library=shared.library,
             catalogue=shared.catalogue,
@@ -196,21 +196,24 @@ class Agent:
 
     def _inputs(self) -> e.DecisionInputs:
         shared = self._shared
-        now = shared.clock.now()
-        today = day_of(now)
-        self._first_day = self._first_day or day_of(shared.log.main.ledger.created or now)
         limits = self.state.ledger.limits
         has_budget = limits.max_cost or limits.max_tokens
         return e.DecisionInputs(
-            now=now,
-            new_day=today if today != self._first_day else None,
-            jitter=os.urandom(1)[0] / 256,  # `random` is slow to import
+            now=shared.clock.now(),
             spending=shared.log.spending() if has_budget else e.Spending(),
             most_subagents=shared.workspace.config.subagent.max_concurrent,
+            new_day=self._new_day,
+            jitter=lambda: os.urandom(1)[0] / 256,  # `random` is slow to import
             is_tool=self._is_tool,
             attended=lambda: bool(shared.audience.attending(self.id)),
             surveyed=self.surveyor.is_current,
         )
+
+    def _new_day(self) -> str | None:
+        now = self._shared.clock.now()
+        self._first_day = self._first_day or day_of(self._shared.log.main.ledger.created or now)
+        today = day_of(now)
+        return today if today != self._first_day else None
 
     def _is_tool(self, name: str) -> bool:
         from wirecode.tools import slips

@@ -10,6 +10,7 @@ from wirecode.core.state import State, StateView
 from wirecode.core.text import clean
 from wirecode.engine.services.clock import day_of
 from wirecode.engine.services.library import Library
+from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.workspace import Workspace
 from wirecode.prompts import offerings, system, toolset
 from wirecode.tools.base import Tool
@@ -21,10 +22,22 @@ class Catalogue:
     """Every tool that a session could offer. `version` rises whenever the changing ones change."""
 
     def __init__(self, entries: Sequence[ToolEntry], cards: Cards) -> None:
-        self.cards = cards
+        self._cards = cards
         self.entries = entries
         self.sources: list[Callable[[Callable[[str], bool]], Sequence[Tool]]] = []
         self.version = 0
+        self._offered: dict[object, list[Tool]] = {}
+
+    def on_offer(
+        self, entries: Sequence[ToolEntry], *, small: bool, sandbox: bool, named: tuple[str, ...]
+    ) -> list[Tool]:
+        """Agents that are offered the same share their tools."""
+        key = tuple(entry.name for entry in entries), small, sandbox, named
+        if key not in self._offered:
+            self._offered[key] = toolset.on_offer(
+                entries, self._cards.of, small=small, sandbox=sandbox, named=named
+            )
+        return list(self._offered[key])
 
     def changed(self) -> None:
         self.version += 1
@@ -38,7 +51,7 @@ class Toolset:
         lineage: Sequence[Profile],
         state: State,
         *,
-        main: State,
+        log: SessionLog,
         workspace: Workspace,
         library: Library,
         catalogue: Catalogue,
@@ -48,7 +61,8 @@ class Toolset:
         self.delegates: dict[str, Profile] = {}
         self._lineage = lineage
         self._state = state
-        self._main = main
+        self._log = log
+        self._main = log.main
         self._workspace = workspace
         self._library = library
         self._catalogue = catalogue
@@ -78,7 +92,7 @@ class Toolset:
         assert model
         config = self._workspace.config
         attending = self._attending()
-        now = self._state.seq, self._main.seq, self._catalogue.version, attending, config
+        now = self._log.revision, self._catalogue.version, attending, config
         if now == self._checked:
             return self._tools
         offer = Offer(
@@ -97,12 +111,11 @@ class Toolset:
         sandbox = self._main.setup.sandbox
         facts = ([entry.name for entry in entries], model.small, sandbox, self._catalogue.version)
         if facts != self._facts:
-            tools = toolset.on_offer(
+            tools = self._catalogue.on_offer(
                 entries,
-                self._catalogue.cards.of,
                 small=model.small,
                 sandbox=sandbox,
-                named=[*(config.tools.enabled or ()), *(self._lineage[-1].tools or ())],
+                named=(*(config.tools.enabled or ()), *(self._lineage[-1].tools or ())),
             )
             tools += [tool for source in self._catalogue.sources for tool in source(self._allowed)]
             self._facts = facts

@@ -1,7 +1,7 @@
 """The clients that listen to a session, and the work that they do for it."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.events import ClientRequest
@@ -9,6 +9,7 @@ from wirecode.core.text import to_json
 from wirecode.tools.base import ToolError
 
 MOST_BUFFERED = 8 * 2**20  # bytes for one client; past that it reads the log instead
+LONGEST_WAIT_S = 0.01  # of an event that is not urgent, for others to go with it
 
 
 class Client:
@@ -26,18 +27,25 @@ class Client:
         self._unsent: dict[str, bytes] = {}
         self._outcomes: dict[str, asyncio.Future[str]] = {}
         self._gone = False
+        self._alarm: asyncio.TimerHandle | None = None
 
     @property
     def behind(self) -> bool:
         return self._size > MOST_BUFFERED
 
-    def send(self, line: bytes) -> None:
-        self._size += len(line)
+    def send(self, lines: Sequence[bytes], *, urgent: bool) -> None:
+        self._size += sum(map(len, lines))
         if not self.behind:
-            self._lines.append(line)
-        self.woken.set()
+            self._lines += lines
+        if urgent:
+            self.woken.set()
+        elif not self._alarm:
+            self._alarm = asyncio.get_running_loop().call_later(LONGEST_WAIT_S, self.woken.set)
 
     def drop_events(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+            self._alarm = None
         self._lines = []
         self._size = 0
 

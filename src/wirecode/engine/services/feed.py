@@ -14,7 +14,10 @@ KEPT_NOTICES = 20  # that nobody has heard
 
 
 class Feed:
-    """Never waits for a client. It keeps what has streamed until a record holds the whole of it."""
+    """Never waits for a client. It keeps what has streamed until a record holds the whole of it.
+
+    The routine events of a step are not urgent, so clients draw them after the next request left.
+    """
 
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
@@ -34,12 +37,10 @@ class Feed:
             case r.AppendMessage() | r.StepFailed():
                 self._text.pop(record.agent, None)
                 self._thinking.pop(record.agent, None)
-        updates = item_lines(items)
+        with_items = [line, *item_lines(items)]
+        urgent = type(record) not in r.ROUTINE
         for client in self._clients:
-            client.send(line)
-            if client.wants_items:
-                for update in updates:
-                    client.send(update)
+            client.send(with_items if client.wants_items else [line], urgent=urgent)
 
     def emit(self, event: r.Event) -> None:
         """Send a transient event."""
@@ -54,8 +55,9 @@ class Feed:
             case events.Notice(text, code="") if not any(self._clients):
                 self._unheard.append(text)
         line = to_json(event)
+        urgent = not isinstance(event, events.CallDelta | events.ToolProgress)
         for client in self._clients:
-            client.send(line)
+            client.send([line], urgent=urgent)
 
     def notice(self, text: str) -> None:
         self.emit(events.Notice(text))

@@ -28,6 +28,7 @@ class SessionLog:
         self.folder = journal.folder
         self.opened_at = journal.seq
         self.loaded = {r.MAIN: main}
+        self.revision = 0  # rises with each record that is not routine
         self.observers: list[Callable[[r.Record], None]] = []  # of live records, never of replay
         self.sync = journal.sync
         self._journal = journal
@@ -68,6 +69,8 @@ class SessionLog:
             items = project(state, record, self.features) if wants_items else ()
             apply(state, record, self.features)
             self._feed.publish(record, line, items)
+            if type(record) not in r.ROUTINE:
+                self.revision += 1
         for record in records:
             for observe in self.observers:
                 observe(record)

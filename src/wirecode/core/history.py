@@ -95,6 +95,21 @@ def history(state: State) -> tuple[list[Message], int]:
     return messages, stale
 
 
+def added_since(earlier: Branch, state: State) -> list[Message] | None:
+    """What `history` has gained since it was that of `earlier`; None if more has changed."""
+    branch = state.branch
+    if branch.summary is not earlier.summary or branch.media_from != earlier.media_from:
+        return None
+    added: list[Message] = []
+    for link in walk(branch.history):
+        if link is earlier.history:
+            return added[::-1]
+        if link.seq < state.epoch:
+            break
+        added.append(link.item)
+    return None
+
+
 def retold(state: State, *, tokens: int) -> Message:
     """The conversation as text for another agent, which may have other tools or another model."""
     lines = [state.branch.summary.summary] if state.branch.summary else []

@@ -10,9 +10,11 @@ from wirecode.core import compaction
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply
-from wirecode.core.state import State
+from wirecode.core.history import added_since
+from wirecode.core.state import Branch, State
 from wirecode.journal.files import load_blob
 from wirecode.llm.encoder import Encoder
+from wirecode.llm.messages import Body
 
 
 def digest(body: bytes) -> str:
@@ -25,9 +27,13 @@ class Bodies:
     def __init__(self, folder: str) -> None:
         self._load = partial(load_blob, folder)
         self._encoder: tuple[object, Encoder] | None = None
+        self._encoded: Branch | None = None  # if the latest body was its history and nothing else
 
-    def prepare(self, state: State) -> Callable[[], bytes]:
-        """Take the request from the state now; what is returned encodes it."""
+    def prepare(self, state: State) -> Callable[[], Body]:
+        """Take the request from the state now; what is returned encodes it.
+
+        A body lasts only until the next one is encoded.
+        """
         setup = state.setup
         if setup.model is None:
             raise WirecodeError("LOG_DAMAGED", f"No model is logged before record {state.seq}.")
@@ -35,11 +41,24 @@ class Bodies:
         if self._encoder is None or self._encoder[0] != basis:
             opening = setup.model, setup.system, setup.tools, setup.cache_key
             self._encoder = basis, Encoder(*opening, self._load, lessons=setup.lessons)
+            self._encoded = None
         encoder = self._encoder[1]
-        messages, stale, room = compaction.request(state)
+        earlier, self._encoded = self._encoded, None
         if state.turn and state.turn.compaction:
-            return partial(encoder.body, messages, stale, room, answer_only=True)
-        return partial(encoder.body, messages, stale, room)
+            return partial(encoder.body, *compaction.request(state), answer_only=True)
+        if state.calls:  # a line of the log is damaged
+            return partial(encoder.body, *compaction.request(state))
+        encode: Callable[[], Body]
+        if earlier and (added := added_since(earlier, state)):
+            encode = partial(encoder.extended, added, state.window - state.tokens)
+        else:
+            encode = partial(encoder.body, *compaction.request(state))
+        return partial(self._encode, encode, state.branch)
+
+    def _encode(self, encode: Callable[[], Body], branch: Branch) -> Body:
+        body = encode()
+        self._encoded = branch
+        return body
 
     @property
     def latest_digest(self) -> str:
@@ -71,6 +90,6 @@ def rebuild(folder: str, records: Iterable[r.Record], first: int = 1) -> Iterato
         elif isinstance(record, r.StepBegin) and (step := step + 1) >= first:
             if request:
                 yield request
-            request = Rebuilt(step, bodies.prepare(state)())
+            request = Rebuilt(step, bytes(bodies.prepare(state)()))
     if request:
         yield request

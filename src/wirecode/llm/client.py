@@ -12,7 +12,7 @@ from wirecode.llm.content import Content
 from wirecode.llm.credentials import Credential, Credentials, LookUp
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.http import Http
-from wirecode.llm.messages import Reply, Usage
+from wirecode.llm.messages import Body, Reply, Usage
 from wirecode.llm.model import Access, Model
 from wirecode.llm.routes import host_of, is_loopback
 
@@ -50,7 +50,7 @@ class ModelClient:
         self,
         model: Model,
         access: Access,
-        body: bytes,
+        body: Body,
         on_delta: OnDelta,
         on_usage: Callable[[Usage], None] = lambda usage: None,
         on_progress: Callable[[], None] = lambda: None,
@@ -105,11 +105,12 @@ class ModelClient:
 
         return await self._signed_in(model, access, attempt)
 
-    def connect_ahead(self, model: Model) -> None:
+    def connect_ahead(self, model: Model, requests: int = 1) -> None:
         with suppress(ProviderError):  # the request will say what is wrong
-            self._http.connect_ahead(protocol.adapter_for(model).endpoint(model, "")[0])
+            url, _ = protocol.adapter_for(model).endpoint(model, "")
+            self._http.connect_ahead(url, requests)
 
-    async def fetch(self, model: Model, access: Access, url: str, body: bytes | None) -> bytes:
+    async def fetch(self, model: Model, access: Access, url: str, body: Body | None) -> bytes:
         """Ask `model`'s server something else: a POST of JSON, or a GET without `body`."""
 
         async def attempt(credential: Credential) -> bytes:
@@ -198,7 +199,7 @@ class ModelClient:
         url: str,
         headers: dict[str, str],
         access: Access,
-        body: bytes | None,
+        body: Body | None,
         receive: Callable[[bytes], bool | None],
         answer_within_s: float | None = None,
     ) -> None:

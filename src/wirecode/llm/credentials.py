@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from wirecode.llm.errors import ProviderError
+from wirecode.llm.messages import Body
 from wirecode.llm.model import Access, LoginRef, Model
 
 if TYPE_CHECKING:
@@ -30,9 +31,9 @@ class Credential(Struct, eq=False):
         token = self.headers.get("authorization", "").removeprefix("Bearer ")
         return [self.key, token, *signing]
 
-    async def headers_for(self, model: Model, url: str, body: bytes) -> dict[str, str]:
+    async def headers_for(self, model: Model, url: str, body: Body) -> dict[str, str]:
         if self.signer:
-            return await asyncio.to_thread(self.signer.headers, model, url, body)
+            return await asyncio.to_thread(self.signer.headers, model, url, bytes(body))
         return self.headers
 
     def __repr__(self) -> str:

@@ -4,8 +4,9 @@ import binascii
 import re
 import zlib
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
-from msgspec.json import encode
+from msgspec.json import decode, encode
 from msgspec.structs import replace
 
 from wirecode.llm.lessons import Lesson, amend, taught
@@ -54,6 +55,12 @@ def _merged(ours: Json, theirs: Json) -> Json:
     return merged
 
 
+@lru_cache(maxsize=4)  # subagents have the same tools
+def _portable(tools: bytes, typed: bool) -> bytes:
+    specs = decode(tools, type=list[ToolSpec])
+    return encode([replace(spec, parameters=portable(spec.parameters, typed)) for spec in specs])
+
+
 class Encoder:
     """Builds the requests of one epoch, encoding only what is new since the last."""
 
@@ -72,7 +79,7 @@ class Encoder:
         self._load_blob = load_blob
         self._adapter = adapter_for(model)
         typed = model.type == "kimi" or "typed_schemas" in model.quirks
-        tools = [replace(tool, parameters=portable(tool.parameters, typed)) for tool in tools]
+        tools = decode(_portable(encode(tools), typed), type=list[ToolSpec])
         self._actions = tools if model.constrained else []  # offered in the prompt instead
         if self._actions:
             from wirecode.llm import constrained
@@ -92,8 +99,9 @@ class Encoder:
     def _restart(self, stale: int) -> None:
         self._stale = stale
         self._seen: list[Message] = []
-        self._closed = bytearray()  # turns that can no longer grow
-        self._closed_crc = zlib.crc32(self._opening)  # of the body up to their end
+        self._body = bytearray(self._opening)
+        self._closed = len(self._opening)  # up to here, it has turns that can no longer grow
+        self._closed_crc = zlib.crc32(self._opening)
         self._turn: list[Message] = []  # the newest turn, which can
         self._last = b""  # its encoding, if that is up to date
         self._calls: list[ToolCall] = []  # those that it answers
@@ -108,10 +116,23 @@ class Encoder:
         messages = list(messages)
         if stale != self._stale or messages[: len(self._seen)] != self._seen:
             self._restart(stale)
-        seen = len(self._seen)
-        self._seen = messages
+        return bytes(self.extended(messages[len(self._seen) :], room, answer_only=answer_only))
+
+    def extended(
+        self, added: Sequence[Message], room: int, *, answer_only: bool = False
+    ) -> bytearray:
+        """The latest body with more messages. It is not copied, and so lasts only until the next.
+
+        If this raises, all the messages have to be given to `body` again.
+        """
         try:
-            for at in range(seen, len(messages)):
+            del self._body[self._closed :]
+        except BufferError:  # a connection that the server gave up on still holds it
+            self._body = self._body[: self._closed]
+        messages, stale = self._seen, self._stale
+        messages += added
+        try:
+            for at in range(len(messages) - len(added), len(messages)):
                 self._add(self._sendable(messages[at], stale=at < stale))
             if self._turn and not self._last:
                 self._last = self._encode(self._turn, self._calls)
@@ -136,7 +157,8 @@ class Encoder:
                 last = anthropic.with_cache_mark(last)
         end = b"".join([last, ending, b"]", rest])
         self.crc = zlib.crc32(end, self._closed_crc)
-        return b"".join([self._opening, self._closed, end])
+        self._body += end
+        return self._body
 
     def _response_format(self, messages: Sequence[Message], answer_only: bool) -> Json:
         from wirecode.llm import choices, constrained
@@ -156,7 +178,8 @@ class Encoder:
             self._turn = [_CONTINUE]  # the user must speak first
         if self._turn and speaking != (self._turn[0].role == "assistant"):
             encoded = self._last or self._encode(self._turn, self._calls)
-            self._closed += encoded
+            self._body += encoded
+            self._closed = len(self._body)
             self._closed_crc = zlib.crc32(encoded, self._closed_crc)
             self._calls = [call for each in self._turn for call in each.calls]
             self._turn = []
@@ -171,7 +194,7 @@ class Encoder:
         spelled = self._adapter.turn(self._model, turn, calls, base64=self._base64)
         amend({"messages": spelled}, self._lessons)
         items = encode(spelled)[1:-1]
-        first = not (self._closed or self._last) and self._opening.endswith(b"[")
+        first = not self._last and self._body.endswith(b"[")
         return items if first or not items else b"," + items
 
     def _sendable(self, message: Message, stale: bool) -> Message | None:

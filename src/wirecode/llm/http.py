@@ -6,6 +6,7 @@ import socket
 import zlib
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, quote, urlsplit
 
@@ -13,6 +14,7 @@ import httptools
 
 from wirecode.llm import routes
 from wirecode.llm.errors import ProviderError
+from wirecode.llm.messages import Body
 
 if TYPE_CHECKING:
     import ssl
@@ -58,7 +60,7 @@ class HttpConnection(asyncio.Protocol):
             lenient_spaces_after_chunk_size=True,
         )
 
-    async def send(self, head: bytes, body: bytes) -> None:
+    async def send(self, head: bytes, body: Body) -> None:
         """Write a request and wait for the status and headers."""
         self._reset()
         self.transport.write(head + body[:65_536])  # joining it all would copy megabytes
@@ -174,13 +176,14 @@ class Http:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env = env
         self._idle: dict[Origin, list[HttpConnection]] = {}
-        self._opening: dict[Origin, asyncio.Task[HttpConnection]] = {}  # for no request as yet
+        # Those that no request has claimed as yet.
+        self._opening: dict[Origin, list[asyncio.Task[HttpConnection]]] = {}
         self._tls: dict[Trust, ssl.SSLContext | None] = {}
         self._tls_lock = asyncio.Lock()
 
     @asynccontextmanager
     async def post(
-        self, url: str, headers: Mapping[str, str], body: bytes | None
+        self, url: str, headers: Mapping[str, str], body: Body | None
     ) -> AsyncIterator[HttpConnection]:
         """The response, once its headers are in; with no `body`, to a GET. Redirects are
         never followed, so that a key goes to one host only. Network faults raise OSError."""
@@ -192,9 +195,10 @@ class Http:
             idle.pop().close()
         if idle:
             connection = idle.pop()
+        elif opening := self._opening.get(origin):
+            connection = await opening.pop(0)
         else:
-            opening = self._opening.pop(origin, None)
-            connection = await (opening or self._connect(origin, proxy, relay))
+            connection = await self._connect(origin, proxy, relay)
         try:
             await connection.send(head, body or b"")
             yield connection
@@ -205,28 +209,30 @@ class Http:
             else:
                 connection.close()
 
-    def connect_ahead(self, url: str) -> None:
-        """Open a connection for a request that is about to come. Nothing is sent on it."""
+    def connect_ahead(self, url: str, requests: int) -> None:
+        """Open one more connection if the coming `requests` would lack one. Nothing is sent."""
         origin = _split(url)[1]
-        if origin in self._opening or any(each.is_fresh() for each in self._idle.get(origin, ())):
+        opening = self._opening.setdefault(origin, [])
+        if len(opening) + sum(each.is_fresh() for each in self._idle.get(origin, ())) >= requests:
             return
 
         def keep(task: asyncio.Task[HttpConnection]) -> None:
             # A failure is left for the request to meet again and report.
             failed = task.cancelled() or task.exception()
-            if self._opening.get(origin) is task:
-                del self._opening[origin]
+            if task in opening:
+                opening.remove(task)
                 if not failed:
                     connection = task.result()
                     connection.reusable = True
                     connection.idle_since = task.get_loop().time()
                     self._idle.setdefault(origin, []).append(connection)
 
-        self._opening[origin] = asyncio.create_task(self._connect(origin, *self._route(origin)))
-        self._opening[origin].add_done_callback(keep)
+        opening.append(asyncio.create_task(self._connect(origin, *self._route(origin))))
+        opening[-1].add_done_callback(keep)
 
     async def stop_connecting(self) -> None:
-        for task in (tasks := list(self._opening.values())):
+        tasks = [task for opening in self._opening.values() for task in opening]
+        for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
@@ -289,6 +295,7 @@ class Http:
             return self._tls[trust]
 
 
+@lru_cache
 def _split(url: str) -> tuple[SplitResult, Origin]:
     try:
         target = urlsplit(url)
@@ -301,10 +308,10 @@ def _split(url: str) -> tuple[SplitResult, Origin]:
 
 
 def _head(
-    target: SplitResult, headers: Mapping[str, str], body: bytes | None, relay: SplitResult | None
+    target: SplitResult, headers: Mapping[str, str], body: Body | None, relay: SplitResult | None
 ) -> bytes:
     host = target.netloc.rpartition("@")[2]
-    path = quote(target._replace(scheme="", netloc="", fragment="").geturl(), safe="/:?&=%@+,")
+    path = quote(f"{target.path}?{target.query}" if target.query else target.path, "/:?&=%@+,")
     fields = {"host": host, "accept-encoding": "identity", **headers}
     if body is not None:
         fields["content-length"] = str(len(body))

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Json = dict[str, Any]
+Body = bytes | bytearray  # of a request
 Finish = Literal["completed", "tool_calls", "truncated", "filtered", "paused", "other"]
 UNFINISHED = {
     "truncated": "The reply was cut off at the model's output limit.",

@@ -4,6 +4,7 @@ import importlib
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Protocol, cast
 
 import msgspec
@@ -48,7 +49,12 @@ class Adapter(Protocol):
 
 
 def adapter_for(model: Model) -> Adapter:
-    return cast(Adapter, importlib.import_module(f"wirecode.llm.{spoken_by(model)}"))
+    return _adapter(spoken_by(model))
+
+
+@cache
+def _adapter(name: str) -> Adapter:
+    return cast(Adapter, importlib.import_module(f"wirecode.llm.{name}"))
 
 
 def spoken_by(model: Model) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.lessons import Cap, Lesson, Omit, Rename, SetOption, Swap, places
-from wirecode.llm.messages import Json
+from wirecode.llm.messages import Body, Json
 
 SMALLEST_CAP = 1024  # less would cut nearly every reply short
 _USUAL_CAPS = (32_000, 16_384, 8192, 4096)
@@ -78,7 +78,7 @@ _IN_HISTORY = r"\b(messages|input|contents|tools)(\.\d|\[\d|', \d)"
 
 
 def lesson_from(
-    error: ProviderError, body: bytes, known: Sequence[Lesson], extra_body: Json
+    error: ProviderError, body: Body, known: Sequence[Lesson], extra_body: Json
 ) -> Lesson | None:
     """A change that may get `body` accepted. What the user put in `extra_body` is never changed."""
     text = f"{error.param or ''}: {error}".lower()

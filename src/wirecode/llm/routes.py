@@ -41,6 +41,7 @@ async def tunnel(proxy: SplitResult, host: str, port: int) -> socket.socket:
         raise ConnectionError(f"the proxy at {proxy.hostname} refused: {error}") from None
 
 
+@lru_cache
 def host_of(url: str) -> str:
     try:
         return urlsplit(url).hostname or ""

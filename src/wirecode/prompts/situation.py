@@ -102,7 +102,8 @@ async def _shared_look(agent: Observer) -> list[str]:
 
 async def _look(agent: Observer) -> list[str]:
     try:
-        return await asyncio.wait_for(_project(agent), LOOK_SECONDS)
+        async with asyncio.timeout(LOOK_SECONDS):
+            return await _project(agent)
     except TimeoutError:
         return []
 

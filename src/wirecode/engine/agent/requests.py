@@ -21,7 +21,7 @@ from wirecode.journal.requests import Bodies
 from wirecode.llm import prices
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.lessons import Lesson
-from wirecode.llm.messages import Reply, ToolCall, Usage
+from wirecode.llm.messages import Body, Reply, ToolCall, Usage
 from wirecode.llm.model import Model
 from wirecode.tools.base import Tool
 
@@ -74,7 +74,7 @@ class Requests:
         return self._send(model, build, progress, is_answer=turn.compaction is None)
 
     async def _send(
-        self, model: Model, build: Callable[[], bytes], progress: Progress, is_answer: bool
+        self, model: Model, build: Callable[[], Body], progress: Progress, is_answer: bool
     ) -> e.Outcome:
         def on_delta(kind: str, text: str) -> None:
             if is_answer:
@@ -128,7 +128,7 @@ class Requests:
         fresh = Pace(partial(self._feed.notice, said))
         return self._models.paces.setdefault(model.alias, fresh).place()
 
-    def _lesson(self, model: Model, error: ProviderError, body: bytes) -> Lesson | None:
+    def _lesson(self, model: Model, error: ProviderError, body: Body) -> Lesson | None:
         from wirecode.llm.refusals import lesson_from
 
         setup = self._state.setup
@@ -156,7 +156,7 @@ class Requests:
         )
         return replace(reply, message=replace(reply.message, content=tuple(content)))
 
-    def _notice_silent_cut(self, model: Model, usage: Usage, body: bytes) -> None:
+    def _notice_silent_cut(self, model: Model, usage: Usage, body: Body) -> None:
         """Some servers drop what does not fit their window, and report no error."""
         far_below = 0 < usage.input * BYTES_PER_TOKEN_WHEN_CUT < len(body)
         if self._warned_of_cut or not far_below or usage.input < 1000 or b"base64" in body:

@@ -43,8 +43,11 @@ class Surveyor:
         """Every request waits for this, so it is also where a session that is leaving stops."""
         await self._shared.changes.until(lambda: not self._shared.is_leaving())
         # The handshakes pass while servers start, git looks at the project and hooks run.
-        if self._agent == r.MAIN and self._state.setup.model:
-            self._shared.models.connect_ahead(self._state.setup.model)
+        assert self._state.setup.model
+        with self._shared.models.expecting(self._state.setup.model):
+            return await self._survey()
+
+    async def _survey(self) -> r.News | None:
         for runtime in self._shared.runtimes:
             await runtime.ready()
         facts = self._facts()

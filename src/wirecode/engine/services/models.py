@@ -1,7 +1,9 @@
 """A session's models: their credentials, which no record holds, and the connections to them."""
 
 import asyncio
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,7 +18,7 @@ from wirecode.llm import prices
 from wirecode.llm.client import ModelClient
 from wirecode.llm.credentials import Credential
 from wirecode.llm.errors import ProviderError
-from wirecode.llm.messages import Reply, Usage
+from wirecode.llm.messages import Body, Reply, Usage
 from wirecode.llm.model import Access, LoginRef, Model
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class Models:
             self._env, self._key_from, look_up=self._look_up_login, hide=self._hide
         )
         self.paces: dict[str, Pace] = {}  # of subagents' requests, by alias
+        self._expected = Counter[str]()  # requests that are being prepared, by base URL
         self._asked: set[str] = set()  # key commands that have run
         self._early: dict[str, str | ProviderError] = {}  # their answers, until a request takes one
         self._prices: asyncio.Future[None] | None = None
@@ -126,13 +129,20 @@ class Models:
             ) from None
         return find(served=served)[0]
 
-    def connect_ahead(self, model: Model) -> None:
-        self._client.connect_ahead(model)
+    @contextmanager
+    def expecting(self, model: Model) -> Iterator[None]:
+        """While a request to `model` is being prepared, a connection is opened for it."""
+        self._expected[model.base_url] += 1
+        try:
+            self._client.connect_ahead(model, self._expected[model.base_url])
+            yield
+        finally:
+            self._expected[model.base_url] -= 1
 
     async def generate(
         self,
         model: Model,
-        body: bytes,
+        body: Body,
         on_delta: Callable[[str, str], None],
         *,
         on_usage: Callable[[Usage], None],

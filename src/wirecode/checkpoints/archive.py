@@ -248,7 +248,7 @@ class Archive:
 
     async def forget(self) -> None:
         await self._run(f"""rm -rf {quote(self._refs, self._refs + LASTING)}
-        [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/index*
+        [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/*index*
         """)
         await self._collect()
 

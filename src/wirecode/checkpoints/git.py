@@ -16,13 +16,14 @@ LIST_SECONDS = 10
 ANY_NAME = "a-name-that-no-rule-picks-out"  # so it is ignored only where everything is
 STATUS_SECONDS = 1  # the first request waits for it
 
-# A bare environment drops the user's GIT_* variables. The script comes on stdin, where its size
-# has no limit; the system's folders lead PATH, so that the workspace cannot supply `find`.
+# A bare environment drops the user's GIT_* variables. The system's folders lead PATH, so that the
+# workspace cannot supply `find`.
 _SHELL = (
     'PATH=/usr/bin:/bin:$PATH; exec env -i PATH="$PATH" HOME="$HOME" LC_ALL=C'
     ' XDG_CONFIG_HOME="$XDG_CONFIG_HOME" GIT_OPTIONAL_LOCKS=0 GIT_ALLOW_PROTOCOL='
-    " /bin/sh -c 'eval \"$(cat)\"'"
+    ' /bin/sh -c "$1"'
 )
+_FROM_STDIN = 'eval "$(cat)"'  # where a script's size has no limit
 _SETTINGS = (
     "-c core.fsmonitor= -c core.hooksPath=/dev/null -c core.quotePath=false -c color.ui=false"
     " -c core.splitIndex=false -c log.showSignature=false -c submodule.recurse=false"
@@ -76,11 +77,15 @@ class GitShell:
             return cls(host, git)
         raise WirecodeError("GIT_MISSING", "git is not installed")
 
-    async def run(self, script: str, cwd: str = "/", timeout: float | None = None) -> str:
+    async def run(
+        self, script: str, cwd: str = "/", timeout: float | None = None, *, data: str | None = None
+    ) -> str:
+        """A short script can be given `data` to read, which a shell would be slow to parse."""
         # The braces keep a script that was cut short on its way from running at all.
         text = f'git() {{ {self.git} "$@"; }}\n{{ set -e; cd {quote(cwd)}\n{script}\n}}'
-        stdin = text.encode(errors="surrogateescape")
-        done = await self.host.run(["/bin/sh", "-c", _SHELL], "/", stdin=stdin, timeout=timeout)
+        argv = ["/bin/sh", "-c", _SHELL, "sh", _FROM_STDIN if data is None else text]
+        stdin = (text if data is None else data).encode(errors="surrogateescape")
+        done = await self.host.run(argv, "/", stdin=stdin, timeout=timeout)
         if done.code:
             reason = done.stderr.decode(errors="replace") or f"git exited with status {done.code}"
             raise WirecodeError("GIT_FAILED", one_line(reason, 300))

@@ -9,6 +9,7 @@ from wirecode.checkpoints.git import feed, quote
 from wirecode.checkpoints.survey import Survey
 
 PACK_FILES = 6000  # git's time to write one pack this way grows with the square of its files
+_SPLIT_LATER = "-c splitIndex.maxPercentChange=100"  # or each pack would leave a large file behind
 
 
 class Index:
@@ -23,13 +24,17 @@ class Index:
         self.path = archive.scratch()
         self.survey = Survey()
         self.touched: set[str] = set()  # files that are no longer as the index saw them
+        self.is_large = False  # git then keeps it in two files, and rewrites only the small one
         self._shared = shared
         self._checksum = "none"
         self._tree = ""  # of the index as it is now, if that is known
 
-    async def run(self, script: str) -> str:
+    async def run(self, script: str, data: str | None = None) -> str:
+        shell = self.archive.shell
         using = self.archive.using(self.path, self.root)
-        return await self.archive.shell.run(using + script, self.root)
+        if self.is_large:
+            using += f'git() {{ {shell.git} -c core.splitIndex=true "$@"; }}\n'
+        return await shell.run(using + script, self.root, data=data)
 
     async def read_survey(self) -> None:
         """Until `open` has checked it, it only tells where to start looking."""
@@ -70,22 +75,19 @@ class Index:
     async def save(self, survey: Survey, add: Collection[str]) -> str:
         """Store the files `add`, then share the index and its `survey`. Returns git's tree."""
         if add or not self._tree:
-            script = self._adding(add)
-        elif survey != self.survey:
-            script = f"tree={quote(self._tree)}"
-        else:
+            self._tree = (await self.run(self._adding(add))).strip()
+        elif survey == self.survey:
             await self.discard()
             return self._tree
-        script += f"""
-        if [ -e "$GIT_INDEX_FILE" ]; then
-          {{ printf '%s:' "$(cksum <"$GIT_INDEX_FILE")"; echo $tree
-            printf %s {quote(survey.encode())}; }} >"$GIT_INDEX_FILE.survey"
-          mv -f "$GIT_INDEX_FILE" {quote(self._shared)} || :
-          mv -f "$GIT_INDEX_FILE.survey" {quote(self._shared)}.survey || :
-        fi
-        echo $tree
+        # The survey may be cut short on its way, but then it is no JSON.
+        script = f"""
+        [ -e "$GIT_INDEX_FILE" ] || {{ cat >/dev/null; exit; }}
+        {{ echo "$(cksum <"$GIT_INDEX_FILE"):{self._tree}"; cat; }} >"$GIT_INDEX_FILE.survey"
+        mv -f "$GIT_INDEX_FILE" {quote(self._shared)} || :
+        mv -f "$GIT_INDEX_FILE.survey" {quote(self._shared)}.survey || :
         """
-        return (await self.run(script)).strip()
+        await self.run(script, survey.encode())
+        return self._tree
 
     def _adding(self, add: Collection[str]) -> str:
         # Git cannot look for borrowed objects while it writes; `open` and `borrow` saw to them.
@@ -95,9 +97,9 @@ class Index:
         in_bulk = self.archive.packs_in_bulk and len(new) > 100
         git = "git -c core.bigFileThreshold=1" if in_bulk else "git"
         for start in range(0, len(new), PACK_FILES):
-            command = f"{git} update-index --add --remove --replace -z --stdin"
+            command = f"{git} {_SPLIT_LATER} update-index --add --remove --replace -z --stdin"
             script += feed(new[start : start + PACK_FILES], command)
-        return script + "tree=$(git write-tree $lenient)\n"
+        return script + "git -c core.looseCompression=0 write-tree $lenient\n"  # hashes, mostly
 
     async def discard(self) -> None:
         await self.archive.shell.run(f"rm -f {quote(self.path)} {quote(self.path)}.*")

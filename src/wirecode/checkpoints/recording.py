@@ -25,7 +25,8 @@ async def record(scanner: Scanner, index: Index, began: float) -> tuple[str, Fou
 
 
 async def _store(scanner: Scanner, index: Index, found: Found, second: int) -> str:
-    device = await scanner.live.device_that_keeps_times() if found.count >= MANY_FILES else None
+    index.is_large = found.count >= MANY_FILES
+    device = await scanner.live.device_that_keeps_times() if index.is_large else None
     stored = index.survey.stored(found.passed_over)
     # Git compares whole seconds, so it misses a second change that keeps the size and the time.
     missed = {

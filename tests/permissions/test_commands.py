@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from wirecode.core.actions import Action
+
 # The first mode in which each command runs unasked, when there are no rules.
 TABLE = r"""
 manual  ls
@@ -345,3 +347,11 @@ async def test_the_sandbox_stands_in_for_approval_but_not_for_rules(desk):
     assert list(found.values()) == ["allow", "ask", "ask", "ask"]
     leaving = await desk.bash("ls", "yolo", unsandboxed=True)
     assert (leaving.decision, leaving.rules, leaving.flag) == ("ask", (), "--auto")
+
+
+async def test_only_readers_with_known_redirections_surely_change_nothing_else(desk):
+    sure = ["echo a >> a.txt", "cd src && cat > new <<'END'\nrm -rf .git\nEND", "ls | sort >b"]
+    unsure = ["echo a >$name", "echo $(make) >b", "./echo >b", "rm b", "cd $x; echo >b", "ls >b 'x"]
+    for command in sure + unsure:
+        action = Action(tool="Bash", subject=command, command=command, cwd=str(desk.work))
+        assert (await desk.policy().named_by(action))[2] == (command in sure), command

@@ -29,6 +29,8 @@ ABANDONED_SECONDS = 900
 LASTING = "-kept"  # ends the name of a folder of refs that pruning spares
 MOST_LOOKED_UP = 1000  # paths; past that, it is faster to list whole trees
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+LOAN = "borrowed/info"  # there until we have a link to each object that we borrow
+ADOPTED = "adopted"  # the repository's index, if we took its blobs without checking them all
 
 # Pieces of shell, for after `Archive.using`.
 BORROWS = '[ -d "$GIT_DIR/borrowed" ]'
@@ -104,8 +106,11 @@ class Archive:
             f"! {BORROWS} || {reading_from(f'{self.folder}/borrowed')}\n"
         )
 
-    async def _run(self, script: str) -> str:
-        return await self.shell.run(self.using(f"{self.folder}/none") + script)
+    async def run(self, script: str, data: str | None = None) -> str:
+        return await self.shell.run(self.using(f"{self.folder}/none") + script, data=data)
+
+    async def has(self, name: str) -> bool:
+        return await self.shell.host.stat(f"{self.folder}/{name}") is not None
 
     def scratch(self) -> str:
         """A name for an operation's temporary files."""
@@ -116,13 +121,16 @@ class Archive:
         return f"{self.folder}/index-{sha256(os.fsencode(root)).hexdigest()[:16]}"
 
     @asynccontextmanager
-    async def writing(self) -> AsyncIterator[None]:
-        """Keeps what is written meanwhile from being collected, and frees it if the work fails."""
+    async def writing(self, script: str = "") -> AsyncIterator[str]:
+        """Keeps what is written meanwhile from being collected, and frees it if the work fails.
+
+        It gives the output of `script`, in which `$running` is a file that has just been made.
+        """
         running = self.scratch()
         self._running.add(running)
         try:
-            await self.shell.run(f"umask 077; : >{quote(running)}")
-            yield
+            mark = f'running={quote(running)}; umask 077; : >"$running"'
+            yield await self.shell.run(f"{mark}\n{script}")
         except WirecodeError:
             await self.discard_unfinished()
             raise
@@ -132,7 +140,7 @@ class Archive:
 
     async def discard_unfinished(self) -> None:
         """Free what a failed write left, since it may be what keeps the disk full."""
-        await self._run("""
+        await self.run("""
         find "$GIT_DIR/objects" -type f -name 'tmp_*' -delete || :
         # Whole objects that no snapshot names yet may be those of another operation than ours.
         [ "$(ls "$GIT_DIR/tmp" | wc -l)" -gt 1 ] || git prune --expire=now || :
@@ -140,12 +148,15 @@ class Archive:
 
     async def drop_indexes(self) -> None:
         """Forget what we take to be stored, and the empty objects that a power cut leaves."""
-        await self._run('rm -f "$GIT_DIR"/index*; find "$GIT_DIR/objects" -type f -size 0 -delete')
+        await self.run('rm -f "$GIT_DIR"/index*; find "$GIT_DIR/objects" -type f -size 0 -delete')
 
     async def save(self, meta: SnapshotMeta, tree: str = "") -> str:
         """A snapshot with this `meta`, and with the files of `tree` if there is one."""
-        files = f"git rev-parse {tree}" if tree else f"{OWN_OBJECTS}; git mktree </dev/null"
-        script = f"{self.using(self.scratch())}files=$({files})\n"
+        if not tree:
+            tree = f"$({OWN_OBJECTS}; git mktree </dev/null)"
+        elif ":" in tree:
+            tree = f"$(git rev-parse {tree})"
+        script = f"{self.using(self.scratch())}files={tree}\n"
         # The standard library's JSON, unlike msgspec's, can spell names that are not UTF-8.
         plain = msgspec.structs.asdict(meta)
         text = json.dumps(plain, sort_keys=True, separators=(",", ":"), default=sorted)
@@ -174,7 +185,7 @@ class Archive:
     async def _read(self, id: str, script: str) -> str:
         try:
             if re.fullmatch("[0-9a-f]{40}", id):
-                return await self._run(script)
+                return await self.run(script)
         except WirecodeError:
             pass
         raise WirecodeError("CHECKPOINT_GONE", f"checkpoint {id[:12]} is no longer stored")
@@ -220,7 +231,7 @@ class Archive:
 
     async def differing(self, one: str, other: str) -> list[str]:
         """The files that git's trees of two snapshots disagree on. Cheaper than their manifests."""
-        names = await self._run(f"git diff-tree -r -z --name-only {one}:files {other}:files")
+        names = await self.run(f"git diff-tree -r -z --name-only {one}:files {other}:files")
         return names.split("\0")[:-1]
 
     async def diff(self, changes: Changes, limit: int, flags: str = "") -> str:
@@ -247,8 +258,8 @@ class Archive:
             await self.shell.host.write(f"{refs}/{id}", f"{id}\n".encode(), mode=0o600)
 
     async def forget(self) -> None:
-        await self._run(f"""rm -rf {quote(self._refs, self._refs + LASTING)}
-        [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/*index*
+        await self.run(f"""rm -rf {quote(self._refs, self._refs + LASTING)}
+        [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/*index* "$GIT_DIR"/{ADOPTED}
         """)
         await self._collect()
 
@@ -265,15 +276,15 @@ class Archive:
         }
         refs = sorted(times, key=times.__getitem__, reverse=True)
         measure = f"git rev-list --objects --exclude='*{LASTING}/*' --all --disk-usage"
-        while len(refs) > 2 and int(await self._run(measure)) > self.limit * 3 // 4:
+        while len(refs) > 2 and int(await self.run(measure)) > self.limit * 3 // 4:
             kept = max(2, len(refs) * 2 // 3)
-            await self._run(feed(refs[kept:], "xargs -0 rm -f"))
+            await self.run(feed(refs[kept:], "xargs -0 rm -f"))
             del refs[kept:]
         await self._collect()
 
     async def _pack_loose(self) -> None:
         """Unlike `git repack`, this reads no snapshot, so its cost is that of the loose objects."""
-        await self._run(f"""{OWN_OBJECTS}; cd "$GIT_DIR/objects"
+        await self.run(f"""{OWN_OBJECTS}; cd "$GIT_DIR/objects"
         # Another process may be at the same work; what fails now is done the next time.
         find ?? -type f ! -name 'tmp_*' | tr -d / |
           git pack-objects -q "$GIT_DIR/objects/pack/pack" && git prune-packed -q || :
@@ -288,7 +299,7 @@ class Archive:
         now = times[clock.rpartition("/")[2]]
         old = [name for name, time in times.items() if time < now - ABANDONED_SECONDS]
         since = f"@{int(min(time for name, time in times.items() if name not in old)) - 1}"
-        await self._run(f"""cd "$GIT_DIR/tmp"; rm -rf -- {quote(*old)}
+        await self.run(f"""cd "$GIT_DIR/tmp"; rm -rf -- {quote(*old)}
         trap {quote(f"rm -rf {quote(clock)} {quote(clock)}.borrowed")} EXIT
         # Another process may be at the same work; what fails now is done the next time.
         git repack -Adq --unpack-unreachable={since} && git prune --expire={since} || :

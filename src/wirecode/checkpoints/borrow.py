@@ -12,6 +12,7 @@ from wirecode.checkpoints.git import feed, quote, together
 from wirecode.checkpoints.index import Index
 from wirecode.core.errors import WirecodeError
 
+NO_SYMLINKS = "find borrowed -type l -delete"  # one would lead back into the repository
 _NAMES = "--buffer --batch-check='%(objectname)'"
 # From `git ls-files -s --debug`, "blob name" for each file whose last change lies before `second`.
 # A name that git has to quote is left out, and so is stored in the ordinary way.
@@ -36,7 +37,7 @@ async def borrow(
     rest, missing = await _unstored(index, files, linked=linked)
     blobs = set(missing.values())
     for lender in lenders:
-        blobs -= await _copy(index, lender, blobs)
+        blobs -= await copy(index, lender, blobs)
     rest -= {path for path, blob in missing.items() if blob not in blobs}
     await index.remove(rest)
     return rest
@@ -70,21 +71,33 @@ async def _object_folders(index: Index, repositories: Sequence[str]) -> list[str
 
 
 async def _link(index: Index, lenders: Sequence[str]) -> bool:
-    """Only a new store takes links, so nothing comes to depend on those that are about to go."""
-    if not lenders:
+    if index.borrows:  # from the first, which is the folder's own
+        lenders = lenders[1:]
+    elif not (lenders and await make_room_for_links(index)):
         return False
-    script = f"""
-    cd "$GIT_DIR"; [ -z "$(ls objects/pack)" ] && mkdir borrowed borrowed/pack || exit 0
+    await index.run(linking(lenders))
+    return True
+
+
+async def make_room_for_links(index: Index) -> bool:
+    """Only a new store takes links, so nothing comes to depend on those that are about to go."""
+    script = """
+    cd "$GIT_DIR"; [ -z "$(ls objects/pack)" ] && mkdir borrowed borrowed/pack && echo made || :
+    """
+    return bool(await index.run(script))
+
+
+def linking(lenders: Sequence[str]) -> str:
+    return f"""
+    cd "$GIT_DIR"
     # A complaint ends it, since across file systems there would be one for each file.
     link() {{ to=$1; shift; [ ! -e "$1" ] || cp -RPl "$@" "$to" 2>&1 | head -c 1 >/dev/null; }}
     for from in {quote(*lenders)}; do
       link borrowed/pack "$from"/pack/*.pack; link borrowed/pack "$from"/pack/*.idx
       link borrowed "$from"/[0-9a-f][0-9a-f]
     done
-    find borrowed -type l -delete  # it would lead back into the repository
-    find borrowed -type f | head -n 1
+    {NO_SYMLINKS}
     """
-    return bool(await index.run(script))
 
 
 async def _present(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
@@ -95,7 +108,7 @@ async def _present(index: Index, objects: str, blobs: Collection[str]) -> set[st
     return {line for line in answers.splitlines() if not line.endswith(" missing")}
 
 
-async def _copy(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
+async def copy(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
     """Those that it could copy into a pack of our own, as git has compressed them."""
     try:
         if present := await _present(index, objects, blobs):

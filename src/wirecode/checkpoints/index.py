@@ -9,6 +9,7 @@ from wirecode.checkpoints.git import feed, quote
 from wirecode.checkpoints.survey import Survey
 
 PACK_FILES = 6000  # git's time to write one pack this way grows with the square of its files
+WRITE_TREE = "-c core.looseCompression=0 write-tree"  # a tree is mostly hashes
 _SPLIT_LATER = "-c splitIndex.maxPercentChange=100"  # or each pack would leave a large file behind
 
 
@@ -25,6 +26,8 @@ class Index:
         self.survey = Survey()
         self.touched: set[str] = set()  # files that are no longer as the index saw them
         self.is_large = False  # git then keeps it in two files, and rewrites only the small one
+        self.is_open = False
+        self.borrows = False  # this operation has made the store's links to the folder's objects
         self._shared = shared
         self._checksum = "none"
         self._tree = ""  # of the index as it is now, if that is known
@@ -36,8 +39,18 @@ class Index:
             using += f'git() {{ {shell.git} -c core.splitIndex=true "$@"; }}\n'
         return await shell.run(using + script, self.root, data=data)
 
+    async def is_new(self) -> bool:
+        return await self.archive.shell.host.stat(self._shared) is None
+
+    def take_as_open(self, survey: Survey) -> None:
+        """For one that was just filled with files that are as `survey` says."""
+        self.survey = survey
+        self.is_open = True
+
     async def read_survey(self) -> None:
         """Until `open` has checked it, it only tells where to start looking."""
+        if self.is_open:
+            return
         try:
             text = await self.archive.shell.host.read(f"{self._shared}.survey")
             first, _, rest = text.partition(b"\n")
@@ -48,6 +61,8 @@ class Index:
 
     async def open(self) -> None:
         """It fails if the index names an object that is lost."""
+        if self.is_open:
+            return
         script = f"""
         cp -p {quote(self._shared)} "$GIT_INDEX_FILE" || exit 0
         if [ "$(cksum <"$GIT_INDEX_FILE")" = {quote(self._checksum)} ]
@@ -99,7 +114,7 @@ class Index:
         for start in range(0, len(new), PACK_FILES):
             command = f"{git} {_SPLIT_LATER} update-index --add --remove --replace -z --stdin"
             script += feed(new[start : start + PACK_FILES], command)
-        return script + "git -c core.looseCompression=0 write-tree $lenient\n"  # hashes, mostly
+        return script + f"git {WRITE_TREE} $lenient\n"
 
     async def discard(self) -> None:
         await self.archive.shell.run(f"rm -f {quote(self.path)} {quote(self.path)}.*")

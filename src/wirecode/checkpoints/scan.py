@@ -14,6 +14,8 @@ from wirecode.checkpoints.survey import Folder, Survey
 from wirecode.checkpoints.workspace import Listings, LiveFiles, Status, stamp, storable
 from wirecode.config.schema import CheckpointsConfig
 
+SCAN_SECONDS = 15
+
 
 class TooLarge(Exception):
     pass
@@ -53,6 +55,13 @@ def identity(folder: Status) -> str:
     return f"{folder.inode} {folder.changed} {folder.written}"
 
 
+def reliable_identity(folder: Status | None, device: str | None, second: int) -> str | None:
+    """None unless its `device` keeps times. A change in the present `second` may hide another."""
+    if folder and folder.inode.partition(":")[0] == device and float(folder.changed) < second:
+        return identity(folder)
+    return None
+
+
 class Scanner:
     """Scans one folder. It finds the same with a survey as without, only sooner."""
 
@@ -60,7 +69,7 @@ class Scanner:
         self.live = live
         self.terms = repr((live.root, live.user, live.umask, limits.max_file_mb, sorted(exclude)))
         self._exclude = exclude
-        self._limits = limits
+        self.limits = limits
 
     async def scan(self, index: Index) -> Found:
         """It opens the index meanwhile."""
@@ -159,7 +168,7 @@ class Scanner:
                     found.leave(path, status)
                 else:
                     below[path] = status
-            elif size > self._limits.max_file_mb * MB or not self.live.may(status, 0o4):
+            elif size > self.limits.max_file_mb * MB or not self.live.may(status, 0o4):
                 found.leave(path, status)
                 if not ignored:
                     found.left_out.append(path)
@@ -177,7 +186,7 @@ class Scanner:
         return below
 
     def _check_size(self, found: Found, more_folders: int) -> None:
-        limits = self._limits
+        limits = self.limits
         if max(found.count, len(found.listings) + more_folders) > limits.max_files:
             raise TooLarge(f"more than {limits.max_files:,} files (checkpoints.max_files)")
         if found.size > limits.max_store_mb * MB // 2:

@@ -9,13 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wirecode.checkpoints import restore
-from wirecode.checkpoints.archive import Archive
+from wirecode.checkpoints.archive import LOAN, Archive
 from wirecode.checkpoints.git import GitShell, quote
 from wirecode.checkpoints.ignored import MB, NEVER_ENTERED
 from wirecode.checkpoints.index import Index
 from wirecode.checkpoints.manifest import Changes, SnapshotMeta, with_parents
-from wirecode.checkpoints.recording import SCAN_SECONDS, record
-from wirecode.checkpoints.scan import Scanner, TooLarge
+from wirecode.checkpoints.recording import record
+from wirecode.checkpoints.scan import SCAN_SECONDS, Scanner, TooLarge
 from wirecode.checkpoints.workspace import LiveFiles
 from wirecode.config.schema import CheckpointsConfig
 from wirecode.core.errors import WirecodeError
@@ -65,6 +65,8 @@ class Store:
         self._live: LiveFiles | None = None
         self._too_large: dict[str, str] = {}  # why, by folder
         self._latest = "", SnapshotMeta()
+        self._may_owe = True  # some objects may be on loan from the repository
+        self._linking: asyncio.Task[None] | None = None
 
     def for_session(self, session_id: str) -> "Store":
         return Store(
@@ -101,8 +103,8 @@ class Store:
         """
         try:
             live = await self.open()
-            async with live.archive.writing():
-                began, head = await live.clock_and_head()
+            self._may_owe = True
+            async with live.snapshotting() as (began, head):
                 tree, notes = await self._workspace_tree(began)
                 meta = replace(tree.meta, head=head)
                 for folder in folders:
@@ -167,7 +169,7 @@ class Store:
     async def _scan_and_store(self, root: str, began: float) -> _Tree:
         live = await self.open()
         archive = live.archive
-        there = LiveFiles(archive, root, live.user, live.umask)
+        there = live if root == live.root else LiveFiles(archive, root, live.user, live.umask)
         scanner = Scanner(there, set(map(there.name, [live.root, *self._exclude])), self._limits)
         index = Index(archive, root, archive.index_of(root))
         id, found = await record(scanner, index, began)
@@ -230,6 +232,28 @@ class Store:
         self._latest = id, wider
         return id
 
+    async def secure(self, only: Collection[str] | None) -> None:
+        """Make the snapshots safe from a change to `only` these absolute paths, or to any."""
+        live = await self.open()
+        self._may_owe = self._may_owe and await live.archive.has(LOAN)
+        if not self._may_owe:
+            return
+        from wirecode.checkpoints import loan
+
+        most = self._limits.max_file_mb * MB
+        if only is None or not await loan.store_files(live, only, most):
+            await self.close()
+            await loan.end(live, most)
+        elif not self._linking:
+            self._linking = asyncio.create_task(loan.end_soon(live, most))
+
+    async def close(self) -> None:
+        """Stop the work in the background. Whoever next calls `secure` carries it on."""
+        if linking := self._linking:
+            self._linking = None
+            linking.cancel()
+            await asyncio.gather(linking, return_exceptions=True)
+
     async def closing(
         self, before: str, written: Sequence[str], mentioned: Sequence[str]
     ) -> Snapshot:
@@ -261,7 +285,8 @@ class Store:
 
     async def clock(self) -> float:
         """The time on the workspace's machine."""
-        return (await (await self.open()).clock_and_head())[0]
+        async with (await self.open()).snapshotting() as (now, _):
+            return now
 
     async def leave_out_recent_writes(self, before: str, now: str, since: float) -> str:
         """`before`, moved up to `now` in what was written or moved `since`, by the host's clock."""

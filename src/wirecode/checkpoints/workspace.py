@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator
+from contextlib import asynccontextmanager
 from itertools import groupby
 from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 from typing import NamedTuple
@@ -48,6 +49,7 @@ class LiveFiles:
         self.user = user
         self.umask = umask
         self.shell = archive.shell
+        self._device: str | None = None
         # No path holds "//", so it ends a row whatever the name, and every `stat` can print it.
         if self.shell.host.system == "Darwin":
             self._stat = "stat -f '%Xp %z %u %Fm %Fc %d:%i %N//'"
@@ -72,33 +74,39 @@ class LiveFiles:
 
     async def device_that_keeps_times(self) -> str | None:
         """The workspace's device, unless a change there might not show in any time."""
+        if self._device:
+            return self._device
         if self.shell.host.system == "Darwin":
             script = "df -T apfs . | grep -q '^/' && stat -f %d . || :"
         else:
             known = "|".join(sorted(KEEP_TIMES))
             script = f"case $(stat -f -c %T .) in {known}) stat -c %d .; esac"
-        return (await self.shell.run(script, self.root)).strip() or None
+        self._device = (await self.shell.run(script, self.root)).strip() or None
+        return self._device
 
     async def listings(self, folders: Collection[str]) -> Listings:
-        if not folders:
-            return {}
-        script = f"""
-        for each; do
-          [ -r "$each" ] && [ -x "$each" ] || printf '%s//\\n' "0 0 0 0 0 0 !$each"
-        done
-        find "$@" -mindepth 1 -maxdepth 1 -exec {self._stat} {{}} + || :"""
-        starts = {name if name[:1] == "/" else f"./{name}".rstrip("/"): name for name in folders}
-        found: dict[str, dict[str, Status]] = {start: {} for start in starts}
+        found: dict[str, dict[str, Status]] = {_start(name): {} for name in folders}
         refused = set()
-        cwd = "/" if all(name[:1] == "/" for name in folders) else self.root  # which may be gone
-        rows = await self._rows(feed(starts, f"xargs -0 sh -c {quote(script)} sh"), cwd)
-        for path, status in rows:
+        for path, status in _statuses(await self.listing_rows(folders)):
             if path[0] == "!":
                 refused.add(path[1:])
             else:
                 folder, _, name = path.rpartition("/")
                 found[folder][name] = status
-        return {name: None if start in refused else found[start] for start, name in starts.items()}
+        return {name: None if _start(name) in refused else found[_start(name)] for name in folders}
+
+    async def listing_rows(self, folders: Collection[str]) -> str:
+        """What `stat` prints of their entries, and a row with a "!" for each that is refused."""
+        if not folders:
+            return ""
+        script = f"""
+        for each; do
+          [ -r "$each" ] && [ -x "$each" ] || printf '%s//\\n' "0 0 0 0 0 0 !$each"
+        done
+        find "$@" -mindepth 1 -maxdepth 1 -exec {self._stat} {{}} + || :"""
+        cwd = "/" if all(name[:1] == "/" for name in folders) else self.root  # which may be gone
+        starts = map(_start, folders)
+        return await self.shell.run(feed(starts, f"xargs -0 sh -c {quote(script)} sh"), cwd)
 
     async def small_folders(self, names: Collection[str], most: int) -> dict[str, list[str]]:
         """The folders among these that have at most `most` entries, each with all their paths.
@@ -145,21 +153,16 @@ class LiveFiles:
         rows = (row.split(" ", 3) for row in output.split("//\n")[:-1])
         return {paths[path]: Times(*map(_seconds, times)) for *times, path in rows}
 
-    async def clock_and_head(self) -> tuple[float, str]:
-        """The time that a file written now would get, and where the repository's HEAD is."""
-        clock = quote(self.archive.scratch())
+    @asynccontextmanager
+    async def snapshotting(self) -> AsyncIterator[tuple[float, str]]:
+        """`Archive.writing`, with the time that a file written now gets, and where HEAD is."""
         script = f"""
-        umask 077; : >{clock}; {self._times} {clock}; rm -f {clock}
+        {self._times} "$running"
         cd {quote(self.root)} && git rev-parse HEAD --abbrev-ref HEAD -- || :
         """
-        times, _, head = (await self.shell.run(script)).partition("//\n")
-        now = _seconds(times.split()[1])
-        match head.split():
-            case [commit, "HEAD", "--"]:
-                return now, commit[:8]
-            case [commit, branch, "--"]:
-                return now, f"{branch} ({commit[:8]})"
-        return now, ""
+        async with self.archive.writing(script) as output:
+            times, _, head = output.partition("//\n")
+            yield _seconds(times.split()[1]), _head(head)
 
     async def look(
         self, names: Collection[str], *, keep: bool = False
@@ -248,6 +251,20 @@ class LiveFiles:
             *(feed(paths, f"xargs -0 chmod {mode} || :") for mode, paths in closed.items()),
         ]
         await self.shell.run("".join(steps))
+
+
+def _head(names: str) -> str:
+    match names.split():
+        case [commit, "HEAD", "--"]:
+            return commit[:8]
+        case [commit, branch, "--"]:
+            return f"{branch} ({commit[:8]})"
+    return ""
+
+
+def _start(folder: str) -> str:
+    """As `find` is given it."""
+    return folder if folder[:1] == "/" else f"./{folder}".rstrip("/")
 
 
 def _statuses(output: str) -> Iterator[tuple[str, Status]]:

@@ -38,6 +38,7 @@ class CommandReview:
         self.folders = Folders(self.rules.places, [cwd])
         self.concerns: list[Concern] = []
         self.effect: str | None = None  # the first reason to doubt that it only reads
+        self.only_redirects = True  # it changes nothing but known files, by `>` and the like
         self.destroys = False  # a part of it is dangerous
         self.restricting = [(p, rule) for p, rule in rules.restricting if p.names("Bash")]
         self.allowing = [pattern for pattern in rules.allowing if pattern.names("Bash")]
@@ -121,6 +122,7 @@ class CommandReview:
             )
             if not placed or (redirect.writes and target != "/dev/null"):
                 self.effect = self.effect or f"the command redirects to {redirect.target.raw}"
+            self.only_redirects &= placed and UNKNOWN not in target
             if not placed and not self.confined:
                 reason = f"where {redirect.target.raw} leads is only known when the command runs"
                 self.concerns.append(Concern(Level.MANUAL, reason, exact("Bash", self.text)))
@@ -144,6 +146,7 @@ class CommandReview:
         if self.rules.restricting and part.name:
             await self._see_through(part, args, use)
         if not read_only:
+            self.only_redirects = False
             self.effect = self.effect or f"{_shown(_typed(part.forms[0]))} may change things"
         if self.restricting:
             self._restrict(part)

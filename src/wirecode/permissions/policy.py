@@ -176,14 +176,18 @@ class Policy:
             concerns.insert(0, Concern(Level.YOLO, action.confirm))
         return concerns
 
-    async def named_by(self, action: Action) -> tuple[set[str], set[str]]:
-        """The real paths that a command's text says it may change, and those that it writes."""
+    async def named_by(self, action: Action) -> tuple[set[str], set[str], bool]:
+        """The real paths that a command's text says it may change, and those that it writes.
+
+        Last comes whether it surely changes nothing but the latter.
+        """
         from wirecode.permissions.commands import CommandReview
 
         rules = Rules((), (), self._places)
         cwd = action.cwd or self._places.cwd
-        await CommandReview(action.command, cwd, rules, confined=False, guard=False).review()
-        return rules.mentioned, rules.targets
+        command = CommandReview(action.command, cwd, rules, confined=False, guard=False)
+        await command.review()
+        return rules.mentioned, rules.targets, command.only_redirects and not command.script.doubt
 
     def _limits(self, action: Action) -> list[Concern]:
         """The sandbox's limits, for tools that run in this process and not inside it."""

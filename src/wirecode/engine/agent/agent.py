@@ -181,9 +181,9 @@ class Agent:
             cause = main.work[self.id].cause if self.id in main.work else main.last_turn
             changer = Changer(cause, action.writes)
             if action.command:
-                named, targets = await (await self.target()).policy.named_by(action)
+                named, targets, is_all = await (await self.target()).policy.named_by(action)
                 mentioned = frozenset(path for path in named if not within(path, scratch))
-                changer = Changer(cause, (), mentioned=mentioned, targets=mentioned & targets)
+                changer = Changer(cause, (), mentioned, mentioned & targets, only_targets=is_all)
             await self._shared.checkpoints.before_change(self.id, call_id, changer)
 
     async def sync(self) -> None:

@@ -88,7 +88,7 @@ class Session:
         self._catalogue = Catalogue(entries, Cards(around.workspace.home))
         self._may_offer = allowed_by([around.profile], around.workspace.config)
         self._subagents: dict[str, Agent] = {}
-        self._checkpoints = Checkpoints(
+        self.checkpoints = Checkpoints(
             self.id,
             self.log.main,
             workspace=around.workspace,
@@ -178,7 +178,7 @@ class Session:
             log=self.log,
             drivers=self._drivers,
             clock=self.around.clock,
-            store_lock=self._checkpoints.lock,
+            store_lock=self.checkpoints.lock,
             notice=self.feed.notice,
         )
 
@@ -205,7 +205,7 @@ class Session:
             audience=self.audience,
             catalogue=self._catalogue,
             scheduler=CallScheduler(self.changes),
-            checkpoints=self._checkpoints,
+            checkpoints=self.checkpoints,
             runtimes=self.runtimes,
             workers=lambda: self.workers,
             with_buffers=lambda host: self.buffers.over(host),

@@ -28,6 +28,7 @@ class Changer(Struct, frozen=True):
     paths: tuple[str, ...]  # empty if it does not name them
     mentioned: frozenset[str] = frozenset()  # what a command's text says that it may change
     targets: frozenset[str] = frozenset()  # those of them that it is seen to write
+    only_targets: bool = False  # it can be seen to do nothing else
 
 
 class Checkpoints:
@@ -74,6 +75,7 @@ class Checkpoints:
                 records = await self._widening(span, agent)
             else:
                 records = await self._handing_over(span, turn)
+            await self._secure(changer)
             await self._record(records)
 
     def after_change(self, agent: str, call_id: str) -> None:
@@ -87,6 +89,19 @@ class Checkpoints:
                 others = [turn for turn in causes if undo.may_change(self._state, turn)]
                 heir = self._holder(max(others)) if others else None
                 await self._record(await self._handing_over(span, heir))
+
+    async def close(self) -> None:
+        if self._opened:
+            await self._opened.close()
+
+    async def _secure(self, changer: Changer) -> None:
+        if not self._opened:
+            return
+        known = (changer.paths or changer.only_targets) and not self._unnamed_changes()
+        try:
+            await self._opened.secure({*changer.paths, *changer.targets} if known else None)
+        except (WirecodeError, OSError) as error:
+            self._say(f"A checkpoint failed: {error}")
 
     def _changers(self) -> list[Changer]:
         commands = [Changer(cause, ()) for cause in undo.changing_commands(self._state)]
@@ -214,9 +229,12 @@ class Checkpoints:
         return await ends_now(store, span, now, others_since=since, crashed=span.crashed)
 
     async def _record(self, checkpoints: Sequence[r.Checkpoint]) -> None:
-        for note in dict.fromkeys(each.note for each in checkpoints):
-            if note not in self._said:
-                self._said.add(note)
-                self._notice(note)
+        for each in checkpoints:
+            self._say(each.note)
         if checkpoints:
             await self._drivers.main.log(*checkpoints)
+
+    def _say(self, note: str) -> None:
+        if note not in self._said:
+            self._said.add(note)
+            self._notice(note)

@@ -1,0 +1,300 @@
+"""A first checkpoint that starts from the repository's index, in small ones that count as large."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.checkpoints.test_large import (  # noqa: F401
+    commit,
+    files,
+    large,
+    next_second,
+    rewrite_keeping_time,
+    wipe,
+)
+from tests.checkpoints.test_store import (  # noqa: F401
+    git,
+    host,
+    open_store,
+    plan_of,
+    state,
+    store,
+    take,
+    undo,
+    write,
+)
+from wirecode.checkpoints import adoption, index_file, loan, recording
+from wirecode.checkpoints.index import Index
+from wirecode.checkpoints.store import Store
+from wirecode.config.schema import CheckpointsConfig
+from wirecode.testing import Call
+
+# ruff: noqa: F811
+
+
+@pytest.fixture(autouse=True)
+def adopted(monkeypatch):
+    """The files that were taken over, by the name of their repository's folder."""
+    monkeypatch.setattr(recording, "LARGE_INDEX_BYTES", 1)
+    found = {}
+    take_as_open = Index.take_as_open
+
+    def noting(self, survey):
+        found[Path(self.root).name] = set(survey.stored({}))
+        take_as_open(self, survey)
+
+    monkeypatch.setattr(Index, "take_as_open", noting)
+    return found
+
+
+@pytest.fixture
+def unpacked(monkeypatch):
+    monkeypatch.setattr(adoption, "MANY_LOOSE", -1)
+    monkeypatch.setattr(loan, "PAUSE_SECONDS", 3600)
+
+
+PLAIN = {"plain": "plain\n", "deep/er/é \udcff\n": "odd name", "deep/empty": ""}
+
+
+def converted_by_attributes(root, git):
+    rules = "crlf text\nident ident\nebcdic working-tree-encoding=IBM037\nunconverted text\n"
+    write(root, {".gitattributes": rules, "crlf": "a\r\nb\n", "ident": "$Id: 1 $"})
+    write(root, {"ebcdic": "abc".encode("cp037"), "unconverted": "a\n"})
+    git("add", ".")
+    return {*PLAIN, ".gitattributes", "unconverted"}
+
+
+def converted_by_a_setting_that_is_gone(root, git):
+    write(root, {"crlf": "a\r\n"})
+    git("-c", "core.autocrlf=true", "add", ".")
+    return set(PLAIN)
+
+
+def filtered_by_an_attribute_that_is_gone(root, git):
+    git("config", "filter.flip.clean", "tr a-z A-Z")
+    write(root, {".git/info/attributes": "secret filter=flip", "secret": "abc"})
+    git("add", ".")
+    (root / ".git/info/attributes").unlink()
+
+
+def marked_or_changed_behind_gits_back(root, git):
+    git("config", "core.trustctime", "false")
+    git("config", "core.fileMode", "false")
+    names = ["assumed", "skipped", "sly", "private", "tool", "gone", "now a folder"]
+    write(root, dict.fromkeys(names, "old") | {"one/same": "1", "two/same": "2"})
+    (root / "tool").chmod(0o755)
+    (root / "private").chmod(0o600)
+    (root / "link").symlink_to("plain")
+    git("add", ".")
+    git("update-index", "--assume-unchanged", "assumed")
+    git("update-index", "--skip-worktree", "skipped")
+    rewrite_keeping_time(root / "sly", b"new")
+    for old, new in ("one", "three"), ("two", "one"), ("gone", "moved"), ("now a folder", "x"):
+        (root / old).rename(root / new)
+    write(root, {"intended": "", "now a folder/inner": "1", "untracked/file": "1"})
+    git("add", "-N", "intended")
+    return set(PLAIN)
+
+
+def in_conflict_and_in_the_compact_format(root, git):
+    write(root, {"both": "0", "long/" + "n" * 200: "1"})
+    commit(git, root)
+    blob = subprocess.check_output(["git", "-C", root, "rev-parse", ":both"], text=True).strip()
+    stages = f"0 {'0' * 40}\tboth\n100644 {blob} 2\tboth\n100644 {blob} 3\tboth\n"
+    subprocess.run(["git", "-C", root, "update-index", "--index-info"], input=stages.encode())
+    git("update-index", "--index-version", "4")
+    git("gc")
+    return {*PLAIN, "long/" + "n" * 200}
+
+
+def lacking_an_object(root, git):
+    write(root, {"lost": "lost"})
+    git("add", ".")
+    blob = subprocess.check_output(["git", "-C", root, "rev-parse", ":lost"], text=True).strip()
+    (root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    return set(PLAIN)
+
+
+def split(root, git):
+    git("add", ".")
+    git("update-index", "--split-index")
+
+
+def sparse(root, git):
+    commit(git, root)
+    git("sparse-checkout", "set", "--cone", "--sparse-index", "other")
+
+
+def with_sha256(root, git):
+    shutil.rmtree(root / ".git")
+    git("init", "--object-format=sha256")
+    git("add", ".")
+
+
+KINDS = [
+    converted_by_attributes,
+    converted_by_a_setting_that_is_gone,
+    filtered_by_an_attribute_that_is_gone,
+    marked_or_changed_behind_gits_back,
+    in_conflict_and_in_the_compact_format,
+    lacking_an_object,
+    split,
+    sparse,
+    with_sha256,
+]
+
+
+def times(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("is_unpacked", [False, True])
+async def test_only_blobs_that_are_the_files_bytes_are_taken_over(
+    request, host, work, git, tmp_path, adopted, is_unpacked
+):
+    if is_unpacked:
+        request.getfixturevalue("unpacked")
+    expected = {}
+    for kind in KINDS:
+        root = work / kind.__name__
+        write(root, PLAIN)
+        git("init", cwd=root)
+        expected[root.name] = kind(root, lambda *args, cwd=root: git(*args, cwd=cwd))
+    await next_second()
+
+    async def story(root):
+        os.utime(root / ".git/index")  # as if git had written it again since
+        original = files(root)
+        repository = times(root / ".git")
+        store = Store(host, str(root), f"{tmp_path}/{root.name}", "one", CheckpointsConfig())
+        before = await take(store)
+        await store.secure(None)
+        # Whatever git is asked about a split or sparse index, it touches the other parts.
+        assert times(root / ".git") == repository or root.name in ("split", "sparse")
+        wipe(root)
+        await undo(store, (before, await take(store)))
+        assert (files(root), adopted.get(root.name)) == (original, expected[root.name])
+
+    await asyncio.gather(*map(story, work.iterdir()))
+
+
+async def test_a_file_is_not_taken_over_if_it_is_as_new_as_the_index(store, work, git, adopted):
+    write(work, {"a": "a"})
+    commit(git, work)
+    os.utime(work / ".git/index", ns=((work / "a").stat().st_ctime_ns - 1000,) * 2)
+    await next_second()
+    await take(store)
+    assert adopted == {work.name: set()}
+
+
+async def test_a_linked_worktree_on_another_file_system_has_its_blobs_copied(
+    open_store, work, git, adopted, unpacked
+):
+    elsewhere = Path(tempfile.mkdtemp(dir="/dev/shm" if os.path.isdir("/dev/shm") else None))
+    try:
+        write(elsewhere, PLAIN)
+        commit(git, elsewhere)
+        git("worktree", "add", str(work / "tree"), cwd=elsewhere)
+        await next_second()
+        os.utime(elsewhere / ".git/worktrees/tree/index")
+        original = files(work / "tree")
+        store = open_store(root=work / "tree")
+        before = await take(store)
+        await store.secure(None)
+    finally:
+        shutil.rmtree(elsewhere)
+    wipe(work / "tree")
+    await undo(store, (before, await take(store)))
+    assert (files(work / "tree"), adopted) == (original, {"tree": set(PLAIN)})
+
+
+@pytest.fixture
+async def lender(work, git, unpacked):
+    write(work, {"a": "a\n", "b": "b\n", "c/d": "d\n", "crlf": "one\r\n"})
+    git("init")
+    git("add", "a", "b", "c")
+    await next_second()
+    git("commit", "-m", "all")
+
+
+REWRITE = (
+    "git checkout -q --orphan new && git rm -rqf --cached . && git for-each-ref"
+    " --format='delete %(refname)' | git update-ref --stdin && rm -rf .git/logs"
+    " && git gc -q --prune=now"
+)
+
+
+async def test_undo_outlives_a_repository_whose_objects_were_on_loan(
+    harness, model, work, env, lender
+):
+    async def turn(session, *calls):
+        model.add(*calls, "ok")
+        await session.run("Go on.")
+
+    def is_on_loan():
+        return bool(list(Path(env["HOME"]).parent.rglob("borrowed/info")))
+
+    original = files(work)
+    first = await harness.create_session(mode="auto")
+    new = Call("Write", {"path": "c/new", "content": "new"})
+    await turn(first, Call("Bash", {"command": "cat b >>a"}), new)
+    await first.close()
+    assert is_on_loan()
+    subprocess.run(REWRITE, shell=True, cwd=work, env=env, check=True)
+
+    second = await harness.resume_session(first.id)
+    write(work.parent, {"wipe.sh": "rm -rf .git *"})
+    await turn(second, Call("Bash", {"command": "sh ../wipe.sh"}))
+    assert not is_on_loan() and files(work) == {}
+    assert (await second.rewind(turns=2)).skipped == (".git",)
+    assert files(work) == original
+
+
+async def test_a_loan_ends_by_itself_or_before_a_change_that_may_harm_it(
+    open_store, work, tmp_path, lender, monkeypatch
+):
+    original = files(work)
+    store = open_store()
+    before = await take(store)
+    await store.secure([str(work / "a"), str(work / "absent")])
+    await store.close()
+    shutil.copytree(tmp_path / "store", tmp_path / "on loan")
+    for path in "c", ".git/config":
+        assert (tmp_path / "store/borrowed/info").exists()
+        await open_store().secure([str(work / path)])
+        assert not (tmp_path / "store/borrowed/info").exists()
+        shutil.rmtree(tmp_path / "store")
+        shutil.copytree(tmp_path / "on loan", tmp_path / "store")
+
+    monkeypatch.setattr(loan, "PAUSE_SECONDS", 0)
+    await store.secure([str(work / "a")])
+    await store._linking
+    wipe(work)
+    await undo(store, (before, await take(store)))
+    assert files(work) == original
+
+
+async def test_a_conversion_that_the_sample_missed_is_not_restored_as_if_exact(
+    store, work, git, lender, monkeypatch
+):
+    monkeypatch.setattr(adoption, "SAMPLED", 1)
+    git("-c", "core.autocrlf=true", "add", "crlf")
+    before = await take(store)
+    write(work, {"a": "changed", "crlf": "changed"})
+    plan = await plan_of(store, (before, await take(store)))
+    assert (plan.restore, plan.left, plan.complete) == (("a",), {"crlf": "not covered"}, False)
+
+
+def test_an_index_that_is_cut_short_is_refused(work, git):
+    write(work, PLAIN)
+    commit(git, work)
+    data = (work / ".git/index").read_bytes()
+    assert {entry.path for entry in index_file.entries(data)} == set(PLAIN)
+    for length in range(200):
+        with pytest.raises(ValueError):
+            index_file.entries(data[:length])

@@ -11,7 +11,10 @@ from wirecode.core.records import TurnSteer
 from wirecode.core.text import one_line
 from wirecode.core.views import Diff, DiffKind, FileDiff, Merged, Worktree
 from wirecode.engine.api.served import served
-from wirecode.engine.session.session import Session
+from wirecode.engine.services.driver import Driver
+from wirecode.engine.services.log import SessionLog
+from wirecode.engine.services.workspace import Workspace
+from wirecode.engine.undo.rewinds import Rewinds
 
 MOST_TOLD = 100  # files that the model hears of
 
@@ -19,9 +22,22 @@ MOST_TOLD = 100  # files that the model hears of
 class ChangesApi:
     """No input is accepted during a revert or a merge, and no turn runs."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._workspace = session.around.workspace
+    def __init__(
+        self,
+        session_id: str,
+        *,
+        driver: Driver,
+        log: SessionLog,
+        rewinds: Rewinds,
+        workspace: Workspace,
+        order: asyncio.Lock,
+    ) -> None:
+        self._session_id = session_id
+        self._driver = driver
+        self._log = log
+        self._rewinds = rewinds
+        self._workspace = workspace
+        self._order = order
 
     @served
     async def changes(
@@ -30,7 +46,7 @@ class ChangesApi:
         from wirecode.engine.undo import diffs
 
         which = Selection(of, ref, turns=turns, turn=turn)
-        return await diffs.read(which, self._workspace, self._session.rewinds)
+        return await diffs.read(which, self._workspace, self._rewinds)
 
     @served
     async def revert_file(
@@ -39,12 +55,12 @@ class ChangesApi:
         from wirecode.engine.undo import reverts
         from wirecode.worktrees.commits import paths_of
 
-        async with self._session.queue.order:
+        async with self._order:
             self._need_rest("revert")
             diff = await self.changes(of, turn=turn, ref=ref)
             (file,) = _files_of(diff, [path])
             which = Selection(of, ref, turn=turn)
-            revert = await reverts.plan(which, file, self._workspace, self._session.rewinds)
+            revert = await reverts.plan(which, file, self._workspace, self._rewinds)
             self._need_rest("revert")
             paths = [f"{self._workspace.project.root}/{each}" for each in paths_of(file)]
             told = f"This is done: the changes to {path} in {diff.about} are taken back."
@@ -64,7 +80,7 @@ class ChangesApi:
             raise WirecodeError(error.code, workspace.redact(error.message)) from None
         told = reminder(f"The user committed {', '.join(paths[:MOST_TOLD])} as {name}.")
         steer = TurnSteer(f"commit/{name}", told.content, origin="reminder", wakes=False)
-        await self._session.main.driver.log(steer)
+        await self._driver.log(steer)
         return name
 
     @served
@@ -85,7 +101,7 @@ class ChangesApi:
         return await asyncio.shield(self._merge(name, markers, prompt))
 
     async def _merge(self, name: str, markers: bool, prompt: str) -> Merged:
-        async with self._session.queue.order:
+        async with self._order:
             self._need_rest("merge")
             merge = await self._workspace.worktrees().plan_merge(name, markers=markers)
             outcome = merge.outcome
@@ -105,21 +121,19 @@ class ChangesApi:
     ) -> None:
         from wirecode.engine.undo.own_turn import as_turn
 
-        session = self._session
         records = await as_turn(
             change,
             paths=paths,
             words=[prompt, reminder(told).text],
-            session_id=session.id,
-            state=session.log.main,
+            session_id=self._session_id,
+            state=self._log.main,
             workspace=self._workspace,
         )
-        await session.main.driver.log(*records)
-        await session.log.sync()
+        await self._driver.log(*records)
+        await self._log.sync()
 
     def _need_rest(self, verb: str) -> None:
-        log = self._session.log
-        if agent.unfinished(log.main, log.features):
+        if agent.unfinished(self._log.main, self._log.features):
             problem = "A turn or a background task has not ended."
             raise WirecodeError("BUSY", f"{problem} Wait for it or stop it, then {verb}.")
 

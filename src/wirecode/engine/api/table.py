@@ -91,7 +91,14 @@ def session_handlers(
     )
     work = WorkApi(session.workers.tasks, session.workers.commands, session.queue.order)
     exports = ExportApi(session.log.folder, around.logic)
-    changes = ChangesApi(session)
+    changes = ChangesApi(
+        session.id,
+        driver=session.main.driver,
+        log=session.log,
+        rewinds=session.rewinds,
+        workspace=around.workspace,
+        order=session.queue.order,
+    )
     scope = CommandScope(
         cwd=cwd,
         now=around.clock.now,

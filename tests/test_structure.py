@@ -13,6 +13,7 @@ from wirecode.llm.presets import PRESETS
 from wirecode.tools.builtin import BY_NAME
 
 SOURCE = Path(__file__).parents[1] / "src"
+KERNEL = ("wirecode.core", "wirecode.engine")
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 CONTAINERS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
 CONTAINER_TYPES = {"list", "dict", "set", "deque", "bytearray", "defaultdict", "Counter"}
@@ -230,7 +231,8 @@ def test_no_tuple_is_built_only_to_be_unpacked():
 
 
 def test_the_kernel_names_no_tool_vendor_or_feature():
-    assert offences(outsiders, within=("wirecode.core", "wirecode.engine")) == []
+    contract = ("wirecode.rpc.contract.app", "wirecode.rpc.contract.session")
+    assert offences(outsiders, within=(*KERNEL, *contract)) == []
 
 
 def test_each_feature_is_a_package_of_its_name_and_a_line_in_the_table():

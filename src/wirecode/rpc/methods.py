@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 import msgspec
 
@@ -10,6 +10,7 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import to_json
 
 F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
+Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Method:
@@ -76,5 +77,6 @@ def method(*, only_waits: bool = False, indivisible: bool = False) -> Callable[[
 
 @functools.cache
 def methods_of(interface: type[Remote]) -> dict[str, Method]:
-    found = (getattr(member, "declared", None) for member in vars(interface).values())
+    members = (member for part in interface.__mro__ for member in vars(part).values())
+    found = (getattr(member, "declared", None) for member in members)
     return {each.name: each for each in found if each}

@@ -271,6 +271,23 @@ async def test_the_log_is_synced_before_a_call_changes_anything(session, model, 
     assert any('"tool.call"' in log and not ran for log, ran in synced)
 
 
+async def test_a_command_does_not_run_if_the_log_cannot_be_synced(
+    session, model, work, monkeypatch
+):
+    def failing(paths):
+        monkeypatch.undo()
+        raise OSError(5, "Input/output error")
+
+    held = model.hold(mark("a"))
+    model.add(mark("b"), "ok")
+    await session.prompt("go")
+    monkeypatch.setattr(writer, "sync_paths", failing)
+    held.release()
+    await session.idle()
+    assert "Input/output error" in model.requests[1].results[0]
+    assert (work / "marks").read_text().split() == ["b"]
+
+
 async def test_a_cancel_ends_a_command_even_while_the_disk_is_full(session, model, home, work):
     model.add(Call("Bash", {"command": "echo $$ > pid; mv pid ready; sleep 60"}))
     await session.prompt("go")

@@ -1,7 +1,7 @@
 """What every host offers. Paths are absolute POSIX strings, and failures are `OSError`s."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -46,6 +46,10 @@ class Process(ABC):
         """End the whole group: terminate, kill after a grace period, reap."""
 
 
+async def at_once() -> None:
+    """For when there is nothing to wait for."""
+
+
 class Host(ABC):
     home: str
     shell: str  # absolute path of bash, or of sh without it
@@ -78,6 +82,13 @@ class Host(ABC):
     @abstractmethod
     async def spawn(self, command: str, cwd: str, *, terminal: bool = False) -> Process:
         """Start a shell command with no stdin, or with a new terminal as its input and output."""
+
+    async def spawn_after(
+        self, ready: Callable[[], Awaitable[None]], command: str, cwd: str, *, terminal: bool
+    ) -> Process:
+        """As `spawn`, once `ready` has returned. Its shell may start up meanwhile."""
+        await ready()
+        return await self.spawn(command, cwd, terminal=terminal)
 
     @abstractmethod
     async def run(

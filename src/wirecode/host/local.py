@@ -3,12 +3,12 @@
 import asyncio
 import errno
 import os
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
 from wirecode.host import files
-from wirecode.host.base import Completed, Host, Process, Stat
+from wirecode.host.base import Completed, Host, Process, Stat, at_once
 from wirecode.host.processes import ENLIST, NO_INPUT, Group, OutputPipe, Terminal, Watcher
 from wirecode.host.shell import in_pieces
 
@@ -78,6 +78,11 @@ class LocalHost(Host):
         return self._find(program)
 
     async def spawn(self, command: str, cwd: str, *, terminal: bool = False) -> Process:
+        return await self.spawn_after(at_once, command, cwd, terminal=terminal)
+
+    async def spawn_after(
+        self, ready: Callable[[], Awaitable[None]], command: str, cwd: str, *, terminal: bool
+    ) -> Process:
         if "SHELL" in self._env:
             self._login = self._login or asyncio.create_task(self._add_login_path())
             await asyncio.shield(self._login)
@@ -87,7 +92,7 @@ class LocalHost(Host):
         script, pieces = in_pieces(command)
         name = os.path.basename(self.shell)
         argv = [self.shell, "-c", ENLIST + attach + script, name, cwd, *pieces]
-        return self._start(argv, self._env, [output], stdin=b"")
+        return await self._start(argv, self._env, [output], stdin=b"", ready=ready)
 
     async def run(
         self,
@@ -104,7 +109,7 @@ class LocalHost(Host):
             raise files.failure(errno.ENOENT, argv[0])
         script = ENLIST + ("" if stdin else NO_INPUT) + 'exec "$@"'
         argv = ["/bin/sh", "-c", script, "sh", cwd, program, *argv[1:]]
-        group = self._start(
+        group = await self._start(
             argv, {**self._env, **(env or {})}, [OutputPipe(), OutputPipe()], stdin=stdin
         )
         try:
@@ -118,14 +123,21 @@ class LocalHost(Host):
     async def close(self) -> None:
         await self._watcher.close()
 
-    def _start(
-        self, argv: list[str], env: Mapping[str, str], outputs: list[OutputPipe], stdin: bytes
+    async def _start(
+        self,
+        argv: list[str],
+        env: Mapping[str, str],
+        outputs: list[OutputPipe],
+        *,
+        stdin: bytes,
+        ready: Callable[[], Awaitable[None]] = at_once,
     ) -> Group:
         outlet, inlet = os.pipe()
         try:
             group = self._watcher.start(argv, env, stdin=outlet, outputs=outputs)
-        except OSError:
-            os.close(inlet)
+            await ready()
+        except BaseException:
+            os.close(inlet)  # without its line, the shell ends and runs nothing
             raise
         finally:
             os.close(outlet)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from wirecode.core.actions import ToolTraits
+from wirecode.host.base import at_once
 from wirecode.host.paths import expand_home, within
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class Tool(Struct, frozen=True):
     resolve: Callable[[Any, Context], Awaitable[Action]]
     run: Callable[[Any, Context], Awaitable[Output]]
     rejoins: bool = False  # running it again after a crash continues it and repeats nothing
+    awaits_sync: bool = False  # it calls `Context.synced` itself, before its first effect
     dialect: Callable[[], Dialect] = Dialect  # a function, so that it loads with the first call
     traits: ToolTraits = ToolTraits()
     # The arguments of a call that rules see as `Tool(subject)`, if its headline is not that.
@@ -99,6 +101,8 @@ class Context(Struct, kw_only=True):
     # Returns when the user sends the call to the background.
     detach: Callable[[], Awaitable[object]]
     services: Services
+    # Returns once the log on disk says that the call has begun, if the call needs that.
+    synced: Callable[[], Awaitable[None]] = at_once
 
     @property
     def small_model(self) -> bool:

@@ -63,13 +63,14 @@ async def resolve(args: Args, context: Context) -> Action:
 
 async def run(args: Args, context: Context) -> Output:
     if args.type_into:
+        await context.synced()
         return await _type(args, context)
     host = context.bare_host if args.unsandboxed else context.host
     cwd = await _folder(args, context)
     if args.cwd and not ((stat := await host.stat(cwd)) and stat.kind == "dir"):
         raise ToolError(f"cwd {args.cwd} is not a directory.")
     job = Job(
-        await host.spawn(args.command, cwd, terminal=args.terminal),
+        await host.spawn_after(context.synced, args.command, cwd, terminal=args.terminal),
         path=f"{context.spool}/{os.urandom(6).hex()}.log",
         progress=context.progress,
         redact=context.redact,

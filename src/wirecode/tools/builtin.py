@@ -49,6 +49,7 @@ BUILTIN = (
         "bash",
         kind="execute",
         headline="command",
+        awaits_sync=True,
         plain=Plain("Run a shell command.", ("command",)),
     ),
     _entry(

@@ -42,6 +42,7 @@ class ToolEntry(Struct, frozen=True, kw_only=True):
     kind: ToolKind = "other"
     headline: str | None = None  # the parameter that best tells one call from another
     main_only: bool = False
+    awaits_sync: bool = False  # see `Tool`
     rare: bool = False  # a request has only its name; see `rare.py`
     hint: str | None = None  # and, in brackets after that, what a model must know to call it
     works: Callable[[Offer], bool] = lambda offer: True

@@ -73,6 +73,7 @@ def from_card(entry: ToolEntry, card: Card) -> Tool:
         resolve=lambda args, context: module().resolve(args, context),
         run=lambda args, context: module().run(args, context),
         rejoins=card.rejoins,
+        awaits_sync=entry.awaits_sync,
         dialect=dialect,
         traits=ToolTraits(entry.kind, entry.headline),
         example=(lambda subject: module().example(subject)) if card.has_example else None,

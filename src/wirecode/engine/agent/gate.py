@@ -117,7 +117,9 @@ class Gate:
                 self._parsed[id] = self._parse(self._state.calls[id].call)
                 await self._resolve(self._parsed[id], context)
             parsed = self._parsed[id]
-            if parsed.changes:
+            if parsed.changes and parsed.tool.awaits_sync:
+                context.synced = self._safeguards.sync
+            elif parsed.changes:
                 await self._safeguards.sync()
             output = await parsed.tool.run(parsed.args, context)
         except FAILURES as failure:

@@ -5,6 +5,7 @@ import os
 import random
 import resource
 import shutil
+import zlib
 
 import pytest
 
@@ -15,6 +16,7 @@ from wirecode.features import table
 from wirecode.journal import lines as log_lines
 from wirecode.journal import reader
 from wirecode.journal.writer import Journal
+from wirecode.llm.messages import Usage
 from wirecode.testing import Call
 
 
@@ -126,6 +128,23 @@ async def test_a_damaged_spare_copy_changes_nothing(log):
     read = reader.Log(str(log.parents[2]))
     assert replay(read).ledger.mode.mode == "manual"
     assert not read.damage
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["its figures", "all of it, as 0.2.0 did"])
+def test_a_changed_count_of_tokens_is_taken_from_a_copy_of(tmp_path, whole):
+    spent = r.UsageRecord("a model", Usage(700, 5, 3, 2), cost=0.25, aside=True)
+    journal = Journal(str(tmp_path))
+    lines = journal.append("agent-0", [r.StepBegin(), spent], 1)
+    journal.close()
+    log = tmp_path / "agents/agent-0/wire.jsonl"
+    if whole:
+        body = b"2 %b\n" % lines[1]
+        log.with_name("spare").write_bytes(b"%08x %b" % (zlib.crc32(body), body))
+    for damaged in (False, True):
+        read = reader.Log(str(tmp_path), "agent-0")
+        assert list(read)[-1] == spent
+        assert bool(read.damage) == damaged
+        log.write_bytes(log.read_bytes().replace(b"700", b"100"))
 
 
 async def test_long_lines_are_read_and_longer_ones_skipped(log, monkeypatch):

@@ -30,7 +30,7 @@ def store_copy(source: str, folder: str, records: Sequence[Record]) -> None:
         line = codec.encode(record) + b"\n"
         lines[record.agent].append(line)
         if spare.is_copied(record):
-            copies[record.agent].append(spare.entry(record.seq, line))
+            copies[record.agent].append(spare.entry(record, line))
     # A folder counts as a session once it has the main log, so a crash leaves no half of one.
     for agent in sorted(lines, key=lambda agent: agent == MAIN):
         path = reader.Log(folder, agent).path

@@ -76,7 +76,8 @@ class Log:
         self.torn = False  # the last line lacks its end
         self.damage = Damage()
         self.spare_size = 0  # of the copies that belong to the lines so far
-        self.uncopied: list[tuple[int, bytes]] = []  # later lines that should have a copy, by seq
+        self.uncopied: list[bytes] = []  # the entries that later lines should have there
+        self._agent = agent
         self._use_spare = use_spare
         self._migrations: list[Migration] = []
         self._copies: Iterator[spare.Copy] = iter(())
@@ -142,7 +143,7 @@ class Log:
         while self._copy and self._copy.seq < record.seq:
             yield from self._restored(self._copy)
         if self._copy and self._copy.seq == record.seq:
-            if not _says_the_same(self._copy.line, line):
+            if not _says_the_same(self._copy.line, line, record):
                 self.damage.skipped.append(self.lines)
                 yield from self._restored(self._copy)
                 return
@@ -151,7 +152,7 @@ class Log:
             if type(record) is Unknown and (self._copy or _is_misspelt(record.type)):
                 self.damage.strange.append(self.lines)
             elif not self._copy:
-                self.uncopied.append((record.seq, line))
+                self.uncopied.append(spare.entry(record, line))
         yield self._taken(record)
 
     def _lost_at_end(self) -> Iterator[Record]:
@@ -168,7 +169,8 @@ class Log:
 
     def _restored(self, copy: spare.Copy) -> Iterator[Record]:
         self._pass(copy)
-        if record := _decoded(copy.line):
+        time = self._last.time if self._last else 0
+        if record := _decoded(copy.line) or spare.from_figures(copy, agent=self._agent, time=time):
             self.damage.restored += 1
             yield self._taken(record)
 
@@ -236,8 +238,8 @@ def _peek(file: BinaryIO) -> Record | None:
     return _decoded(line)
 
 
-def _says_the_same(copy: bytes, line: bytes) -> bool:
-    return copy == line or _decoded(copy) == _decoded(line)
+def _says_the_same(copy: bytes, line: bytes, record: Record) -> bool:
+    return copy in (line, spare.figures(record)) or _decoded(copy) == record
 
 
 def log_path(folder: str, agent: str) -> str:

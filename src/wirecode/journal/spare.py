@@ -1,7 +1,8 @@
 """A second copy of the lines that a session's restrictions and rewinds rest on.
 
 Skipping a damaged line is safe only for the conversation. Any other line may be the one that turned
-on plan mode, set a budget or ended an undo, and nothing else in the log would tell.
+on plan mode, set a budget or ended an undo, and nothing else in the log would tell. Every step
+logs its usage, so of that line only the figures are copied.
 """
 
 import os
@@ -10,10 +11,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.json import decode
+from msgspec.structs import astuple
 
 from wirecode.core import records as r
+from wirecode.core.text import to_json
 from wirecode.journal.lines import whole_lines
+from wirecode.llm.messages import Usage
 
+_Figures = tuple[str, tuple[int, int, int, int], float | None, bool]
 _CONVERSATION = frozenset(
     {
         r.TurnPrompt,
@@ -35,7 +41,7 @@ _CONVERSATION = frozenset(
 
 class Copy(Struct):
     seq: int
-    line: bytes  # with its end
+    line: bytes  # with its end, or the `figures` of a usage record
     end: int  # of its entry in the file
 
 
@@ -50,10 +56,26 @@ def is_copied(record: r.Record) -> bool:
     return type(record) not in _CONVERSATION
 
 
-def entry(seq: int, line: bytes) -> bytes:
+def entry(record: r.Record, line: bytes) -> bytes:
     """The checksum says which of two lines that differ is the damaged one."""
-    body = b"%d %b" % (seq, line)
+    # Release 0.2.0 takes an entry with a space after its number for a line, and skips any other.
+    body = b"%d%b" % (record.seq, figures(record) or b" " + line)
     return b"%08x %b" % (zlib.crc32(body), body)
+
+
+def figures(record: r.Record) -> bytes | None:
+    if type(record) is not r.UsageRecord:
+        return None
+    return to_json([record.model, astuple(record.usage), record.cost, record.aside]) + b"\n"
+
+
+def from_figures(copy: Copy, *, agent: str, time: int) -> r.UsageRecord | None:
+    try:
+        model, counts, cost, aside = decode(copy.line, type=_Figures)
+    except (ValueError, RecursionError):
+        return None
+    usage = Usage(*counts)
+    return r.UsageRecord(model, usage, cost, aside=aside, seq=copy.seq, time=time, agent=agent)
 
 
 def read(path: str, start: int, stop: int) -> Iterator[Copy]:
@@ -64,10 +86,11 @@ def read(path: str, start: int, stop: int) -> Iterator[Copy]:
             end += size
             if end > stop:
                 return
-            if line[:8] == b"%08x" % zlib.crc32(line[9:]):
-                seq, _, copied = line[9:].partition(b" ")
-                if seq.isdigit():
-                    yield Copy(int(seq), copied, end)
+            body = line[9:]
+            if line[:8] == b"%08x" % zlib.crc32(body):
+                copied = body.lstrip(b"0123456789")
+                if seq := body.removesuffix(copied):
+                    yield Copy(int(seq), copied.removeprefix(b" "), end)
 
 
 def size(path: str) -> int:

@@ -131,7 +131,8 @@ class Journal:
             self._dirty.update(path.rsplit("/", depth)[0] for depth in range(1, 6))
         _append_whole(path, data)
         pairs = zip(records, lines, strict=True)
-        _keep_copies(path, [(one.seq, line + b"\n") for one, line in pairs if spare.is_copied(one)])
+        copies = [spare.entry(one, line + b"\n") for one, line in pairs if spare.is_copied(one)]
+        _keep_copies(path, copies)
         self.seq += len(records)
         self.agents[agent] = None
         self._current.add(agent)
@@ -165,10 +166,10 @@ class Journal:
             os.close(self._lock)
 
 
-def _keep_copies(log: str, lines: Sequence[tuple[int, bytes]]) -> None:
-    if lines:
+def _keep_copies(log: str, entries: Sequence[bytes]) -> None:
+    if entries:
         with contextlib.suppress(OSError):  # the log has them, and reports a full disk itself
-            _append_whole(spare.path_beside(log), b"".join(spare.entry(*each) for each in lines))
+            _append_whole(spare.path_beside(log), b"".join(entries))
 
 
 def _append_whole(path: str, data: bytes) -> None:

@@ -34,7 +34,8 @@ _REPORT = (
 )
 
 
-Looks = dict[tuple[str, bool], asyncio.Task[list[str]]]  # under way, by folder and model size
+Look = asyncio.Task[list[str]]  # at the project
+Looks = dict[tuple[str, bool], Look]  # under way, by folder and model size
 
 
 class Observer(Struct, frozen=True, kw_only=True):
@@ -60,12 +61,18 @@ def terms(agent: Observer) -> str:
     return clean(" ".join([agent.cwd, *_terms(agent)]))
 
 
-async def news(agent: Observer) -> r.News | None:
-    """The situation, unless the model can still see one with the same terms."""
+async def news(agent: Observer, look: Look | None = None) -> r.News | None:
+    """The situation, unless the model can still see one with the same terms.
+
+    `look` is one that was begun ahead for this.
+    """
     value = terms(agent)
     if agent.told == value:
         return None
-    project = await (_look(agent) if agent.id == r.MAIN else _shared_look(agent))
+    if agent.id == r.MAIN:
+        project = await _look(agent)
+    else:
+        project = await asyncio.shield(look or shared_look(agent))
     lines = "\n".join([*project, *_work(agent), *_terms(agent)])
     # Not a reminder: the model obeys those, and anybody may have chosen these names.
     return r.News(TOPIC, value, f"<situation>\n{lines}\n</situation>")
@@ -91,13 +98,13 @@ def _terms(agent: Observer) -> list[str]:
     return [line for line in lines if line]
 
 
-async def _shared_look(agent: Observer) -> list[str]:
+def shared_look(agent: Observer) -> Look:
     """Subagents that start together run git once, and not once each."""
     key = agent.cwd, agent.model.small
     if key not in agent.looks:
         agent.looks[key] = asyncio.create_task(_look(agent))
         agent.looks[key].add_done_callback(lambda _: agent.looks.pop(key))
-    return await asyncio.shield(agent.looks[key])
+    return agent.looks[key]
 
 
 async def _look(agent: Observer) -> list[str]:

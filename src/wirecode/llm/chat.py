@@ -68,14 +68,20 @@ def turn(
         return [_assistant(model, [part for message in messages for part in message.content])]
     items: list[Json] = []
     attached: list[Part] = []  # a tool message holds only text
-    for result in (message for message in messages if message.role == "tool"):
-        text = result.text or "(see the attachment that follows)"
-        items.append({"role": "tool", "tool_call_id": _id(model, result.call_id), "content": text})
-        attached += [part for part in result.content if isinstance(part, Media)]
-    said = [message.content for message in messages if message.role == "user"]
+    said: list[tuple[Part, ...]] = []
+    for message in messages:
+        if message.role == "user":
+            said.append(message.content)
+        elif message.role == "tool":
+            text = message.text or "(see the attachment that follows)"
+            id = _id(model, message.call_id)
+            items.append({"role": "tool", "tool_call_id": id, "content": text})
+            attached += [part for part in message.content if isinstance(part, Media)]
     if attached:
         said.insert(0, (Text("Attached to the tool results above:"), *attached))
-    if said and model.options.get("alternate_roles"):
+    if not said:
+        return items
+    if model.options.get("alternate_roles"):
         said = [tuple(part for parts in said for part in parts)]
         items += [{"role": "assistant", "content": "Noted."}] if items else []
     return items + [{"role": "user", "content": _content(model, parts, base64)} for parts in said]
@@ -111,16 +117,24 @@ def needs_reasoning(model: Model) -> bool:
 
 
 def _assistant(model: Model, parts: list[Part]) -> Json:
-    text = "".join(part.text for part in parts if isinstance(part, Text))
-    thoughts = [part for part in parts if isinstance(part, Think)]
-    thinking = "".join(part.text for part in thoughts)
+    text = thinking = ""
+    thoughts: list[Think] = []
+    calls: list[ToolCall] = []
+    received: Json = {}
+    for part in parts:
+        if isinstance(part, Text):
+            text += part.text
+        elif isinstance(part, ToolCall):
+            calls.append(part)
+        elif isinstance(part, Think):
+            thoughts.append(part)
+            thinking += part.text
+            received = received or part.opaque or {}
     if thoughts and not thoughts[0].opaque and "think_tags" in model.quirks:
         text = f"<think>{thinking}</think>\n\n{text}"
     item: Json = {"role": "assistant"}
     if text or model.type != "kimi":
         item["content"] = text or None
-    calls = [part for part in parts if isinstance(part, ToolCall)]
-    received = next((part.opaque for part in thoughts if part.opaque), {})
     # A server that needs its reasoning back needs the field even when there was none.
     needed = model.options.get("reasoning_key") or (model.type == "kimi" and "reasoning_content")
     key = needed or received.get("key") or (needs_reasoning(model) and "reasoning_content")

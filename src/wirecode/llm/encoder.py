@@ -181,7 +181,7 @@ class Encoder:
             self._body += encoded
             self._closed = len(self._body)
             self._closed_crc = zlib.crc32(encoded, self._closed_crc)
-            self._calls = [call for each in self._turn for call in each.calls]
+            self._calls = [] if speaking else [call for each in self._turn for call in each.calls]
             self._turn = []
         self._turn.append(message)
         self._last = b""
@@ -192,7 +192,8 @@ class Encoder:
 
             turn = as_text(turn, calls)
         spelled = self._adapter.turn(self._model, turn, calls, base64=self._base64)
-        amend({"messages": spelled}, self._lessons)
+        if self._lessons:
+            amend({"messages": spelled}, self._lessons)
         items = encode(spelled)[1:-1]
         first = not self._last and self._body.endswith(b"[")
         return items if first or not items else b"," + items

@@ -80,7 +80,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
 
 
 def text_of(parts: tuple[Part, ...]) -> str:
-    return "".join(part.text for part in parts if isinstance(part, Text))
+    return "".join([part.text for part in parts if isinstance(part, Text)])
 
 
 class ToolSpec(Struct, frozen=True):

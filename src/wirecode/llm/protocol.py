@@ -127,12 +127,15 @@ def sampling(model: Model) -> Json:
     return {key: model.options[key] for key in ("temperature", "top_p") if key in model.options}
 
 
+_decode_object = msgspec.json.Decoder(dict).decode
+
+
 def arguments(call: ToolCall) -> str:
     """A call's arguments as strict JSON, since one bad call would fail every later request."""
     if call.cut_off:
         return "{}"
     try:
-        msgspec.json.decode(call.arguments, type=dict)
+        _decode_object(call.arguments)
         return call.arguments
     except (ValueError, RecursionError):
         pass

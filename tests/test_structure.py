@@ -170,7 +170,7 @@ def outsiders(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in prose:
             text = node.value
             # A sentence may well begin with "Read" or "Write".
-            later = re.findall(r"(?<=[^.!?\n] )\w+", text)
+            later = re.findall(r"(?<=[^.!?\n] )\w+|\w+(?=\()", text)
             is_named = text in tools or text in table.NAMES or not tools.isdisjoint(later)
         elif isinstance(node, ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias):
             fields = ("id", "attr", "name", "arg", "module")
@@ -257,6 +257,7 @@ def test_a_class_with_state_has_a_docstring():
         (star_tuples, "f(*(a, b))", "f(*(a for a in b))"),
         (outsiders, "name == 'Read'", "say('Read the log.')"),
         (outsiders, "say('Go on with Edit.')", "say('Go on. Edit it.')"),
+        (outsiders, "rule(f'Read({glob})')", "say('Read (or skip) it.')"),
         (outsiders, "state.active_goal", "state.goalpost"),
         (outsiders, "in_plan_mode", "plan_undo"),
         (outsiders, "def ask_ollama(): pass", "def ask_server(): pass"),

@@ -147,6 +147,11 @@ def read_pattern(text: str, *, also: tuple[str, ...] = (), bases: tuple[str, ...
     return Pattern(text, also, bases)
 
 
+def path_pattern(glob: str, base: str) -> Pattern:
+    """A bare glob, taken as a rule about reading would take it."""
+    return read_pattern(f"Read({glob})", bases=(base,))
+
+
 def _tool_globs(tool: str) -> list[str]:
     """`mcp__server` stands for all of its tools, in whose names a dot has become `_`."""
     if not tool.lower().startswith("mcp__"):

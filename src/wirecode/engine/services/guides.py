@@ -3,7 +3,7 @@
 from wirecode.config.instructions import Instructions
 from wirecode.engine.services.workspace import Workspace
 from wirecode.permissions.book import RuleBook
-from wirecode.permissions.patterns import read_pattern
+from wirecode.permissions.patterns import path_pattern
 from wirecode.permissions.places import Places
 from wirecode.permissions.policy import Policy, reading
 
@@ -38,7 +38,7 @@ async def load_instructions(workspace: Workspace, rules: RuleBook) -> Instructio
 
     def covers(glob: str, path: str) -> bool:
         try:
-            pattern = read_pattern(f"Read({glob})", bases=(root,))
+            pattern = path_pattern(glob, root)
         except ValueError:  # instructions too many do less harm than instructions missed
             return True
         return places.covers(pattern, path, restricts=True)

@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from tests.support import REPORT, bash, git, session_folder, wait_for
+from wirecode.journal.reader import VERSION
 from wirecode.testing import Call
 
 ROOT = Path(__file__).parents[1]
-RELEASES = ["79adff5"]
+RELEASES = {"79adff5": 1, "66418f9": 2}  # with the version of the log that each writes
 
 
 @pytest.fixture(scope="module", params=RELEASES)
@@ -22,7 +23,7 @@ def release(request, tmp_path_factory):
     )
     if archive.returncode:
         pytest.skip("needs the repository's history")
-    folder = tmp_path_factory.mktemp("release")
+    folder = tmp_path_factory.mktemp(request.param, numbered=False)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     return folder
@@ -43,7 +44,7 @@ def start_old(release, home, env, work):
     return start
 
 
-def test_its_sessions_open_recover_and_undo(start_old, wirecode, model, home, work):
+def test_its_sessions_open_recover_and_undo(release, start_old, wirecode, model, home, work):
     git(work, "init")
     (work / "a").write_text("0\n")
     model.add(bash("echo 1 > a"), "first done")
@@ -55,7 +56,7 @@ def test_its_sessions_open_recover_and_undo(start_old, wirecode, model, home, wo
         process.kill()
     log = session_folder(home) / "agents/main/wire.jsonl"
     stored = log.read_bytes()
-    assert b'"version":1' in stored
+    assert b'"version":%d' % RELEASES[release.name] in stored
 
     model.add(REPORT, "second done")
     assert wirecode("recover").stdout == "second done\n"
@@ -65,7 +66,8 @@ def test_its_sessions_open_recover_and_undo(start_old, wirecode, model, home, wo
     assert (work / "a").read_text() == "1\n" and not (work / "b").exists()
     assert wirecode("session", "rewind", "--yes").returncode == 0
     assert (work / "a").read_text() == "0\n"
-    assert start_old("-c", "-p", "too new for it").wait() == 1
+    if RELEASES[release.name] < VERSION:
+        assert start_old("-c", "-p", "too new for it").wait() == 1
 
 
 def test_its_examples_are_still_ours(release):

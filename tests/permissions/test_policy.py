@@ -161,3 +161,16 @@ async def test_edit_cannot_show_what_read_may_not(desk):
     desk.rules(deny=["Read(docs/**)"])
     assert await by_mode(desk.file, "Edit", "docs/guide.md") == "deny deny deny"
     assert await by_mode(desk.file, "Write", "docs/new.md") == "ask allow allow"
+
+
+async def test_sifting_many_paths_misses_none_that_is_hidden(desk):
+    policy = desk.policy()
+    await policy.judge(Action(), "manual")
+    parts = [".env", ".ENV.local", "ID_rsa", "Credentials", ".ssh", ".docker", "config.json", "gh"]
+    parts += [".config", ".netrc", "proc", "environ", "new\nline", "plain", desk.ours.name]
+    names = [*parts, *(f"{a}/{b}" for a in parts for b in parts), "a/.config/gh/hosts"]
+    listed = "\0".join([*names, ""])
+    for folder in desk.work, desk.ours, desk.ours.parent, "/proc", *(desk.work / p for p in parts):
+        hidden = {name for name in names if policy.hidden(f"{folder}/{name}")}
+        assert hidden and hidden <= set(policy.maybe_hidden(str(folder), listed)), folder
+    assert "plain/gh" not in policy.maybe_hidden(str(desk.work), listed)

@@ -109,7 +109,9 @@ def test_files_rank_by_letters_together_then_by_name_then_by_length():
         "a/unit_tail.py",
         "u/t/i/l.py",
     ]
-    assert Files([*sorted(ranked), "other.py"]).find("util") == ranked
+    files = Files("\0".join([*sorted(ranked), "Other.py", ""]))
+    assert [files.find(query) for query in ("util", "u", "util")][::2] == [ranked, ranked]
+    assert (files.find("oTHe"), len(files.find(""))) == (["Other.py"], len(ranked) + 1)
 
 
 def test_backspace_takes_a_whole_emoji_or_paste():

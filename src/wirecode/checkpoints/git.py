@@ -163,18 +163,24 @@ async def context(host: Host, cwd: str) -> str:
 
 
 async def list_files(host: Host, cwd: str) -> list[str]:
-    """Files under `cwd` that are not ignored; outside a repository, those in no hidden folder."""
+    return sorted((await files_as_text(host, cwd)).split("\0")[:-1])
+
+
+async def files_as_text(host: Host, cwd: str) -> str:
+    """Files under `cwd` that are not ignored; outside a repository, those in no hidden folder.
+
+    Each is ended by a NUL. One text is passed on and searched far faster than many short ones.
+    """
     script = f"""{{
-      git ls-files -z -co --exclude-standard ||
+      git ls-files -z -co --deduplicate --exclude-standard ||
       find . -type d \\( -name '.?*' -o -name node_modules \\) -prune -o ! -type d -print0
-    }} | tr '\\n\\0' '\\0\\n' | head -n {MAX_LISTED}"""
+    }} | tr '\\n\\0' '\\0\\n' | head -n {MAX_LISTED} | tr '\\n\\0' '\\0\\n'"""
     shell = GitShell(host, await host.which("git") or "false")
     try:
-        output = await shell.run(script, cwd, LIST_SECONDS)
+        output = clean(await shell.run(script, cwd, LIST_SECONDS))
     except (WirecodeError, TimeoutError):
-        return []
-    names = clean(output).split("\n")[:-1]
-    return sorted({name.removeprefix("./").replace("\0", "\n") for name in names})
+        return ""
+    return output[2:].replace("\0./", "\0") if output.startswith("./") else output
 
 
 async def working_diff(host: Host, cwd: str, base: str = "HEAD") -> str:

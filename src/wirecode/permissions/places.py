@@ -16,6 +16,7 @@ _SECRET_FILE = re.compile(
 _KEY_FOLDER = re.compile(
     r"/(\.ssh|\.aws|\.azure|\.gnupg|\.kube|\.docker/config\.json|\.config/(gcloud|gh))(/|$)", re.I
 )
+_TELLTALE = re.compile(r"/(\.|id_|credentials)", re.I)  # outside /proc, both of those need it
 _CONTROL = r"(?i)/(\.git|\.gitconfig|\.wirecode|\.kimi-code|\.agents|\.claude|\.mcp\.json)(/|$)"
 _NOT_PRIVATE = ("skills", "agents", "AGENTS.md")  # in our home, but written for the model
 
@@ -85,6 +86,11 @@ class Places:
 
     def sensitive(self, path: str) -> bool:
         return bool(_SECRET_FILE.search(path)) or self.private(path)
+
+    def is_delicate(self, folder: str) -> bool:
+        """Whether a path below it can be sensitive without a telltale name there."""
+        holds_ours = within(self.home.lower(), folder.lower()) or within(folder, "/proc")
+        return holds_ours or bool(_TELLTALE.search(self._local(folder))) or self.private(folder)
 
     def control(self, path: str) -> bool:
         """Whether writing it changes what git or Wirecode runs."""
@@ -164,6 +170,12 @@ class Places:
             for each in [glob, f"**/{glob}"] if wide and _floats(glob) else [glob]:
                 globs += [posixpath.normpath(posixpath.join(escape(base), each)) for base in bases]
         return globs
+
+
+def with_telltale_names(listed: str) -> list[str]:
+    """Of these relative paths, each ended by a NUL, those with a part that hints at a secret."""
+    starts = (hit.start() for hit in _TELLTALE.finditer("/" + listed.replace("\0", "/")))
+    return [listed[listed.rfind("\0", 0, at) + 1 : listed.index("\0", at)] for at in starts]
 
 
 def _floats(glob: str) -> bool:

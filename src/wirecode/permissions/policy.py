@@ -11,7 +11,7 @@ from wirecode.core.text import one_line, printable
 from wirecode.host.base import Host
 from wirecode.permissions.book import RuleBook
 from wirecode.permissions.patterns import READ_TOOLS, WRITE_TOOLS, Pattern, exact, head
-from wirecode.permissions.places import Places
+from wirecode.permissions.places import Places, with_telltale_names
 from wirecode.permissions.rules import Concern, Level, Rules, objection
 
 MAX_SUGGESTED = 8  # past this many rules, one for the exact command is easier to read
@@ -75,12 +75,20 @@ class Policy:
 
     def hidden(self, real_path: str) -> bool:
         """Whether a search or a mention must leave this file's content out."""
-        return self._places.sensitive(real_path) or any(
-            rule.decision == "deny"
-            and rule.pattern.names("Read")
-            and self._places.covers(rule.pattern, real_path, restricts=True)
-            for rule in self.book.rules
+        places = self._places
+        return places.sensitive(real_path) or any(
+            places.covers(pattern, real_path, restricts=True) for pattern in self._denied_reads()
         )
+
+    def maybe_hidden(self, folder: str, listed: str) -> list[str]:
+        """Those of many paths below a real `folder`, each ended by a NUL, that may be `hidden`."""
+        if self._denied_reads() or self._places.is_delicate(folder):
+            return listed.split("\0")[:-1]
+        return with_telltale_names(listed)
+
+    def _denied_reads(self) -> list[Pattern]:
+        denied = (rule.pattern for rule in self.book.rules if rule.decision == "deny")
+        return [pattern for pattern in denied if pattern.names("Read")]
 
     async def judge(
         self,

@@ -20,17 +20,27 @@ LIST_AFTER_S = 1.0  # so that it does not get ahead of a first prompt
 
 
 class Files:
-    """A fixed list of paths, prepared for searching."""
+    """A fixed list of paths, each ended by a NUL, of which it prepares those that a query needs."""
 
-    def __init__(self, paths: list[str]) -> None:
-        self.given = paths
-        self._paths = sorted(paths, key=len)
-        self._lowered = [path.lower() for path in self._paths]
+    def __init__(self, listed: str) -> None:
+        self.given = listed
+        self._start: str | None = None  # the paths below serve any query that begins so
+        self._paths: list[str] = []
+        self._lowered: list[str] = []
+        self._names: list[str] = []
+
+    def _prepare(self, start: str) -> None:
+        self._start = start
+        self._paths = _holding(start, self.given) if start else self.given.split("\0")[:-1]
+        self._paths.sort(key=len)
+        self._lowered = list(map(str.lower, self._paths))
         self._names = [path.rpartition("/")[2] for path in self._lowered]
 
     def find(self, query: str) -> list[str]:
         """The paths that hold the query's letters in order: together first, and in a name first."""
         query = query.lower()
+        if self._start is None or not query.startswith(self._start):
+            self._prepare(query)
         in_order = re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, query))).match
         # Lazily, so that a query with many matches looks no further than it must.
         tests = (
@@ -42,6 +52,15 @@ class Files:
         )
         ranked = chain.from_iterable(compress(self._paths, test) for test in tests)
         return list(dict.fromkeys(islice(ranked, MOST_FILES)))
+
+
+def _holding(letters: str, listed: str) -> list[str]:
+    """The paths that hold these small letters in order, from one search of the whole text."""
+    first, *rest = map(re.escape, letters)
+    pattern = first + "".join(f"[^\0{c}]*+{c}" for c in rest) + "[^\0]*+"
+    lowered = listed.replace("İ", "i").lower()  # the one letter that would become two
+    ends = (match.end() for match in re.finditer(pattern, lowered))
+    return [listed[listed.rfind("\0", 0, end) + 1 : end] for end in ends]
 
 
 class Completions:
@@ -56,7 +75,7 @@ class Completions:
         self._spawn = spawn
         self._word = ""
         self._dismissed = False
-        self._files = Files([])
+        self._files = Files("")
         spawn(self._list_ahead())
 
     def update(self, dismissed: bool = False) -> None:
@@ -96,10 +115,10 @@ class Completions:
         if sign == "/":
             await self._current.fetch_commands()
         elif self._current.status:
-            paths = await self._current.session.files()
-            if paths == self._files.given:
+            listed = await self._current.session.files_as_text()
+            if listed == self._files.given:
                 return
-            self._files = Files(paths)
+            self._files = Files(listed)
         self.__dict__.pop("found", None)
         self.selected = min(self.selected, max(0, len(self.found) - 1))
 

@@ -122,18 +122,26 @@ class ReportsApi:
 
     @served
     async def files(self) -> list[str]:
+        return sorted((await self.files_as_text()).split("\0")[:-1])
+
+    @served
+    async def files_as_text(self) -> str:
         from wirecode.checkpoints import git
 
         target = await self._main.target()
-        await self._main.rules.judge(Action())  # resolves the rules' own symlinks
-        paths = await git.list_files(self._workspace.host, target.cwd)
-        shown = []
-        for number, path in enumerate(paths):
-            if not target.policy.hidden(f"{target.cwd}/{path}"):
-                shown.append(path)
+        listed, _ = await asyncio.gather(
+            git.files_as_text(self._workspace.host, target.cwd),
+            self._main.rules.judge(Action()),  # resolves the rules' own symlinks
+        )
+        hidden = set()
+        for number, path in enumerate(target.policy.maybe_hidden(target.cwd, listed), 1):
+            if target.policy.hidden(f"{target.cwd}/{path}"):
+                hidden.add(path)
             if number % PATHS_AT_ONCE == 0:
                 await asyncio.sleep(0)  # somebody is typing meanwhile
-        return shown
+        if not hidden:
+            return listed
+        return "\0".join([path for path in listed.split("\0") if path not in hidden])
 
     @served
     async def branch(self) -> str:

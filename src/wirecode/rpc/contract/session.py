@@ -292,5 +292,9 @@ class KernelSessionMethods(Remote):
         """Internal. The workspace's files, without ignored and sensitive ones."""
 
     @method()
+    async def files_as_text(self) -> str:
+        """Internal. The same, unsorted and each ended by a NUL, which is faster for many."""
+
+    @method()
     async def branch(self) -> str:
         """Internal. The workspace's git branch, if any."""

@@ -8,7 +8,8 @@ import zlib
 import pytest
 
 from tests.llm.test_client import CHUNKED, HELLO, OPEN, failure, fragment, sse
-from wirecode.llm import http
+from wirecode.llm import chat, http
+from wirecode.llm.errors import ProviderError
 from wirecode.testing import Reply, ScriptedModel
 
 WHOLE = '{"a":1}'
@@ -51,6 +52,41 @@ async def test_two_calls_stay_two(wire, ask, fragments):
     wire.whole(sse(*(fragment(*each) for each in fragments)))
     calls = (await ask(wire.url)).message.calls
     assert [call.arguments for call in calls] == [each[3] for each in fragments]
+
+
+def says(text, **more):
+    return {"choices": [{"delta": {"content": text}, **more}]}
+
+
+AMONG_TEXT = {
+    "more text": says("data: é"),
+    "half a character": says("\ud83d"),
+    "a finish": says("b", finish_reason="length"),
+    "usage": says("b") | {"usage": {"prompt_tokens": 7}},
+    "usage in the choice": says("b", usage={"prompt_tokens": 7}),
+    "an error": says("b") | {"error": {"message": "no"}},
+    "an error in the choice": says("b", error={"message": "no"}),
+    "an error's type": says("b") | {"type": "error"},
+    "reasoning": {"choices": [{"delta": {"content": "b", "reasoning": "hm"}}]},
+    "two choices": {"choices": says("b")["choices"] * 2},
+}
+
+
+@pytest.mark.parametrize("event", AMONG_TEXT.values(), ids=AMONG_TEXT)
+def test_an_event_means_the_same_in_a_burst_of_text_as_alone(event):
+    events = [says("a"), says("a"), event, says("c"), says("c", finish_reason="stop")]
+    lines = [f"data: {json.dumps(each)}\n\n".encode() for each in events]
+
+    def outcome(reads):
+        stream = chat.Stream({})
+        try:
+            for data in reads:
+                stream.feed(data)
+            return stream.reply()
+        except ProviderError as error:
+            return str(error)
+
+    assert outcome([b"".join(lines)]) == outcome(lines)
 
 
 @pytest.mark.parametrize("type", ["openai", "openai_responses", "anthropic", "google-genai"])

@@ -183,6 +183,15 @@ def test_any_history_gives_a_valid_request_whatever_was_cached(type, steps, stal
     assert encoder.body(rewound, stale, 5000) == encoder_of(model).body(rewound, stale, 5000)
 
 
+def test_a_body_that_a_connection_still_holds_is_not_changed_by_the_next():
+    model = model_of("openai")
+    history = [user("one"), Message("assistant", (Text("yes"),)), user("two")]
+    encoder = encoder_of(model)
+    unsent = memoryview(encoder.extended(history[:1], 5000))
+    assert encoder.extended(history[1:], 5000) == encoder_of(model).body(history, 0, 5000)
+    assert unsent == encoder_of(model).body(history[:1], 0, 5000)
+
+
 def test_old_messages_are_not_encoded_again():
     loaded = []
     encoder = Encoder(model_of("openai"), "", [], "", lambda blob: loaded.append(blob) or b"x")

@@ -8,7 +8,7 @@ import sys
 import pytest
 import trustme
 
-from tests.support import logged
+from tests.support import logged, until
 from wirecode import Harness
 from wirecode.core.records import StepBegin, StepFailed
 from wirecode.llm import http, routes
@@ -43,6 +43,15 @@ async def test_a_connection_that_was_opened_ahead_takes_the_request(wire, client
     assert not wire.requests
     assert (await ask(wire.url)).message.text == "hello"
     assert len(wire.tasks) == 1
+
+
+async def test_requests_that_come_together_each_get_a_connection_ahead(wire, client, ask):
+    for coming in (1, 2, 3, 3):
+        wire.whole(HELLO)
+        client.connect_ahead(Model("m", "openai", "m", wire.url, 100_000), coming)
+    await until(lambda: len(wire.tasks) >= 3)
+    await asyncio.gather(*(ask(wire.url) for _ in range(3)))
+    assert len(wire.tasks) == 3
 
 
 async def test_a_failure_to_connect_ahead_is_reported_by_the_request(wire, client, ask):

@@ -197,6 +197,16 @@ async def test_mistakes_get_a_code_and_one_line(harness, session, model):
     assert await error_of(session.status()) == ("CLOSED", f"Session {session.id} is not open.")
 
 
+async def test_a_step_is_heard_of_although_nothing_follows_it(session, model):
+    heard = []
+    session.on_event(lambda event: heard.append(event.type))
+    model.add(Call("Bash", {"command": "echo begun; sleep 60"}))
+    await session.prompt("go")
+    await until(lambda: "tool.progress" in heard)
+    assert heard[-2:] == ["context.append_loop_event", "tool.progress"]
+    await session.cancel()
+
+
 async def test_giving_up_on_a_call_leaves_the_turn_running(session, model):
     held = model.hold("late")
     await session.prompt("go")

@@ -152,9 +152,17 @@ def test_keys_are_painted_before_the_engine_has_loaded_and_none_is_lost(terminal
     assert ui.output.index("❯".encode()) < ui.output.index(b"\x1b[?1004h")
 
 
+def test_a_command_that_is_sent_ahead_of_the_start_runs(terminal, model):
+    terminal("--", "/status").see("Session", "Ask for anything")
+    assert not model.requests
+
+
 def test_a_prompt_on_the_command_line_opens_the_ui_and_a_mistyped_command_does_not(terminal, model):
     model.add("Fixed.")
-    terminal("--yolo", "fix the bug").see("❯ fix the bug", "Fixed.", "Ask for anything")
+    ui = terminal("--yolo", "fix the bug")
+    ui.see("❯ fix the bug", "Fixed.", "Ask for anything")
+    ui.press("/compa")
+    ui.see("/compact")
     ui = terminal("doctr")
     assert ui.ended() == 1
     assert ui.text.startswith("error: ") and "did you mean doctor?" in ui.text

@@ -9,6 +9,7 @@ On a Python that uses one of the modules earlier, it is loaded earlier, and noth
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from types import FrameType, ModuleType
 from typing import Any
@@ -62,14 +63,15 @@ DEFERRED: dict[str, dict[str, object]] = {
 LIBRARIES = ("asyncio", "argparse", "msgspec", "urllib.parse")
 
 
-def load() -> None:
-    stand_ins = {name: _StandIn(name) for name in DEFERRED}
+def load(more: Sequence[str] = ()) -> None:
+    """`more` names further libraries that the command is about to import."""
+    stand_ins = {name: _StandIn(name) for name in DEFERRED if name not in more}
     # msgspec takes three names from this if it can be imported, and otherwise from `typing`.
     held_back: dict[str, Any] = {**stand_ins, "typing_extensions": None}
     for name, module in held_back.items():
         sys.modules.setdefault(name, module)
     try:
-        for library in LIBRARIES:
+        for library in (*more, *LIBRARIES):
             import_module(library)
     finally:
         for name in held_back:

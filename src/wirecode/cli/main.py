@@ -91,7 +91,7 @@ def _run(argv: list[str], bytecode: pack.Pack | None) -> int:
         return 0
     if sys.platform == "win32":
         sys.exit("error: Wirecode needs Linux or macOS. On Windows, run it in WSL.")
-    if _opens_the_ui(argv):
+    if opens_the_ui := _opens_the_ui(argv):
         from wirecode.tui import early
 
         early.begin()
@@ -105,7 +105,7 @@ def _run(argv: list[str], bytecode: pack.Pack | None) -> int:
         patterns.install(bytecode)
     from wirecode.cli import libraries
 
-    libraries.load()
+    libraries.load(["logging"] if opens_the_ui else [])
 
     import asyncio
 

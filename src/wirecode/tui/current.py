@@ -22,7 +22,7 @@ from wirecode.tui.transcript import Transcript
 PAST_ITEMS = 600  # many items print nothing
 PAST_BLOCKS = 80
 COUNTED_ITEMS = 2000  # of a subagent that was at work before we came
-BRANCH_DELAY_S = 0.2  # git must not get ahead of a prompt that was typed ahead
+YIELD_S = 0.2  # for which slow work lets a prompt that was typed ahead go first
 
 Update = i.AnyItem | Event
 
@@ -45,7 +45,8 @@ class CurrentSession:
         self.chosen: dict[str, Any] = {}  # options that a new session takes over from this one
         self.status: SessionStatus | None = None  # None until a session is open
         self.started = asyncio.Event()  # a first session is open, or the user has put that off
-        self.commands: list[CommandInfo] = []
+        self.is_awaited = False  # by a line that was sent before the start
+        self.commands: list[CommandInfo] = []  # empty until they have been fetched
         self.transcript = Transcript(scrollback, harness.cwd)
         self.branch = ""
         self._harness = harness
@@ -132,7 +133,9 @@ class CurrentSession:
                 self._follow(update)
 
         session = await self._connect(id, follow)
-        status, commands = await asyncio.gather(session.status(), session.commands())
+        is_hurried = self.is_awaited and not self._session
+        commands = [] if is_hurried else await session.commands()
+        status = await session.status()
         inventory = None if self._session else await session.inventory()
         if earlier := self._session:
             self._scrollback.announce(f"Session {session.id}" if id else "A new session.")
@@ -149,6 +152,8 @@ class CurrentSession:
             self._scrollback.warn(notice)
         self._refresh.status()
         self._jobs.spawn(self._find_branch())
+        if is_hurried:
+            self._jobs.spawn(self._fetch_commands_later())
         for subagent in transcript.cards.subagents.values():
             self._jobs.spawn(_count_earlier_work(session, subagent, transcript))
         if earlier:
@@ -207,8 +212,13 @@ class CurrentSession:
         if await self._dialogs.choose(menu) == 0:
             await session.recover()
 
+    async def _fetch_commands_later(self) -> None:
+        await asyncio.sleep(YIELD_S)
+        with suppress(WirecodeError):
+            await self.fetch_commands()
+
     async def _find_branch(self) -> None:
-        await asyncio.sleep(BRANCH_DELAY_S)
+        await asyncio.sleep(YIELD_S)
         with suppress(WirecodeError):
             self.branch = await self.session.branch()
 

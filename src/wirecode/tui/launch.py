@@ -80,6 +80,7 @@ async def launch(
 
 async def _start(ui: Ui, id: str | None, pick: bool, prompt: str, *, is_demo: bool) -> None:
     home = ui.scope.harness.home
+    ui.current.is_awaited |= bool(prompt)
     is_first = not (is_demo or os.path.exists(f"{home}/{LAUNCHED}"))
     has_config = is_first and os.path.exists(f"{home}/config.toml")
     try:

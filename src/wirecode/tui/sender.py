@@ -21,6 +21,7 @@ class Sender:
         self.user_command = UserCommand(scope)
 
     async def send(self, text: str, *, steer: bool = False) -> None:
+        self._current.is_awaited = True
         await self._current.started.wait()
         if text.startswith("/") and await self._run_command(text):
             return

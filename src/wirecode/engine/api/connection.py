@@ -12,7 +12,7 @@ from msgspec import Struct
 from wirecode.core import records as r
 from wirecode.core import views
 from wirecode.core.errors import WirecodeError
-from wirecode.engine.api.essentials import conversation_of, events_of
+from wirecode.engine.api.essentials import conversation_of, events_of, reports_of
 from wirecode.engine.api.served import Handlers, handlers_of, served
 from wirecode.engine.app.app import App, Hold
 from wirecode.engine.feature import AppPorts, Handler
@@ -52,6 +52,7 @@ class Connection:
         )
         self._handlers = Handlers(
             partial(handlers_of, self, app),
+            self._trust_handlers,
             lambda: handlers_of(self._app_api()),
             self._other_app_handlers,
             *(partial(feature.app_methods, ports) for feature in app.features),
@@ -115,6 +116,11 @@ class Connection:
         holds = [hold for held in self._held.values() for hold, _ in held.holds.values()]
         await asyncio.gather(*map(self._app.release, holds))
 
+    def _trust_handlers(self) -> dict[str, Handler]:
+        from wirecode.engine.api.trust import TrustApi
+
+        return handlers_of(TrustApi(self._workspace))
+
     def _app_api(self) -> "AppApi":
         from wirecode.engine.api.app import AppApi
 
@@ -136,7 +142,7 @@ class Connection:
 
             return session_handlers(session, attendance, app=self._app_api(), cwd=cwd)
 
-        return Handlers(essentials, others)
+        return Handlers(essentials, lambda: handlers_of(reports_of(session)), others)
 
     def _holding(self, id: str) -> _Held:
         if id not in self._held or id not in self._app.sessions:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -16,7 +17,6 @@ from wirecode.engine.services.library import Library
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.session.agents import Agents
-from wirecode.engine.work.board import TaskBoard
 from wirecode.llm.messages import Message, text_of
 from wirecode.permissions.book import RuleBook
 
@@ -31,7 +31,7 @@ class ReportsApi:
         *,
         agents: Agents,
         log: SessionLog,
-        tasks: TaskBoard,
+        tasks: Callable[[], list[views.TaskInfo]],
         workspace: Workspace,
         library: Library,
         rules: RuleBook,
@@ -88,7 +88,7 @@ class ReportsApi:
             asks=self._agents.asks(),
             badges=[each.badge for each in shown if each.badge],
             checklist=[entry for each in shown for entry in each.checklist],
-            tasks=self._tasks.listing(),
+            tasks=self._tasks() if state.ledger.work else [],
             tokens=state.tokens,
             window=state.window,
             usage=spending.usage,

@@ -12,15 +12,13 @@ from wirecode.engine.api.checkouts import CloneApi, OutcomeApi
 from wirecode.engine.api.commands.runner import CommandsApi
 from wirecode.engine.api.commands.scope import CommandScope
 from wirecode.engine.api.doctor import DoctorApi
-from wirecode.engine.api.essentials import conversation_of
+from wirecode.engine.api.essentials import conversation_of, reports_of
 from wirecode.engine.api.exports import ExportApi, StoredExportApi
 from wirecode.engine.api.lending import LendingApi
 from wirecode.engine.api.logins import LoginsApi
-from wirecode.engine.api.reports import ReportsApi
 from wirecode.engine.api.served import handlers_of
 from wirecode.engine.api.settings import SettingsApi
 from wirecode.engine.api.stored import StoredApi
-from wirecode.engine.api.trust import TrustApi
 from wirecode.engine.api.undo import UndoApi
 from wirecode.engine.api.work import WorkApi
 from wirecode.engine.api.worktrees import WorktreesApi
@@ -53,7 +51,6 @@ def app_handlers(
         StoredExportApi(find, app.logic),
         StoredApi(home=app.home, cwd=cwd, find_folder=find, features=app.logic),
         CloneApi(workspace),
-        TrustApi(workspace),
         WorktreesApi(lambda cwd: workspace(cwd=cwd)),
     )
 
@@ -72,16 +69,6 @@ def session_handlers(
         models=around.models,
         targets=around.targets,
         audience=session.audience,
-    )
-    reports = ReportsApi(
-        session.id,
-        session.main,
-        agents=session.agents,
-        log=session.log,
-        tasks=session.workers.tasks,
-        workspace=around.workspace,
-        library=around.library,
-        rules=around.targets.rules,
     )
     undo = UndoApi(
         rewinds=session.rewinds,
@@ -112,7 +99,7 @@ def session_handlers(
         conversation=conversation,
         exports=exports,
         logins=LoginsApi(around.workspace.home, around.workspace.env),
-        reports=reports,
+        reports=reports_of(session),
         settings=settings,
         undo=undo,
         work=work,
@@ -133,7 +120,7 @@ def session_handlers(
     handlers |= handlers_of(exports)
     for runtime in session.runtimes:
         handlers |= runtime.methods()
-    return handlers | handlers_of(settings, reports, undo, work, commands, asks)
+    return handlers | handlers_of(settings, undo, work, commands, asks)
 
 
 async def _ask_aside(session: Session, question: str) -> str:

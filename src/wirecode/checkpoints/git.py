@@ -134,7 +134,8 @@ async def status(host: Host, cwd: str) -> Status | None:
       --ignored=matching --ignore-submodules=dirty
     """
     try:
-        output = await (await GitShell.open(host)).run(script, cwd, STATUS_SECONDS)
+        shell = await GitShell.open(host)
+        output = await shell.run(script, cwd, STATUS_SECONDS, data="")  # which spares a `cat`
     except WirecodeError:
         return None
     except TimeoutError:

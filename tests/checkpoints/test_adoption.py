@@ -21,8 +21,6 @@ from tests.checkpoints.test_store import (  # noqa: F401
     git,
     host,
     open_store,
-    plan_of,
-    state,
     store,
     take,
     undo,
@@ -32,7 +30,6 @@ from wirecode.checkpoints import adoption, index_file, loan, recording
 from wirecode.checkpoints.index import Index
 from wirecode.checkpoints.store import Store
 from wirecode.config.schema import CheckpointsConfig
-from wirecode.testing import Call
 
 # ruff: noqa: F811
 
@@ -172,8 +169,8 @@ async def test_only_blobs_that_are_the_files_bytes_are_taken_over(
         original = files(root)
         repository = times(root / ".git")
         store = Store(host, str(root), f"{tmp_path}/{root.name}", "one", CheckpointsConfig())
+        await store.snapshot(on_loan=is_unpacked)
         before = await take(store)
-        await store.secure(None)
         # Whatever git is asked about a split or sparse index, it touches the other parts.
         assert times(root / ".git") == repository or root.name in ("split", "sparse")
         wipe(root)
@@ -204,8 +201,7 @@ async def test_a_linked_worktree_on_another_file_system_has_its_blobs_copied(
         os.utime(elsewhere / ".git/worktrees/tree/index")
         original = files(work / "tree")
         store = open_store(root=work / "tree")
-        before = await take(store)
-        await store.secure(None)
+        before = (await store.snapshot(on_loan=True)).id
     finally:
         shutil.rmtree(elsewhere)
     wipe(work / "tree")
@@ -213,81 +209,24 @@ async def test_a_linked_worktree_on_another_file_system_has_its_blobs_copied(
     assert (files(work / "tree"), adopted) == (original, {"tree": set(PLAIN)})
 
 
-@pytest.fixture
-async def lender(work, git, unpacked):
-    write(work, {"a": "a\n", "b": "b\n", "c/d": "d\n", "crlf": "one\r\n"})
+async def test_a_loan_ends_by_itself_and_its_index_is_used_further(
+    store, work, git, tmp_path, adopted, unpacked, monkeypatch
+):
+    write(work, PLAIN)
     git("init")
-    git("add", "a", "b", "c")
+    git("add", ".")
     await next_second()
     git("commit", "-m", "all")
-
-
-REWRITE = (
-    "git checkout -q --orphan new && git rm -rqf --cached . && git for-each-ref"
-    " --format='delete %(refname)' | git update-ref --stdin && rm -rf .git/logs"
-    " && git gc -q --prune=now"
-)
-
-
-async def test_undo_outlives_a_repository_whose_objects_were_on_loan(
-    harness, model, work, env, lender
-):
-    async def turn(session, *calls):
-        model.add(*calls, "ok")
-        await session.run("Go on.")
-
-    def is_on_loan():
-        return bool(list(Path(env["HOME"]).parent.rglob("borrowed/info")))
-
     original = files(work)
-    first = await harness.create_session(mode="auto")
-    new = Call("Write", {"path": "c/new", "content": "new"})
-    await turn(first, Call("Bash", {"command": "cat b >>a"}), new)
-    await first.close()
-    assert is_on_loan()
-    subprocess.run(REWRITE, shell=True, cwd=work, env=env, check=True)
-
-    second = await harness.resume_session(first.id)
-    write(work.parent, {"wipe.sh": "rm -rf .git *"})
-    await turn(second, Call("Bash", {"command": "sh ../wipe.sh"}))
-    assert not is_on_loan() and files(work) == {}
-    assert (await second.rewind(turns=2)).skipped == (".git",)
-    assert files(work) == original
-
-
-async def test_a_loan_ends_by_itself_or_before_a_change_that_may_harm_it(
-    open_store, work, tmp_path, lender, monkeypatch
-):
-    original = files(work)
-    store = open_store()
-    before = await take(store)
-    await store.secure([str(work / "a"), str(work / "absent")])
-    await store.close()
-    shutil.copytree(tmp_path / "store", tmp_path / "on loan")
-    for path in "c", ".git/config":
-        assert (tmp_path / "store/borrowed/info").exists()
-        await open_store().secure([str(work / path)])
-        assert not (tmp_path / "store/borrowed/info").exists()
-        shutil.rmtree(tmp_path / "store")
-        shutil.copytree(tmp_path / "on loan", tmp_path / "store")
-
+    first = await store.snapshot(on_loan=True)
+    assert not list((tmp_path / "store/borrowed").glob("??"))
     monkeypatch.setattr(loan, "PAUSE_SECONDS", 0)
-    await store.secure([str(work / "a")])
+    adopted.clear()
+    assert (await store.snapshot(on_loan=True)).id == first.id
     await store._linking
     wipe(work)
-    await undo(store, (before, await take(store)))
-    assert files(work) == original
-
-
-async def test_a_conversion_that_the_sample_missed_is_not_restored_as_if_exact(
-    store, work, git, lender, monkeypatch
-):
-    monkeypatch.setattr(adoption, "SAMPLED", 1)
-    git("-c", "core.autocrlf=true", "add", "crlf")
-    before = await take(store)
-    write(work, {"a": "changed", "crlf": "changed"})
-    plan = await plan_of(store, (before, await take(store)))
-    assert (plan.restore, plan.left, plan.complete) == (("a",), {"crlf": "not covered"}, False)
+    await undo(store, (first.id, await take(store)))
+    assert (files(work), adopted) == (original, {})
 
 
 def test_an_index_that_is_cut_short_is_refused(work, git):

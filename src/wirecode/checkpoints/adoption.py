@@ -14,7 +14,7 @@ from stat import S_IFREG
 from msgspec import Struct
 
 from wirecode.checkpoints import borrow, index_file, loan
-from wirecode.checkpoints.archive import OWN_OBJECTS, reading_from
+from wirecode.checkpoints.archive import OWN_OBJECTS
 from wirecode.checkpoints.git import quote, together
 from wirecode.checkpoints.ignored import MB
 from wirecode.checkpoints.index import WRITE_TREE, Index
@@ -26,8 +26,6 @@ from wirecode.checkpoints.workspace import LiveFiles
 from wirecode.core.errors import WirecodeError
 
 MANY_LOOSE = 27  # in one folder of 256. Git itself packs a repository that has more
-SAMPLED = 200
-EMPTY_BLOB = bytes.fromhex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
 
 Rows = dict[str, Entry]  # each by the row that a listing has for its file, if that is unchanged
 
@@ -86,11 +84,12 @@ async def _adopt(
     )
     folders = with_parents({entry.path.rpartition("/")[0] for entry in entries}) | {""}
     listing = asyncio.wait_for(_listed(live, sorted(folders)), SCAN_SECONDS)
-    may_defer = repository.is_unpacked and not (repository.converts or resized)
+    converts = repository.converts or resized
+    on_loan = index.may_be_on_loan and repository.is_unpacked and not converts
     listed, statuses, unproven = await together(
         listing,
         live.statuses(folders),
-        _unproven(index, repository.objects, list(rows.values()), may_defer=may_defer),
+        _unproven(index, repository.objects, list(rows.values()), on_loan=on_loan),
     )
     identities = {name: reliable_identity(statuses.get(name), device, second) for name in folders}
     taken, others = _matched(rows, listed, refused=recoded | unproven)
@@ -121,11 +120,9 @@ def _rows(scanner: Scanner, entries: list[Entry], device: str, before: float) ->
     row = f"%x %d %d %d.%09d %d.%09d {device}:%d ./%s"  # twice as fast as an f-string
     rows = {}
     for each in entries:
-        is_recent = each.changed + each.changed_ns / 1e9 >= before
-        if is_recent or each.is_marked or not (mode := modes.get(each.mode)):
-            continue
-        # Git writes a size of 0 where it no longer trusts an entry.
-        if 0 < each.size <= most or each.blob == EMPTY_BLOB:
+        mode = modes.get(each.mode)
+        is_settled = each.changed + each.changed_ns / 1e9 < before
+        if mode and is_settled and each.is_trusted and each.size <= most:
             times = each.written, each.written_ns, each.changed, each.changed_ns
             rows[row % (mode, each.size, each.owner, *times, each.inode, each.path)] = each
     return rows
@@ -149,31 +146,20 @@ async def _listed(live: LiveFiles, folders: Sequence[str]) -> list[str]:
     return [row for half in halves for row in half.split("//\n")[:-1]]
 
 
-async def _unproven(
-    index: Index, objects: str, entries: list[Entry], *, may_defer: bool
-) -> set[str]:
+async def _unproven(index: Index, objects: str, entries: list[Entry], *, on_loan: bool) -> set[str]:
     """Gets hold of the blobs. Returns the paths whose blob we lack, or has another size."""
-    index.borrows = await borrow.make_room_for_links(index)
-    if index.borrows and may_defer:
-        sample = entries[:: len(entries) // SAMPLED + 1]
-        if await _sizes(index, sample, reading_from(objects)) == [str(e.size) for e in sample]:
-            await loan.take(index, objects, f"{index.path}.theirs")
-            return set()
-    if index.borrows:
+    is_new = await borrow.make_room_for_links(index)
+    if is_new and on_loan:
+        await loan.take(index, objects, f"{index.path}.theirs")
+        return set()
+    if is_new:
         await index.run(borrow.linking([objects]))
-    view = "" if index.borrows else OWN_OBJECTS
-    sizes = await _sizes(index, entries, view)
+        index.borrows = True
+    sizes = await borrow.sizes(index.archive, entries, linked=is_new)
     if missing := {size.split()[0] for size in sizes if size.endswith("missing")}:
         await borrow.copy(index, objects, missing)
-        sizes = await _sizes(index, entries, view)
+        sizes = await borrow.sizes(index.archive, entries, linked=is_new)
     return {each.path for each, size in zip(entries, sizes, strict=True) if size != str(each.size)}
-
-
-async def _sizes(index: Index, entries: list[Entry], view: str) -> list[str]:
-    """`view` is shell that says where to look for their blobs."""
-    script = f"{view}\ngit cat-file --buffer --batch-check='%(objectsize)'"
-    blobs = "".join(entry.blob.hex() + "\n" for entry in entries)
-    return (await index.run(script, blobs)).splitlines()
 
 
 def _matched(rows: Rows, listed: list[str], refused: set[str]) -> tuple[list[Entry], list[str]]:

@@ -30,7 +30,6 @@ LASTING = "-kept"  # ends the name of a folder of refs that pruning spares
 MOST_LOOKED_UP = 1000  # paths; past that, it is faster to list whole trees
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 LOAN = "borrowed/info"  # there until we have a link to each object that we borrow
-ADOPTED = "adopted"  # the repository's index, if we took its blobs without checking them all
 
 # Pieces of shell, for after `Archive.using`.
 BORROWS = '[ -d "$GIT_DIR/borrowed" ]'
@@ -109,16 +108,17 @@ class Archive:
     async def run(self, script: str, data: str | None = None) -> str:
         return await self.shell.run(self.using(f"{self.folder}/none") + script, data=data)
 
-    async def has(self, name: str) -> bool:
-        return await self.shell.host.stat(f"{self.folder}/{name}") is not None
+    async def has_loan(self) -> bool:
+        return await self.shell.host.stat(f"{self.folder}/{LOAN}") is not None
 
     def scratch(self) -> str:
         """A name for an operation's temporary files."""
         return f"{self.folder}/tmp/{os.urandom(8).hex()}"
 
-    def index_of(self, root: str) -> str:
+    def index_of(self, root: str, *, on_loan: bool = False) -> str:
         """The shared index of a folder: the workspace, a copy of it, or one that was added."""
-        return f"{self.folder}/index-{sha256(os.fsencode(root)).hexdigest()[:16]}"
+        folder = f"{self.folder}/{LOAN}" if on_loan else self.folder
+        return f"{folder}/index-{sha256(os.fsencode(root)).hexdigest()[:16]}"
 
     @asynccontextmanager
     async def writing(self, script: str = "") -> AsyncIterator[str]:
@@ -148,10 +148,15 @@ class Archive:
 
     async def drop_indexes(self) -> None:
         """Forget what we take to be stored, and the empty objects that a power cut leaves."""
-        await self.run('rm -f "$GIT_DIR"/index*; find "$GIT_DIR/objects" -type f -size 0 -delete')
+        await self.run(f"""cd "$GIT_DIR"
+        rm -f index* {LOAN}/index*; find objects -type f -size 0 -delete
+        """)
 
-    async def save(self, meta: SnapshotMeta, tree: str = "") -> str:
-        """A snapshot with this `meta`, and with the files of `tree` if there is one."""
+    async def save(self, meta: SnapshotMeta, tree: str = "", *, tidy: bool = True) -> str:
+        """A snapshot with this `meta`, and with the files of `tree` if there is one.
+
+        Measuring the store is most of the work, and can be left to another that is saved with it.
+        """
         if not tree:
             tree = f"$({OWN_OBJECTS}; git mktree </dev/null)"
         elif ":" in tree:
@@ -170,9 +175,12 @@ class Archive:
           git mktree)
         [ -d {quote(self._refs)} ] || mkdir -p {quote(self._refs)}
         echo $id >"$GIT_INDEX_FILE.began"; mv -f "$GIT_INDEX_FILE.began" {quote(self._refs)}/$id
-        echo $id; git count-objects -v; {_BORROWED_KB}
+        echo $id
         """
-        id, *rows = (await self.shell.run(script)).splitlines()
+        if not tidy:
+            return (await self.shell.run(script)).strip()
+        measure = f"git count-objects -v; {_BORROWED_KB}"
+        id, *rows = (await self.shell.run(script + measure)).splitlines()
         count = dict(re.findall(r"(?m)^([\w-]+): (\d+)$", "\n".join(rows)))
         sizes = [count["size"], count["size-pack"], *filter(str.isdigit, rows)]
         if sum(map(int, sizes)) * 1024 > self.limit or int(count["packs"]) > MAX_PACKS:
@@ -259,7 +267,7 @@ class Archive:
 
     async def forget(self) -> None:
         await self.run(f"""rm -rf {quote(self._refs, self._refs + LASTING)}
-        [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/*index* "$GIT_DIR"/{ADOPTED}
+        [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/*index*
         """)
         await self._collect()
 
@@ -276,6 +284,7 @@ class Archive:
         }
         refs = sorted(times, key=times.__getitem__, reverse=True)
         measure = f"git rev-list --objects --exclude='*{LASTING}/*' --all --disk-usage"
+        measure += " --missing=allow-any"  # what was on loan may have gone
         while len(refs) > 2 and int(await self.run(measure)) > self.limit * 3 // 4:
             kept = max(2, len(refs) * 2 // 3)
             await self.run(feed(refs[kept:], "xargs -0 rm -f"))

@@ -7,9 +7,10 @@ so the repository may go at any time afterwards.
 
 from collections.abc import Collection, Sequence
 
-from wirecode.checkpoints.archive import OWN_OBJECTS, reading_from
+from wirecode.checkpoints.archive import OWN_OBJECTS, Archive, reading_from
 from wirecode.checkpoints.git import feed, quote, together
 from wirecode.checkpoints.index import Index
+from wirecode.checkpoints.index_file import Entry
 from wirecode.core.errors import WirecodeError
 
 NO_SYMLINKS = "find borrowed -type l -delete"  # one would lead back into the repository
@@ -98,6 +99,15 @@ def linking(lenders: Sequence[str]) -> str:
     done
     {NO_SYMLINKS}
     """
+
+
+async def sizes(archive: Archive, entries: Sequence[Entry], *, linked: bool = True) -> list[str]:
+    """For each its blob's size, or the blob and " missing". Two processes share the work."""
+    script = f"{'' if linked else OWN_OBJECTS}\ngit cat-file --buffer --batch-check='%(objectsize)'"
+    middle = len(entries) // 2
+    halves = entries[:middle], entries[middle:]
+    blobs = ("".join([entry.blob.hex() + "\n" for entry in half]) for half in halves)
+    return "".join(await together(*(archive.run(script, each) for each in blobs))).splitlines()
 
 
 async def _present(index: Index, objects: str, blobs: Collection[str]) -> set[str]:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from wirecode.checkpoints.archive import ADOPTED
 from wirecode.checkpoints.ignored import NEVER_ENTERED
 from wirecode.checkpoints.manifest import (
     ABSENT,
@@ -72,13 +71,6 @@ async def read_history(live: LiveFiles, stretches: Sequence[Stretch]) -> History
         else:
             await _add(history, live, stretch, before, after)
     history.undo = {name: (old, new) for name, (old, new) in history.undo.items() if old != new}
-    if history.undo and await live.archive.has(ADOPTED):
-        from wirecode.checkpoints import loan
-
-        wanted = {name: first.blob for name, (_, first) in history.undo.items()}
-        lost = await loan.converted(live.archive, wanted)
-        history.left |= dict.fromkeys(lost, NOT_COVERED)
-        history.lost |= lost
     return history
 
 

@@ -19,16 +19,17 @@ class Index:
     The two are shared as two files, so the survey's first line has its index's checksum and tree.
     """
 
-    def __init__(self, archive: Archive, root: str, shared: str) -> None:
+    def __init__(self, archive: Archive, root: str, shared: str, *, may_be_on_loan: bool) -> None:
         self.archive = archive
         self.root = root
         self.path = archive.scratch()
         self.survey = Survey()
         self.touched: set[str] = set()  # files that are no longer as the index saw them
         self.is_large = False  # git then keeps it in two files, and rewrites only the small one
+        self.may_be_on_loan = may_be_on_loan
         self.is_open = False
         self.borrows = False  # this operation has made the store's links to the folder's objects
-        self._shared = shared
+        self.shared = shared
         self._checksum = "none"
         self._tree = ""  # of the index as it is now, if that is known
 
@@ -40,7 +41,7 @@ class Index:
         return await shell.run(using + script, self.root, data=data)
 
     async def is_new(self) -> bool:
-        return await self.archive.shell.host.stat(self._shared) is None
+        return await self.archive.shell.host.stat(self.shared) is None
 
     def take_as_open(self, survey: Survey) -> None:
         """For one that was just filled with files that are as `survey` says."""
@@ -52,7 +53,7 @@ class Index:
         if self.is_open:
             return
         try:
-            text = await self.archive.shell.host.read(f"{self._shared}.survey")
+            text = await self.archive.shell.host.read(f"{self.shared}.survey")
             first, _, rest = text.partition(b"\n")
             self.survey = Survey.decode(rest)
             self._checksum, self._tree = first.decode().split(":")
@@ -64,7 +65,7 @@ class Index:
         if self.is_open:
             return
         script = f"""
-        cp -p {quote(self._shared)} "$GIT_INDEX_FILE" || exit 0
+        cp -p {quote(self.shared)} "$GIT_INDEX_FILE" || exit 0
         if [ "$(cksum <"$GIT_INDEX_FILE")" = {quote(self._checksum)} ]
         then git cat-file -e {quote(self._tree)}; printf surveyed
         else git write-tree >/dev/null; git ls-files -z
@@ -98,8 +99,8 @@ class Index:
         script = f"""
         [ -e "$GIT_INDEX_FILE" ] || {{ cat >/dev/null; exit; }}
         {{ echo "$(cksum <"$GIT_INDEX_FILE"):{self._tree}"; cat; }} >"$GIT_INDEX_FILE.survey"
-        mv -f "$GIT_INDEX_FILE" {quote(self._shared)} || :
-        mv -f "$GIT_INDEX_FILE.survey" {quote(self._shared)}.survey || :
+        mv -f "$GIT_INDEX_FILE" {quote(self.shared)} || :
+        mv -f "$GIT_INDEX_FILE.survey" {quote(self.shared)}.survey || :
         """
         await self.run(script, survey.encode())
         return self._tree

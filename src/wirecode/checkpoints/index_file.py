@@ -10,6 +10,7 @@ _EXTENSION = struct.Struct(">4sI")
 _HASH_BYTES = 20
 _MORE_FLAGS = 0x4000
 _NAME_LENGTH = 0x0FFF
+_EMPTY_BLOB = bytes.fromhex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -28,9 +29,12 @@ class Entry(Struct, frozen=True, gc=False):
     flags: int
 
     @property
-    def is_marked(self) -> bool:
-        """As assumed unchanged, in conflict, skipped in this worktree, or yet to be added."""
-        return self.flags > _NAME_LENGTH
+    def is_trusted(self) -> bool:
+        """Whether git vouches for it, as it does not if it has wiped the size or set a flag.
+
+        Flags mark what is assumed unchanged, in conflict, skipped or yet to be added.
+        """
+        return self.flags <= _NAME_LENGTH and (self.size > 0 or self.blob == _EMPTY_BLOB)
 
 
 def entries(data: bytes) -> list[Entry]:

@@ -8,8 +8,8 @@ from unicodedata import normalize
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wirecode.checkpoints import restore
-from wirecode.checkpoints.archive import LOAN, Archive
+from wirecode.checkpoints import deferral, restore
+from wirecode.checkpoints.archive import Archive
 from wirecode.checkpoints.git import GitShell, quote
 from wirecode.checkpoints.ignored import MB, NEVER_ENTERED
 from wirecode.checkpoints.index import Index
@@ -65,7 +65,7 @@ class Store:
         self._live: LiveFiles | None = None
         self._too_large: dict[str, str] = {}  # why, by folder
         self._latest = "", SnapshotMeta()
-        self._may_owe = True  # some objects may be on loan from the repository
+        self._earlier = self._latest  # the one that `closing` was last asked about
         self._linking: asyncio.Task[None] | None = None
 
     def for_session(self, session_id: str) -> "Store":
@@ -94,18 +94,27 @@ class Store:
         return self._live
 
     async def snapshot(
-        self, also: Sequence[str] = (), mentioned: Sequence[str] = (), folders: Sequence[str] = ()
+        self,
+        also: Sequence[str] = (),
+        mentioned: Sequence[str] = (),
+        folders: Sequence[str] = (),
+        *,
+        on_loan: bool = False,
     ) -> Snapshot:
         """The workspace and further `folders` now.
 
         It covers the absolute paths `also` whether ignored, outside or absent, and likewise those
-        `mentioned` unless they are too large.
+        `mentioned` unless they are too large. It may be `on_loan` if no undo will restore from it.
         """
         try:
             live = await self.open()
-            self._may_owe = True
+            await self.close()
+            if not on_loan and await live.archive.has_loan():
+                from wirecode.checkpoints import loan
+
+                await loan.end(live.archive)
             async with live.snapshotting() as (began, head):
-                tree, notes = await self._workspace_tree(began)
+                tree, notes = await self._workspace_tree(began, on_loan)
                 meta = replace(tree.meta, head=head)
                 for folder in folders:
                     meta = await self._add_folder(meta, folder, notes, began)
@@ -113,14 +122,48 @@ class Store:
                 self._latest = await live.archive.save(meta, tree.id), meta
         except WirecodeError as error:
             return Snapshot("", f"Undo cannot restore files: {error}")
+        if on_loan:
+            await self._end_loan_soon()
         return Snapshot(self._latest[0], "; ".join(notes), began)
 
-    async def _workspace_tree(self, began: float) -> tuple[_Tree, list[str]]:
+    async def can_defer(self, paths: Collection[str]) -> bool:
+        """Whether `snapshot_of` will do before a change to only these absolute paths."""
+        live = await self.open()
+        most = self._limits.max_file_mb * MB
+        return await deferral.is_worth_it(live) and await deferral.are_plain(live, paths, most)
+
+    async def snapshot_of(self, paths: Sequence[str]) -> Snapshot:
+        """These absolute paths alone. `leave_out_other_paths` adds the rest from a later one."""
+        live = await self.open()
+        async with live.snapshotting() as (began, head):
+            meta = await self._cover(SnapshotMeta(head=head), paths)
+            self._latest = await live.archive.save(meta, tidy=False), meta
+        await self._end_loan_soon()
+        return Snapshot(self._latest[0], began=began)
+
+    async def is_partial(self, id: str) -> bool:
+        return "" in (await self.meta(id)).unseen
+
+    async def _end_loan_soon(self) -> None:
+        archive = (await self.open()).archive
+        if not self._linking and await archive.has_loan():
+            from wirecode.checkpoints import loan
+
+            self._linking = asyncio.create_task(loan.end_soon(archive))
+
+    async def close(self) -> None:
+        """Stop the work in the background. A later snapshot carries it on."""
+        if linking := self._linking:
+            self._linking = None
+            linking.cancel()
+            await asyncio.gather(linking, return_exceptions=True)
+
+    async def _workspace_tree(self, began: float, on_loan: bool) -> tuple[_Tree, list[str]]:
         live = await self.open()
         if not await self._host.stat(live.root):  # deleted, which can be undone too
             return _Tree("", SnapshotMeta(unseen=frozenset()), []), []
         try:
-            tree = await self._store_folder(live.root, began)
+            tree = await self._store_folder(live.root, began, on_loan)
         except (TooLarge, WirecodeError) as error:
             note = f"Undo covers only files that calls name: {error}"
             return _Tree("", SnapshotMeta(), []), [note]
@@ -150,28 +193,31 @@ class Store:
         listed = ", ".join(one_line(name, 80) for name in names[:3]) + more
         return [f"Undo does not cover {listed} (unreadable, or over {self._limits.max_file_mb} MB)"]
 
-    async def _store_folder(self, root: str, began: float) -> _Tree:
+    async def _store_folder(self, root: str, began: float, on_loan: bool = False) -> _Tree:
         live = await self.open()
         if root not in self._too_large:
             try:
                 try:
-                    return await self._scan_and_store(root, began)
+                    return await self._scan_and_store(root, began, on_loan)
                 except WirecodeError:
                     # A file changed its kind under our hands, or the index names a lost object.
                     await live.archive.drop_indexes()
-                    return await self._scan_and_store(root, began)
+                    return await self._scan_and_store(root, began, on_loan)
             except TooLarge as error:
                 self._too_large[root] = f"this folder holds {error}"
             except TimeoutError:
                 self._too_large[root] = f"listing this folder takes over {SCAN_SECONDS} s"
         raise TooLarge(self._too_large[root])
 
-    async def _scan_and_store(self, root: str, began: float) -> _Tree:
+    async def _scan_and_store(self, root: str, began: float, on_loan: bool) -> _Tree:
         live = await self.open()
         archive = live.archive
         there = live if root == live.root else LiveFiles(archive, root, live.user, live.umask)
         scanner = Scanner(there, set(map(there.name, [live.root, *self._exclude])), self._limits)
-        index = Index(archive, root, archive.index_of(root))
+        shared = archive.index_of(root, on_loan=on_loan)
+        if on_loan and not await self._host.stat(shared):
+            shared = archive.index_of(root)
+        index = Index(archive, root, shared, may_be_on_loan=on_loan)
         id, found = await record(scanner, index, began)
         return _Tree(id, found.meta(live.umask), found.left_out)
 
@@ -202,8 +248,9 @@ class Store:
         return replace(meta, extra=meta.extra | extra)
 
     async def meta(self, id: str) -> SnapshotMeta:
-        if self._latest[0] == id:
-            return self._latest[1]
+        for known, meta in self._latest, self._earlier:
+            if known == id:
+                return meta
         return await (await self.open()).archive.meta(id)
 
     async def extend(self, id: str, paths: Sequence[str], mentioned: Sequence[str] = ()) -> str:
@@ -232,36 +279,24 @@ class Store:
         self._latest = id, wider
         return id
 
-    async def secure(self, only: Collection[str] | None) -> None:
-        """Make the snapshots safe from a change to `only` these absolute paths, or to any."""
-        live = await self.open()
-        self._may_owe = self._may_owe and await live.archive.has(LOAN)
-        if not self._may_owe:
-            return
-        from wirecode.checkpoints import loan
-
-        most = self._limits.max_file_mb * MB
-        if only is None or not await loan.store_files(live, only, most):
-            await self.close()
-            await loan.end(live, most)
-        elif not self._linking:
-            self._linking = asyncio.create_task(loan.end_soon(live, most))
-
-    async def close(self) -> None:
-        """Stop the work in the background. Whoever next calls `secure` carries it on."""
-        if linking := self._linking:
-            self._linking = None
-            linking.cancel()
-            await asyncio.gather(linking, return_exceptions=True)
-
     async def closing(
-        self, before: str, written: Sequence[str], mentioned: Sequence[str]
+        self,
+        before: str,
+        written: Sequence[str],
+        mentioned: Sequence[str],
+        *,
+        is_last: bool = False,
     ) -> Snapshot:
-        """A snapshot to compare with `before`, which covers as much of the same as it can."""
+        """A snapshot to compare with `before`, which covers as much of the same as it can.
+
+        If it `is_last`, no change will be measured from it, or from `before` as it completes it.
+        """
         live = await self.open()
         earlier = await self.meta(before)
+        self._earlier = before, earlier
         folders = [live.absolute(name) for name in earlier.folders]
-        taken = await self.snapshot(written, mentioned, folders)
+        on_loan = is_last and "" in earlier.unseen
+        taken = await self.snapshot(written, mentioned, folders, on_loan=on_loan)
         if not taken.id or "" in earlier.unseen or "" not in self._latest[1].unseen:
             return taken
         if live.root not in self._too_large:  # a passing failure, so a later snapshot will do
@@ -275,9 +310,14 @@ class Store:
     async def leave_out_other_paths(self, before: str, now: str, own: Iterable[str]) -> str:
         """`before`, moved up to `now` in all but the absolute paths `own`."""
         live = await self.open()
+        earlier = await self.meta(before)
+        later = await self.meta(now)
+        if "" in earlier.unseen - later.unseen:
+            whole = replace(later, extra=later.extra | earlier.extra, head=earlier.head)
+            return await live.archive.save(whole, f"{now}:files", tidy=False)
         ours = with_parents(_folded(live.name(path)) for path in own)
         differing = map(_folded, await live.archive.differing(before, now))
-        if ours.issuperset(differing) and not (await self.meta(now)).folders:
+        if ours.issuperset(differing) and not later.folders:
             return before
         changes = await restore.between(live, before, now)
         others = [name for name in changes if _folded(name) not in ours]

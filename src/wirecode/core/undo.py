@@ -185,7 +185,6 @@ def changing_commands(state: State) -> list[int]:
     """The turn behind each background command that may be changing files."""
     causes = {work.cause for work in state.ledger.open_work.values() if work.kind == "process"}
     # A command that only reads opened no span, or none that has to take in unnamed changes.
-    unnamed = (
-        span.turn for span in state.past.spans if span.turn in causes and not span.named_only
-    )
+    spans = (span for span in state.past.spans if span.turn in causes)
+    unnamed = (span.turn for span in spans if span.targets or not span.named_only)
     return sorted(set(unnamed)) if causes else []

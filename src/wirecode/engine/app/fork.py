@@ -11,7 +11,7 @@ from wirecode.core import fork as pure
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply, replay
-from wirecode.core.state import State
+from wirecode.core.state import Span, State
 from wirecode.engine.app.stored import Stored
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.undo.stores import open_store, store_folder
@@ -25,6 +25,7 @@ class _Files(Struct, frozen=True):
 
     snapshot: str | None = None  # None for the files as they are now
     restores: Sequence[Pair] = ()
+    span: Span | None = None  # that the snapshot opened
 
 
 async def fork(
@@ -87,12 +88,20 @@ def _files_at(whole: list[r.Record], at: int, then: State, now: State) -> _Files
     begun = len(then.past.spans)
     if not then.past.open_span and (later := now.past.spans[begun:]):
         first = next(each for each in whole if isinstance(each, r.Checkpoint) and each.seq > at)
-        return _Files(first.snapshot or later[0].before)  # nothing was changed in between
+        return _Files(first.snapshot or later[0].before, span=later[0])  # nothing changed between
     if not begun:
         return _Files()
     since = max(each.seq for each in whole if isinstance(each, r.Checkpoint) and each.seq <= at)
     rewinds = (each for each in whole if isinstance(each, r.RewindBegin) and since < each.seq <= at)
     return _Files(now.past.spans[begun - 1].after, [(b.source, b.target) for b in rewinds])
+
+
+async def _completed(store: Store, span: Span) -> str:
+    """The opening snapshot of a span that began with only the files that its calls named."""
+    if span.after is not None or not await store.is_partial(span.before):
+        return span.before
+    now = await store.snapshot()
+    return now.id and await store.leave_out_other_paths(span.before, now.id, span.covered)
 
 
 async def _add_worktree(
@@ -102,6 +111,8 @@ async def _add_worktree(
 
     async def fill(tree: str) -> None:
         snapshot = (await store.snapshot()).id if files.snapshot is None else files.snapshot
+        if snapshot and files.span and files.span.named_only and await store.is_partial(snapshot):
+            snapshot = await _completed(store, files.span)
         await store.checkout(snapshot, tree, files.restores)
 
     worktrees = workspace.worktrees()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wirecode.core import records as r
 from wirecode.core import undo
@@ -66,16 +67,18 @@ class Checkpoints:
 
     async def before_change(self, agent: str, call_id: str, changer: Changer) -> None:
         async with self.lock:
-            self._calls[agent, call_id] = changer
             span = self._state.past.open_span
+            defers = await self._can_defer(changer, span)
+            if defers:
+                changer = replace(changer, paths=changer.paths or tuple(sorted(changer.targets)))
+            self._calls[agent, call_id] = changer
             turn = self._holder(changer.cause)
             if span is None:
-                records = [await self._opening(turn, None)]
+                records = [await self._opening(turn, None, defers=defers)]
             elif self._still_fits(span, turn):
-                records = await self._widening(span, agent)
+                records = await self._widening(span, agent, defers=defers)
             else:
                 records = await self._handing_over(span, turn)
-            await self._secure(changer)
             await self._record(records)
 
     def after_change(self, agent: str, call_id: str) -> None:
@@ -94,14 +97,17 @@ class Checkpoints:
         if self._opened:
             await self._opened.close()
 
-    async def _secure(self, changer: Changer) -> None:
-        if not self._opened:
-            return
-        known = (changer.paths or changer.only_targets) and not self._unnamed_changes()
+    async def _can_defer(self, changer: Changer, span: Span | None) -> bool:
+        """Whether the call can run once its own files are stored, without a scan of the others."""
+        paths = changer.paths or (changer.targets if changer.only_targets else ())
+        is_named = paths and self._named_only() and (span is None or span.named_only)
+        is_on = self._workspace.config.checkpoints.enabled
+        if not (is_named and is_on) or self._state.setup.add_dirs:
+            return False
         try:
-            await self._opened.secure({*changer.paths, *changer.targets} if known else None)
-        except (WirecodeError, OSError) as error:
-            self._say(f"A checkpoint failed: {error}")
+            return await (await self._store()).can_defer(paths)
+        except (WirecodeError, OSError):  # the checkpoint will say why
+            return False
 
     def _changers(self) -> list[Changer]:
         commands = [Changer(cause, ()) for cause in undo.changing_commands(self._state)]
@@ -144,7 +150,9 @@ class Checkpoints:
             self._opened = await open_store(self._workspace, self._id, cwds)
         return self._opened
 
-    async def _opening(self, turn: int, just_taken: Ends | None) -> r.Checkpoint:
+    async def _opening(
+        self, turn: int, just_taken: Ends | None, *, defers: bool = False
+    ) -> r.Checkpoint:
         opening = r.Checkpoint(
             turn,
             "before",
@@ -166,7 +174,10 @@ class Checkpoints:
                 opening.snapshot = just_taken.after
                 opening.clock = just_taken.clock
             else:
-                taken = await store.snapshot(opening.paths, folders=folders)
+                if defers:
+                    taken = await store.snapshot_of(opening.paths)
+                else:
+                    taken = await store.snapshot(opening.paths, folders=folders)
                 opening.snapshot = taken.id
                 opening.clock = taken.began
                 opening.note = taken.note
@@ -178,7 +189,7 @@ class Checkpoints:
         self._folders = folders
         return opening
 
-    async def _widening(self, span: Span, agent: str) -> list[r.Checkpoint]:
+    async def _widening(self, span: Span, agent: str, *, defers: bool) -> list[r.Checkpoint]:
         """The span's opening checkpoint again, if it has to say more than it does.
 
         It also shows other sessions what a command is about to change, and shows after a crash how
@@ -200,7 +211,11 @@ class Checkpoints:
             return [wider]
         try:
             store = await self._store()
-            if surely_silent(span.silent_since, self._clock.now()):
+            if span.named_only and not defers and await store.is_partial(span.before):
+                ends = await self._ends_now(span)
+                wider.snapshot = ends.before
+                wider.note = ends.note
+            elif surely_silent(span.silent_since, self._clock.now()):
                 wider.snapshot = (await self._ends_now(span)).before
             wider.snapshot = await store.extend(wider.snapshot, wider.paths, wider.mentioned)
         except (WirecodeError, OSError) as error:
@@ -209,7 +224,7 @@ class Checkpoints:
 
     async def _handing_over(self, span: Span, heir: int | None) -> list[r.Checkpoint]:
         """Close a span and, if work goes on changing files, open one for that."""
-        ends = await self._ends_now(span)
+        ends = await self._ends_now(span, is_last=heir is None)
         records = []
         if ends.before != span.before:
             records.append(
@@ -220,21 +235,20 @@ class Checkpoints:
             records.append(await self._opening(heir, ends))
         return records
 
-    async def _ends_now(self, span: Span) -> Ends:
+    async def _ends_now(self, span: Span, *, is_last: bool = False) -> Ends:
         if not span.before:
             return Ends("", "", span.note)
         now = self._clock.now
         since = surely_silent(span.silent_since, now())
         store = await self._store()
-        return await ends_now(store, span, now, others_since=since, crashed=span.crashed)
+        return await ends_now(
+            store, span, now, others_since=since, crashed=span.crashed, is_last=is_last
+        )
 
     async def _record(self, checkpoints: Sequence[r.Checkpoint]) -> None:
-        for each in checkpoints:
-            self._say(each.note)
+        for note in dict.fromkeys(each.note for each in checkpoints):
+            if note not in self._said:
+                self._said.add(note)
+                self._notice(note)
         if checkpoints:
             await self._drivers.main.log(*checkpoints)
-
-    def _say(self, note: str) -> None:
-        if note not in self._said:
-            self._said.add(note)
-            self._notice(note)

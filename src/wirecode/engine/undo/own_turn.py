@@ -33,7 +33,6 @@ async def as_turn(
         opening = await store.snapshot(paths)
         if not opening.id:
             raise WirecodeError("CHECKPOINT_FAILED", f"Nothing was changed. {opening.note}")
-        await store.secure(None)
         await change()
         closing = await store.closing(opening.id, paths, ())
         before.snapshot = opening.id

@@ -92,10 +92,12 @@ async def ends_now(
     others_since: int | None,
     crashed: bool,
     later: str | None = None,
+    is_last: bool = False,
 ) -> Ends:
     """The ends that a span with an opening snapshot would have now, or with a `later` one.
 
     Changes that are known to be somebody else's are put into both snapshots, so undo keeps them.
+    If it `is_last`, no further change is about to be made.
     """
     from wirecode.checkpoints.store import Snapshot
 
@@ -104,7 +106,8 @@ async def ends_now(
         if later:
             taken = Snapshot(await store.extend(later, sorted(span.covered | span.mentioned)))
         else:
-            taken = await store.closing(before, sorted(span.covered), sorted(span.mentioned))
+            named = sorted(span.covered), sorted(span.mentioned)
+            taken = await store.closing(before, *named, is_last=is_last)
         if taken.id and span.named_only:
             before = await store.leave_out_other_paths(before, taken.id, span.covered)
         if taken.id and others_since is not None and not later:

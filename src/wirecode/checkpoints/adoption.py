@@ -27,8 +27,6 @@ from wirecode.core.errors import WirecodeError
 
 MANY_LOOSE = 27  # in one folder of 256. Git itself packs a repository that has more
 
-Rows = dict[str, Entry]  # each by the row that a listing has for its file, if that is unchanged
-
 
 class _Repository(Struct, frozen=True):
     objects: str
@@ -72,59 +70,69 @@ async def _copy_index(index: Index, least_bytes: int) -> _Repository | None:
 async def _adopt(
     scanner: Scanner, index: Index, repository: _Repository, device: str, second: int
 ) -> None:
-    live = scanner.live
     index.is_large = True
-    (entries, rows), (recoded, resized), _ = await together(
-        _read(scanner, f"{index.path}.theirs", device, second),
-        _converted(index),
-        # Most trees will stay as they are, and git writes them while we read.
-        index.run(
-            f"{OWN_OBJECTS}; git -c core.untrackedCache=false {WRITE_TREE} --missing-ok || :"
-        ),
+    # Most trees will stay as they are, and git writes them while we look at the files.
+    trees = f"{OWN_OBJECTS}; git -c core.untrackedCache=false {WRITE_TREE} --missing-ok || :"
+    (survey, others), _ = await together(
+        _take_over(scanner, index, repository, device, second), index.run(trees)
+    )
+    await index.remove(others)
+    await index.run('rm "$GIT_INDEX_FILE".*')
+    index.take_as_open(survey)
+
+
+async def _take_over(
+    scanner: Scanner, index: Index, repository: _Repository, device: str, second: int
+) -> tuple[Survey, list[str]]:
+    """A survey of the entries that are taken over, and the paths of the others."""
+    live = scanner.live
+    (entries, written), (recoded, resized) = await together(
+        _read(scanner, index), _converted(index)
     )
     folders = with_parents({entry.path.rpartition("/")[0] for entry in entries}) | {""}
-    listing = asyncio.wait_for(_listed(live, sorted(folders)), SCAN_SECONDS)
-    converts = repository.converts or resized
-    on_loan = index.may_be_on_loan and repository.is_unpacked and not converts
-    listed, statuses, unproven = await together(
-        listing,
+    on_loan = index.may_be_on_loan and repository.is_unpacked
+    on_loan &= not (repository.converts or resized)
+    listed, statuses, unproven, rows = await together(
+        asyncio.wait_for(_listed(index, live, sorted(folders)), SCAN_SECONDS),
         live.statuses(folders),
-        _unproven(index, repository.objects, list(rows.values()), on_loan=on_loan),
+        _unproven(index, repository.objects, entries, on_loan=on_loan),
+        # A file that changed in the instant in which git saw it may have changed twice.
+        asyncio.to_thread(_rows, scanner, entries, device, min(second, written)),
     )
+    taken, others = _matched(entries, rows, listed, refused=recoded | unproven)
     identities = {name: reliable_identity(statuses.get(name), device, second) for name in folders}
-    taken, others = _matched(rows, listed, refused=recoded | unproven)
-    if len(taken) < len(entries):
-        await index.remove({each.path for each in entries} - {each.path for each in taken})
-    await index.run('rm "$GIT_INDEX_FILE.theirs"')
-    index.take_as_open(Survey(scanner.terms, _summaries(identities, taken, others)))
+    unmatched = [row.partition("./")[2] for row in listed]
+    return Survey(scanner.terms, _summaries(identities, taken, unmatched)), others
 
 
-async def _read(scanner: Scanner, path: str, device: str, second: int) -> tuple[list[Entry], Rows]:
-    """All entries, and those that may be taken over."""
+async def _read(scanner: Scanner, index: Index) -> tuple[list[Entry], float]:
+    """The repository's entries, and when they were written."""
     host = scanner.live.shell.host
+    path = f"{index.path}.theirs"
     data, status = await together(host.read(path), host.stat(path))
     entries = await asyncio.to_thread(index_file.entries, data)
-    # A file that changed in the instant in which git saw it may have changed twice.
-    rows = await asyncio.to_thread(_rows, scanner, entries, device, min(second, status.mtime))
     limits = scanner.limits
-    size = sum(entry.size for entry in rows.values())
-    if len(rows) > limits.max_files or size > limits.max_store_mb * MB // 2:
+    size = sum([entry.size for entry in entries if entry.size <= limits.max_file_mb * MB])
+    if len(entries) > limits.max_files or size > limits.max_store_mb * MB // 2:
         raise ValueError("the folder is likely to be too large")
-    return entries, rows
+    return entries, status.mtime
 
 
-def _rows(scanner: Scanner, entries: list[Entry], device: str, before: float) -> Rows:
+def _rows(scanner: Scanner, entries: list[Entry], device: str, before: float) -> list[str]:
+    """For each the row that a listing has if its file is unchanged; "" if that would not do."""
     umask = scanner.live.umask
     modes = {mode: usual_mode(mode, umask) for mode in (S_IFREG | 0o644, S_IFREG | 0o755)}
     most = scanner.limits.max_file_mb * MB
     row = f"%x %d %d %d.%09d %d.%09d {device}:%d ./%s"  # twice as fast as an f-string
-    rows = {}
+    rows = []
     for each in entries:
         mode = modes.get(each.mode)
         is_settled = each.changed + each.changed_ns / 1e9 < before
         if mode and is_settled and each.is_trusted and each.size <= most:
             times = each.written, each.written_ns, each.changed, each.changed_ns
-            rows[row % (mode, each.size, each.owner, *times, each.inode, each.path)] = each
+            rows.append(row % (mode, each.size, each.owner, *times, each.inode, each.path))
+        else:
+            rows.append("")
     return rows
 
 
@@ -140,10 +148,14 @@ async def _converted(index: Index) -> tuple[set[str], bool]:
     return set(recoded), bool(some)
 
 
-async def _listed(live: LiveFiles, folders: Sequence[str]) -> list[str]:
+async def _listed(index: Index, live: LiveFiles, folders: Sequence[str]) -> set[str]:
     """In two halves at once, since this is most of the work."""
-    halves = await together(live.listing_rows(folders[::2]), live.listing_rows(folders[1::2]))
-    return [row for half in halves for row in half.split("//\n")[:-1]]
+    halves = (live.listing_rows(folders[half::2], f"{index.path}.{half}") for half in (0, 1))
+    rows = set[str]()
+    for text in await together(*halves):
+        rows.update(text.split("//\n"))
+    rows.discard("")
+    return rows
 
 
 async def _unproven(index: Index, objects: str, entries: list[Entry], *, on_loan: bool) -> set[str]:
@@ -155,6 +167,7 @@ async def _unproven(index: Index, objects: str, entries: list[Entry], *, on_loan
     if is_new:
         await index.run(borrow.linking([objects]))
         index.borrows = True
+    entries = [entry for entry in entries if entry.is_trusted]
     sizes = await borrow.sizes(index.archive, entries, linked=is_new)
     if missing := {size.split()[0] for size in sizes if size.endswith("missing")}:
         await borrow.copy(index, objects, missing)
@@ -162,15 +175,18 @@ async def _unproven(index: Index, objects: str, entries: list[Entry], *, on_loan
     return {each.path for each, size in zip(entries, sizes, strict=True) if size != str(each.size)}
 
 
-def _matched(rows: Rows, listed: list[str], refused: set[str]) -> tuple[list[Entry], list[str]]:
-    """The entries that are taken over, and the paths of all else that was listed."""
+def _matched(
+    entries: list[Entry], rows: list[str], listed: set[str], refused: set[str]
+) -> tuple[list[Entry], list[str]]:
+    """The entries that are taken over, whose rows leave `listed`, and the paths of the others."""
     taken = []
     others = []
-    for row in listed:
-        if (entry := rows.get(row)) and entry.path not in refused:
+    for entry, row in zip(entries, rows, strict=True):
+        if row in listed and entry.path not in refused:
+            listed.remove(row)
             taken.append(entry)
         else:
-            others.append(row.partition("./")[2])
+            others.append(entry.path)
     return taken, others
 
 

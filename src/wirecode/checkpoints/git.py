@@ -23,6 +23,7 @@ _SHELL = (
     ' XDG_CONFIG_HOME="$XDG_CONFIG_HOME" GIT_OPTIONAL_LOCKS=0 GIT_ALLOW_PROTOCOL='
     ' /bin/sh -c "$1"'
 )
+_SHORT = 20_000  # characters, which every system takes in one argument
 _FROM_STDIN = 'eval "$(cat)"'  # where a script's size has no limit
 _SETTINGS = (
     "-c core.fsmonitor= -c core.hooksPath=/dev/null -c core.quotePath=false -c color.ui=false"
@@ -83,8 +84,10 @@ class GitShell:
         """A short script can be given `data` to read, which a shell would be slow to parse."""
         # The braces keep a script that was cut short on its way from running at all.
         text = f'git() {{ {self.git} "$@"; }}\n{{ set -e; cd {quote(cwd)}\n{script}\n}}'
-        argv = ["/bin/sh", "-c", _SHELL, "sh", _FROM_STDIN if data is None else text]
-        stdin = (text if data is None else data).encode(errors="surrogateescape")
+        if data is None and (len(text) > _SHORT or "\0" in text):
+            text, data = _FROM_STDIN, text
+        argv = ["/bin/sh", "-c", _SHELL, "sh", text]
+        stdin = (data or "").encode(errors="surrogateescape")
         done = await self.host.run(argv, "/", stdin=stdin, timeout=timeout)
         if done.code:
             reason = done.stderr.decode(errors="replace") or f"git exited with status {done.code}"
@@ -134,8 +137,7 @@ async def status(host: Host, cwd: str) -> Status | None:
       --ignored=matching --ignore-submodules=dirty
     """
     try:
-        shell = await GitShell.open(host)
-        output = await shell.run(script, cwd, STATUS_SECONDS, data="")  # which spares a `cat`
+        output = await (await GitShell.open(host)).run(script, cwd, STATUS_SECONDS)
     except WirecodeError:
         return None
     except TimeoutError:

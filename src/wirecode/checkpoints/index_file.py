@@ -1,6 +1,7 @@
 """Reads the file in which git keeps an index, as gitformat-index(5) lays it out. Pure."""
 
 import struct
+from stat import S_ISREG
 
 from msgspec import Struct
 
@@ -30,11 +31,12 @@ class Entry(Struct, frozen=True, gc=False):
 
     @property
     def is_trusted(self) -> bool:
-        """Whether git vouches for it, as it does not if it has wiped the size or set a flag.
+        """Whether it is a file that git vouches for, by keeping its size and setting no flag.
 
         Flags mark what is assumed unchanged, in conflict, skipped or yet to be added.
         """
-        return self.flags <= _NAME_LENGTH and (self.size > 0 or self.blob == _EMPTY_BLOB)
+        is_plain = S_ISREG(self.mode) and self.flags <= _NAME_LENGTH
+        return is_plain and (self.size > 0 or self.blob == _EMPTY_BLOB)
 
 
 def entries(data: bytes) -> list[Entry]:

@@ -6,7 +6,6 @@ Its index is kept in the loan's folder, so no other snapshot can start from it u
 """
 
 import asyncio
-from stat import S_ISREG
 
 from wirecode.checkpoints import borrow, index_file
 from wirecode.checkpoints.archive import LOAN, Archive
@@ -49,5 +48,5 @@ async def end(archive: Archive) -> None:
 
 async def _is_right(archive: Archive, adopted: bytes) -> bool:
     entries = await asyncio.to_thread(index_file.entries, adopted)
-    taken = [each for each in entries if S_ISREG(each.mode) and each.is_trusted]
+    taken = [each for each in entries if each.is_trusted]
     return await borrow.sizes(archive, taken) == [str(each.size) for each in taken]

@@ -95,8 +95,11 @@ class LiveFiles:
                 found[folder][name] = status
         return {name: None if _start(name) in refused else found[_start(name)] for name in folders}
 
-    async def listing_rows(self, folders: Collection[str]) -> str:
-        """What `stat` prints of their entries, and a row with a "!" for each that is refused."""
+    async def listing_rows(self, folders: Collection[str], spool: str = "") -> str:
+        """What `stat` prints of their entries, and a row with a "!" for each that is refused.
+
+        By way of a file `spool`, the work goes on while we are too busy to read.
+        """
         if not folders:
             return ""
         script = f"""
@@ -105,8 +108,10 @@ class LiveFiles:
         done
         find "$@" -mindepth 1 -maxdepth 1 -exec {self._stat} {{}} + || :"""
         cwd = "/" if all(name[:1] == "/" for name in folders) else self.root  # which may be gone
-        starts = map(_start, folders)
-        return await self.shell.run(feed(starts, f"xargs -0 sh -c {quote(script)} sh"), cwd)
+        command = f"xargs -0 sh -c {quote(script)} sh"
+        if spool:
+            command += f" >{quote(spool)}; cat {quote(spool)}"
+        return await self.shell.run("umask 077; " + feed(map(_start, folders), command), cwd)
 
     async def small_folders(self, names: Collection[str], most: int) -> dict[str, list[str]]:
         """The folders among these that have at most `most` entries, each with all their paths.

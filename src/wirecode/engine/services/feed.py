@@ -59,6 +59,11 @@ class Feed:
         for client in self._clients:
             client.send([line], urgent=urgent)
 
+    def flush(self) -> None:
+        """Hand over now what is not urgent."""
+        for client in self._clients:
+            client.woken.set()
+
     def notice(self, text: str) -> None:
         self.emit(events.Notice(text))
 

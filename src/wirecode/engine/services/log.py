@@ -30,7 +30,6 @@ class SessionLog:
         self.loaded = {r.MAIN: main}
         self.revision = 0  # rises with each record that is not routine
         self.observers: list[Callable[[r.Record], None]] = []  # of live records, never of replay
-        self.sync = journal.sync
         self._journal = journal
         self._feed = feed
         self._clock = clock
@@ -74,6 +73,10 @@ class SessionLog:
         for record in records:
             for observe in self.observers:
                 observe(record)
+
+    async def sync(self) -> None:
+        self._feed.flush()  # clients can draw while the disk is waited for
+        await self._journal.sync()
 
     async def renew_snapshot(self) -> None:
         await self._journal.renew_snapshot(self.features)

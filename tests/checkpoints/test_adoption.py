@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 import shutil
 import subprocess
 import tempfile
@@ -20,16 +21,19 @@ from tests.checkpoints.test_large import (  # noqa: F401
 from tests.checkpoints.test_store import (  # noqa: F401
     git,
     host,
+    mutate,
     open_store,
     store,
     take,
     undo,
     write,
 )
+from tests.host.sshd import sshd  # noqa: F401
 from wirecode.checkpoints import adoption, index_file, loan, recording
 from wirecode.checkpoints.index import Index
 from wirecode.checkpoints.store import Store
 from wirecode.config.schema import CheckpointsConfig
+from wirecode.host.ssh import connect
 
 # ruff: noqa: F811
 
@@ -117,6 +121,13 @@ def lacking_an_object(root, git):
     return set(PLAIN)
 
 
+def with_a_nested_repository(root, git):
+    write(root, {"module/inner": "inner", "module/.gitignore": "junk", "module/junk": "junk"})
+    commit(git, root / "module")
+    git("add", ".")
+    return set(PLAIN)
+
+
 def split(root, git):
     git("add", ".")
     git("update-index", "--split-index")
@@ -140,6 +151,7 @@ KINDS = [
     marked_or_changed_behind_gits_back,
     in_conflict_and_in_the_compact_format,
     lacking_an_object,
+    with_a_nested_repository,
     split,
     sparse,
     with_sha256,
@@ -178,6 +190,36 @@ async def test_only_blobs_that_are_the_files_bytes_are_taken_over(
         assert (files(root), adopted.get(root.name)) == (original, expected[root.name])
 
     await asyncio.gather(*map(story, work.iterdir()))
+
+
+async def test_it_gives_the_snapshot_that_reading_every_file_gives(
+    host, work, git, tmp_path, adopted, monkeypatch
+):
+    roots = [work / str(seed) for seed in range(int(os.environ.get("WIRECODE_TEST_SEEDS", 3)))]
+    for root in roots:
+        dice = random.Random(root.name)
+        write(root, PLAIN | {"tracked/kept": "kept"})
+        for _ in range(60):
+            mutate(root, dice)
+        # The repository lies apart meanwhile, where the changes cannot reach it.
+        apart = f"--git-dir={root}.git", f"--work-tree={root}"
+        git(*apart, "init")
+        git(*apart, "-c", "core.protectNTFS=false", "add", "-A")
+        for _ in range(10):
+            mutate(root, dice)
+        write(root, {".gitignore": "\n".join(dice.sample(["a", "b/", "deep", "%s", "é*"], 2))})
+        os.rename(f"{root}.git", root / ".git")
+    await next_second()
+
+    async def snapshots(name):
+        config = CheckpointsConfig()
+        stores = (Store(host, str(r), f"{tmp_path}/{name}{r.name}", "one", config) for r in roots)
+        return await asyncio.gather(*map(take, stores))
+
+    quick = await snapshots("quick")
+    assert any(adopted.values())
+    monkeypatch.setattr(recording, "LARGE_INDEX_BYTES", 1 << 40)
+    assert quick == await snapshots("thorough")
 
 
 async def test_a_file_is_not_taken_over_if_it_is_as_new_as_the_index(store, work, git, adopted):
@@ -227,6 +269,23 @@ async def test_a_loan_ends_by_itself_and_its_index_is_used_further(
     wipe(work)
     await undo(store, (first.id, await take(store)))
     assert (files(work), adopted) == (original, {})
+
+
+async def test_it_works_over_ssh(request, env, work, git, tmp_path, adopted):
+    write(work, PLAIN)
+    git("init")
+    git("add", ".")
+    await next_second()
+    git("commit", "-m", "all")
+    original = files(work)
+    host, root = await connect(request.getfixturevalue("sshd").target(work), env)
+    store = Store(host, root, str(tmp_path / "store"), "one", CheckpointsConfig())
+    assert await store.can_defer([f"{root}/plain", f"{root}/deep/new"])
+    before = await take(store)
+    wipe(work)
+    await undo(store, (before, await take(store)))
+    await host.close()
+    assert (files(work), adopted) == (original, {work.name: set(PLAIN)})
 
 
 def test_an_index_that_is_cut_short_is_refused(work, git):

@@ -191,3 +191,24 @@ def test_a_dummy_key_stays_a_word(wirecode, model, env, home, work):
     model.add("ok")
     wirecode("-p", "Change the placeholder text, not sk-scripted-0123456789.")
     assert "Change the placeholder text, not [key removed]." in model.requests[0].user_texts
+
+
+@pytest.mark.parametrize(
+    ("size", "settings", "guided"),
+    [
+        ("3B", "", True),
+        ("3B", "guided = false", False),
+        ("3B", 'tool_calls = "constrained"', False),
+        ("8B", "", False),
+        ("8B", "guided = true", True),
+    ],
+)
+async def test_only_a_tiny_model_is_guided_unasked(
+    ollama, harness, configure, model, work, size, settings, guided
+):
+    ollama(size=size)
+    configure(f'[models.q]\nprovider = "ollama"\nmodel = "q"\n{settings}')
+    (work / "a.py").write_text("size = 1\n")
+    model.add("```\nsize = 2\n```")
+    await (await harness.create_session(model="q", mode="auto")).run("Set size to 2 in a.py")
+    assert (work / "a.py").read_text() == f"size = {2 if guided else 1}\n"

@@ -25,6 +25,9 @@ def project(work):
     (work / "src/tax.py").write_text("def vat(net):\n    return net * 0.2\n")
     (work / "src/mail.py").write_text("def send(letter):\n    print(letter)\n")
     (work / "src/huge.py").write_text("vat = 1\n" * 2000)
+    (work / "src/ids.py").write_text("TAX_ID = 7\n")
+    (work / "src/form.py").write_text("from ids import TAX_ID\n")
+    (work / "README.md").write_text("# Bills\n")
     return work
 
 
@@ -43,6 +46,9 @@ async def test_a_small_model_gets_few_plain_tools(harness, configure, model):
         ("Fix tax.py, huge.py and missing.py.", ["src/tax.py"]),
         ("See ./src/mail.py and .env", ["src/mail.py"]),
         ("Sending a letter prints it", ["src/mail.py"]),
+        ("Rename TAX_ID everywhere", ["src/form.py", "src/ids.py"]),
+        ("form.py crashes", ["src/form.py", "src/ids.py"]),
+        ("Say so in the README and in tax.py", ["README.md", "src/tax.py"]),
         ("Good morning", []),
     ],
 )
@@ -128,43 +134,6 @@ async def test_a_question_may_be_answered_at_once(harness, configure, model, pro
     (request,) = model.requests
     assert ANSWER in offered(request)
     assert request.user_texts[0].startswith(r'{"path": "src/tax.py", "content": "def vat(net):\n')
-
-
-def forced(request):
-    first, *others = request.json["response_format"]["json_schema"]["schema"]["anyOf"]
-    return None if others else first["properties"]["arguments"]["properties"]["command"]["const"]
-
-
-async def test_it_runs_the_quoted_tests_first_and_after_each_change(
-    harness, configure, model, project
-):
-    configure(CONSTRAINED)
-    (project / "test.sh").write_text("grep 0.4 src/tax.py")
-    run = action("Bash", command="sh test.sh")
-    write = action("Write", path="src/tax.py", content="def vat(net):\n    return net * RATE\n")
-    model.add(run, write.replace("RATE", "0.3"), run, write.replace("RATE", "0.4"), run)
-    model.add(action(ANSWER, text="Done."))
-    session = await harness.create_session(mode="auto")
-    await session.run("`sh test.sh` fails. Fix src/tax.py")
-    assert [forced(each) for each in model.requests] == ["sh test.sh", None] * 3
-    assert [ANSWER in offered(each) for each in model.requests] == [False] * 5 + [True]
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        "`make deploy` fails. Fix it.",
-        "`./latest` fails. Fix it.",
-        "`npm test && npm publish` fails. Fix it.",
-        "`pytest` fails. Fix it, but do not run it.",
-        "Add `pytest` to the requirements.",
-    ],
-)
-async def test_no_other_command_is_forced_on_it(harness, configure, model, prompt):
-    configure(CONSTRAINED)
-    model.add(action(ANSWER, text="No."))
-    await (await harness.create_session()).run(prompt)
-    assert forced(model.requests[0]) is None
 
 
 async def test_writing_a_file_back_as_it_was_is_no_change(harness, configure, model, project):

@@ -43,6 +43,7 @@ _OPTIONS = (  # a model's keys that go to its adapter as they are
     "stream_usage",
     "finish_optional",
     "small",
+    "guided",
 )
 _OFF = ("false", "0", "no", "off", "none", "null")
 # What follows `KIMI_MODEL_`, for any model.
@@ -204,6 +205,7 @@ def _cap(limit: int, preset: Preset, url: str) -> int:
 def _as_served(entry: ModelEntry, served: Served) -> ModelEntry:
     # A configured window can only lower the real one: the server would cut what is beyond it.
     window = min(filter(None, (served.window, entry.max_context_size)), default=0)
+    left_to_us = entry.tool_calls == "auto" and entry.small is not False
     return replace(
         entry,
         max_context_size=window,
@@ -211,6 +213,7 @@ def _as_served(entry: ModelEntry, served: Served) -> ModelEntry:
         capabilities=[*served.capabilities, *entry.capabilities],
         temperature=served.temperature if entry.temperature is None else entry.temperature,
         top_p=served.top_p if entry.top_p is None else entry.top_p,
+        guided=(left_to_us and served.is_tiny) or None if entry.guided is None else entry.guided,
         small=served.is_small(window) if entry.small is None else entry.small,
     )
 

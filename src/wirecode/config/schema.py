@@ -83,6 +83,7 @@ class ModelEntry(Struct):
     finish_optional: bool | None = None
     tool_calls: Literal["auto", "native", "constrained"] = "auto"
     small: bool | None = None
+    guided: bool | None = None
 
 
 class ThinkingConfig(Struct):

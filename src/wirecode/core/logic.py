@@ -10,6 +10,7 @@ from wirecode.core.effects import DecisionInputs
 from wirecode.core.items import AnyItem, Shown
 from wirecode.core.origins import ORIGINS, Origin
 from wirecode.core.state import State, StateView, Turn, slice_of
+from wirecode.llm.messages import Reply
 
 S = TypeVar("S")
 Records = Sequence[r.Record]
@@ -39,6 +40,10 @@ class Logic(Generic[S]):
         return own
 
     def before_step(self, state: State, turn: Turn, inputs: DecisionInputs) -> Records:
+        return ()
+
+    def read_reply(self, state: State, reply: Reply) -> Records:
+        """What to log instead of a reply as it came. It must include a message from the model."""
         return ()
 
     def at_turn_end(self, state: State, end: r.TurnStopping) -> Records:

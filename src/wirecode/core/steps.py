@@ -61,6 +61,9 @@ def done(
         case e.Replied(reply) if turn.compaction:
             return spent + _summarised(state, turn, reply, inputs, features)
         case e.Replied(reply):
+            for logic in features.all:
+                if not turn.stopping and (records := logic.read_reply(state, reply)):
+                    return [*spent, *records]
             return spent + replies.records(state, reply, inputs)
         case e.Refused(error) if error.empty and turn.steps and not turn.compaction:
             # A model that takes its work for done says nothing again, until it is spoken to.

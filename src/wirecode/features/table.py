@@ -20,6 +20,7 @@ NAMES = (
     "nearby",
     "extensions",
     "review",
+    "guided",  # after those that tell the model something before a step
     "structured",  # last, since only an answer that no other feature objects to is final
 )
 

@@ -8,14 +8,12 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from wirecode.llm.messages import Message, Text, ToolCall, ToolSpec
 
 ANSWER = "final answer"  # no tool can have a space in its name
 SHORT_FILE = 900  # characters; it rewrites such a file more reliably than it quotes a part
 PATIENCE = 4  # calls after which it may answer a request for a change without having made one
-MOST_TEST_RUNS = 4  # after which it may answer while they fail
 _CHANGES = ("Edit", "Write")
 _ASKS_FOR_CHANGE = re.compile(
     r"\b(fix|add|rename|change|update|remove|delete|implement|create|replace|refactor|make"
@@ -24,12 +22,6 @@ _ASKS_FOR_CHANGE = re.compile(
 )
 _MAY_WANT_WORDS = re.compile(
     r"\?|\b(explain|describe|tell|show|list|suggest|review|plan|how|don't|do not)\b", re.I
-)
-_QUOTED_TESTS = re.compile(
-    r"`((?:(?:python3? -m )?pytest|python3? -m unittest|node --test"
-    r"|(?:make|just|npm|pnpm|yarn|cargo|go|mvn|gradle) (?:run )?(?:test|check)"
-    r"|(?:python3? |node |(?:ba)?sh |\./)(?:[\w./-]*[/_.-])?tests?(?:[/_.-][\w./-]*)?)"
-    r"(?: [\w./:=-]+)*)`"
 )
 
 
@@ -48,36 +40,30 @@ class Step(Struct, frozen=True):
 
 def allowed(messages: Sequence[Message], actions: Sequence[ToolSpec]) -> list[ToolSpec]:
     """Those of `actions`, the answer among them, that the next reply may take. Never none."""
-    start = max((at for at, each in enumerate(messages) if _is_request(each)), default=0)
+    start = max((at for at, each in enumerate(messages) if is_request(each)), default=0)
     turn = messages[start:]
-    calls = {call.id: call for message in turn for call in message.calls}
-    steps = [Step(calls[each.call_id], each) for each in turn if each.call_id in calls]
-    by_name = {action.name: action for action in actions}
-    tests = _tests(turn[0]) if turn and "Bash" in by_name else None
-    if tests and _tests_are_due(tests, steps):
-        only = {"type": "object", "properties": {"command": {"const": tests}}}
-        return [replace(by_name["Bash"], parameters=only | {"required": ["command"]})]
-    names = _withheld(turn, steps, list(by_name), tests)
+    names = _withheld(turn, steps_of(turn), [action.name for action in actions])
     return [action for action in actions if action.name not in names]
 
 
-def _withheld(
-    turn: Sequence[Message], steps: list[Step], tools: list[str], tests: str | None
-) -> set[str]:
+def steps_of(turn: Sequence[Message]) -> list[Step]:
+    calls = {call.id: call for message in turn for call in message.calls}
+    return [Step(calls[each.call_id], each) for each in turn if each.call_id in calls]
+
+
+def _withheld(turn: Sequence[Message], steps: list[Step], tools: list[str]) -> set[str]:
     names = _repeated(steps)
     failed = steps[-1].call.name if steps and steps[-1].result.is_error else None
     can_write = "Write" in tools and "Write" not in names and failed != "Write"
     if can_write and _saw_only_short_files(turn, steps):
         names.add("Edit")
     can_change = {*_CHANGES} & {*tools} - names
-    if can_change and _just_failed(tests, steps):
-        names |= {ANSWER, "Bash"}
-    elif can_change and turn and _unfinished(turn[0], steps):
+    if can_change and turn and _unfinished(turn[0], steps):
         names.add(ANSWER)
     return names
 
 
-def _is_request(message: Message) -> bool:
+def is_request(message: Message) -> bool:
     return message.role == "user" and message.origin in ("user", "parent")
 
 
@@ -97,7 +83,7 @@ def _repeated(steps: list[Step]) -> set[str]:
 
 
 def _saw_only_short_files(turn: Sequence[Message], steps: list[Step]) -> bool:
-    parts = (part for message in turn if _is_request(message) for part in message.content)
+    parts = (part for message in turn if is_request(message) for part in message.content)
     files = [p.text for p in parts if isinstance(p, Text) and p.text.startswith("<file ")]
     files += [s.result.text for s in steps if s.call.name == "Read" and not s.result.is_error]
     return bool(files) and max(map(len, files)) <= SHORT_FILE
@@ -118,28 +104,3 @@ def _words(request: Message) -> str:
 
 def _asks_for_change(words: str) -> bool:
     return bool(_ASKS_FOR_CHANGE.search(words)) and not _MAY_WANT_WORDS.search(words)
-
-
-def _tests(request: Message) -> str | None:
-    """The test command that a request to mend something quotes, and says to be failing."""
-    words = _words(request)
-    found = _QUOTED_TESTS.search(words)
-    failing = re.search(r"\b(fail\w*|pass(es)?|broken|crashes)\b", words, re.I)
-    return found[1] if found and failing and _asks_for_change(words) else None
-
-
-def _runs(tests: str, steps: list[Step]) -> list[Step]:
-    return [s for s in steps if s.call.name == "Bash" and f'"{tests}"' in s.call.arguments]
-
-
-def _tests_are_due(tests: str, steps: list[Step]) -> bool:
-    """They run first, and after each change until they pass. Left alone, it guesses the result."""
-    if not steps:
-        return True
-    runs = _runs(tests, steps)
-    return steps[-1].changed and 0 < len(runs) < MOST_TEST_RUNS and runs[-1].exited_badly
-
-
-def _just_failed(tests: str | None, steps: list[Step]) -> bool:
-    runs = _runs(tests, steps) if tests else []
-    return 0 < len(runs) < MOST_TEST_RUNS and runs[-1] is steps[-1] and runs[-1].exited_badly

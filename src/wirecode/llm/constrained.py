@@ -26,7 +26,7 @@ HOW_TO_REPLY = (
 )
 
 _ACTION = re.compile(r'\s*\{\s*"name"\s*:\s*"([^"\\]+)"\s*,\s*"arguments"\s*:')
-_ATTACHED = re.compile(r'<file path="([^\n]*)">\n(.*)\n</file>', re.DOTALL)
+ATTACHED = re.compile(r'<file path="([^\n]*)">\n(.*)\n</file>', re.DOTALL)
 _ANSWER_TEXT = re.compile(r'\s*\{\s*"text"\s*:\s*"')
 # The inside of a JSON string, up to its end or an escape that is not whole yet.
 _CHARACTERS = re.compile(
@@ -70,7 +70,7 @@ def _files_first(message: Message) -> Message:
     files: list[Part] = []
     others: list[Part] = []
     for part in message.content:
-        if isinstance(part, Text) and (file := _ATTACHED.fullmatch(part.text)):
+        if isinstance(part, Text) and (file := ATTACHED.fullmatch(part.text)):
             files.append(Text(markup.as_json({"path": file[1], "content": file[2]})))
         else:
             others.append(part)
@@ -207,9 +207,16 @@ class AnswerStream:
             self._pending = self._pending[opened.end() :]
             self._read = self._read_answer
             return self._read()
+        if self._pending.lstrip()[:1].isalpha():  # no schema was sent, or it was ignored
+            self._read = self._read_prose
+            return self._read()
         if len(self._pending) > _LONGEST_HEAD:
             self._read = self._skip
         return []
+
+    def _read_prose(self) -> list[Delta]:
+        text, self._pending = self._pending, ""
+        return [("text", text)]
 
     def _read_answer(self) -> list[Delta]:
         text, end = _characters(self._pending, 0)

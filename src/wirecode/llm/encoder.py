@@ -10,7 +10,19 @@ from msgspec.json import decode, encode
 from msgspec.structs import replace
 
 from wirecode.llm.lessons import Lesson, amend, taught
-from wirecode.llm.messages import Block, Json, Media, Message, Part, Text, Think, ToolCall, ToolSpec
+from wirecode.llm.messages import (
+    STANDALONE,
+    Block,
+    Json,
+    Media,
+    Message,
+    Part,
+    Text,
+    Think,
+    ToolCall,
+    ToolSpec,
+    text_of,
+)
 from wirecode.llm.model import Model
 from wirecode.llm.protocol import adapter_for, spoken_by
 from wirecode.llm.schemas import portable
@@ -77,6 +89,7 @@ class Encoder:
         self._lessons = lessons
         self._plain_reasoning = _wants_plain_reasoning(model)
         self._load_blob = load_blob
+        self._cache_key = cache_key
         self._adapter = adapter_for(model)
         typed = model.type == "kimi" or "typed_schemas" in model.quirks
         tools = decode(_portable(encode(tools), typed), type=list[ToolSpec])
@@ -139,6 +152,8 @@ class Encoder:
         except BaseException:
             self._restart(stale)
             raise
+        if messages and messages[-1].origin == STANDALONE:
+            return self._standalone(messages[-1], room)
         ending = b""
         # Only a turn that Anthropic paused may end with the model's own words.
         resumes = self._model.type == "anthropic" and len(messages) > stale
@@ -159,6 +174,13 @@ class Encoder:
         self.crc = zlib.crc32(end, self._closed_crc)
         self._body += end
         return self._body
+
+    def _standalone(self, request: Message, room: int) -> bytearray:
+        system, text = text_of(request.content[:1]), text_of(request.content[1:]).strip()
+        alone = Encoder(self._model, system, [], self._cache_key, self._load_blob, self._lessons)
+        body = alone.extended([Message("user", (Text(text),))], room)
+        self.crc = alone.crc
+        return body
 
     def _response_format(self, messages: Sequence[Message], answer_only: bool) -> Json:
         from wirecode.llm import choices, constrained
@@ -200,6 +222,8 @@ class Encoder:
 
     def _sendable(self, message: Message, stale: bool) -> Message | None:
         """The message without what this model would refuse, or None if nothing is left."""
+        if message.origin == STANDALONE:
+            return None
         if message.content and all(map(_suits_any_model, message.content)):
             return message
         parts: list[Part] = []

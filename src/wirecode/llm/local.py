@@ -43,12 +43,15 @@ class Served(Struct, frozen=True, kw_only=True):
         return 0 < self.parameters < SMALL_BELOW_PARAMETERS or 0 < window < SMALL_BELOW_WINDOW
 
     @property
+    def is_tiny(self) -> bool:
+        return 0 < self.parameters < CONSTRAINED_BELOW_PARAMETERS
+
+    @property
     def tool_calls(self) -> str:
         """How the setting "auto" begins here."""
         if not self.takes_schema:
             return "native"
-        tiny = 0 < self.parameters < CONSTRAINED_BELOW_PARAMETERS
-        return "constrained" if tiny or not self.takes_tools else "auto"
+        return "constrained" if self.is_tiny or not self.takes_tools else "auto"
 
 
 class _LocalServer:

@@ -63,6 +63,11 @@ class Block(_Part, frozen=True, tag="block"):
 Part = Text | Think | Media | ToolCall | Block
 
 
+# The origin of a request that is sent by itself, with no history or tools. Its first part is the
+# system prompt. Later requests have the reply to it, and leave it out.
+STANDALONE = "standalone"
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Literal["user", "assistant", "tool"]
     content: tuple[Part, ...]

@@ -1,0 +1,120 @@
+"""How requests and drafts are understood."""
+
+import pytest
+
+from wirecode.features.guided import wishes
+from wirecode.features.guided.blocks import changes
+
+SHAPE = """\
+import math
+
+
+class Circle:
+    def area(self):
+        return math.pi * self.r
+
+    def girth(self):
+        return 2 * math.pi * self.r"""
+SCRIPT = '#!/bin/sh\nname="$1"\necho "Hello, $name"'
+FILES = {"src/shape.py": SHAPE, "greet.sh": SCRIPT}
+SQUARED = SHAPE.replace("pi * self.r\n", "pi * self.r**2\n")
+METHOD = "def area(self):\n    return math.pi * self.r**2"
+
+
+def applied(draft, request="Fix it."):
+    files = dict(FILES)
+    for tool, arguments in changes(draft, FILES, request):
+        path = arguments["path"]
+        if tool == "Write":
+            files[path] = arguments["content"].removesuffix("\n")
+        else:
+            files[path] = files[path].replace(arguments["old_string"], arguments["new_string"])
+    return {path: text for path, text in files.items() if text != FILES[path]}
+
+
+def fenced(text, language="python"):
+    return f"```{language}\n{text}\n```\n"
+
+
+def indented(text):
+    return "".join(f"    {line}" for line in text.splitlines(keepends=True))
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        fenced(SQUARED),
+        f"**shape.py**\n{fenced(SQUARED)}Run it:\n{fenced('python3 src/shape.py', 'sh')}",
+        fenced(f"# src/shape.py\n{SQUARED}"),
+        f"1. Change it:\n{indented(fenced(SQUARED))}",
+        f"Before:\n{fenced(SHAPE)}After:\n{fenced(SQUARED)}It was:\n{fenced(SHAPE)}",
+        f"{fenced(SQUARED.replace('**2', '**3'))}No, rather:\n{fenced(SQUARED)}",
+        f"{fenced(SQUARED)}greet.sh stays:\n{fenced(SCRIPT, 'sh')}",
+        fenced(METHOD),
+        fenced(indented(METHOD)),
+        fenced(f"class Circle:\n    # ... other methods\n{indented(METHOD)}"),
+    ],
+)
+def test_a_block_changes_the_file_that_it_is_a_version_of(draft):
+    assert applied(draft) == {"src/shape.py": SQUARED}
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "Square the radius.",
+        f"```python\n{SQUARED}",
+        fenced('name="${1:-world}"', "sh"),
+        fenced('#!/bin/sh\nname="${1:-world}"', "sh"),
+        fenced(SQUARED.partition("    def girth")[0]),
+        fenced(SQUARED.replace("        return 2 * math.pi * self.r", "        # ... unchanged")),
+        fenced("\n".join(f"+{line}" for line in SQUARED.splitlines()), "diff"),
+        fenced(SHAPE.replace("\n\n\n", "\n\n")),
+        f"Put this in ring.py:\n{fenced(SHAPE.replace('Circle', 'Ring'))}",
+    ],
+)
+def test_a_fragment_or_another_file_changes_nothing(draft):
+    assert applied(draft) == {}
+
+
+def test_nor_does_a_new_file_that_only_the_request_names():
+    ring = fenced(SHAPE.replace("Circle", "Ring"))
+    assert applied(ring, "Like shape.py, add a ring.py") == {}
+
+
+@pytest.mark.parametrize(
+    ("words", "is_change"),
+    [
+        ("mean() crashes on an empty list. Fix it.", True),
+        ("Could you raise the limit to 5?", True),
+        ("It should show the total. Do not change the tests.", True),
+        ("Get `npm test` to pass", True),
+        ("Which port does it use?", False),
+        ("What should it return?", False),
+        ("How do I fix this?", False),
+        ("Explain the bug and how to fix it.", False),
+        ("Find the bug, but don't change anything. It should be small.", False),
+        ("Run the tests and make sure that they pass.", False),
+        ("Thanks, that fix works.", False),
+    ],
+)
+def test_which_requests_are_for_a_change(words, is_change):
+    assert wishes.is_change(words) == is_change
+
+
+@pytest.mark.parametrize(
+    ("words", "files", "command"),
+    [
+        ("`pytest -q` fails. Fix it.", {}, "pytest -q"),
+        ("The tests fail. Fix it.", {"Makefile": "test:\n\ttrue"}, "make test"),
+        ("The tests fail. Fix it.", {"tests/test_a.py": "def test_a():"}, "python3 -m pytest -q"),
+        ("The tests fail. Fix it.", {"a.py": ""}, None),
+        ("`make deploy` fails its tests. Fix it.", {"Makefile": "test:"}, None),
+        ("`./latest` fails. Fix it.", {}, None),
+        ("`npm test && npm publish` fails. Fix it.", {}, None),
+        ("`pytest` fails. Fix it, but do not run it.", {}, None),
+        ("Add `pytest` to the requirements.", {}, None),
+    ],
+)
+def test_which_command_is_run_for_the_model(words, files, command):
+    assert wishes.test_command(words, files) == command

@@ -29,7 +29,7 @@ from tests.checkpoints.test_store import (  # noqa: F401
     write,
 )
 from tests.host.sshd import sshd  # noqa: F401
-from wirecode.checkpoints import adoption, index_file, loan, recording
+from wirecode.checkpoints import index_file, loan
 from wirecode.checkpoints.index import Index
 from wirecode.checkpoints.store import Store
 from wirecode.config.schema import CheckpointsConfig
@@ -41,7 +41,7 @@ from wirecode.host.ssh import connect
 @pytest.fixture(autouse=True)
 def adopted(monkeypatch):
     """The files that were taken over, by the name of their repository's folder."""
-    monkeypatch.setattr(recording, "LARGE_INDEX_BYTES", 1)
+    monkeypatch.setattr("wirecode.checkpoints.large.INDEX_BYTES", 1)
     found = {}
     take_as_open = Index.take_as_open
 
@@ -55,11 +55,10 @@ def adopted(monkeypatch):
 
 @pytest.fixture
 def unpacked(monkeypatch):
-    monkeypatch.setattr(adoption, "MANY_LOOSE", -1)
-    monkeypatch.setattr(loan, "PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(loan, "MANY_LOOSE", -1)
 
 
-PLAIN = {"plain": "plain\n", "deep/er/é \udcff\n": "odd name", "deep/empty": ""}
+PLAIN = {"plain": "plain\n", "deep/er/é \udcff\n": "odd name", "deep/empty": "", '"a\\b\r': "c"}
 
 
 def converted_by_attributes(root, git):
@@ -76,11 +75,11 @@ def converted_by_a_setting_that_is_gone(root, git):
     return set(PLAIN)
 
 
-def filtered_by_an_attribute_that_is_gone(root, git):
-    git("config", "filter.flip.clean", "tr a-z A-Z")
+def filtered_at_the_same_size_by_settings_that_are_gone(root, git):
     write(root, {".git/info/attributes": "secret filter=flip", "secret": "abc"})
-    git("add", ".")
+    git("-c", "filter.flip.clean=tr a-z A-Z", "add", ".")
     (root / ".git/info/attributes").unlink()
+    return set(PLAIN)
 
 
 def marked_or_changed_behind_gits_back(root, git):
@@ -147,7 +146,7 @@ def with_sha256(root, git):
 KINDS = [
     converted_by_attributes,
     converted_by_a_setting_that_is_gone,
-    filtered_by_an_attribute_that_is_gone,
+    filtered_at_the_same_size_by_settings_that_are_gone,
     marked_or_changed_behind_gits_back,
     in_conflict_and_in_the_compact_format,
     lacking_an_object,
@@ -218,7 +217,7 @@ async def test_it_gives_the_snapshot_that_reading_every_file_gives(
 
     quick = await snapshots("quick")
     assert any(adopted.values())
-    monkeypatch.setattr(recording, "LARGE_INDEX_BYTES", 1 << 40)
+    monkeypatch.setattr("wirecode.checkpoints.large.INDEX_BYTES", 1 << 40)
     assert quick == await snapshots("thorough")
 
 
@@ -251,8 +250,8 @@ async def test_a_linked_worktree_on_another_file_system_has_its_blobs_copied(
     assert (files(work / "tree"), adopted) == (original, {"tree": set(PLAIN)})
 
 
-async def test_a_loan_ends_by_itself_and_its_index_is_used_further(
-    store, work, git, tmp_path, adopted, unpacked, monkeypatch
+async def test_a_loan_serves_further_snapshots_and_its_end_stores_what_was_pruned(
+    store, work, git, tmp_path, adopted, unpacked
 ):
     write(work, PLAIN)
     git("init")
@@ -262,13 +261,12 @@ async def test_a_loan_ends_by_itself_and_its_index_is_used_further(
     original = files(work)
     first = await store.snapshot(on_loan=True)
     assert not list((tmp_path / "store/borrowed").glob("??"))
-    monkeypatch.setattr(loan, "PAUSE_SECONDS", 0)
     adopted.clear()
-    assert (await store.snapshot(on_loan=True)).id == first.id
-    await store._linking
-    wipe(work)
-    await undo(store, (first.id, await take(store)))
-    assert (files(work), adopted) == (original, {})
+    assert ((await store.snapshot(on_loan=True)).id, adopted) == (first.id, {})
+    shutil.rmtree(work / ".git")
+    (tmp_path / "copy").mkdir()
+    await store.checkout(first.id, str(tmp_path / "copy"))
+    assert files(tmp_path / "copy") == original
 
 
 async def test_it_works_over_ssh(request, env, work, git, tmp_path, adopted):

@@ -71,7 +71,7 @@ NOISE = random.Random(0).randbytes(300_000)
 async def test_undo_is_exact_whatever_the_repository_holds_and_outlives_it(
     open_store, work, git, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(recording, "LARGE_INDEX_BYTES", 1)
+    monkeypatch.setattr("wirecode.checkpoints.large.INDEX_BYTES", 1)
     git("init")
     git("config", "filter.flip.clean", "tr a-z A-Z")
     git("config", "core.trustctime", "false")

@@ -1,17 +1,14 @@
-"""Starts our index of a large repository from the repository's own, and so reads few files.
+"""Starts our index of a large repository from the repository's own, which spares storing its files.
 
-An entry is taken over only if its blob is the file's bytes. For that the file must be as git last
-saw it, to the nanosecond and the inode, and git must not have converted it. A conversion of line
-endings or of `$Id$` changes the size, so it shows even if its setting is gone. Filters and
-encodings may keep the size, so those are told by their settings. All else is left to the scan.
+An entry is taken over if its file is as git last saw it, to the nanosecond and the inode, and
+hashes to its blob. Only the hash can tell that git did not convert the file, since the setting that
+did so may be gone. All else is left to the scan.
 """
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from stat import S_IFREG
-
-from msgspec import Struct
 
 from wirecode.checkpoints import borrow, index_file, loan
 from wirecode.checkpoints.archive import OWN_OBJECTS
@@ -25,90 +22,72 @@ from wirecode.checkpoints.survey import Folder, Survey
 from wirecode.checkpoints.workspace import LiveFiles
 from wirecode.core.errors import WirecodeError
 
-MANY_LOOSE = 27  # in one folder of 256. Git itself packs a repository that has more
 
-
-class _Repository(Struct, frozen=True):
-    objects: str
-    converts: bool  # line endings, by its settings
-    is_unpacked: bool  # it holds all its objects itself, very many as files, on our file system
-
-
-async def adopt(scanner: Scanner, index: Index, second: int, least_bytes: int) -> None:
-    """Open `index` with what it can take over from an index of at least `least_bytes`."""
+async def adopt(scanner: Scanner, index: Index, second: int) -> None:
+    """Open `index` with what it can take over. `second` is the present one."""
     try:
-        repository = await _copy_index(index, least_bytes)
-        if repository and (device := await scanner.live.device_that_keeps_times()):
-            await _adopt(scanner, index, repository, device, second)
+        objects, device = await together(_copy_index(index), scanner.live.device_that_keeps_times())
+        if objects and device:
+            index.is_large = True
+            # Most trees will stay as they are, and git writes them while we look at the files.
+            trees = (
+                f"{OWN_OBJECTS}; git -c core.untrackedCache=false {WRITE_TREE} --missing-ok || :"
+            )
+            (survey, others), _ = await together(
+                _take_over(scanner, index, objects, device, second), index.run(trees)
+            )
+            await index.remove(others)
+            await index.run('rm "$GIT_INDEX_FILE".*')
+            index.take_as_open(survey)
             return
     except (ValueError, WirecodeError):  # the scan needs no repository
         index.is_large = False
     await index.discard()
 
 
-async def _copy_index(index: Index, least_bytes: int) -> _Repository | None:
-    """Copies it twice: to become ours, and to be read as it is."""
+async def _copy_index(index: Index) -> str:
+    """Copies it twice: to become ours, and to be read as it is. Returns the folder of objects."""
     script = f"""
     [ "$(git rev-parse --show-object-format --show-prefix)" = sha1 ] || exit 0
     place() {{ git rev-parse --path-format=absolute --git-path "$1"; }}
-    theirs=$(place index); [ "$(wc -c <"$theirs")" -ge {least_bytes} ] || exit 0
-    # A filter may have been at work on files that no longer name it. That of LFS alters the size.
-    ! git config --name-only --get-regexp '^filter[.]' | grep -qv '^filter[.]lfs[.]' || exit 0
-    umask 077; ours={quote(index.path)} objects=$(place objects)
-    cp -p "$theirs" "$ours.theirs"; chmod 600 "$ours.theirs"; cp "$ours.theirs" "$ours"
-    printf '%s\\0' "$objects" "$(git config core.autocrlf)"
-    [ ! -e "$objects/info/alternates" ] && [ "$(ls "$objects/17" | wc -l)" -gt {MANY_LOOSE} ] &&
-      ln "$(find "$objects"/?? -type f | head -n 1)" "$ours.link" && rm "$ours.link" &&
-      printf unpacked || :
+    umask 077; ours={quote(index.path)}
+    cp -p "$(place index)" "$ours.theirs"; chmod 600 "$ours.theirs"; cp "$ours.theirs" "$ours"
+    place objects
     """
-    if not (answer := await index.archive.shell.run(script, index.root)):
-        return None
-    objects, autocrlf, unpacked = answer.split("\0")
-    return _Repository(objects, autocrlf not in ("", "false"), is_unpacked=bool(unpacked))
-
-
-async def _adopt(
-    scanner: Scanner, index: Index, repository: _Repository, device: str, second: int
-) -> None:
-    index.is_large = True
-    # Most trees will stay as they are, and git writes them while we look at the files.
-    trees = f"{OWN_OBJECTS}; git -c core.untrackedCache=false {WRITE_TREE} --missing-ok || :"
-    (survey, others), _ = await together(
-        _take_over(scanner, index, repository, device, second), index.run(trees)
-    )
-    await index.remove(others)
-    await index.run('rm "$GIT_INDEX_FILE".*')
-    index.take_as_open(survey)
+    return (await index.archive.shell.run(script, index.root)).removesuffix("\n")
 
 
 async def _take_over(
-    scanner: Scanner, index: Index, repository: _Repository, device: str, second: int
+    scanner: Scanner, index: Index, objects: str, device: str, second: int
 ) -> tuple[Survey, list[str]]:
     """A survey of the entries that are taken over, and the paths of the others."""
     live = scanner.live
-    (entries, written), (recoded, resized) = await together(
-        _read(scanner, index), _converted(index)
+    theirs = f"{index.path}.theirs"
+    (entries, written), on_loan = await together(
+        _read(scanner, theirs), loan.is_possible(index, objects, theirs)
     )
     folders = with_parents({entry.path.rpartition("/")[0] for entry in entries}) | {""}
-    on_loan = index.may_be_on_loan and repository.is_unpacked
-    on_loan &= not (repository.converts or resized)
-    listed, statuses, unproven, rows = await together(
+    listed, statuses, rows = await together(
         asyncio.wait_for(_listed(index, live, sorted(folders)), SCAN_SECONDS),
         live.statuses(folders),
-        _unproven(index, repository.objects, entries, on_loan=on_loan),
         # A file that changed in the instant in which git saw it may have changed twice.
         asyncio.to_thread(_rows, scanner, entries, device, min(second, written)),
     )
-    taken, others = _matched(entries, rows, listed, refused=recoded | unproven)
+    taken = {row: entry for row, entry in zip(rows, entries, strict=True) if row in listed}
+    if on_loan:
+        await loan.take(index, objects)
+    else:
+        wrong = await _unproven(index, objects, list(taken.values()))
+        taken = {row: entry for row, entry in taken.items() if entry.path not in wrong}
+    others = [entry.path for row, entry in zip(rows, entries, strict=True) if row not in taken]
+    watched = [row.partition("./")[2] for row in listed.difference(taken)]
     identities = {name: reliable_identity(statuses.get(name), device, second) for name in folders}
-    unmatched = [row.partition("./")[2] for row in listed]
-    return Survey(scanner.terms, _summaries(identities, taken, unmatched)), others
+    return Survey(scanner.terms, _summaries(identities, taken.values(), watched)), others
 
 
-async def _read(scanner: Scanner, index: Index) -> tuple[list[Entry], float]:
+async def _read(scanner: Scanner, path: str) -> tuple[list[Entry], float]:
     """The repository's entries, and when they were written."""
     host = scanner.live.shell.host
-    path = f"{index.path}.theirs"
     data, status = await together(host.read(path), host.stat(path))
     entries = await asyncio.to_thread(index_file.entries, data)
     limits = scanner.limits
@@ -136,18 +115,6 @@ def _rows(scanner: Scanner, entries: list[Entry], device: str, before: float) ->
     return rows
 
 
-async def _converted(index: Index) -> tuple[set[str], bool]:
-    """The files whose attributes may alter them at the same size, and whether any may alter one."""
-    script = f"""
-    export GIT_INDEX_FILE={quote(index.path)}.theirs
-    having() {{ git ls-files -z -- ":(exclude,attr:!filter !working-tree-encoding$1)"; }}
-    [ "$(having ' !text !eol !crlf !ident' | wc -c)" -gt 0 ] || exit 0
-    having; printf some
-    """
-    *recoded, some = (await index.archive.shell.run(script, index.root)).split("\0")
-    return set(recoded), bool(some)
-
-
 async def _listed(index: Index, live: LiveFiles, folders: Sequence[str]) -> set[str]:
     """In two halves at once, since this is most of the work."""
     halves = (live.listing_rows(folders[half::2], f"{index.path}.{half}") for half in (0, 1))
@@ -158,40 +125,34 @@ async def _listed(index: Index, live: LiveFiles, folders: Sequence[str]) -> set[
     return rows
 
 
-async def _unproven(index: Index, objects: str, entries: list[Entry], *, on_loan: bool) -> set[str]:
-    """Gets hold of the blobs. Returns the paths whose blob we lack, or has another size."""
-    is_new = await borrow.make_room_for_links(index)
-    if is_new and on_loan:
-        await loan.take(index, objects, f"{index.path}.theirs")
-        return set()
-    if is_new:
-        await index.run(borrow.linking([objects]))
-        index.borrows = True
-    entries = [entry for entry in entries if entry.is_trusted]
-    sizes = await borrow.sizes(index.archive, entries, linked=is_new)
-    if missing := {size.split()[0] for size in sizes if size.endswith("missing")}:
-        await borrow.copy(index, objects, missing)
-        sizes = await borrow.sizes(index.archive, entries, linked=is_new)
-    return {each.path for each, size in zip(entries, sizes, strict=True) if size != str(each.size)}
+async def _unproven(index: Index, objects: str, entries: list[Entry]) -> set[str]:
+    """The paths whose blob is not the file's bytes, or cannot be had."""
+    blobs = [entry.blob.hex() for entry in entries]
+    paths = [entry.path for entry in entries]
+    middle = len(paths) // 2
+    first, second, lacking = await together(
+        _hashes(index, paths[:middle]),
+        _hashes(index, paths[middle:]),
+        borrow.get_hold_of(index, objects, blobs),
+    )
+    found = zip(paths, blobs, first + second, strict=True)
+    return {path for path, blob, hashed in found if hashed != blob or blob in lacking}
 
 
-def _matched(
-    entries: list[Entry], rows: list[str], listed: set[str], refused: set[str]
-) -> tuple[list[Entry], list[str]]:
-    """The entries that are taken over, whose rows leave `listed`, and the paths of the others."""
-    taken = []
-    others = []
-    for entry, row in zip(entries, rows, strict=True):
-        if row in listed and entry.path not in refused:
-            listed.remove(row)
-            taken.append(entry)
-        else:
-            others.append(entry.path)
-    return taken, others
+async def _hashes(index: Index, paths: Sequence[str]) -> list[str]:
+    escaped = (
+        path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") for path in paths
+    )
+    lines = "".join([f'"{path}"\n' for path in escaped])
+    # By way of a file, or we would be woken for each line.
+    script = """
+    spool=$GIT_INDEX_FILE.$$; git hash-object --no-filters --stdin-paths >"$spool"; cat "$spool"
+    """
+    return (await index.run(script, lines)).split()
 
 
 def _summaries(
-    identities: dict[str, str | None], taken: list[Entry], others: list[str]
+    identities: dict[str, str | None], taken: Iterable[Entry], others: list[str]
 ) -> dict[str, Folder]:
     """The files that were `taken` are settled, and all other entries are watched."""
     names = defaultdict[str, list[str]](list)

@@ -30,6 +30,7 @@ LASTING = "-kept"  # ends the name of a folder of refs that pruning spares
 MOST_LOOKED_UP = 1000  # paths; past that, it is faster to list whole trees
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 LOAN = "borrowed/info"  # there until we have a link to each object that we borrow
+TAKES_LINKS = "borrowed/open"  # there until the store begins to do without them
 
 # Pieces of shell, for after `Archive.using`.
 BORROWS = '[ -d "$GIT_DIR/borrowed" ]'
@@ -308,7 +309,7 @@ class Archive:
         now = times[clock.rpartition("/")[2]]
         old = [name for name, time in times.items() if time < now - ABANDONED_SECONDS]
         since = f"@{int(min(time for name, time in times.items() if name not in old)) - 1}"
-        await self.run(f"""cd "$GIT_DIR/tmp"; rm -rf -- {quote(*old)}
+        await self.run(f"""cd "$GIT_DIR/tmp"; rm -rf -- {quote(*old)} ../{TAKES_LINKS}
         trap {quote(f"rm -rf {quote(clock)} {quote(clock)}.borrowed")} EXIT
         # Another process may be at the same work; what fails now is done the next time.
         git repack -Adq --unpack-unreachable={since} && git prune --expire={since} || :

@@ -7,13 +7,11 @@ so the repository may go at any time afterwards.
 
 from collections.abc import Collection, Sequence
 
-from wirecode.checkpoints.archive import OWN_OBJECTS, Archive, reading_from
+from wirecode.checkpoints.archive import OWN_OBJECTS, TAKES_LINKS, Archive, reading_from
 from wirecode.checkpoints.git import feed, quote, together
 from wirecode.checkpoints.index import Index
-from wirecode.checkpoints.index_file import Entry
 from wirecode.core.errors import WirecodeError
 
-NO_SYMLINKS = "find borrowed -type l -delete"  # one would lead back into the repository
 _NAMES = "--buffer --batch-check='%(objectname)'"
 # From `git ls-files -s --debug`, "blob name" for each file whose last change lies before `second`.
 # A name that git has to quote is left out, and so is stored in the ordinary way.
@@ -33,12 +31,12 @@ async def borrow(
     add = feed(sorted(files), "git update-index --add --remove --replace --info-only -z --stdin")
     keep = f'awk -v second={second} {quote(_SETTLED)} >"$GIT_INDEX_FILE.settled"'
     _, linked = await together(
-        index.change(f"{add}git ls-files -s --debug | {keep}"), _link(index, lenders)
+        index.change(f"{add}git ls-files -s --debug | {keep}"), _link(index.archive, lenders)
     )
     rest, missing = await _unstored(index, files, linked=linked)
     blobs = set(missing.values())
     for lender in lenders:
-        blobs -= await copy(index, lender, blobs)
+        blobs -= await _copy(index, lender, blobs)
     rest -= {path for path, blob in missing.items() if blob not in blobs}
     await index.remove(rest)
     return rest
@@ -71,43 +69,46 @@ async def _object_folders(index: Index, repositories: Sequence[str]) -> list[str
     return list(dict.fromkeys((await index.archive.shell.run(script)).split("\0")[:-1]))
 
 
-async def _link(index: Index, lenders: Sequence[str]) -> bool:
-    if index.borrows:  # from the first, which is the folder's own
-        lenders = lenders[1:]
-    elif not (lenders and await make_room_for_links(index)):
+async def get_hold_of(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
+    """Link or copy these blobs from the folder `objects`. Returns those that it lacks."""
+    linked = await _link(index.archive, [objects])
+    script = f"""
+    {"" if linked else OWN_OBJECTS}
+    git cat-file {_NAMES} | awk '$2 == "missing" {{ print $1 }}'
+    """
+    missing = set((await index.run(script, "".join([blob + "\n" for blob in blobs]))).split())
+    return missing - await _copy(index, objects, missing)
+
+
+async def _link(archive: Archive, lenders: Sequence[str]) -> bool:
+    if not (lenders and await make_room_for_links(archive)):
         return False
-    await index.run(linking(lenders))
+    await archive.run(linking(lenders))
     return True
 
 
-async def make_room_for_links(index: Index) -> bool:
-    """Only a new store takes links, so nothing comes to depend on those that are about to go."""
-    script = """
-    cd "$GIT_DIR"; [ -z "$(ls objects/pack)" ] && mkdir borrowed borrowed/pack && echo made || :
+async def make_room_for_links(archive: Archive) -> bool:
+    """Only until the store is first tidied up, so nothing depends on links that are about to go."""
+    script = f"""
+    cd "$GIT_DIR"; [ -n "$(ls objects/pack)" ] || {{ mkdir -p borrowed/pack; : >{TAKES_LINKS}; }}
+    [ ! -e {TAKES_LINKS} ] || echo yes
     """
-    return bool(await index.run(script))
+    return bool(await archive.run(script))
 
 
 def linking(lenders: Sequence[str]) -> str:
+    """Shell that can be cut short and run again."""
     return f"""
     cd "$GIT_DIR"
     # A complaint ends it, since across file systems there would be one for each file.
-    link() {{ to=$1; shift; [ ! -e "$1" ] || cp -RPl "$@" "$to" 2>&1 | head -c 1 >/dev/null; }}
+    link() {{ to=$1; shift; [ ! -e "$1" ] || cp -RPlf "$@" "$to" 2>&1 | head -c 1 >/dev/null; }}
     for from in {quote(*lenders)}; do
-      link borrowed/pack "$from"/pack/*.pack; link borrowed/pack "$from"/pack/*.idx
       link borrowed "$from"/[0-9a-f][0-9a-f]
+      # The packs come last, since that is where a gc would move the others meanwhile.
+      link borrowed/pack "$from"/pack/*.pack; link borrowed/pack "$from"/pack/*.idx
     done
-    {NO_SYMLINKS}
+    find borrowed -type l -delete  # one would lead back into the repository
     """
-
-
-async def sizes(archive: Archive, entries: Sequence[Entry], *, linked: bool = True) -> list[str]:
-    """For each its blob's size, or the blob and " missing". Two processes share the work."""
-    script = f"{'' if linked else OWN_OBJECTS}\ngit cat-file --buffer --batch-check='%(objectsize)'"
-    middle = len(entries) // 2
-    halves = entries[:middle], entries[middle:]
-    blobs = ("".join([entry.blob.hex() + "\n" for entry in half]) for half in halves)
-    return "".join(await together(*(archive.run(script, each) for each in blobs))).splitlines()
 
 
 async def _present(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
@@ -118,7 +119,7 @@ async def _present(index: Index, objects: str, blobs: Collection[str]) -> set[st
     return {line for line in answers.splitlines() if not line.endswith(" missing")}
 
 
-async def copy(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
+async def _copy(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
     """Those that it could copy into a pack of our own, as git has compressed them."""
     try:
         if present := await _present(index, objects, blobs):

@@ -4,9 +4,10 @@ While calls change only the files that they name, whatever else changes is not t
 it is enough to store those files first, and to take all others from the next scan.
 """
 
+import posixpath
 from collections.abc import Collection
 
-from wirecode.checkpoints import recording
+from wirecode.checkpoints import large
 from wirecode.checkpoints.git import quote
 from wirecode.checkpoints.manifest import with_parents
 from wirecode.checkpoints.workspace import LiveFiles
@@ -16,16 +17,20 @@ INDEX_TO_SURVEY = 8  # about how much larger the one is than the other
 
 async def is_worth_it(live: LiveFiles) -> bool:
     """Whether the workspace is large, going by its repository or by our last scan of it."""
-    stat = live.shell.host.stat
-    least = recording.LARGE_INDEX_BYTES
-    if (theirs := await stat(f"{live.root}/.git/index")) and theirs.size >= least:
+    host = live.shell.host
+    if await large.is_large_repository(host, live.root):
         return True
-    survey = await stat(f"{live.archive.index_of(live.root)}.survey")
-    return survey is not None and survey.size * INDEX_TO_SURVEY >= least
+    survey = await host.stat(f"{live.archive.index_of(live.root)}.survey")
+    return survey is not None and survey.size * INDEX_TO_SURVEY >= large.INDEX_BYTES
 
 
 async def are_plain(live: LiveFiles, paths: Collection[str], most_bytes: int) -> bool:
-    """Whether each is absent or a file that has no other name: by a link, or in another case."""
+    """Whether each is absent or a file that has no other name: by a link, or in another case.
+
+    A file of ignore rules is not plain, since it decides what the scan covers.
+    """
+    if any("ignore" in posixpath.basename(path).lower() for path in paths):
+        return False
     names = with_parents(map(live.name, paths))
     if any(".git" in name.lower().split("/") for name in names):
         return False

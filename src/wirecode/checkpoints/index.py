@@ -28,7 +28,6 @@ class Index:
         self.is_large = False  # git then keeps it in two files, and rewrites only the small one
         self.may_be_on_loan = may_be_on_loan
         self.is_open = False
-        self.borrows = False  # this operation has made the store's links to the folder's objects
         self.shared = shared
         self._checksum = "none"
         self._tree = ""  # of the index as it is now, if that is known

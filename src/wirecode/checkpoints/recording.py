@@ -4,37 +4,28 @@ import asyncio
 from collections.abc import Collection
 
 from wirecode.checkpoints.index import Index
-from wirecode.checkpoints.scan import SCAN_SECONDS, Found, Scanner, TooLarge, reliable_identity
+from wirecode.checkpoints.large import is_large_repository
+from wirecode.checkpoints.scan import SCAN_SECONDS, Found, Scanner, reliable_identity
 from wirecode.checkpoints.survey import Folder, Survey
 from wirecode.core.errors import WirecodeError
 
 MANY_FILES = 1000  # with fewer, it costs as little to list every folder and to copy every file
-LARGE_INDEX_BYTES = 400_000  # about 5,000 files; to read fewer takes no longer than to adopt them
 
 
 async def record(scanner: Scanner, index: Index, began: float) -> tuple[str, Found]:
     """The tree and what was found. `began` is a moment just past, by the workspace's clock."""
     try:
-        if await index.is_new() and await _may_have_large_index(index):
+        if await index.is_new() and await is_large_repository(index.archive.shell.host, index.root):
             from wirecode.checkpoints.adoption import adopt
 
-            await adopt(scanner, index, int(began), LARGE_INDEX_BYTES)
+            await adopt(scanner, index, int(began))
         found = await asyncio.wait_for(scanner.scan(index), SCAN_SECONDS)
         return await _store(scanner, index, found, int(began)), found
-    except (TooLarge, TimeoutError, WirecodeError) as error:
+    except BaseException as error:
         await index.discard()
         if isinstance(error, WirecodeError):
             await index.archive.discard_unfinished()
         raise
-
-
-async def _may_have_large_index(index: Index) -> bool:
-    """Only git can tell where that of a linked worktree is."""
-    stat = index.archive.shell.host.stat
-    if theirs := await stat(f"{index.root}/.git/index"):
-        return theirs.size >= LARGE_INDEX_BYTES
-    entrance = await stat(f"{index.root}/.git")
-    return entrance is not None and entrance.kind == "file"
 
 
 async def _store(scanner: Scanner, index: Index, found: Found, second: int) -> str:

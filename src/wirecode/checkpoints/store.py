@@ -66,10 +66,9 @@ class Store:
         self._too_large: dict[str, str] = {}  # why, by folder
         self._latest = "", SnapshotMeta()
         self._earlier = self._latest  # the one that `closing` was last asked about
-        self._linking: asyncio.Task[None] | None = None
 
     def for_session(self, session_id: str) -> "Store":
-        return Store(
+        other = Store(
             host=self._host,
             root=self.root,
             folder=self._folder,
@@ -77,6 +76,8 @@ class Store:
             limits=self._limits,
             exclude=self._exclude,
         )
+        other._too_large = self._too_large
+        return other
 
     async def open(self) -> LiveFiles:
         if self._live is None:
@@ -108,7 +109,6 @@ class Store:
         """
         try:
             live = await self.open()
-            await self.close()
             if not on_loan and await live.archive.has_loan():
                 from wirecode.checkpoints import loan
 
@@ -118,12 +118,12 @@ class Store:
                 meta = replace(tree.meta, head=head)
                 for folder in folders:
                     meta = await self._add_folder(meta, folder, notes, began)
+                if on_loan:  # the user may have staged these, and a redo needs their content
+                    meta = replace(meta, extra=(await self._cover(SnapshotMeta(), also)).extra)
                 meta = await self._cover(meta, also, mentioned)
                 self._latest = await live.archive.save(meta, tree.id), meta
         except WirecodeError as error:
             return Snapshot("", f"Undo cannot restore files: {error}")
-        if on_loan:
-            await self._end_loan_soon()
         return Snapshot(self._latest[0], "; ".join(notes), began)
 
     async def can_defer(self, paths: Collection[str]) -> bool:
@@ -138,25 +138,18 @@ class Store:
         async with live.snapshotting() as (began, head):
             meta = await self._cover(SnapshotMeta(head=head), paths)
             self._latest = await live.archive.save(meta, tidy=False), meta
-        await self._end_loan_soon()
         return Snapshot(self._latest[0], began=began)
 
     async def is_partial(self, id: str) -> bool:
         return "" in (await self.meta(id)).unseen
 
-    async def _end_loan_soon(self) -> None:
-        archive = (await self.open()).archive
-        if not self._linking and await archive.has_loan():
-            from wirecode.checkpoints import loan
-
-            self._linking = asyncio.create_task(loan.end_soon(archive))
-
-    async def close(self) -> None:
-        """Stop the work in the background. A later snapshot carries it on."""
-        if linking := self._linking:
-            self._linking = None
-            linking.cancel()
-            await asyncio.gather(linking, return_exceptions=True)
+    async def prepare(self) -> None:
+        """Take the first full snapshot, which is the slow one, unless that has been done."""
+        live = await self.open()
+        if await live.archive.has_loan() or not await self._host.stat(
+            live.archive.index_of(live.root)
+        ):
+            await self.snapshot()
 
     async def _workspace_tree(self, began: float, on_loan: bool) -> tuple[_Tree, list[str]]:
         live = await self.open()
@@ -348,6 +341,7 @@ class Store:
         wanted = await self.meta(id) if id else None
         if wanted is None or "" in wanted.unseen:
             raise WirecodeError("CHECKOUT_FAILED", "No checkpoint holds all of that turn's files.")
+        await self.prepare()  # the snapshot may be on loan
         other = Store(
             host=self._host,
             root=destination,

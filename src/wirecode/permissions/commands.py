@@ -10,7 +10,7 @@ from wirecode.permissions import programs, reach
 from wirecode.permissions.folders import MAX_PATHS, Folders
 from wirecode.permissions.indirect import Indirect, Inner
 from wirecode.permissions.options import ParsedOptions
-from wirecode.permissions.patterns import alternatives, escape, exact, fits, head
+from wirecode.permissions.patterns import alternatives, escape, exact, fits, head, is_literal
 from wirecode.permissions.programs import ProgramUse
 from wirecode.permissions.repositories import Repositories
 from wirecode.permissions.rules import Concern, Level, Rules, Touch, doubted, objection
@@ -122,7 +122,11 @@ class CommandReview:
             )
             if not placed or (redirect.writes and target != "/dev/null"):
                 self.effect = self.effect or f"the command redirects to {redirect.target.raw}"
-            self.only_redirects &= placed and UNKNOWN not in target
+            # What a wildcard matches can change before the shell gets to it.
+            is_sure = placed and UNKNOWN not in target
+            self.only_redirects &= is_sure and (
+                is_literal(redirect.target.glob) or not redirect.writes
+            )
             if not placed and not self.confined:
                 reason = f"where {redirect.target.raw} leads is only known when the command runs"
                 self.concerns.append(Concern(Level.MANUAL, reason, exact("Bash", self.text)))

@@ -9,8 +9,9 @@ import pytest
 
 from tests.checkpoints.test_large import commit, files, next_second
 from tests.checkpoints.test_store import git, write  # noqa: F401
-from wirecode.checkpoints import adoption, loan, recording
+from wirecode.checkpoints import large, loan
 from wirecode.checkpoints.scan import Scanner
+from wirecode.engine.undo import head_start
 from wirecode.testing import Call
 
 # ruff: noqa: F811
@@ -26,7 +27,8 @@ PRUNE = (
 @pytest.fixture(autouse=True)
 def scans(monkeypatch, work, git):
     """What the file `a` held at each scan."""
-    monkeypatch.setattr(recording, "LARGE_INDEX_BYTES", 1)
+    monkeypatch.setattr(large, "INDEX_BYTES", 1)
+    monkeypatch.setattr(head_start, "PAUSE_SECONDS", 3600)
     write(work, {"a": "a\n", "b": "b\n", "c/d": "d\n"})
     commit(git, work)
     seen = []
@@ -42,6 +44,12 @@ def scans(monkeypatch, work, git):
 
 def bash(command, **more):
     return Call("Bash", {"command": command, **more})
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.01)
 
 
 async def test_named_changes_cost_one_scan_and_leave_the_users_edit_alone(
@@ -83,11 +91,87 @@ async def test_a_file_with_a_second_name_is_not_changed_before_the_scan(session,
     assert files(work) == original
 
 
+async def test_a_new_ignore_rule_takes_nothing_from_what_the_turn_found(session, turn, work):
+    write(work, {f"data/{number}": "only copy" for number in range(101)})
+    original = files(work)
+    await turn("Go.", "echo data >>.gitignore", "git clean -qfdX")
+    assert not (work / "data").exists()
+    assert (await session.rewind()).complete
+    assert files(work) == original
+
+
+async def test_a_file_that_has_a_check_waits_for_the_scan(harness, turn, work, configure):
+    configure('[[checks]]\nglob = "file"\ncommand = "echo fixed >b"\n')
+    original = files(work)
+    session = await harness.create_session(mode="auto")
+    await turn("Go.", NEW, "rm a", on=session)
+    assert (await session.rewind()).restored == ("a", "b", "new/file")
+    assert files(work) == original
+
+
+async def test_a_redirect_to_a_wildcard_waits_for_the_scan(session, turn, work):
+    original = files(work)
+    await turn("Go.", "echo more >>c/[[:alpha:]]")
+    assert (await session.rewind()).restored == ("c/d",)
+    assert files(work) == original
+
+
+async def test_the_first_scan_runs_while_the_model_thinks_and_opens_no_turn(
+    session, model, work, scans, monkeypatch
+):
+    monkeypatch.setattr(head_start, "PAUSE_SECONDS", 0)
+    reply = model.hold(bash("rm b"))
+    model.add("ok")
+    await session.prompt("Go.")
+    await until(lambda: scans)
+    write(work, {"a": "mine\n"})
+    mine = files(work)
+    reply.release()
+    await session.idle()
+    assert scans == ["a\n", "mine\n", "mine\n"]
+    assert (await session.rewind()).restored == ("b",)
+    assert files(work) == mine
+
+
+async def test_a_head_start_goes_with_its_session(harness, session, model, env, monkeypatch):
+    def refs():
+        return list(Path(env["HOME"]).parent.rglob("checkpoints/*/refs/*/*"))
+
+    monkeypatch.setattr(head_start, "PAUSE_SECONDS", 0)
+    reply = model.hold("ok")
+    await session.prompt("Look.")
+    await until(refs)
+    reply.release()
+    await session.idle()
+    await session.close()
+    await harness.delete_session(session.id)
+    assert not refs()
+
+
+async def test_a_named_file_that_the_user_staged_is_not_left_on_loan(
+    session, model, work, git, env, monkeypatch
+):
+    monkeypatch.setattr(loan, "MANY_LOOSE", -1)
+    original = files(work)
+    model.add(bash("echo more >>a"))
+    last = model.hold("ok")
+    await session.prompt("Go.")
+    await asyncio.to_thread(last.reached.wait)
+    await next_second()
+    git("add", "a")
+    last.release()
+    await session.idle()
+    subprocess.run(PRUNE, shell=True, cwd=work, env=env, check=True)
+    assert (await session.rewind()).restored == ("a",)
+    assert files(work) == original
+    await session.redo()
+    assert (work / "a").read_text() == "a\nmore\n"
+
+
 async def test_undo_outlives_a_repository_whose_objects_were_on_loan(
     harness, session, turn, work, env, monkeypatch
 ):
-    monkeypatch.setattr(adoption, "MANY_LOOSE", -1)
-    monkeypatch.setattr(loan, "PAUSE_SECONDS", 3600)
+    monkeypatch.setattr(loan, "MANY_LOOSE", -1)
     await next_second()
     os.utime(work / ".git/index")
     original = files(work)

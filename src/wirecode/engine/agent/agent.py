@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -78,6 +79,7 @@ class Agent:
             runtimes=shared.runtimes,
             tools=self.toolset.offered,
             append=self.driver.append,
+            meanwhile=self._while_model_thinks,
         )
 
     @cached_property
@@ -240,6 +242,12 @@ class Agent:
                 return self._close_span()
             case e.StartWork() | e.AwaitWork() | e.ReportWork():
                 return self._shared.workers().perform(effect)
+
+    def _while_model_thinks(self) -> AbstractContextManager[None]:
+        log = self._shared.log
+        if self.id != r.MAIN or log.features.read_only(log.main):
+            return nullcontext()
+        return self._shared.checkpoints.head_start.meanwhile()
 
     async def _close_span(self) -> None:
         await self.settle()

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from functools import partial
 
 from msgspec.structs import replace
@@ -49,6 +49,7 @@ class Requests:
         runtimes: Sequence[Runtime],
         tools: Callable[[], Mapping[str, Tool]],
         append: Callable[[r.Record], None],
+        meanwhile: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self._agent = AgentRef(agent, StateView(state))
         self._state = state
@@ -58,6 +59,7 @@ class Requests:
         self._runtimes = runtimes
         self._tools = tools
         self._append = append
+        self._meanwhile = meanwhile
         self._last_model: Model | None = None
         self._warned_of_cut = False
         self._quiet_turn = 0  # the last one in which a silence was warned of
@@ -97,7 +99,7 @@ class Requests:
         hurried = retries.next_model(self._state) and not model.server
         try:
             async with self._place(model):
-                with Silence(partial(self._tell_of_silence, model)) as silence:
+                with self._meanwhile(), Silence(partial(self._tell_of_silence, model)) as silence:
                     reply = await self._models.generate(
                         model,
                         body,

@@ -124,7 +124,7 @@ class Opener(Struct, kw_only=True):
                 session.main.driver.append(r.Fallbacks(fallbacks))
             session.main.driver.waits_for_room = options.needs_model  # only turns are worth a wait
             around.resources.push_async_exit(stack.pop_all())
-            around.resources.push_async_callback(session.checkpoints.close)
+            around.resources.push_async_callback(session.checkpoints.head_start.close)
         if options.needs_model and self.starts:
             self.notices += [warning for each in session.runtimes for warning in each.start()]
         return session

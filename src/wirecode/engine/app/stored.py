@@ -75,7 +75,9 @@ class Stored(Struct, frozen=True, kw_only=True):
 
     async def _forget_checkpoints(self) -> None:
         state = replay(Log(self.folder))
-        if any(span.before for span in state.past.spans):
+        if any(span.before for span in state.past.spans) or stores.has_snapshots(
+            self.home, self.id
+        ):
             async with self.workspace(state.setup) as workspace:
                 await (await stores.open_store(workspace, self.id, state.setup.cwds)).forget()
 

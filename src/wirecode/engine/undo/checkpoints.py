@@ -16,6 +16,7 @@ from wirecode.core.state import Span, State
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.workspace import Workspace
+from wirecode.engine.undo.head_start import HeadStart
 from wirecode.engine.undo.stores import TURNED_OFF, Ends, ends_now, open_store, surely_silent
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Checkpoints:
     ) -> None:
         """`unnamed_changes` says whether a feature may change files that no call has named."""
         self.lock = asyncio.Lock()
+        self.head_start = HeadStart(self._prepare)
         self._id = session_id
         self._state = state
         self._workspace = workspace
@@ -92,17 +94,32 @@ class Checkpoints:
                 others = [turn for turn in causes if undo.may_change(self._state, turn)]
                 heir = self._holder(max(others)) if others else None
                 await self._record(await self._handing_over(span, heir))
+                self.head_start.begin_soon()  # that snapshot may be on loan
 
-    async def close(self) -> None:
-        if self._opened:
-            await self._opened.close()
+    async def _prepare(self) -> None:
+        from wirecode.checkpoints.large import is_large_repository
+
+        workspace = self._workspace
+        setup = self._state.setup
+        # A session that has moved finds its checkpoints by where it last took a snapshot.
+        is_at_home = not setup.ssh and len(setup.cwds) <= 1
+        if self.lock.locked() or not (is_at_home and workspace.config.checkpoints.enabled):
+            return
+        if await is_large_repository(workspace.host, workspace.project.root):
+            # A store of its own, since it works beside the calls that need no scan.
+            await (await self._store()).for_session(self._id).prepare()
 
     async def _can_defer(self, changer: Changer, span: Span | None) -> bool:
         """Whether the call can run once its own files are stored, without a scan of the others."""
         paths = changer.paths or (changer.targets if changer.only_targets else ())
         is_named = paths and self._named_only() and (span is None or span.named_only)
-        is_on = self._workspace.config.checkpoints.enabled
-        if not (is_named and is_on) or self._state.setup.add_dirs:
+        config = self._workspace.config
+        is_checked = changer.paths and config.checks  # by a command, which may change others
+        if (
+            not (is_named and config.checkpoints.enabled)
+            or is_checked
+            or self._state.setup.add_dirs
+        ):
             return False
         try:
             return await (await self._store()).can_defer(paths)
@@ -177,6 +194,7 @@ class Checkpoints:
                 if defers:
                     taken = await store.snapshot_of(opening.paths)
                 else:
+                    await self.head_start.finish()
                     taken = await store.snapshot(opening.paths, folders=folders)
                 opening.snapshot = taken.id
                 opening.clock = taken.began
@@ -238,6 +256,7 @@ class Checkpoints:
     async def _ends_now(self, span: Span, *, is_last: bool = False) -> Ends:
         if not span.before:
             return Ends("", "", span.note)
+        await self.head_start.finish()
         now = self._clock.now
         since = surely_silent(span.silent_since, now())
         store = await self._store()

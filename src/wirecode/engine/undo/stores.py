@@ -33,6 +33,15 @@ def store_folder(workspace: Workspace, root: str) -> str:
     return f"{workspace.host_home}/checkpoints/{workdir_key(root)}"
 
 
+def has_snapshots(home: str, session_id: str) -> bool:
+    """On this machine. One that was taken as a head start is in no record."""
+    import glob
+
+    from wirecode.checkpoints.archive import refs_of
+
+    return bool(glob.glob(refs_of(f"{glob.escape(home)}/checkpoints/*", session_id)))
+
+
 async def open_store(workspace: Workspace, session_id: str, cwds: Sequence[str]) -> Store:
     """The store of the first folder, at or above one of `cwds`, that the session has snapshots of.
 

@@ -1,5 +1,7 @@
 """A snapshot only ever spares the work of a replay. It never changes what a session is."""
 
+import zlib
+
 import pytest
 
 from tests.support import REPORT, bash, session_folder
@@ -8,7 +10,8 @@ from wirecode.core.fold import replay
 from wirecode.core.logic import Features
 from wirecode.core.transcript import Transcript
 from wirecode.features import table
-from wirecode.journal import reader, snapshot, writer
+from wirecode.journal import reader, snapshot, spare, writer
+from wirecode.llm.messages import Usage
 from wirecode.testing import Call
 
 
@@ -111,6 +114,34 @@ def test_damage_is_reported_on_either_side_of_a_snapshot(folder):
     (folder / "agents/main/snapshot").unlink()
     snapshot.save(str(folder), table.logic())
     assert not (folder / "agents/main/snapshot").exists()
+
+
+def test_a_snapshot_does_not_repeat_the_messages_of_the_log(folder, monkeypatch):
+    monkeypatch.setattr(snapshot, "RECENT_RECORDS", 0)
+    stored = folder / "agents/main/snapshot"
+    stored.unlink()
+    snapshot.save(str(folder), table.logic())
+    body = zlib.decompress(stored.read_bytes().partition(b"\n")[2])
+    assert b"precious" not in body and b"sleep 0" not in body
+    assert loaded(folder) == replayed(folder)
+
+
+def test_packed_copies_still_restore_a_changed_count(folder, monkeypatch):
+    monkeypatch.setattr(spare, "RUN", 20)
+    journal = writer.Journal(str(folder))
+    journal.restore(r.MAIN, table.logic())
+    journal.append(r.MAIN, [r.UsageRecord("m", Usage(7700 + n, 5)) for n in range(50)], 1)
+    journal.close()
+    copies = folder / "agents/main/spare"
+    unpacked = copies.stat().st_size
+    snapshot.save(str(folder), table.logic())
+    whole = replayed(folder)
+    assert copies.stat().st_size < unpacked - 1000 and loaded(folder) == whole
+
+    log = folder / "agents/main/wire.jsonl"
+    log.write_bytes(log.read_bytes().replace(b'"input":7725', b'"input":1'))
+    state, problems = restored(folder)
+    assert state.ledger.usage == whole.ledger.usage and "spare copy" in problems[0]
 
 
 def test_no_snapshot_is_taken_in_the_middle_of_a_turn(folder):

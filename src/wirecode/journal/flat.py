@@ -1,8 +1,11 @@
 """The state of an agent at rest, as a value that JSON can hold.
 
 Branches share their past, so each link is stored once, in a table, and is named by its row.
+A message or a file's hash that stands in the log is not stored again.
 """
 
+from collections.abc import Mapping
+from itertools import islice
 from typing import Any, Generic, TypeVar, get_args
 
 import msgspec
@@ -15,7 +18,11 @@ from wirecode.core.state import Branch, Ledger, Link, Past, Setup, State, TurnSt
 from wirecode.llm.messages import Message
 
 T = TypeVar("T")
-Rows = list[tuple[int, T, int]]  # a link's seq, item and parent. Rows count from 1; 0 is no link
+# How far a link's seq is past its parent's; its item, or how much later the log has that; and how
+# many rows back its parent is. Distances compress well. Rows count from 1; 0 is no link.
+Rows = list[tuple[int, T | int, int]]
+Logged = Mapping[int, Any]  # by seq, the item that a record holds
+_HOLDERS = b'{"type":"context.append_', b'{"type":"file.seen"'  # how their lines begin
 _CHAINS = ("history", "turns", "requests", "files")  # the fields of a branch that are links
 
 
@@ -44,8 +51,11 @@ class FlatState(Struct, kw_only=True):
 class _Table(Generic[T]):
     """Each link has one row, which comes after its parent's."""
 
-    def __init__(self) -> None:
+    def __init__(self, logged: Logged, seqs: Mapping[int, int]) -> None:
+        """`seqs` finds a logged item by its `_hash`."""
         self.rows: Rows[T] = []
+        self._logged = logged
+        self._seqs = seqs
         self._numbers = {id(None): 0}
 
     def add(self, head: Link[T] | None) -> int:
@@ -55,18 +65,38 @@ class _Table(Generic[T]):
                 break
             new.append(link)
         for link in reversed(new):
-            self.rows.append((link.seq, link.item, self._numbers[id(link.parent)]))
-            self._numbers[id(link)] = len(self.rows)
+            row = self._numbers[id(link)] = len(self.rows) + 1
+            held_at = self._seqs.get(_hash(link.item), 0)
+            item = held_at - link.seq if link.item == self._logged.get(held_at) else link.item
+            later = link.seq - _seq(link.parent)
+            self.rows.append((later, item, row - self._numbers[id(link.parent)]))
         return self._numbers[id(head)]
 
 
-def flatten(state: State, features: Features) -> FlatState:
+def logged_in(log: str, lines: int) -> Logged:
+    """Of the first lines of a log, which are known to be sound."""
+    decode = msgspec.json.Decoder(r.AppendMessage | r.LoopEvent | r.FileSeen).decode
+    with open(log, "rb") as file:
+        records = [decode(line) for line in islice(file, lines) if line.startswith(_HOLDERS)]
+    found: dict[int, Message | r.FileSeen] = {}
+    for record in records:
+        if type(record) is r.AppendMessage:
+            found[record.seq] = record.message
+        elif type(record) is r.FileSeen:
+            found[record.seq] = record
+        elif type(record) is r.LoopEvent and type(result := record.event) is r.CallResult:
+            found[record.seq] = Message("tool", result.content, "", result.id, result.is_error)
+    return found
+
+
+def flatten(state: State, features: Features, logged: Logged) -> FlatState:
     """Raises ValueError for a state that would not come back the same, as one in mid-turn."""
     fresh = asdict(State())
     kept = {name: getattr(state, name) for name in fresh if name in FlatState.__struct_fields__}
     if State(**kept) != state or state.ledger.open_work or state.past.rewinding:
         raise ValueError("the agent is not at rest")
-    tables: dict[str, _Table[Any]] = {chain: _Table() for chain in _CHAINS}
+    seqs = {_hash(item): seq for seq, item in logged.items()}
+    tables: dict[str, _Table[Any]] = {chain: _Table(logged, seqs) for chain in _CHAINS}
 
     def plain(slices: dict[str, Any]) -> dict[str, Any]:
         found: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(slices))
@@ -87,8 +117,8 @@ def flatten(state: State, features: Features) -> FlatState:
     return FlatState(**kept)
 
 
-def unflatten(flat: FlatState, features: Features) -> State:
-    links = {chain: _linked(getattr(flat, chain)) for chain in _CHAINS}
+def unflatten(flat: FlatState, features: Features, logged: Logged) -> State:
+    links = {chain: _linked(getattr(flat, chain), logged) for chain in _CHAINS}
 
     def whole(branch: _FlatBranch) -> Branch:
         chains = {chain: links[chain][branch.rows[chain]] for chain in _CHAINS}
@@ -101,11 +131,21 @@ def unflatten(flat: FlatState, features: Features) -> State:
     return State(**kept)
 
 
-def _linked(rows: Rows[T]) -> list[Link[T] | None]:
+def _linked(rows: Rows[T], logged: Logged) -> list[Link[T] | None]:
     links: list[Link[T] | None] = [None]
-    for seq, item, parent in rows:
-        links.append(Link(seq, item, links[parent]))
+    for later, item, back in rows:
+        parent = links[-back]
+        seq = _seq(parent) + later
+        links.append(Link(seq, logged[seq + item] if isinstance(item, int) else item, parent))
     return links
+
+
+def _hash(item: object) -> int:
+    return hash(msgspec.json.encode(item))
+
+
+def _seq(link: Link[T] | None) -> int:
+    return link.seq if link else 0
 
 
 def _typed(slices: dict[str, Any], features: Features) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from wirecode.core.state import State
 from wirecode.core.text import to_json
 from wirecode.journal import reader, spare
 from wirecode.journal.files import write_private
-from wirecode.journal.flat import FlatState, flatten, unflatten
+from wirecode.journal.flat import FlatState, flatten, logged_in, unflatten
 from wirecode.journal.lines import CHUNK
 from wirecode.journal.stamps import code_stamp
 from wirecode.llm import messages
@@ -80,6 +80,7 @@ def save(folder: str, features: Features) -> None:
     log = reader.Log(folder)
     with suppress(WirecodeError, *_UNUSABLE):
         replayed = load(log, features)
+        spare.pack(spare.path_beside(log.path), log.spare_size)
         last: deque[Record] = deque()
         for record in log:
             last.append(record)
@@ -90,11 +91,11 @@ def save(folder: str, features: Features) -> None:
         transcript = Transcript.resumed(features, replayed, Recent(replayed.seq))
         for record in last:
             transcript.add(record)
-        flat = flatten(replayed, features)
+        flat = flatten(replayed, features, logged_in(log.path, log.lines))
         text = msgspec.json.encode(_Body(flat, msgspec.Raw(to_json(transcript.recent()))))
         if msgspec.json.decode(text, type=_Body).state == flat:
             header = msgspec.json.encode(_header(log, log.position(), features))
-            write_private(log.snapshot_path, header + b"\n" + zlib.compress(text, 1), sync=False)
+            write_private(log.snapshot_path, header + b"\n" + zlib.compress(text), sync=False)
 
 
 def _read(log: reader.Log, features: Features) -> tuple[State, msgspec.Raw] | None:
@@ -106,7 +107,7 @@ def _read(log: reader.Log, features: Features) -> tuple[State, msgspec.Raw] | No
             text = packed.decompress(file.read(most), most)
             if packed.eof:  # so its checksum was right
                 body = msgspec.json.decode(text, type=_Body)
-                found = unflatten(body.state, features)
+                found = unflatten(body.state, features, logged_in(log.path, header.position.lines))
                 log.skip_to(header.position)
                 return found, body.recent
     return None

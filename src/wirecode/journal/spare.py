@@ -2,13 +2,15 @@
 
 Skipping a damaged line is safe only for the conversation. Any other line may be the one that turned
 on plan mode, set a budget or ended an undo, and nothing else in the log would tell. Every step
-logs its usage, so of that line only the figures are copied.
+logs its usage, so of that line only the figures are copied, and a long session packs those.
 """
 
+import binascii
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate, groupby, pairwise
 
 from msgspec import Struct
 from msgspec.json import decode
@@ -16,9 +18,11 @@ from msgspec.structs import astuple
 
 from wirecode.core import records as r
 from wirecode.core.text import to_json
-from wirecode.journal.lines import whole_lines
+from wirecode.journal.files import write_private
+from wirecode.journal.lines import CHUNK, whole_lines
 from wirecode.llm.messages import Usage
 
+RUN = 500  # the most copies that are packed into one entry
 _Figures = tuple[str, tuple[int, int, int, int], float | None, bool]
 _CONVERSATION = frozenset(
     {
@@ -59,8 +63,48 @@ def is_copied(record: r.Record) -> bool:
 def entry(record: r.Record, line: bytes) -> bytes:
     """The checksum says which of two lines that differ is the damaged one."""
     # Release 0.2.0 takes an entry with a space after its number for a line, and skips any other.
-    body = b"%d%b" % (record.seq, figures(record) or b" " + line)
+    return _entry(record.seq, figures(record) or b" " + line)
+
+
+def _entry(seq: int, copied: bytes) -> bytes:
+    body = b"%d%b" % (seq, copied)
     return b"%08x %b" % (zlib.crc32(body), body)
+
+
+def pack(path: str, start: int) -> None:
+    """From that offset on, make one entry of each run of figures."""
+    entries = []
+    copies = read(path, start, size(path))
+    for are_figures, group in groupby(copies, lambda copy: copy.line.startswith(b"[")):
+        run = list(group)
+        if are_figures:
+            entries += [_packed(run[at : at + RUN]) for at in range(0, len(run), RUN)]
+        else:
+            entries += [_entry(copy.seq, b" " + copy.line) for copy in run]
+    with open(path, "rb") as file:
+        kept = file.read(start)
+    write_private(path, kept + b"".join(entries))
+
+
+def _packed(run: Sequence[Copy]) -> bytes:
+    first = run[0].seq
+    distances = [later.seq - copy.seq for copy, later in pairwise(run)]
+    text = to_json([distances, [copy.line.decode() for copy in run]])
+    packed = _entry(first, b"~" + binascii.b2a_base64(zlib.compress(text)))
+    return min(packed, b"".join(_entry(copy.seq, copy.line) for copy in run), key=len)
+
+
+def _unpacked(first: int, packed: bytes, start: int, end: int) -> list[Copy]:
+    """Only with its last copy has such an entry been passed."""
+    try:
+        text = zlib.decompressobj().decompress(binascii.a2b_base64(packed), CHUNK)
+        distances, lines = decode(text, type=tuple[list[int], list[str]])
+        run = zip(accumulate(distances, initial=first), lines, strict=True)
+        copies = [Copy(seq, line.encode(), start) for seq, line in run]
+    except (ValueError, zlib.error):
+        return []
+    copies[-1].end = end
+    return copies
 
 
 def figures(record: r.Record) -> bytes | None:
@@ -89,7 +133,10 @@ def read(path: str, start: int, stop: int) -> Iterator[Copy]:
             body = line[9:]
             if line[:8] == b"%08x" % zlib.crc32(body):
                 copied = body.lstrip(b"0123456789")
-                if seq := body.removesuffix(copied):
+                seq = body.removesuffix(copied)
+                if seq and copied.startswith(b"~"):
+                    yield from _unpacked(int(seq), copied[1:], end - size, end)
+                elif seq:
                     yield Copy(int(seq), copied.removeprefix(b" "), end)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import replay
 from wirecode.core.logic import NO_FEATURES, Features
-from wirecode.core.records import MAIN, Record
+from wirecode.core.records import MAIN, Record, UsageRecord
 from wirecode.core.state import State
 from wirecode.core.text import to_json
 from wirecode.journal import reader, spare
@@ -121,7 +121,7 @@ class Journal:
             record.seq = seq
             record.time = record.time or now
             record.agent = agent
-        lines = [to_json(record) for record in records]
+        lines = [_line(record) for record in records]
         data = b"\n".join([*lines, b""])
         path = reader.log_path(self.folder, agent)
         if agent not in self._current:
@@ -164,6 +164,13 @@ class Journal:
                 sync_paths(self._dirty)
         finally:
             os.close(self._lock)
+
+
+def _line(record: Record) -> bytes:
+    line = to_json(record)
+    if type(record) is UsageRecord:  # the type keeps these defaults, since results show them
+        return line.replace(b',"cache_read":0,', b",").replace(b',"cache_write":0}', b"}")
+    return line
 
 
 def _keep_copies(log: str, entries: Sequence[bytes]) -> None:

@@ -122,6 +122,16 @@ async def test_so_does_a_renaming_that_misses_a_file(run, model, work):
     assert said.startswith("Changed tax.py, bill.py.")
 
 
+async def test_a_fragment_is_given_back_to_be_made_whole(run, model, work):
+    (work / "bill.py").write_text("from tax import vat\n\nprint(vat(5))\n")
+    whole = "from tax import vat\n\nprint(vat(5))\nprint(vat(6))\n"
+    fragment = draft("print(vat(6))\n", "bill.py")
+    model.add(f"{rate('0.3')}\n{fragment}", draft(whole, "bill.py"))
+    await run("Fix tax.py, and add 6 to bill.py")
+    assert "Apply this suggestion" in model.requests[1].user_texts[0]
+    assert (work / "bill.py").read_text() == whole
+
+
 async def test_a_file_that_the_model_finds_is_drafted_too(run, model, work):
     model.add(action("Read", path=str(work / "tax.py")), rate("0.3"))
     assert (await run("Fix the levy")).startswith("Changed tax.py.")

@@ -50,6 +50,7 @@ def indented(text):
         f"Before:\n{fenced(SHAPE)}After:\n{fenced(SQUARED)}It was:\n{fenced(SHAPE)}",
         f"{fenced(SQUARED.replace('**2', '**3'))}No, rather:\n{fenced(SQUARED)}",
         f"{fenced(SQUARED)}greet.sh stays:\n{fenced(SCRIPT, 'sh')}",
+        fenced(SQUARED.replace("\n\n\n", "\n\n")),
         fenced(METHOD),
         fenced(indented(METHOD)),
         fenced(f"class Circle:\n    # ... other methods\n{indented(METHOD)}"),
@@ -77,7 +78,15 @@ def test_a_fragment_or_another_file_changes_nothing(draft):
     assert applied(draft) == {}
 
 
-def test_nor_does_a_new_file_that_only_the_request_names():
+@pytest.mark.parametrize("mark", ["```", "````"])
+def test_a_file_may_hold_blocks_of_its_own(mark):
+    text = f"Instal it:\n\n{fenced('pip install demo', 'sh')}\nThen import it."
+    mended = text.replace("Instal", "Install")
+    found = changes(f"{mark}markdown\n{mended}\n{mark}", {"README.md": text}, "Fix it.")
+    assert found == [("Write", {"path": "README.md", "content": f"{mended}\n"})]
+
+
+def test_a_new_file_that_only_the_request_names_changes_nothing():
     ring = fenced(SHAPE.replace("Circle", "Ring"))
     assert applied(ring, "Like shape.py, add a ring.py") == {}
 
@@ -89,6 +98,8 @@ def test_nor_does_a_new_file_that_only_the_request_names():
         ("Could you raise the limit to 5?", True),
         ("It should show the total. Do not change the tests.", True),
         ("Get `npm test` to pass", True),
+        ("total() ignores the quantity.", True),
+        ("Find out why it crashes.", False),
         ("Which port does it use?", False),
         ("What should it return?", False),
         ("How do I fix this?", False),

@@ -5,6 +5,9 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
+from itertools import islice
+
+from msgspec import Struct
 
 from wirecode.tools.indentation import indent_of
 from wirecode.tools.losses import loss
@@ -15,60 +18,95 @@ LONGEST_BLOCK = 20_000  # characters
 
 Change = tuple[str, dict[str, str]]  # a tool and its arguments
 
-_BLOCK = re.compile(r"^( *)(`{3,})([^`\n]*)\n(.*?)\n\1\2[ \t]*$", re.M | re.S)
+_FENCE = re.compile(r"( *)(`{3,})([^`]*)")
 _LABEL = re.compile(r"(?:#|//|--|/\*|<!--)? *(?:(?:file|path): *)?([\w./-]+) *(?:\*/|-->)?", re.I)
 _CLOSER = re.compile(r"\s*(?:[})\]]|end\b|fi\b|done\b|esac\b)")
+
+
+class Block(Struct, frozen=True):
+    code: str  # without a first line that only names its file
+    said: str  # all the prose before it
+    label: str  # the last line of that
 
 
 def changes(draft: str, files: Mapping[str, str], request: str) -> list[Change]:
     """The last block for a file or a part of one counts, since a draft may correct itself."""
     found: dict[tuple[str, str], str] = {}
-    for block, said in list(_blocks(draft, files))[:MOST_BLOCKS]:
-        if any(block.strip() in text for text in files.values()):
-            continue  # it quotes the code as it is
+    for block in _blocks(draft, files):
+        if any(block.code.strip() == text.strip() for text in files.values()):
+            continue  # it quotes a file as it is
         options = [
             (likeness, path, old, new)
             for path, text in files.items()
-            if _may_be_for(path, f"{request}\n{said}", files)
-            for old, new in _replacement(text, block)
+            if _may_be_for(path, f"{request}\n{block.said}", files)
+            for old, new in _replacement(text, block.code)
             if (likeness := _likeness(old, new)) >= ALIKE
         ]
         if options:
             _, path, old, new = max(options)
-            found[path, old] = new
-    return [
-        ("Write", {"path": path, "content": f"{new}\n"})
-        if old == files[path]
-        else ("Edit", {"path": path, "old_string": old, "new_string": new})
-        for (path, old), new in found.items()
-        if old.split() != new.split() or len(old.splitlines()) == len(new.splitlines())
-        if old != new and (old == files[path] or (path, files[path]) not in found)
-    ]
+            if (new := _spaced_as(old, new)) != old:
+                found[path, old] = new
+    calls: list[Change] = []
+    for (path, old), new in found.items():
+        if old == files[path]:
+            calls.append(("Write", {"path": path, "content": f"{new}\n"}))
+        elif (path, files[path]) not in found:
+            calls.append(("Edit", {"path": path, "old_string": old, "new_string": new}))
+    return calls
 
 
-def repeats_a_file(draft: str, files: Mapping[str, str]) -> bool:
-    """Whether it gives code as it already is, and so takes that for a change."""
+def unplaced(draft: str, files: Mapping[str, str]) -> list[Block]:
+    """The blocks with code that is in none of `files`."""
     known = ["".join(text.split()) for text in files.values()]
-    given = ("".join(block.split()) for block, _ in _blocks(draft, files))
-    return any(block in text for block in given for text in known)
+    blocks = _blocks(draft, files)
+    return [each for each in blocks if not any("".join(each.code.split()) in k for k in known)]
 
 
-def _blocks(draft: str, files: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Each block without a first line that names its file, and the prose up to there."""
-    said, end = "", 0
-    for match in _BLOCK.finditer(draft):
-        indent, _, language, block = match.groups()
-        said += draft[end : match.start()]
-        end = match.end()
-        block = re.sub(f"(?m)^{indent}", "", block).strip("\n")
-        first, _, rest = block.partition("\n")
+def _blocks(draft: str, files: Mapping[str, str]) -> Iterator[Block]:
+    said = ""
+    for prose, language, code in islice(_fenced(draft), MOST_BLOCKS):
+        said += prose
+        first, _, rest = code.partition("\n")
         label = _LABEL.fullmatch(first)
         is_path = label and (label[1] in files or posixpath.splitext(label[1])[1])
         if is_path and not any(text.startswith(first) for text in files.values()):
-            said += f" {first}\n"
-            block = rest.strip("\n")
-        if language.strip() not in ("diff", "patch") and len(block) <= LONGEST_BLOCK:
-            yield block, said
+            said += f"{first}\n"
+            code = rest.strip("\n")
+        if code and language not in ("diff", "patch") and len(code) <= LONGEST_BLOCK:
+            yield Block(code, said, label=said.rstrip().rpartition("\n")[2])
+
+
+def _fenced(draft: str) -> Iterator[tuple[str, str, str]]:
+    """The prose before each closed block, its language and its code, which may hold blocks too."""
+    prose, language, indent, mark = "", "", "", ""
+    code: list[str] = []
+    depth = 0
+    for line in draft.split("\n"):
+        fence = _FENCE.fullmatch(line.rstrip())
+        if fence and not depth:
+            indent, mark, language = fence.groups()
+            code, depth = [], 1
+            continue
+        if fence and fence[2] == mark:
+            depth += 1 if fence[3] else -1
+            if not depth:
+                yield prose, language.strip(), "\n".join(code).strip("\n")
+                prose = ""
+                continue
+        if depth:
+            code.append(line.removeprefix(indent))
+        else:
+            prose += f"{line}\n"
+
+
+def _spaced_as(old: str, new: str) -> str:
+    """`new` with the empty lines and trailing spaces of `old`, which a model does not copy."""
+    before, after = (re.findall(r"(?:[ \t]*\n)*.*\S.*", text) for text in (old, new))
+    bare = ([line.rpartition("\n")[2].rstrip() for line in lines] for lines in (before, after))
+    for at, to, size in SequenceMatcher(None, *bare, autojunk=False).get_matching_blocks():
+        for line in range(0 if at == to == 0 else 1, size):  # the gap after a change is its own
+            after[to + line] = before[at + line]
+    return "".join(after) + old[len(old.rstrip("\n")) :]
 
 
 def _may_be_for(path: str, said: str, files: Mapping[str, str]) -> bool:

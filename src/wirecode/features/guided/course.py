@@ -70,8 +70,10 @@ def _draft_is_due(errand: Errand) -> bool:
     asked = [at for at, each in enumerate(errand.turn) if each.origin == STANDALONE]
     if len(asked) >= len(drafts.APPROACHES) or not errand.files:
         return False
-    if _problem(errand):
-        return True
+    if problem := _problem(errand):
+        # What a draft cannot hold, it has to do with calls: a new file, or a line of a long one.
+        can_hold = wishes.needs_only_edits(errand.words) and not drafts.is_long(errand)
+        return can_hold or not problem.startswith(drafts.SUGGESTED)
     if _has_changed(errand) and not errand.tests_fail:
         return False
     if errand.tests_pass:
@@ -87,9 +89,26 @@ def _problem(errand: Errand) -> str:
     if any(errand.is_run(step) and step.exited_badly for step in _latest(errand)):
         return drafts.failure(errand)
     draft = errand.last_draft
-    if draft and not draft.calls and blocks.repeats_a_file(draft.text, errand.files):
-        return drafts.UNCHANGED
-    return _leftovers(errand) if draft else ""
+    if draft is None:
+        return ""
+    if any(step.result.is_error for step in errand.steps if step.call in draft.calls):
+        return ""
+    if _has_fragments(errand, draft):
+        return f"{drafts.SUGGESTED}{draft.text}"
+    return _leftovers(errand) if draft.calls else drafts.UNCHANGED
+
+
+def _has_fragments(errand: Errand, draft: Message) -> bool:
+    """Beside changes that were made, a block counts only under the name of an unchanged file."""
+    unplaced = blocks.unplaced(draft.text, errand.files)
+    if not draft.calls:
+        return bool(unplaced) or "```" not in draft.text
+    names = [
+        posixpath.basename(path)
+        for path in errand.files
+        if path not in errand.changed and not wishes.is_off_limits(path, errand.words)
+    ]
+    return any(name in block.label for block in unplaced for name in names)
 
 
 def _leftovers(errand: Errand) -> str:

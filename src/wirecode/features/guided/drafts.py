@@ -23,6 +23,8 @@ APPROACHES = (
     "mistake.",
 )
 UNCHANGED = "The code above is not right yet, so do not repeat it as it is."
+SUGGESTED = "Apply this suggestion, and give each changed file from its first line to its last:\n\n"
+EDITOR = "You are an expert programmer. Reply with each changed file's path and a code block."
 WHOLE = "its whole new content"
 PARTS = "each changed function"
 LONG_FILE = 900  # characters; of a longer one it is asked only for the parts that change
@@ -35,9 +37,10 @@ _NOISE = re.compile(r"(?m)^(?:\s+at .*node:.*|[=-]{10,}|ℹ .*|\s*)(?:\n|\Z)")
 
 def request(state: State, errand: Errand, problem: str) -> Message | None:
     """None if it would take more than about half of the window."""
-    long = any(len(text) > LONG_FILE for text in errand.files.values())
     asked = sum(each.origin == STANDALONE for each in errand.turn)
-    role = ROLE.format(APPROACHES[asked], PARTS if long else WHOLE)
+    role = ROLE.format(APPROACHES[asked], PARTS if is_long(errand) else WHOLE)
+    if problem.startswith(SUGGESTED):
+        role = EDITOR
     # What follows our own prompt is the user's instructions, which hold for a draft too.
     system = state.setup.system
     system = system.replace(SHORT, role) if SHORT in system else f"{system}\n\n{role}"
@@ -48,6 +51,10 @@ def request(state: State, errand: Errand, problem: str) -> Message | None:
     if len(system) + len(text) > 2 * state.window:
         return None
     return Message("user", (Text(system), Text(f"\n{text}")), STANDALONE)
+
+
+def is_long(errand: Errand) -> bool:
+    return any(len(text) > LONG_FILE for text in errand.files.values())
 
 
 def file_heading(path: str) -> str:

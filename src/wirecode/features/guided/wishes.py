@@ -14,6 +14,11 @@ _ORDER = re.compile(
     re.I,
 )
 _WISH = re.compile(r"\b(?:should|shouldn't|must|needs? to|ought to)\b[^.?\n]*(?:\.|\n|$)", re.I)
+_COMPLAINT = re.compile(
+    r"\b(?:crashes|fails|ignores|raises|throws|loses|skips|is broken|the wrong|is wrong"
+    r"|does not work|doesn't work)\b",
+    re.I,
+)
 _WANTS_WORDS = re.compile(
     r"(?:^|[.!?:;,]\s+|\n|\b(?:please|you) )"
     r"(?:explain|describe|tell me|show me|suggest|review|plan|propose"
@@ -49,7 +54,9 @@ _RUNNERS = (
 
 def is_change(words: str) -> bool:
     words = words[:LONGEST].strip()
-    return bool(_ORDER.search(words) or _WISH.search(words)) and not _WANTS_WORDS.search(words)
+    complains = _COMPLAINT.search(words) and not re.search(r"\?|\bwhy\b", words, re.I)
+    asks = _ORDER.search(words) or _WISH.search(words) or complains
+    return bool(asks) and not _WANTS_WORDS.search(words)
 
 
 def test_command(words: str, files: Mapping[str, str]) -> str | None:

@@ -34,6 +34,10 @@ class Step(Struct, frozen=True):
         return self.call.name in _CHANGES and not self.result.is_error
 
     @property
+    def broke_syntax(self) -> bool:
+        return "\nSyntax error:" in self.result.text
+
+    @property
     def exited_badly(self) -> bool:
         return self.result.is_error and "Exit code " in self.result.text
 
@@ -92,7 +96,7 @@ def _saw_only_short_files(turn: Sequence[Message], steps: list[Step]) -> bool:
 def _unfinished(request: Message, steps: list[Step]) -> bool:
     """Whether an answer now would claim work that is plainly not done."""
     if steps and steps[-1].changed:
-        return "\nSyntax error:" in steps[-1].result.text
+        return steps[-1].broke_syntax
     if len(steps) >= PATIENCE or any(step.changed for step in steps):
         return False
     return _asks_for_change(_words(request))

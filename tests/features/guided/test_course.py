@@ -113,7 +113,13 @@ async def test_broken_syntax_gets_another_draft(run, model, work):
     assert (work / "tax.py").read_text() == TAX.replace("0.2", "0.3")
 
 
-async def test_so_does_a_renaming_that_misses_a_file(run, model, work):
+async def test_the_turn_fails_if_it_stays_broken(run, model):
+    model.add(rate("(0.3"), "No idea.", "No idea.", answer("Fixed."))
+    with pytest.raises(WirecodeError, match=r"syntax error in tax\.py"):
+        await run("Fix tax.py")
+
+
+async def test_a_renaming_that_misses_a_file_gets_another_draft(run, model, work):
     bill = "from tax import vat\n\nprint(vat(5))\n"
     (work / "bill.py").write_text(bill)
     model.add(draft(TAX.replace("vat", "levy")), draft(bill.replace("vat", "levy"), "bill.py"))

@@ -86,6 +86,11 @@ def test_a_file_may_hold_blocks_of_its_own(mark):
     assert found == [("Write", {"path": "README.md", "content": f"{mended}\n"})]
 
 
+def test_a_block_that_does_not_fit_its_file_goes_to_no_other():
+    files = FILES | {"a.json": '{"self": "area"}'}
+    assert changes(fenced("def area(self):"), files, "Fix it.") == []
+
+
 def test_a_new_file_that_only_the_request_names_changes_nothing():
     ring = fenced(SHAPE.replace("Circle", "Ring"))
     assert applied(ring, "Like shape.py, add a ring.py") == {}

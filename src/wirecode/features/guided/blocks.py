@@ -3,6 +3,7 @@
 import posixpath
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import islice
@@ -12,7 +13,7 @@ from msgspec import Struct
 from wirecode.tools.indentation import indent_of
 from wirecode.tools.losses import loss
 
-ALIKE = 0.4  # the least similarity of a block to the text that it replaces
+KEPT = 0.4  # the least share of the text that it replaces which a block must keep
 MOST_BLOCKS = 20
 LONGEST_BLOCK = 20_000  # characters
 
@@ -33,18 +34,11 @@ def changes(draft: str, files: Mapping[str, str], request: str) -> list[Change]:
     """The last block for a file or a part of one counts, since a draft may correct itself."""
     found: dict[tuple[str, str], str] = {}
     for block in _blocks(draft, files):
-        if any(block.code.strip() == text.strip() for text in files.values()):
-            continue  # it quotes a file as it is
-        options = [
-            (likeness, path, old, new)
-            for path, text in files.items()
-            if _may_be_for(path, f"{request}\n{block.said}", files)
-            for old, new in _replacement(text, block.code)
-            if (likeness := _likeness(old, new)) >= ALIKE
-        ]
-        if options:
-            _, path, old, new = max(options)
-            if (new := _spaced_as(old, new)) != old:
+        path = _file_for(block, files, request)
+        replacement = _replacement(files[path], block.code) if path else None
+        if path and replacement:
+            old, new = replacement[0], _spaced_as(*replacement)
+            if new != old and _shared(old, new) >= KEPT * _shared(old, old):
                 found[path, old] = new
     calls: list[Change] = []
     for (path, old), new in found.items():
@@ -109,43 +103,58 @@ def _spaced_as(old: str, new: str) -> str:
     return "".join(after) + old[len(old.rstrip("\n")) :]
 
 
-def _may_be_for(path: str, said: str, files: Mapping[str, str]) -> bool:
-    """Not if a new file of the same kind was named after it, which may be modelled on it."""
-    suffix = posixpath.splitext(path)[1]
+def _file_for(block: Block, files: Mapping[str, str], request: str) -> str | None:
+    """The one that its label names, or else the one that it has most in common with."""
+    words = set(re.findall(r"[\w-]+(?:\.[\w-]+)*", block.label))
+    named = [path for path in files if posixpath.basename(path) in words]
+    path = max(
+        named or files,
+        key=lambda path: (_shared(files[path], block.code), -len(files[path])),
+        default=None,
+    )
+    if path is None or not (suffix := posixpath.splitext(path)[1]):
+        return path
+    # A new file of the same kind that was named last may only be modelled on this one.
     others = {posixpath.basename(each) for each in files if each != path}
-    names = re.findall(rf"[\w.-]{{1,100}}{re.escape(suffix)}\b", said[-5000:]) if suffix else []
+    said = f"{request}\n{block.said}"[-5000:]
+    names = re.findall(rf"[\w.-]{{1,100}}{re.escape(suffix)}\b", said)
     last = next((name for name in reversed(names) if name not in others), None)
-    return last in (None, posixpath.basename(path))
+    return path if last in (None, posixpath.basename(path)) else None
 
 
-def _likeness(old: str, new: str) -> float:
-    """How much of `old` is kept, by words, less a little for what is added."""
-    before, after = (re.findall(r"\w+|\S", text) for text in (old, new))
-    kept = sum(each.size for each in SequenceMatcher(None, before, after).get_matching_blocks())
-    return kept / max(len(before), 1) * (0.5 + 0.5 * kept / max(len(after), 1))
+def _shared(one: str, other: str) -> int:
+    """The length of the words that both have."""
+    first, second = (Counter(re.findall(r"[^\W_]+|\S", text)) for text in (one, other))
+    return sum(len(word) * count for word, count in (first & second).items())
 
 
-def _replacement(text: str, block: str) -> list[tuple[str, str]]:
-    """What `block` replaces in `text`: all of it, or definitions that begin as they did."""
+def _replacement(text: str, block: str) -> tuple[str, str] | None:
+    """What `block` replaces in `text`, and with what: all of it, or one definition."""
     old = [line.strip() for line in text.splitlines() if line.strip()]
     new = [line.strip() for line in block.splitlines() if line.strip()]
-    spans_it = bool(old) and old[0] in new and old[-1] in new and not loss(text, block)
-    if spans_it or (len(new) >= len(old) and not loss(text, block)):
-        return [(text, block)]
+    if not (old and new):
+        return None
+    spans_it = _is_version(old[0], new[0]) and _is_version(old[-1], new[-1])
+    if (spans_it or len(new) >= len(old)) and not loss(text, block):
+        return text, block
     return _definition(text, textwrap.dedent(block).split("\n"))
 
 
-def _definition(text: str, block: list[str]) -> list[tuple[str, str]]:
+def _is_version(line: str, other: str) -> bool:
+    return _shared(line, other) >= 0.7 * _shared(line, line)
+
+
+def _definition(text: str, block: list[str]) -> tuple[str, str] | None:
     lines = text.split("\n")
     starts = [at for at, line in enumerate(lines) if line.strip() == block[0].strip()]
     if len(starts) != 1 or len(block) < 2 or _end(block, 0) < len(block):
-        return []
+        return None
     old = "\n".join(lines[starts[0] : _end(lines, starts[0])])
     new = textwrap.indent("\n".join(block), indent_of(lines[starts[0]]))
     if loss(old, new):  # perhaps one method, under the first line of its class
         body = [line for line in block[1:] if not re.fullmatch(r"\s*(?:(?:#|//) ?)?\.\.\..*", line)]
         return _definition(text, textwrap.dedent("\n".join(body)).strip("\n").split("\n"))
-    return [(old, new)] if text.count(old) == 1 else []
+    return (old, new) if text.count(old) == 1 else None
 
 
 def _end(lines: list[str], start: int) -> int:

@@ -10,7 +10,7 @@ from wirecode.core.logic import Records
 from wirecode.core.state import State, Turn
 from wirecode.core.turn import steers
 from wirecode.features.guided import blocks, drafts, wishes
-from wirecode.features.guided.errand import ORIGIN, Errand, errand_of
+from wirecode.features.guided.errand import ORIGIN, Errand, argument, errand_of
 from wirecode.llm import markup
 from wirecode.llm.choices import Step
 from wirecode.llm.messages import STANDALONE, Message, Reply, Text, ToolCall
@@ -142,9 +142,13 @@ def _answer(errand: Errand) -> str | None:
 
 def _faults(errand: Errand) -> list[str]:
     """What Write and Edit said against the latest changes. A refusal is not one of these."""
-    marks = ("\nSyntax error:", "Write replaces the whole file", "new with this change:")
-    said = (step.result.text for step in _latest(errand) if step.call.name in ("Write", "Edit"))
-    return [text for text in said if any(mark in text for mark in marks)]
+    marks = ("Write replaces the whole file", "new with this change:", "passed before this change")
+    return [
+        step.result.text
+        for step in _latest(errand)
+        if step.call.name in ("Write", "Edit")
+        and (step.broke_syntax or any(mark in step.result.text for mark in marks))
+    ]
 
 
 def _latest(errand: Errand) -> list[Step]:
@@ -157,11 +161,18 @@ def _has_changed(errand: Errand) -> bool:
     return any(step.changed for step in errand.steps)
 
 
+def _broken(errand: Errand) -> str | None:
+    last = {argument(step, "path"): step for step in errand.steps if step.changed}
+    return next((path for path, step in last.items() if step.broke_syntax), None)
+
+
 def _undone(errand: Errand) -> r.Record | None:
     """The turn's failure, if its work is plainly not done."""
     commands = any(step.call.name == "Bash" and not step.result.is_error for step in errand.steps)
     if errand.tests_fail:
         message = f"`{errand.tests}` still fails."
+    elif broken := _broken(errand):
+        message = f"The model left a syntax error in {broken}."
     elif not (_has_changed(errand) or commands):
         message = "The model was asked for a change, and changed no file."
     else:

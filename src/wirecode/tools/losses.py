@@ -11,7 +11,7 @@ from wirecode.core.text import counted, one_line
 from wirecode.tools.indentation import indent_of
 
 NAMES_SHOWN = 8
-MOST_PARSED = 2**20  # characters
+MOST_PARSED = 2**19  # characters
 
 _DEFINITION = re.compile(
     r"\s*+(?:(?:export|default|async|pub(?:\(\w+\))?|public|private|static|abstract) )*+"
@@ -88,26 +88,32 @@ def _listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names[:NAMES_SHOWN]) + more
 
 
+def undefined(text: str) -> set[str]:
+    """The names that Python text uses, but does not define or import."""
+    bound, used = _globals(text)
+    return {name for name in used - bound - set(dir(builtins)) if not name.startswith("__")}
+
+
 def _orphaned(before: str, after: str) -> list[str]:
     """The names that Python text no longer defines or imports, but still uses."""
-    if len(before) + len(after) > MOST_PARSED or re.search(r"\bimport \*", after):
-        return []
-    warnings.filterwarnings("ignore", module="<changed file>")  # they would reach the terminal
-    try:
-        (was_bound, _), (bound, used) = _globals(before), _globals(after)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
-    return sorted((was_bound - bound - set(dir(builtins))) & used)
+    return sorted(_globals(before)[0] & undefined(after))
 
 
 def _globals(text: str) -> tuple[set[str], set[str]]:
-    """The module's names that are bound, and those that are used."""
-    scopes = [symtable.symtable(text.removeprefix("\ufeff"), "<changed file>", "exec")]
+    """The module's names that are bound, and those that are used. None, if we cannot tell."""
+    if len(text) > MOST_PARSED:
+        return set(), set()
+    warnings.filterwarnings("ignore", module="<changed file>")  # they would reach the terminal
+    try:
+        scopes = [symtable.symtable(text.removeprefix("\ufeff"), "<changed file>", "exec")]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set(), set()
     for scope in scopes:
         scopes += scope.get_children()
     names = [each for scope in scopes for each in scope.get_symbols() if each.is_global()]
     bound = {each.get_name() for each in names if each.is_assigned() or each.is_imported()}
-    return bound, {each.get_name() for each in names if each.is_referenced()}
+    used = {each.get_name() for each in names if each.is_referenced()}
+    return bound, set() if re.search(r"\bimport \*", text) else used
 
 
 def _definitions(lines: list[str]) -> dict[str, int]:

@@ -113,7 +113,15 @@ async def test_broken_syntax_gets_another_draft(run, model, work):
     assert (work / "tax.py").read_text() == TAX.replace("0.2", "0.3")
 
 
-async def test_the_turn_fails_if_it_stays_broken(run, model):
+async def test_a_missing_import_gets_another_draft(run, model, work):
+    text = TAX.replace("0.2", "math.pi")
+    model.add(draft(text), draft(f"import math\n\n{text}"))
+    await run("Fix tax.py")
+    assert "tax.py uses `math`" in model.requests[1].user_texts[0]
+    assert (work / "tax.py").read_text() == f"import math\n\n{text}"
+
+
+async def test_the_turn_fails_if_the_syntax_stays_broken(run, model):
     model.add(rate("(0.3"), "No idea.", "No idea.", answer("Fixed."))
     with pytest.raises(WirecodeError, match=r"syntax error in tax\.py"):
         await run("Fix tax.py")

@@ -30,6 +30,10 @@ class Errand(Struct, frozen=True, kw_only=True):
     first_seen: dict[str, str]  # the same files before any change
 
     @property
+    def has_changes(self) -> bool:
+        return any(step.changed for step in self.steps)
+
+    @property
     def changed(self) -> list[str]:
         return [path for path, text in self.first_seen.items() if self.files.get(path) != text]
 

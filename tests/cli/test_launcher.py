@@ -1,6 +1,7 @@
 """The user's Python variables are for their project, and not for Wirecode."""
 
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -44,3 +45,12 @@ def test_outside_a_virtual_environment_the_launcher_finds_its_python(tmp_path):
     env = {"PATH": f"{tmp_path}/bin:{os.defpath}"}
     said = subprocess.check_output(["wirecode", "-V"], env=env, text=True)
     assert said == f"-E -P {tmp_path}/bin/wirecode -V\n"
+
+
+def test_a_worker_of_a_process_pool_does_not_run_the_command_again(monkeypatch):
+    runs = []
+    monkeypatch.setattr("wirecode.cli.main.main", lambda packed: runs.append(packed))
+    runpy.run_path(str(LAUNCHER), run_name="__mp_main__")  # as `multiprocessing` does
+    assert runs == []
+    runpy.run_path(str(LAUNCHER), run_name="__main__")
+    assert runs == [True]

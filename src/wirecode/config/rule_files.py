@@ -11,7 +11,6 @@ from msgspec import Struct
 from wirecode.config.checkouts import git_file
 from wirecode.config.files import decode, is_personal
 from wirecode.config.load import check, parse_toml
-from wirecode.config.misspelt_rules import refuse_misspelt
 from wirecode.config.project import CLAUDE_SETTINGS, Project
 from wirecode.config.schema import Rule
 from wirecode.host.base import Host
@@ -77,6 +76,8 @@ def toml_rules(data: bytes, path: str) -> tuple[list[Rule], list[str]]:
     """Only `[permission]` is looked at, so a mistake in another setting costs no rule."""
     if not re.search(_ABOUT_RULES, decode(data, path)):
         return [], []
+    from wirecode.config.misspelt_rules import refuse_misspelt
+
     tables = parse_toml(data, path)
     refuse_misspelt(tables, path)
     wanted = {key: tables[key] for key in tables if key.lower().startswith("permission")}

@@ -1,6 +1,5 @@
 """History in, request body out. Pure, so that any request can be rebuilt from a log."""
 
-import binascii
 import re
 import zlib
 from collections.abc import Callable, Sequence
@@ -267,4 +266,6 @@ class Encoder:
         return None
 
     def _base64(self, media: Media) -> str:
+        import binascii
+
         return binascii.b2a_base64(self._load_blob(media.blob), newline=False).decode()

@@ -1,6 +1,5 @@
 """How a host is reached: directly or through a proxy, and which certificates are trusted."""
 
-import binascii
 import os
 import socket
 import sys
@@ -26,6 +25,8 @@ _SCHEMES = {
 
 
 def proxy_login(proxy: SplitResult) -> dict[str, str]:
+    import binascii
+
     login = unquote(f"{proxy.username}:{proxy.password or ''}").encode()
     encoded = binascii.b2a_base64(login, newline=False).decode()
     return {"proxy-authorization": f"Basic {encoded}"} if proxy.username else {}

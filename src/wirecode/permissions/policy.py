@@ -1,6 +1,5 @@
 """The verdict on one action, from the rules, the mode and where the action reaches."""
 
-import shlex
 from collections.abc import Sequence
 from typing import Literal
 
@@ -230,6 +229,8 @@ def _objection(concerns: list[Concern], mode: Mode, action: Action) -> Verdict:
     elif "" in folders or "/" in folders:
         flags = ["--auto"]
     else:
+        import shlex
+
         flags = ["--yolo"] if mode != "yolo" else []
         flags += [f"--add-dir {shlex.quote(folder)}" for folder in folders]
     offers_edits = mode == "manual" and (worst.level is Level.EDIT or action.starts_edits)

@@ -15,6 +15,7 @@ from wirecode.core.fold import replay
 from wirecode.features import table
 from wirecode.journal import lines as log_lines
 from wirecode.journal import reader
+from wirecode.journal.files import sync_paths
 from wirecode.journal.writer import Journal
 from wirecode.llm.messages import Usage
 from wirecode.testing import Call
@@ -166,3 +167,13 @@ def test_a_huge_unfinished_line_is_not_read_into_memory(wirecode, home, model):
     os.truncate(session_folder(home) / "agents/main/wire.jsonl", 400 << 20)
     assert "first" in wirecode("session", "list", preexec_fn=cap).stdout
     assert wirecode("-c", "-p", "next", preexec_fn=cap).stdout == "two\n"
+
+
+def test_a_sync_that_fails_names_its_file(tmp_path, monkeypatch):
+    def failing(descriptor):
+        raise OSError(5, "Input/output error")
+
+    (log := tmp_path / "wire.jsonl").touch()
+    monkeypatch.setattr("wirecode.journal.files.flush", failing)
+    with pytest.raises(OSError, match=r"Input/output error: .*wire\.jsonl"):
+        sync_paths([str(log)])

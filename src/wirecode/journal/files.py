@@ -24,6 +24,8 @@ def sync_paths(paths: Iterable[str]) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             flush(descriptor)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, path) from None
         finally:
             os.close(descriptor)
 

@@ -71,7 +71,8 @@ def test_what_one_run_puts_on_the_path_reaches_no_other(start, tmp_path):
 def test_a_damaged_pack_is_written_again_and_a_missing_folder_does_no_harm(start, tmp_path):
     start()
     sound = (tmp_path / "pack").read_bytes()
-    for damaged in (b"", b"\xff" * 99, bytes(len(sound)), sound[:40], sound[:-9]):
+    not_code = b"T" + sound[1:]  # which reads as True
+    for damaged in (b"", b"\xff" * 99, bytes(len(sound)), sound[:40], sound[:-9], not_code):
         (tmp_path / "pack").write_bytes(damaged)
         assert start()[0] == 1
         assert start() == (1, True) and len((tmp_path / "pack").read_bytes()) > len(sound) - 9

@@ -69,10 +69,12 @@ class Pack:
     def code(self, name: str) -> "CodeType | None":
         try:
             code: CodeType = marshal.loads(self._read(self._entries[name]))
-        except (KeyError, *_DAMAGED):
-            self._miss(name)
-            return None
-        return code
+            if code.co_name == "<module>":  # other bytes may happen to read as some value
+                return code
+        except (KeyError, AttributeError, *_DAMAGED):
+            pass
+        self._miss(name)
+        return None
 
     def renew(self) -> None:
         """Add what this run had to import in the usual way, where the folder may be written."""
@@ -82,7 +84,7 @@ class Pack:
         if additions == self._additions or sys.dont_write_bytecode:
             return
         self._additions = additions
-        partial = f"{self._path}.{os.getpid()}"
+        partial = f"{self._path}.{os.urandom(8).hex()}"  # containers have the same process ids
         try:
             with open(partial, "wb") as file:
                 self._write(file, new)

@@ -59,7 +59,7 @@ async def _copy_index(index: Index) -> str:
 
 async def _take_over(
     scanner: Scanner, index: Index, objects: str, device: str, second: int
-) -> tuple[Survey, list[str]]:
+) -> tuple[Survey, set[str]]:
     """A survey of the entries that are taken over, and the paths of the others."""
     live = scanner.live
     theirs = f"{index.path}.theirs"
@@ -67,19 +67,32 @@ async def _take_over(
         _read(scanner, theirs), loan.is_possible(index, objects, theirs)
     )
     folders = with_parents({entry.path.rpartition("/")[0] for entry in entries}) | {""}
-    listed, statuses, rows = await together(
-        asyncio.wait_for(_listed(index, live, sorted(folders)), SCAN_SECONDS),
-        live.statuses(folders),
-        # A file that changed in the instant in which git saw it may have changed twice.
-        asyncio.to_thread(_rows, scanner, entries, device, min(second, written)),
+    # A file that changed in the instant in which git saw it may have changed twice.
+    before = min(second, written)
+
+    async def unchanged() -> tuple[dict[str, Entry], set[str]]:
+        """Those entries by their rows in the listing, and all of its rows."""
+        listed, rows = await together(
+            asyncio.wait_for(_listed(index, live, sorted(folders)), SCAN_SECONDS),
+            asyncio.to_thread(_rows, scanner, entries, device, before),
+        )
+        same = {row: entry for row, entry in zip(rows, entries, strict=True) if row in listed}
+        return (same if on_loan else await _hashing_alike(index, same)), listed
+
+    async def hold_blobs() -> set[str]:
+        """Returns those that cannot be had."""
+        if on_loan:
+            await loan.take(index, objects)
+            return set()
+        blobs = [entry.blob.hex() for entry in entries if entry.is_trusted]
+        return await borrow.get_hold_of(index, objects, blobs)
+
+    (taken, listed), lacking, statuses = await together(
+        unchanged(), hold_blobs(), live.statuses(folders)
     )
-    taken = {row: entry for row, entry in zip(rows, entries, strict=True) if row in listed}
-    if on_loan:
-        await loan.take(index, objects)
-    else:
-        wrong = await _unproven(index, objects, list(taken.values()))
-        taken = {row: entry for row, entry in taken.items() if entry.path not in wrong}
-    others = [entry.path for row, entry in zip(rows, entries, strict=True) if row not in taken]
+    if lacking:
+        taken = {row: entry for row, entry in taken.items() if entry.blob.hex() not in lacking}
+    others = {entry.path for entry in entries}.difference([each.path for each in taken.values()])
     watched = [row.partition("./")[2] for row in listed.difference(taken)]
     identities = {name: reliable_identity(statuses.get(name), device, second) for name in folders}
     return Survey(scanner.terms, _summaries(identities, taken.values(), watched)), others
@@ -125,18 +138,13 @@ async def _listed(index: Index, live: LiveFiles, folders: Sequence[str]) -> set[
     return rows
 
 
-async def _unproven(index: Index, objects: str, entries: list[Entry]) -> set[str]:
-    """The paths whose blob is not the file's bytes, or cannot be had."""
-    blobs = [entry.blob.hex() for entry in entries]
-    paths = [entry.path for entry in entries]
+async def _hashing_alike(index: Index, entries: dict[str, Entry]) -> dict[str, Entry]:
+    """Those whose file hashes to their blob. Two processes share the work."""
+    paths = [entry.path for entry in entries.values()]
     middle = len(paths) // 2
-    first, second, lacking = await together(
-        _hashes(index, paths[:middle]),
-        _hashes(index, paths[middle:]),
-        borrow.get_hold_of(index, objects, blobs),
-    )
-    found = zip(paths, blobs, first + second, strict=True)
-    return {path for path, blob, hashed in found if hashed != blob or blob in lacking}
+    first, second = await together(_hashes(index, paths[:middle]), _hashes(index, paths[middle:]))
+    hashed = zip(entries.items(), first + second, strict=True)
+    return {row: entry for (row, entry), blob in hashed if entry.blob.hex() == blob}
 
 
 async def _hashes(index: Index, paths: Sequence[str]) -> list[str]:

@@ -118,7 +118,8 @@ class Store:
                 meta = replace(tree.meta, head=head)
                 for folder in folders:
                     meta = await self._add_folder(meta, folder, notes, began)
-                if on_loan:  # the user may have staged these, and a redo needs their content
+                if on_loan and await live.archive.has_loan():
+                    # The user may have staged these files, and a redo needs their content.
                     meta = replace(meta, extra=(await self._cover(SnapshotMeta(), also)).extra)
                 meta = await self._cover(meta, also, mentioned)
                 self._latest = await live.archive.save(meta, tree.id), meta

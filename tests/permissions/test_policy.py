@@ -163,14 +163,32 @@ async def test_edit_cannot_show_what_read_may_not(desk):
     assert await by_mode(desk.file, "Write", "docs/new.md") == "ask allow allow"
 
 
-async def test_sifting_many_paths_misses_none_that_is_hidden(desk):
+@pytest.mark.parametrize(
+    ("pattern", "is_narrow"),
+    [
+        ("Bash(rm *)", True),
+        ("Read(keys/**)", True),
+        ("Read(*.{pem,KEY})", True),
+        ("Read(**/ke[y]?/*)", True),
+        ("Read(linked/**)", True),
+        ("Read(~/notes)", True),
+        ("Read(*)", False),
+        ("Read(!src/**)", False),
+        ("Read", False),
+    ],
+)
+async def test_sifting_many_paths_misses_none_that_is_hidden(desk, pattern, is_narrow):
+    (desk.work / "linked").symlink_to("real")
+    desk.rules(deny=[pattern])
     policy = desk.policy()
     await policy.judge(Action(), "manual")
     parts = [".env", ".ENV.local", "ID_rsa", "Credentials", ".ssh", ".docker", "config.json", "gh"]
     parts += [".config", ".netrc", "proc", "environ", "new\nline", "plain", desk.ours.name]
+    parts += ["keys", "\u212aEY\u017f", "İd_rsa", "a.Pem", "b.key", "real"]
     names = [*parts, *(f"{a}/{b}" for a in parts for b in parts), "a/.config/gh/hosts"]
     listed = "\0".join([*names, ""])
     for folder in desk.work, desk.ours, desk.ours.parent, "/proc", *(desk.work / p for p in parts):
         hidden = {name for name in names if policy.hidden(f"{folder}/{name}")}
         assert hidden and hidden <= set(policy.maybe_hidden(str(folder), listed)), folder
-    assert "plain/gh" not in policy.maybe_hidden(str(desk.work), listed)
+    if is_narrow:
+        assert "plain/gh" not in policy.maybe_hidden(str(desk.work), listed)

@@ -12,6 +12,7 @@ from wirecode.host.base import Host
 
 OLDEST_GIT = [2, 31]
 MAX_LISTED = 50_000
+MAX_LISTED_BYTES = 10_000_000
 LIST_SECONDS = 10
 ANY_NAME = "a-name-that-no-rule-picks-out"  # so it is ignored only where everything is
 STATUS_SECONDS = 1  # the first request waits for it
@@ -169,20 +170,25 @@ async def list_files(host: Host, cwd: str) -> list[str]:
     return sorted((await files_as_text(host, cwd)).split("\0")[:-1])
 
 
-async def files_as_text(host: Host, cwd: str) -> str:
+async def files_as_text(host: Host, cwd: str, *, tracked: bool = False) -> str:
     """Files under `cwd` that are not ignored; outside a repository, those in no hidden folder.
 
     Each is ended by a NUL. One text is passed on and searched far faster than many short ones.
+    The `tracked` ones alone can be had without reading any folder.
     """
-    script = f"""{{
-      git ls-files -z -co --deduplicate --exclude-standard ||
-      find . -type d \\( -name '.?*' -o -name node_modules \\) -prune -o ! -type d -print0
-    }} | tr '\\n\\0' '\\0\\n' | head -n {MAX_LISTED} | tr '\\n\\0' '\\0\\n'"""
+    every = """
+    git ls-files -z -co --deduplicate --exclude-standard ||
+    find . -type d \\( -name '.?*' -o -name node_modules \\) -prune -o ! -type d -print0"""
+    listing = "git ls-files -z --deduplicate" if tracked else every
+    script = f"{{ {listing}; }} | head -c {MAX_LISTED_BYTES}"
     shell = GitShell(host, await host.which("git") or "false")
     try:
         output = clean(await shell.run(script, cwd, LIST_SECONDS))
     except (WirecodeError, TimeoutError):
         return ""
+    if output.count("\0") > MAX_LISTED:
+        output = "\0".join(output.split("\0", MAX_LISTED)[:-1]) + "\0"
+    output = output[: output.rfind("\0") + 1]
     return output[2:].replace("\0./", "\0") if output.startswith("./") else output
 
 

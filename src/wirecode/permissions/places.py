@@ -16,7 +16,8 @@ _SECRET_FILE = re.compile(
 _KEY_FOLDER = re.compile(
     r"/(\.ssh|\.aws|\.azure|\.gnupg|\.kube|\.docker/config\.json|\.config/(gcloud|gh))(/|$)", re.I
 )
-_TELLTALE = re.compile(r"/(\.|id_|credentials)", re.I)  # outside /proc, both of those need it
+_TELLTALES = ("/.", "/id_", "/credentials")  # outside /proc, both of those need one
+_LIKE_ASCII = {"İ": "i", "ı": "i", "ſ": "s", "\N{KELVIN SIGN}": "k"}  # where case is ignored
 _CONTROL = r"(?i)/(\.git|\.gitconfig|\.wirecode|\.kimi-code|\.agents|\.claude|\.mcp\.json)(/|$)"
 _NOT_PRIVATE = ("skills", "agents", "AGENTS.md")  # in our home, but written for the model
 
@@ -87,10 +88,21 @@ class Places:
     def sensitive(self, path: str) -> bool:
         return bool(_SECRET_FILE.search(path)) or self.private(path)
 
-    def is_delicate(self, folder: str) -> bool:
-        """Whether a path below it can be sensitive without a telltale name there."""
+    def telltales(self, folder: str, restrictions: Iterable[Pattern]) -> set[str]:
+        """Texts of which a path below `folder` holds one if it is sensitive or restricted.
+
+        They are in small ASCII letters. The empty text is among them if any path may be.
+        """
         holds_ours = within(self.home.lower(), folder.lower()) or within(folder, "/proc")
-        return holds_ours or bool(_TELLTALE.search(self._local(folder))) or self.private(folder)
+        if holds_ours or self.private(folder) or holding(_TELLTALES, self._local(folder) + "\0"):
+            return {""}
+        texts = set[str]()
+        for pattern in restrictions:
+            if pattern.negated or not pattern.argument:
+                return {""}
+            globs = *self._globs(pattern, wide=True, restricts=True), *pattern.globs
+            texts.update(map(_telltale, globs))
+        return {""} if holding(texts, folder + "\0") else texts.union(_TELLTALES)
 
     def control(self, path: str) -> bool:
         """Whether writing it changes what git or Wirecode runs."""
@@ -106,15 +118,7 @@ class Places:
             return True
         wide = restricts != pattern.negated
         if (pattern, wide) not in self._compiled:
-            globs = self._anchored(pattern, wide)
-            if restricts:
-                globs += [
-                    escape(self._real[fixed].rstrip("/")) + glob[len(escape(fixed)) :]
-                    for glob in globs
-                    if (fixed := _fixed(glob)) in self._real
-                ]
-            if wide:
-                globs = self._in_each_checkout(globs)
+            globs = self._globs(pattern, wide=wide, restricts=restricts)
             choices = [_expression(glob, below=wide or is_literal(glob)) for glob in globs]
             if wide:  # outside the workspace, a bare name still fits a file's own name
                 choices += [
@@ -123,6 +127,16 @@ class Places:
             flags = re.S | re.I if wide else re.S
             self._compiled[pattern, wide] = re.compile("|".join(choices), flags)
         return pattern.negated != bool(self._compiled[pattern, wide].fullmatch(path.rstrip("/")))
+
+    def _globs(self, pattern: Pattern, *, wide: bool, restricts: bool) -> list[str]:
+        globs = self._anchored(pattern, wide)
+        if restricts:
+            globs += [
+                escape(self._real[fixed].rstrip("/")) + glob[len(escape(fixed)) :]
+                for glob in globs
+                if (fixed := _fixed(glob)) in self._real
+            ]
+        return self._in_each_checkout(globs) if wide else globs
 
     def starts(self, pattern: Pattern) -> list[tuple[str, str | None]]:
         """The real path at which each glob starts, and the name to look for below it, if any."""
@@ -172,10 +186,25 @@ class Places:
         return globs
 
 
-def with_telltale_names(listed: str) -> list[str]:
-    """Of these relative paths, each ended by a NUL, those with a part that hints at a secret."""
-    starts = (hit.start() for hit in _TELLTALE.finditer("/" + listed.replace("\0", "/")))
-    return [listed[listed.rfind("\0", 0, at) + 1 : listed.index("\0", at)] for at in starts]
+def holding(texts: Iterable[str], listed: str) -> list[str]:
+    """Of the `listed` paths, each ended by a NUL, those with one of the `texts` in any case."""
+    folded = "/" + listed.replace("\0", "/")
+    for letter, like in _LIKE_ASCII.items():
+        folded = folded.replace(letter, like)
+    folded = folded.lower()
+    starts = (hit.start() for text in texts for hit in re.finditer(re.escape(text), folded))
+    # The slash that was put first moves each place one on, and so into the path that it is about.
+    ends = {listed.find("\0", start) for start in starts} - {-1}
+    return [listed[listed.rfind("\0", 0, end) + 1 : end] for end in ends]
+
+
+def _telltale(glob: str) -> str:
+    """Text that each path holds which the glob covers: from its last name that spells out any."""
+    for name in reversed(glob.split("/")):
+        plain = re.split(r"[\[\\]", name)[0]
+        if runs := re.findall(r"[\w.-]+", plain, re.ASCII):
+            return str(max(runs, key=len)).lower()
+    return ""
 
 
 def _floats(glob: str) -> bool:

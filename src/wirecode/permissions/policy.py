@@ -10,7 +10,7 @@ from wirecode.core.text import one_line, printable
 from wirecode.host.base import Host
 from wirecode.permissions.book import RuleBook
 from wirecode.permissions.patterns import READ_TOOLS, WRITE_TOOLS, Pattern, exact, head
-from wirecode.permissions.places import Places, with_telltale_names
+from wirecode.permissions.places import Places, holding
 from wirecode.permissions.rules import Concern, Level, Rules, objection
 
 MAX_SUGGESTED = 8  # past this many rules, one for the exact command is easier to read
@@ -81,9 +81,8 @@ class Policy:
 
     def maybe_hidden(self, folder: str, listed: str) -> list[str]:
         """Those of many paths below a real `folder`, each ended by a NUL, that may be `hidden`."""
-        if self._denied_reads() or self._places.is_delicate(folder):
-            return listed.split("\0")[:-1]
-        return with_telltale_names(listed)
+        texts = self._places.telltales(folder, self._denied_reads())
+        return listed.split("\0")[:-1] if "" in texts else holding(texts, listed)
 
     def _denied_reads(self) -> list[Pattern]:
         denied = (rule.pattern for rule in self.book.rules if rule.decision == "deny")

@@ -108,17 +108,26 @@ class Completions:
         await self._current.started.wait()
         await asyncio.sleep(LIST_AFTER_S)
         if self._current.branch and not self._files.given:
-            await self._load("@")
+            await self._list(tracked=False)
 
     async def _load(self, sign: str) -> None:
         await self._current.started.wait()
         if sign == "/":
             await self._current.fetch_commands()
+            self._search_again()
         elif self._current.status:
-            listed = await self._current.session.files_as_text()
-            if listed == self._files.given:
-                return
+            self._spawn(self._list(tracked=False))
+            if not self._files.given:
+                await self._list(tracked=True)
+
+    async def _list(self, *, tracked: bool) -> None:
+        """Git knows the `tracked` files at once, so they stand in until it has found the others."""
+        listed = await self._current.session.files_as_text(tracked)
+        if listed != self._files.given and not (tracked and self._files.given):
             self._files = Files(listed)
+            self._search_again()
+
+    def _search_again(self) -> None:
         self.__dict__.pop("found", None)
         self.selected = min(self.selected, max(0, len(self.found) - 1))
 

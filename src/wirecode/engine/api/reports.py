@@ -125,12 +125,12 @@ class ReportsApi:
         return sorted((await self.files_as_text()).split("\0")[:-1])
 
     @served
-    async def files_as_text(self) -> str:
+    async def files_as_text(self, tracked: bool = False) -> str:
         from wirecode.checkpoints import git
 
         target = await self._main.target()
         listed, _ = await asyncio.gather(
-            git.files_as_text(self._workspace.host, target.cwd),
+            git.files_as_text(self._workspace.host, target.cwd, tracked=tracked),
             self._main.rules.judge(Action()),  # resolves the rules' own symlinks
         )
         hidden = set()

@@ -292,8 +292,11 @@ class KernelSessionMethods(Remote):
         """Internal. The workspace's files, without ignored and sensitive ones."""
 
     @method()
-    async def files_as_text(self) -> str:
-        """Internal. The same, unsorted and each ended by a NUL, which is faster for many."""
+    async def files_as_text(self, tracked: bool = False) -> str:
+        """Internal. The same, unsorted and each ended by a NUL, which is faster for many.
+
+        With `tracked`, only those in git's index, which is faster still.
+        """
 
     @method()
     async def branch(self) -> str:

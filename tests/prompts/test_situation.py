@@ -1,3 +1,4 @@
+import asyncio
 import re
 import shutil
 import stat
@@ -5,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import bash, git
+from tests.support import REPORT, bash, git
+from wirecode.prompts import situation
 from wirecode.testing import Call
 
 
@@ -115,6 +117,24 @@ async def test_after_a_compaction_it_is_told_again_with_what_is_going_on(session
     assert "Running: task-1" in after.situation
     assert 'Subagent agent-0 (completed) "the writer" changed: made.txt' in after.situation
     assert "SearchHistory" in after.tools and "SearchHistory" not in asked.tools
+
+
+@pytest.mark.parametrize("since", ["nothing", "a call", "a while"])
+async def test_a_subagent_shares_its_parents_look_while_that_is_fresh(
+    session, model, repo, monkeypatch, since
+):
+    if since == "a while":
+        monkeypatch.setattr(situation, "FRESH_SECONDS", 0)
+    calls = [bash("true")] if since == "a call" else []
+    held = model.hold([*calls, Call("Agent", {"prompt": "help"})])
+    model.add(REPORT, "ok")
+    await session.prompt("go")
+    await asyncio.to_thread(held.reached.wait, 30)
+    (repo / "later.txt").touch()
+    held.release()
+    await session.idle()
+    told = model.requests[1].situation
+    assert "Git branch: topic" in told and ("later.txt" in told) == (since != "nothing")
 
 
 async def test_tools_that_cannot_work_are_left_out_until_they_can(session, model):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import posixpath
 import re
+import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ TOPIC = "situation"
 LISTING_ROOM = 400  # characters
 MOST_NAMED = 10  # of changed files, tasks and subagents
 LOOK_SECONDS = 3
+FRESH_SECONDS = 10  # for which a look may be told again
 _REFUSED = {
     "manual": "Edits and commands that no rule allows are refused.",
     "edits": "You may edit the project. Commands that no rule allows may be refused.",
@@ -34,8 +36,15 @@ _REPORT = (
 )
 
 
-Look = asyncio.Task[list[str]]  # at the project
-Looks = dict[tuple[str, bool], Look]  # under way, by folder and model size
+class Look(Struct, frozen=True):
+    """At the project."""
+
+    began: float
+    lines: asyncio.Task[list[str]]
+
+
+# By folder and model size. The engine forgets them whenever files may have changed.
+Looks = dict[tuple[str, bool], Look]
 
 
 class Observer(Struct, frozen=True, kw_only=True):
@@ -61,18 +70,12 @@ def terms(agent: Observer) -> str:
     return clean(" ".join([agent.cwd, *_terms(agent)]))
 
 
-async def news(agent: Observer, look: Look | None = None) -> r.News | None:
-    """The situation, unless the model can still see one with the same terms.
-
-    `look` is one that was begun ahead for this.
-    """
+async def news(agent: Observer) -> r.News | None:
+    """The situation, unless the model can still see one with the same terms."""
     value = terms(agent)
     if agent.told == value:
         return None
-    if agent.id == r.MAIN:
-        project = await _look(agent)
-    else:
-        project = await asyncio.shield(look or shared_look(agent))
+    project = await _shared_look(agent)
     lines = "\n".join([*project, *_work(agent), *_terms(agent)])
     # Not a reminder: the model obeys those, and anybody may have chosen these names.
     return r.News(TOPIC, value, f"<situation>\n{lines}\n</situation>")
@@ -98,13 +101,14 @@ def _terms(agent: Observer) -> list[str]:
     return [line for line in lines if line]
 
 
-def shared_look(agent: Observer) -> Look:
-    """Subagents that start together run git once, and not once each."""
+async def _shared_look(agent: Observer) -> list[str]:
+    """A subagent takes a fresh look of its parent's or a sibling's, and so runs no git."""
     key = agent.cwd, agent.model.small
-    if key not in agent.looks:
-        agent.looks[key] = asyncio.create_task(_look(agent))
-        agent.looks[key].add_done_callback(lambda _: agent.looks.pop(key))
-    return agent.looks[key]
+    now = time.monotonic()
+    look = agent.looks.get(key)
+    if agent.id == r.MAIN or not look or now - look.began > FRESH_SECONDS or look.lines.cancelled():
+        look = agent.looks[key] = Look(now, asyncio.create_task(_look(agent)))
+    return await (look.lines if agent.id == r.MAIN else asyncio.shield(look.lines))
 
 
 async def _look(agent: Observer) -> list[str]:

@@ -33,17 +33,11 @@ class Surveyor:
         self._surveyed: object = None
         self._terms: str | None = None  # what the model must have been told
         self._notices: list[str] = []
-        self._look: situation.Look | None = None  # begun for the next survey
 
     def is_current(self) -> bool:
         if self._shared.is_leaving() or self._surveyed != self._facts():
             return False
         return self._compacting() or self._state.branch.told.get(situation.TOPIC) == self._terms
-
-    async def look_ahead(self) -> None:
-        """Let git look at the project while a new subagent is being set up."""
-        if situation.TOPIC not in self._state.branch.told:
-            self._look = situation.shared_look(await self._observer())
 
     async def survey(self) -> r.News | None:
         """Every request waits for this, so it is also where a session that is leaving stops."""
@@ -61,9 +55,8 @@ class Surveyor:
         observer = await self._observer()
         self._surveyed = facts
         self._terms = situation.terms(observer)
-        look, self._look = self._look, None
         # Anything added to the history would void the summary that is being made.
-        if self._compacting() or not (news := await situation.news(observer, look)):
+        if self._compacting() or not (news := await situation.news(observer)):
             return None
         news.text = self._shared.workspace.redact(news.text)
         return news

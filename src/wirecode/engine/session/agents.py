@@ -10,6 +10,7 @@ from wirecode.engine.agent.agent import Agent
 from wirecode.engine.feature import Runtime
 from wirecode.engine.services.driver import Lifecycle
 from wirecode.engine.services.log import SessionLog
+from wirecode.prompts.situation import Looks
 
 
 class Agents:
@@ -22,11 +23,13 @@ class Agents:
         *,
         log: SessionLog,
         runtimes: Sequence[Runtime],
+        looks: Looks,
     ) -> None:
         self._main = main
         self._subagents = subagents
         self._log = log
         self._runtimes = runtimes
+        self._looks = looks
         log.observers.append(self._observe)
 
     def __iter__(self) -> Iterator[Agent]:
@@ -84,6 +87,11 @@ class Agents:
         match record:
             case r.LoopEvent(r.CallResult(id)):
                 agent.gate.finished(id)
+                self._looks.clear()
+            case r.TurnEnded() | r.ShellEnded():
+                self._looks.clear()
+            case r.AgentSpawned() if any(runtime.changes_files for runtime in self._runtimes):
+                self._looks.clear()
             case r.AgentFinished(id):
                 self._log.unload(id)
         for runtime in self._runtimes:

@@ -99,7 +99,13 @@ class Session:
         )
         self._shared = self._for_agents()
         self.main = Agent(r.MAIN, [around.profile], None, self._shared)
-        self.agents = Agents(self.main, self._subagents, log=self.log, runtimes=self.runtimes)
+        self.agents = Agents(
+            self.main,
+            self._subagents,
+            log=self.log,
+            runtimes=self.runtimes,
+            looks=self._shared.looks,
+        )
         self.streams = Streams(log=self.log, feed=self.feed, clients=self.clients)
         self.lifecycle = SessionLifecycle(
             self.main,

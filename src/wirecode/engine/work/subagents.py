@@ -173,7 +173,6 @@ class Subagents:
             raise ToolError("its instructions were lost in a crash")
         for runtime in self._runtimes:
             await runtime.before_subagent(child.ref, profile, prompt)
-        await child.surveyor.look_ahead()
         if child.lineage[-1].wants_git_context and work.earlier is None:
             from wirecode.checkpoints import git
 

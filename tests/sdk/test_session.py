@@ -36,6 +36,17 @@ async def test_listeners_get_the_log_in_order_with_the_streamed_text(harness, mo
     assert "".join(said) == "Writing.Done \u2028 here."
 
 
+async def test_a_front_end_can_follow_items_without_the_records(harness, model):
+    heard, shown = [], []
+    session = await harness.create_session(
+        on_event=heard.append, on_item=shown.append, records=False
+    )
+    model.add("Done.")
+    assert await session.run("go") == "Done."
+    assert shown[-1].answer == "Done." and session.seq == shown[-1].updated
+    assert heard and any(event.seq for event in heard) == harness.connected
+
+
 async def test_a_listener_that_raises_harms_nothing(session, model, caplog):
     heard = []
     session.on_event(fail)

@@ -23,6 +23,8 @@ class Printer:
     Each call that begins during the run is announced once, and before its end is.
     """
 
+    prints_records = False
+
     def __init__(self) -> None:
         self.session = ""
         self.is_kept = True
@@ -259,6 +261,8 @@ class JsonPrinter(Printer):
 
 class EventsPrinter(JsonPrinter):
     """Every event of every agent, then the same object as the last line."""
+
+    prints_records = True
 
     def event(self, event: Event) -> None:
         super().event(event)

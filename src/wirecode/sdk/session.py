@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -155,11 +156,14 @@ class Session(SessionMethods):
     async def _send(self, name: str, params: bytes) -> msgspec.Raw:
         return await self._channel.call(name, self.id, params, self._deliver)
 
-    async def _follow(self, after: int, on_item: ItemListener | None, past_items: int) -> None:
+    async def _follow(
+        self, after: int, on_item: ItemListener | None, past_items: int, *, records: bool
+    ) -> None:
         async def follow() -> None:
             why = "The server has stopped."
+            listen = self._listen if records else partial(self._listen, records=False)
             try:
-                await self._listen(self._name, self.seq, past_items if on_item else None)
+                await listen(self._name, self.seq, past_items if on_item else None)
             except WirecodeError as error:
                 why = error.message
             if not self._closed:

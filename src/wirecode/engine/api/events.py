@@ -13,9 +13,9 @@ class EventsApi:
 
     @served
     def listen(
-        self, client: str, after: int, items: int | None
+        self, client: str, after: int, items: int | None, records: bool
     ) -> AsyncGenerator[list[bytes], None]:
-        return self._streams.listen(client, after, items)
+        return self._streams.listen(client, after, items, records)
 
     @served
     async def items(self, *, agent: str, before: str | None, limit: int, until: int | None) -> Page:

@@ -18,8 +18,9 @@ class Client:
     Events are dropped once too many wait, and the client is then `behind`. Requests never are.
     """
 
-    def __init__(self, wants_items: bool) -> None:
+    def __init__(self, *, wants_items: bool, wants_records: bool) -> None:
         self.wants_items = wants_items
+        self.wants_records = wants_records
         self.woken = asyncio.Event()
         self.on_leave: list[Callable[[], object]] = []
         self._lines: list[bytes] = []
@@ -89,14 +90,16 @@ class Clients:
 
     def __init__(self) -> None:
         self._by_name: dict[str, Client] = {}
+        self.want_items = False  # whether any does
 
     def __iter__(self) -> Iterator[Client]:
         return iter(self._by_name.values())
 
-    def add(self, name: str, wants_items: bool) -> Client:
+    def add(self, name: str, wants_items: bool, wants_records: bool = True) -> Client:
         if name in self._by_name:
             raise WirecodeError("INVALID", f'A client "{name}" is listening already.')
-        self._by_name[name] = Client(wants_items)
+        self._by_name[name] = Client(wants_items=wants_items, wants_records=wants_records)
+        self.want_items |= wants_items
         return self._by_name[name]
 
     def named(self, name: str) -> Client:
@@ -105,4 +108,6 @@ class Clients:
         return self._by_name[name]
 
     def remove(self, name: str) -> None:
-        self._by_name.pop(name).leave()
+        client = self._by_name.pop(name)
+        self.want_items = any(each.wants_items for each in self)
+        client.leave()

@@ -28,7 +28,7 @@ class Feed:
 
     @property
     def wants_items(self) -> bool:
-        return any(client.wants_items for client in self._clients)
+        return self._clients.want_items
 
     def publish(self, record: r.Record, line: bytes, items: Sequence[i.AnyItem]) -> None:
         match record:
@@ -37,10 +37,11 @@ class Feed:
             case r.AppendMessage() | r.StepFailed():
                 self._text.pop(record.agent, None)
                 self._thinking.pop(record.agent, None)
-        with_items = [line, *item_lines(items)]
+        updates = item_lines(items) if items else []
         urgent = type(record) not in r.ROUTINE
         for client in self._clients:
-            client.send(with_items if client.wants_items else [line], urgent=urgent)
+            lines = [line] if client.wants_records else []
+            client.send(lines + updates if client.wants_items else lines, urgent=urgent)
 
     def emit(self, event: r.Event) -> None:
         """Send a transient event."""

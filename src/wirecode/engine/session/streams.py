@@ -33,10 +33,10 @@ class Streams:
         self._paged: dict[tuple[str, int], list[AnyItem]] = {}  # what a client is paging through
 
     async def listen(
-        self, name: str, after: int, items: int | None
+        self, name: str, after: int, items: int | None, records: bool = True
     ) -> AsyncGenerator[list[bytes], None]:
         """Every record past `after` exactly once and in order, among the transient events."""
-        client = self._clients.add(name, wants_items=items is not None)
+        client = self._clients.add(name, wants_items=items is not None, wants_records=records)
         try:
             self._feed.repeat_unheard()
             latest = self._log.seq
@@ -52,6 +52,8 @@ class Streams:
                     client.drop_events()
                     async for batch in self._missed(sent, latest, client.wants_items):
                         yield batch
+                elif not records and latest > sent:
+                    yield [*client.take(), to_json(CaughtUp(latest))]
                 elif lines := client.take():
                     yield lines
                 elif self._closed:

@@ -163,6 +163,8 @@ def _prepare(state: State, turn: Turn, inputs: e.DecisionInputs, features: Featu
     if notes := [steer for steer in waiting if not steer.wakes]:
         return e.Decision([r.Deliver(note.id) for note in notes])
     if item := turn.opening or next(iter(waiting), None):
+        if not features.origin(item.origin).screened:
+            return e.Decision([r.Deliver(item.id)])
         return e.Decision(effects=[e.CheckInput(item.id)])
     return steps.begin(state, turn, inputs)
 

@@ -11,10 +11,14 @@ from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply
 from wirecode.core.history import added_since
-from wirecode.core.state import Branch, State
+from wirecode.core.state import Branch, Setup, State
 from wirecode.journal.files import load_blob
 from wirecode.llm.encoder import Encoder
 from wirecode.llm.messages import Body
+from wirecode.llm.model import Model
+
+KEPT_OPENINGS = 4
+Openings = list[tuple[object, Encoder]]  # unused encoders, each with what it was made from
 
 
 def digest(body: bytes) -> str:
@@ -24,7 +28,9 @@ def digest(body: bytes) -> str:
 class Bodies:
     """One agent's requests, with an encoder that lasts as long as the epoch."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, openings: Openings | None = None) -> None:
+        """Agents that share `openings` encode the same system prompt and tools once."""
+        self._openings = [] if openings is None else openings
         self._load = partial(load_blob, folder)
         self._encoder: tuple[object, Encoder] | None = None
         self._encoded: Branch | None = None  # if the latest body was its history and nothing else
@@ -39,8 +45,7 @@ class Bodies:
             raise WirecodeError("LOG_DAMAGED", f"No model is logged before record {state.seq}.")
         basis = state.epoch, setup.lessons
         if self._encoder is None or self._encoder[0] != basis:
-            opening = setup.model, setup.system, setup.tools, setup.cache_key
-            self._encoder = basis, Encoder(*opening, self._load, lessons=setup.lessons)
+            self._encoder = basis, self._new_encoder(setup.model, setup)
             self._encoded = None
         encoder = self._encoder[1]
         earlier, self._encoded = self._encoded, None
@@ -54,6 +59,16 @@ class Bodies:
         else:
             encode = partial(encoder.body, *compaction.request(state))
         return partial(self._encode, encode, state.branch)
+
+    def _new_encoder(self, model: Model, setup: Setup) -> Encoder:
+        opening = model, setup.system, setup.tools, setup.cache_key
+        source = opening, setup.lessons
+        unused = next((each for made_from, each in self._openings if made_from == source), None)
+        if unused is None:
+            unused = Encoder(*opening, self._load, lessons=setup.lessons)
+            self._openings.insert(0, (source, unused))
+            del self._openings[KEPT_OPENINGS:]
+        return unused.twin()
 
     def _encode(self, encode: Callable[[], Body], branch: Branch) -> Body:
         body = encode()

@@ -3,9 +3,8 @@
 import re
 import zlib
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
-from msgspec.json import decode, encode
+from msgspec.json import encode
 from msgspec.structs import replace
 
 from wirecode.llm.lessons import Lesson, amend, taught
@@ -66,12 +65,6 @@ def _merged(ours: Json, theirs: Json) -> Json:
     return merged
 
 
-@lru_cache(maxsize=4)  # subagents have the same tools
-def _portable(tools: bytes, typed: bool) -> bytes:
-    specs = decode(tools, type=list[ToolSpec])
-    return encode([replace(spec, parameters=portable(spec.parameters, typed)) for spec in specs])
-
-
 class Encoder:
     """Builds the requests of one epoch, encoding only what is new since the last."""
 
@@ -91,7 +84,7 @@ class Encoder:
         self._cache_key = cache_key
         self._adapter = adapter_for(model)
         typed = model.type == "kimi" or "typed_schemas" in model.quirks
-        tools = decode(_portable(encode(tools), typed), type=list[ToolSpec])
+        tools = [replace(spec, parameters=portable(spec.parameters, typed)) for spec in tools]
         self._actions = tools if model.constrained else []  # offered in the prompt instead
         if self._actions:
             from wirecode.llm import constrained
@@ -107,6 +100,13 @@ class Encoder:
         self._opening = encode(opening).removesuffix(b"]}")
         self.crc = 0  # of the latest body
         self._restart(0)
+
+    def twin(self) -> "Encoder":
+        """One with the same opening, and no messages yet."""
+        twin = object.__new__(Encoder)
+        vars(twin).update(vars(self))
+        twin._restart(0)
+        return twin
 
     def _restart(self, stale: int) -> None:
         self._stale = stale

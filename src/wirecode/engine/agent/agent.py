@@ -23,6 +23,7 @@ from wirecode.engine.services.driver import Driver, Lifecycle, Performance, Prog
 from wirecode.engine.services.targets import ToolTarget
 from wirecode.engine.undo.checkpoints import Changer
 from wirecode.host.paths import within
+from wirecode.journal.requests import Bodies
 from wirecode.llm.messages import Message
 from wirecode.llm.model import Model, keeps_reasoning
 
@@ -73,7 +74,7 @@ class Agent:
         self._requests = Requests(
             id,
             self.state,
-            folder=shared.log.folder,
+            bodies=Bodies(shared.log.folder, shared.openings),
             models=shared.models,
             feed=shared.feed,
             runtimes=shared.runtimes,
@@ -257,7 +258,7 @@ class Agent:
         assert self.state.turn
         item = self.state.inbox.get(id) or self.state.turn.opening
         context: list[Message] = []
-        if item and self._shared.log.features.origin(item.origin).screened:
+        if item:
             for runtime in self._shared.runtimes:
                 checked = await runtime.check_input(self.ref, item, steers=id in self.state.inbox)
                 if isinstance(checked, e.Blocked):

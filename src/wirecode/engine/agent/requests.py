@@ -43,7 +43,7 @@ class Requests:
         agent: str,
         state: State,
         *,
-        folder: str,
+        bodies: Bodies,
         models: Models,
         feed: Feed,
         runtimes: Sequence[Runtime],
@@ -53,7 +53,7 @@ class Requests:
     ) -> None:
         self._agent = AgentRef(agent, StateView(state))
         self._state = state
-        self._bodies = Bodies(folder)
+        self._bodies = bodies
         self._models = models
         self._feed = feed
         self._runtimes = runtimes

@@ -24,6 +24,7 @@ from wirecode.engine.services.targets import ToolTargets
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.undo.checkpoints import Checkpoints
 from wirecode.host.base import Host
+from wirecode.journal.requests import Openings
 from wirecode.prompts.situation import Looks
 
 if TYPE_CHECKING:
@@ -66,3 +67,4 @@ class Shared(Struct, frozen=True, kw_only=True):
     ports: Callable[[], SessionPorts]
     is_leaving: Callable[[], bool]  # for another process, which will send the next request
     looks: Looks = {}
+    openings: Openings = []

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 
 from wirecode.config.profiles import Profile
+from wirecode.config.schema import Config
 from wirecode.core import records as r
 from wirecode.core.actions import ToolTraits
 from wirecode.core.state import State, StateView
@@ -18,6 +19,25 @@ from wirecode.tools.cards import Cards
 from wirecode.tools.entry import Offer, ToolEntry
 
 
+class Allowance:
+    """What the library and the configuration allow the agents of one lineage of profiles."""
+
+    def __init__(
+        self,
+        lineage: Sequence[Profile],
+        entries: Sequence[ToolEntry],
+        library: Library,
+        config: Config,
+    ) -> None:
+        self.delegates = library.delegates(lineage[-1])
+        self.allows = toolset.allowed_by(lineage, config)
+        self.entries = [entry for entry in entries if self.allows(entry.name)]
+        self.skills = [skill for skill in library.skills.values() if skill.model_invocable]
+        self.has_unlisted = cache(  # by window; listing hundreds of skills at each step is dear
+            partial(offerings.has_unlisted, self.skills, self.delegates, allowed=self.allows)
+        )
+
+
 class Catalogue:
     """Every tool that a session could offer. `version` rises whenever the changing ones change."""
 
@@ -27,6 +47,17 @@ class Catalogue:
         self.sources: list[Callable[[Callable[[str], bool]], Sequence[Tool]]] = []
         self.version = 0
         self._offered: dict[object, list[Tool]] = {}
+        self._allowances: list[tuple[object, Allowance]] = []
+
+    def allowance(self, lineage: Sequence[Profile], library: Library, config: Config) -> Allowance:
+        """Subagents of one kind share theirs."""
+        source = list(lineage), library.skills, library.profiles, config.tools
+        for made_from, allowance in self._allowances:
+            if made_from == source:
+                return allowance
+        allowance = Allowance(lineage, self.entries, library, config)
+        self._allowances.append((source, allowance))
+        return allowance
 
     def on_offer(
         self, entries: Sequence[ToolEntry], *, small: bool, sandbox: bool, named: tuple[str, ...]
@@ -75,16 +106,12 @@ class Toolset:
 
     def read_library(self) -> None:
         """Also after the library or the configuration has been read again."""
-        library = self._library
-        self.delegates.clear()
-        self.delegates.update(library.delegates(self._lineage[-1]))
-        self._allowed = toolset.allowed_by(self._lineage, self._workspace.config)
-        self._entries = [entry for entry in self._catalogue.entries if self._allowed(entry.name)]
-        self._checked: object = None
-        self._skills = [skill for skill in library.skills.values() if skill.model_invocable]
-        self._has_unlisted = cache(  # by window; listing hundreds of skills at each step is dear
-            partial(offerings.has_unlisted, self._skills, self.delegates, allowed=self._allowed)
+        self._allowance = self._catalogue.allowance(
+            self._lineage, self._library, self._workspace.config
         )
+        self.delegates.clear()
+        self.delegates.update(self._allowance.delegates)
+        self._checked: object = None
 
     def tools(self) -> dict[str, Tool]:
         """The same object for as long as the tools are the same."""
@@ -102,12 +129,12 @@ class Toolset:
             own=StateView(self._state),
             depth=len(self._lineage) - 1,
             attending=attending,
-            has_skills=bool(self._skills),
+            has_skills=bool(self._allowance.skills),
             has_delegates=bool(self.delegates),
-            has_unlisted=self._has_unlisted(model.window),
+            has_unlisted=self._allowance.has_unlisted(model.window),
         )
         named_by_user = bool(config.tools.enabled) or self._lineage[-1].tools is not None
-        entries = toolset.chosen(self._entries, offer, named_by_user)
+        entries = toolset.chosen(self._allowance.entries, offer, named_by_user)
         sandbox = self._main.setup.sandbox
         facts = ([entry.name for entry in entries], model.small, sandbox, self._catalogue.version)
         if facts != self._facts:
@@ -117,7 +144,11 @@ class Toolset:
                 sandbox=sandbox,
                 named=(*(config.tools.enabled or ()), *(self._lineage[-1].tools or ())),
             )
-            tools += [tool for source in self._catalogue.sources for tool in source(self._allowed)]
+            tools += [
+                tool
+                for source in self._catalogue.sources
+                for tool in source(self._allowance.allows)
+            ]
             self._facts = facts
             self._rare = [entry for entry in entries if entry.rare]
             self._tools = {tool.spec.name: tool for tool in tools}
@@ -139,7 +170,9 @@ class Toolset:
 
     def absence(self, name: str) -> str | None:
         """Why a tool that the agent may use is not on offer, if its entry says so."""
-        absence = next((entry.absence for entry in self._entries if entry.name == name), None)
+        absence = next(
+            (entry.absence for entry in self._allowance.entries if entry.name == name), None
+        )
         return absence if absence and name not in self.tools() else None
 
     def update(self) -> tuple[r.ConfigUpdate | None, list[str]]:
@@ -150,7 +183,9 @@ class Toolset:
         text = clean(self._workspace.redact(prompt.text))
         specs = tuple(tool.spec for tool in tools)
         traits = {tool.spec.name: tool.traits for tool in tools if tool.traits != ToolTraits()}
-        traits |= {e.name: ToolTraits(e.kind, e.headline) for e in self._entries if e.rare}
+        traits |= {
+            e.name: ToolTraits(e.kind, e.headline) for e in self._allowance.entries if e.rare
+        }
         update = r.ConfigUpdate(
             system=text if text != setup.system else None,
             tools=specs if specs != setup.tools else None,
@@ -172,7 +207,7 @@ class Toolset:
             sandbox=self._main.setup.sandbox,
             add_dirs=self._main.setup.add_dirs,
             instructions=self._library.instructions.text,
-            skills=self._skills,
+            skills=self._allowance.skills,
             delegates=self.delegates,
             tools=self.tools().keys(),
             sections=self._sections(),

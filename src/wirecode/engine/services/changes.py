@@ -9,6 +9,7 @@ class Changes:
 
     def __init__(self) -> None:
         self._waiters: dict[asyncio.Future[None], Callable[[], object]] = {}
+        self._announced = False
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
@@ -20,6 +21,13 @@ class Changes:
                 del self._waiters[future]
 
     def announce(self) -> None:
+        """The waiters look once for all that happens in one round of the event loop."""
+        if self._waiters and not self._announced:
+            self._announced = True
+            asyncio.get_running_loop().call_soon(self._wake)
+
+    def _wake(self) -> None:
+        self._announced = False
         for future, condition in self._waiters.items():
             if not future.done() and condition():
                 future.set_result(None)

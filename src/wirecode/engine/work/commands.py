@@ -14,9 +14,9 @@ from wirecode.engine.services.driver import Drivers
 from wirecode.engine.services.feed import Feed
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.workspace import Workspace
-from wirecode.engine.work.terminal import UserTerminal
 
 if TYPE_CHECKING:
+    from wirecode.engine.work.terminal import UserTerminal
     from wirecode.tools.job import Job
 
 SHELL_TIMEOUT_S = 600

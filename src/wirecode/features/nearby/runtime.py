@@ -1,8 +1,9 @@
-"""Looks for instructions at the paths that a call has named."""
+"""Looks for instructions at the paths that a call has named, or that came with a prompt."""
 
 import posixpath
 from contextlib import suppress
 
+from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.actions import Use
 from wirecode.core.text import clean, clip
@@ -14,10 +15,17 @@ WINDOW_SHARE = 2  # characters for each token of the window, as a divisor: about
 
 
 class NearbyInstructions(Runtime):
+    async def check_input(self, agent: AgentRef, input: r.Input, steers: bool) -> e.Accepted:
+        await self._look(agent, [seen.path for seen in input.seen])
+        return e.Accepted()
+
     async def after_call(self, agent: AgentRef, use: Use, result: r.CallResult) -> None:
+        await self._look(agent, [] if result.is_error else _paths(use))
+
+    async def _look(self, agent: AgentRef, paths: list[str]) -> None:
         workspace = self.session.workspace
         instructions = self.session.instructions
-        for path in () if result.is_error else _paths(use):
+        for path in paths:
             with suppress(OSError, ValueError):  # a command's word may be anything
                 real = await workspace.host.realpath(posixpath.join(workspace.cwd, path))
                 for layer in await instructions.near(real):

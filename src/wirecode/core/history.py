@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from wirecode.core.state import Branch, Call, Link, State, walk
 from wirecode.core.text import clip
-from wirecode.llm.messages import Media, Message, Part, Text, Think, ToolCall
+from wirecode.llm.messages import STANDALONE, Media, Message, Part, Text, Think, ToolCall
 
 MEDIA_TOKENS = 1500
 UNKNOWN = (
@@ -21,6 +21,9 @@ def estimate(text: str) -> int:
 
 
 def message_tokens(message: Message) -> int:
+    """What it adds to the conversation."""
+    if message.origin == STANDALONE:
+        return 0
     total = 4
     for part in message.content:
         if isinstance(part, Text | Think):
@@ -37,6 +40,11 @@ def reminder(text: str, origin: str = "reminder") -> Message:
     return Message("user", (Text(f"<system-reminder>\n{text}\n</system-reminder>"),), origin)
 
 
+def awaits_standalone(state: State) -> bool:
+    """Whether the next request is one message, sent without the conversation."""
+    return state.branch.history is not None and state.branch.history.item.origin == STANDALONE
+
+
 def result_or_unknown(call: Call) -> Message:
     return call.result or Message("tool", (Text(UNKNOWN),), call_id=call.call.id, is_error=True)
 
@@ -49,6 +57,8 @@ def shorten(message: Message, limit: int) -> Message:
             return replace(part, arguments='{"left_out": "long arguments"}')
         return Text(clip(part.text, limit)) if isinstance(part, Text) else part
 
+    if message.origin == STANDALONE:
+        return message
     parts = _without_media(message).content
     return replace(message, content=tuple(cut(p) for p in parts if not isinstance(p, Think)))
 

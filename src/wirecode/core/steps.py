@@ -6,7 +6,7 @@ from wirecode.core import compaction, replies, retries
 from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core.figures import span
-from wirecode.core.history import visible
+from wirecode.core.history import awaits_standalone, visible
 from wirecode.core.logic import Features
 from wirecode.core.state import Retrying, State, Turn
 from wirecode.core.text import counted
@@ -34,7 +34,7 @@ def begin(state: State, turn: Turn, inputs: e.DecisionInputs) -> e.Decision:
     if limits.max_steps and turn.steps >= limits.max_steps:
         message = f"The turn was interrupted at its limit of {counted(turn.steps, 'step')}."
         return e.Decision([fail("MAX_STEPS", message)])
-    if compaction.due(state):
+    if compaction.due(state) and not awaits_standalone(state):
         return e.Decision([compaction.begin(turn, "auto")])
     return e.Decision([r.StepBegin()])
 

@@ -15,6 +15,9 @@ ANSWER = "final answer"  # no tool can have a space in its name
 SHORT_FILE = 900  # characters; it rewrites such a file more reliably than it quotes a part
 PATIENCE = 4  # calls after which it may answer a request for a change without having made one
 _CHANGES = ("Edit", "Write")
+_ACTIONS = ("Bash", "Agent", "mcp__")
+_BAD_ENDS = ("Exit code ", "Killed by signal ", "Timed out after ")
+_RUNS_ON = re.compile(r"\ntask_id: \S+$", re.M)
 _ASKS_FOR_CHANGE = re.compile(
     r"\b(fix|add|rename|change|update|remove|delete|implement|create|replace|refactor|make"
     r"|should)\b",
@@ -38,8 +41,18 @@ class Step(Struct, frozen=True):
         return "\nSyntax error:" in self.result.text
 
     @property
+    def acted(self) -> bool:
+        """Whether it may have changed files that it does not name."""
+        return self.call.name.startswith(_ACTIONS) and not self.result.is_error
+
+    @property
+    def succeeded(self) -> bool:
+        """Of a command: it has ended, and well."""
+        return not self.result.is_error and not _RUNS_ON.search(self.result.text)
+
+    @property
     def exited_badly(self) -> bool:
-        return self.result.is_error and "Exit code " in self.result.text
+        return self.result.is_error and any(end in self.result.text for end in _BAD_ENDS)
 
 
 def allowed(messages: Sequence[Message], actions: Sequence[ToolSpec]) -> list[ToolSpec]:

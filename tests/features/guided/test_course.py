@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from tests.support import session_folder
 from wirecode import WirecodeError
 from wirecode.core.events import AssistantDelta
-from wirecode.testing import Reply
+from wirecode.testing import Call, Reply
 
 GUIDED = 'small = true\nguided = true\ntool_calls = "constrained"'
 TAX = "def vat(net):\n    return net * 0.2\n"
@@ -170,6 +171,132 @@ async def test_rules_judge_a_draft_and_a_refusal_gets_no_other(run, model, work)
     with pytest.raises(WirecodeError, match="changed no file"):
         await run("Fix tax.py", '[[permission.deny]]\npattern = "Write(tax.py)"')
     assert (work / "tax.py").read_text() == TAX and kinds(model) == ["draft", "action"]
+
+
+@pytest.mark.parametrize(
+    "saved", [TAX.rstrip(), TAX.replace("\n", "\r\n"), f"\ufeff{TAX}", f"{TAX}\n"]
+)
+async def test_a_file_keeps_its_form(run, model, work, saved):
+    (work / "tax.py").write_bytes(saved.encode())
+    model.add(rate("0.3"))
+    await run("Fix tax.py")
+    assert (work / "tax.py").read_bytes() == saved.replace("0.2", "0.3").encode()
+
+
+async def test_a_file_that_a_draft_could_not_keep_gets_none(run, model, work):
+    (work / "tax.py").write_bytes(TAX.replace("\n", "\r\n", 1).encode())
+    model.add(action("Edit", path="tax.py", old_string="0.2", new_string="0.3"), answer("Done."))
+    assert await run("Fix tax.py") == "Done."
+
+
+async def test_a_model_that_is_not_small_is_guided_too(harness, configure, model, work):
+    (work / "tax.py").write_text(TAX)
+    configure("guided = true")
+    model.add(Call("Read", {"path": "tax.py"}), rate("0.3"))
+    session = await harness.create_session(mode="auto")
+    assert (await session.run("Fix tax.py")).startswith("Changed tax.py.")
+
+
+async def test_a_file_that_is_to_be_left_alone_is(run, model, work):
+    (work / "bill.py").write_text("print(5, 6)\n")
+    model.add(rate("0.3") + "\n" + draft("print(5, 7)\n", "bill.py"))
+    assert (await run("Fix tax.py. Don't touch bill.py.")).startswith("Changed tax.py. ")
+    assert (work / "bill.py").read_text() == "print(5, 6)\n"
+
+
+async def test_the_turn_fails_if_one_of_two_files_is_left_out(run, model, work):
+    (work / "bill.py").write_text("print(5)\n")
+    model.add(rate("0.3"), rate("0.3"), rate("0.3"), answer("Done."))
+    with pytest.raises(WirecodeError, match=r"change to bill\.py"):
+        await run("Fix tax.py, and add 6 to bill.py")
+    assert "change to bill.py" in model.requests[1].user_texts[0]
+
+
+async def test_tests_that_passed_run_again_after_a_change(run, model, work):
+    (work / "test.sh").write_text("grep 0.2 tax.py\n")
+    write = action("Write", path="tax.py", content=TAX.replace("0.2", "0.3"))
+    model.add(write, *["No idea."] * 3, answer("Done."))
+    with pytest.raises(WirecodeError, match="still fails"):
+        await run("Change tax.py. `sh test.sh` must pass.")
+
+
+async def test_tests_that_a_signal_ends_have_failed(run, model, work):
+    (work / "test.sh").write_text("kill -9 $$\n")
+    model.add(rate("0.3"), rate("0.4"), rate("0.5"), answer("Done."))
+    with pytest.raises(WirecodeError, match="still fails"):
+        await run("`sh test.sh` fails. Fix tax.py")
+
+
+async def test_a_command_may_mend_the_tests(run, model, work):
+    (work / "test.sh").write_text("test -e data\n")
+    model.add(*["No idea."] * 3, action("Bash", command="touch data"), *[answer("Done.")] * 2)
+    assert await run("`sh test.sh` fails. Fix tax.py") == "Done."
+
+
+async def test_a_plan_is_no_failure(run, model):
+    model.add(answer("I would raise the rate."))
+    assert await run("Fix tax.py", plan=True) == "I would raise the rate."
+
+
+async def test_a_draft_is_given_its_folders_instructions(run, model, work):
+    (work / "lib").mkdir()
+    (work / "lib/AGENTS.md").write_text("Rates are fractions." + " " * 3000)
+    (work / "tax.py").rename(work / "lib/tax.py")
+    model.add(rate("0.3"))
+    assert (await run("Fix lib/tax.py")).startswith("Changed lib/tax.py.")
+    assert "Rates are fractions." in model.requests[0].user_texts[0]
+
+
+async def test_a_draft_is_not_told_to_fit_the_output_schema(run, model):
+    model.add(rate("0.3"), answer("30"))
+    assert await run("Fix tax.py", output_schema={"type": "integer"}) == "30"
+    assert "JSON" not in model.requests[0].system
+
+
+@pytest.fixture
+async def guided(harness, configure, work):
+    (work / "tax.py").write_text(TAX)
+    configure(f'{GUIDED}\n[models.big]\nprovider = "p"\nmodel = "big"\nmax_context_size = 200000')
+    return await harness.create_session(mode="auto")
+
+
+async def test_words_that_join_the_turn_are_part_of_its_request(guided, model):
+    held = model.hold(rate("0.3"))
+    model.add(answer("It is a fraction already."))
+    await guided.prompt("Fix tax.py")
+    await asyncio.to_thread(held.reached.wait)
+    await guided.steer("Use a fraction.")
+    held.release()
+    assert (await guided.idle()).status == "completed"
+    assert kinds(model) == ["draft", "action"]
+
+
+async def test_a_goal_outlasts_a_turn_without_a_change(guided, model):
+    model.add(answer("Thinking."), action("UpdateGoal", status="complete"), answer("It was right."))
+    await guided.start_goal("Fix the rate")
+    assert (await guided.idle()).status == "completed"
+    assert len(model.requests) == 3
+
+
+async def test_a_draft_counts_after_a_change_of_model(guided, model, work):
+    held = model.hold(rate("0.3"))
+    model.add("Done.")
+    await guided.prompt("Fix tax.py")
+    await asyncio.to_thread(held.reached.wait)
+    await guided.set_model("big")
+    held.release()
+    await guided.idle()
+    assert (work / "tax.py").read_text() == TAX.replace("0.2", "0.3")
+
+
+async def test_a_summary_does_not_lose_the_request(guided, model, work):
+    reads = [action("Grep", pattern=word) for word in ("a", "b", "c")]
+    full = Reply(action("Read", path="tax.py"), usage={"input": 190_000, "output": 5})
+    model.add(*reads, full, *[draft(TAX)] * 3, answer("I am to mend the levy."), answer("Done."))
+    with pytest.raises(WirecodeError, match="changed no file"):
+        await guided.run("Fix the levy")
+    assert kinds(model)[4:7] == ["draft"] * 3
+    assert "replaced by this summary" in model.requests[-1].user_texts[0]
 
 
 async def test_the_model_answers_a_hook_that_objects(run, model):

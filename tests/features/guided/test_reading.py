@@ -91,6 +91,37 @@ def test_a_block_that_does_not_fit_its_file_goes_to_no_other():
     assert changes(fenced("def area(self):"), files, "Fix it.") == []
 
 
+@pytest.mark.parametrize("head", ["function add(a, b) {", "function add(a, b = 0) {"])
+def test_a_long_fragment_does_not_replace_a_short_file(head):
+    text = "function add(a, b) {\n  return a - b;\n}\nexports.add = add;"
+    block = f"{head}\n  if (!a) {{\n    return b;\n  }}\n  return a + b;\n}}"
+    assert "Write" not in dict(changes(fenced(block, "js"), {"add.js": text}, "Fix it."))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "block"),
+    [
+        ("a.css", "h1 {\n  color: red;\n}\np {\n  top: 0;\n}", "h1 {\n  color: blue;\n}"),
+        ("a.json", '{\n"x": 1,\n"y": 2,\n"z": 3\n}', '{\n"x": 5,\n"z": 3\n}'),
+    ],
+)
+def test_a_part_goes_only_if_the_request_may_want_that(path, text, block):
+    assert "Write" not in dict(changes(fenced(block), {path: text}, "Fix it."))
+    assert "Write" in dict(changes(fenced(block), {path: text}, "Remove what is unused."))
+
+
+def test_a_label_tells_files_of_one_name_apart():
+    files = {"a/conf.py": "HOST = 'a'\nPORT = 1", "b/conf.py": "HOST = 'b'\nPORT = 2"}
+    found = changes(f"b/conf.py\n{fenced(files['a/conf.py'] + '0')}", files, "Fix it.")
+    assert [arguments["path"] for _, arguments in found] == ["b/conf.py"]
+
+
+@pytest.mark.parametrize("name", ["conf.json", "old/conf.yaml"])
+def test_a_copy_elsewhere_or_in_another_format_changes_nothing(name):
+    draft = f"{name}\n" + fenced('{\n"host": "local",\n"port": 80\n}')
+    assert changes(draft, {"conf.yaml": "host: local\nport: 80"}, f"Convert it to {name}") == []
+
+
 def test_a_new_file_that_only_the_request_names_changes_nothing():
     ring = fenced(SHAPE.replace("Circle", "Ring"))
     assert applied(ring, "Like shape.py, add a ring.py") == {}
@@ -111,6 +142,16 @@ def test_a_new_file_that_only_the_request_names_changes_nothing():
         ("Explain the bug and how to fix it.", False),
         ("Find the bug, but don't change anything. It should be small.", False),
         ("Run the tests and make sure that they pass.", False),
+        ("Is it safe to remove vat?", False),
+        ("Why did you change tax.py", False),
+        ("What happens if I rename it and remove the import?", False),
+        ("Why does it crash? Fix it.", True),
+        ("Find the callers of vat, and return a list.", False),
+        ("Find the bug and fix it.", True),
+        ("Use grep to find the callers.", False),
+        ("Make a list of the bugs.", False),
+        ("It crashes. Don\u2019t modify files.", False),
+        ("Fix it, and do not change anything else.", True),
         ("Thanks, that fix works.", False),
     ],
 )
@@ -129,8 +170,38 @@ def test_which_requests_are_for_a_change(words, is_change):
         ("`./latest` fails. Fix it.", {}, None),
         ("`npm test && npm publish` fails. Fix it.", {}, None),
         ("`pytest` fails. Fix it, but do not run it.", {}, None),
+        ("Remove `./test_reset.sh`, it is broken.", {}, None),
+        ("Fix the crash. I'll run `make test` myself.", {}, None),
         ("Add `pytest` to the requirements.", {}, None),
     ],
 )
 def test_which_command_is_run_for_the_model(words, files, command):
     assert wishes.test_command(words, files) == command
+
+
+@pytest.mark.parametrize(
+    ("words", "spared"),
+    [
+        ("Do not change `a.py` or b.py, fix test_a.py.", ["a.py", "lib/b.py"]),
+        ("Fix a.py, and leave lib/b.py alone.", ["lib/b.py"]),
+        ("Fix a.py without touching the tests.", ["test_a.py"]),
+        ("Do not change the signature in a.py.", []),
+    ],
+)
+def test_which_files_are_to_be_left_alone(words, spared):
+    paths = ["a.py", "lib/b.py", "test_a.py"]
+    assert [path for path in paths if wishes.is_off_limits(path, words)] == spared
+
+
+@pytest.mark.parametrize(
+    ("words", "targets"),
+    [
+        ("Set the port in a.py and b.py.", ["a.py", "b.py"]),
+        ("Fix a.py. Then update the README.", ["a.py", "README.md"]),
+        ("Make a.py call the function in b.py.", ["a.py"]),
+        ("Fix a.py, and use the rate from b.py.", ["a.py"]),
+        ("b.py crashes. Fix a.py", ["a.py"]),
+    ],
+)
+def test_which_files_have_to_change(words, targets):
+    assert wishes.targets(words, ["a.py", "b.py", "README.md"]) == targets

@@ -2,6 +2,7 @@
 
 from wirecode.core import records as r
 from wirecode.core.fold.branch import append, change, close_step
+from wirecode.core.history import awaits_standalone
 from wirecode.core.replies import BAD_SUMMARY, TRY_AGAIN
 from wirecode.core.state import Answered, Call, Compaction, Retrying, State, Thinking, Turn
 from wirecode.llm.messages import Message, Text
@@ -41,7 +42,8 @@ def _history(state: State, record: r.Record) -> None:
             state.ledger.usage += usage
             if cost is not None:
                 state.ledger.cost = (state.ledger.cost or 0) + cost
-            if usage.input and turn and request and not (turn.compaction or record.aside):
+            apart = record.aside or awaits_standalone(state)  # from the conversation
+            if usage.input and turn and request and not (turn.compaction or apart):
                 change(state, measured=usage.input, unmeasured=0)
         case r.AppendMessage(message) if message.role == "assistant":
             # A reply belongs to the epoch of its request, whatever changed while it streamed.

@@ -4,7 +4,9 @@ Such a model can say what is wrong and write the fix in a code block, as it was 
 for the same fix as a call, it mostly copies the file.
 """
 
+from wirecode.core import records as r
 from wirecode.core.effects import DecisionInputs
+from wirecode.core.history import awaits_standalone
 from wirecode.core.logic import Records, Stateless
 from wirecode.core.state import State, Turn
 from wirecode.engine.feature import Feature
@@ -20,11 +22,19 @@ class Guided(Stateless):
         return course.before_step(state, turn)
 
     def read_reply(self, state: State, reply: Reply) -> Records:
-        if not _is_guided(state):
+        # Another model may have taken over since a draft was asked for.
+        if not (_is_guided(state) or awaits_standalone(state)):
             return ()
         from wirecode.features.guided import course
 
         return course.read_reply(state, reply)
+
+    def at_turn_end(self, state: State, end: r.TurnStopping) -> Records:
+        if end.status != "completed" or not _is_guided(state):
+            return ()
+        from wirecode.features.guided import course
+
+        return course.at_turn_end(state)
 
 
 def _is_guided(state: State) -> bool:

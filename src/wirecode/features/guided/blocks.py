@@ -10,17 +10,20 @@ from itertools import islice
 
 from msgspec import Struct
 
+from wirecode.features.guided import wishes
 from wirecode.tools.indentation import indent_of
 from wirecode.tools.losses import loss
 
 KEPT = 0.4  # the least share of the text that it replaces which a block must keep
 MOST_BLOCKS = 20
 LONGEST_BLOCK = 20_000  # characters
+MOST_LINES = 500  # of a block, since comparing lines can take the square of their number
 
 Change = tuple[str, dict[str, str]]  # a tool and its arguments
 
 _FENCE = re.compile(r"( *)(`{3,})([^`]*)")
 _LABEL = re.compile(r"(?:#|//|--|/\*|<!--)? *(?:(?:file|path): *)?([\w./-]+) *(?:\*/|-->)?", re.I)
+_SETTINGS = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".csv", ".properties")
 _CLOSER = re.compile(r"\s*(?:[})\]]|end\b|fi\b|done\b|esac\b)")
 
 
@@ -35,7 +38,7 @@ def changes(draft: str, files: Mapping[str, str], request: str) -> list[Change]:
     found: dict[tuple[str, str], str] = {}
     for block in _blocks(draft, files):
         path = _file_for(block, files, request)
-        replacement = _replacement(files[path], block.code) if path else None
+        replacement = _replacement(path, files[path], block.code, request) if path else None
         if path and replacement:
             old, new = replacement[0], _spaced_as(*replacement)
             if new != old and _shared(old, new) >= KEPT * _shared(old, old):
@@ -66,7 +69,8 @@ def _blocks(draft: str, files: Mapping[str, str]) -> Iterator[Block]:
         if is_path and not any(text.startswith(first) for text in files.values()):
             said += f"{first}\n"
             code = rest.strip("\n")
-        if code and language not in ("diff", "patch") and len(code) <= LONGEST_BLOCK:
+        fits = len(code) <= LONGEST_BLOCK and code.count("\n") < MOST_LINES
+        if code and fits and language not in ("diff", "patch"):
             yield Block(code, said, label=said.rstrip().rpartition("\n")[2])
 
 
@@ -95,18 +99,35 @@ def _fenced(draft: str) -> Iterator[tuple[str, str, str]]:
 
 def _spaced_as(old: str, new: str) -> str:
     """`new` with the empty lines and trailing spaces of `old`, which a model does not copy."""
-    before, after = (re.findall(r"(?:[ \t]*\n)*.*\S.*", text) for text in (old, new))
-    bare = ([line.rpartition("\n")[2].rstrip() for line in lines] for lines in (before, after))
-    for at, to, size in SequenceMatcher(None, *bare, autojunk=False).get_matching_blocks():
+    before, after = _spaced_lines(old), _spaced_lines(new)
+    one, other = ([line.rpartition("\n")[2].rstrip() for line in each] for each in (before, after))
+    for at, to, size in SequenceMatcher(None, one, other).get_matching_blocks():
         for line in range(0 if at == to == 0 else 1, size):  # the gap after a change is its own
             after[to + line] = before[at + line]
     return "".join(after) + old[len(old.rstrip("\n")) :]
 
 
+def _spaced_lines(text: str) -> list[str]:
+    """Each line that is not empty, after the line breaks and empty lines that lead to it."""
+    lines = []
+    gap: list[str] = []
+    for line in text.split("\n"):
+        gap.append(line)
+        if line.strip():
+            lines.append("\n".join(gap))
+            gap = [""]
+    return lines
+
+
 def _file_for(block: Block, files: Mapping[str, str], request: str) -> str | None:
     """The one that its label names, or else the one that it has most in common with."""
-    words = set(re.findall(r"[\w-]+(?:\.[\w-]+)*", block.label))
-    named = [path for path in files if posixpath.basename(path) in words]
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]*\w", block.label[-500:])}
+    ends = {posixpath.basename(word) for word in words}
+    named = [path for path in files if path in words]
+    asked_for = {word for word in words if "." in word and word in request}
+    if not named and any(_is_new_version(word, path) for word in asked_for for path in files):
+        return None
+    named = named or [path for path in files if posixpath.basename(path) in ends]
     path = max(
         named or files,
         key=lambda path: (_shared(files[path], block.code), -len(files[path])),
@@ -122,13 +143,20 @@ def _file_for(block: Block, files: Mapping[str, str], request: str) -> str | Non
     return path if last in (None, posixpath.basename(path)) else None
 
 
+def _is_new_version(name: str, path: str) -> bool:
+    """Whether `name` is that of `path` in another folder or format."""
+    stems = {posixpath.splitext(posixpath.basename(each))[0] for each in (name, path)}
+    is_same = name.endswith(f"/{path}") if name.startswith("/") else wishes.is_name_of(name, path)
+    return len(stems) == 1 and not is_same
+
+
 def _shared(one: str, other: str) -> int:
     """The length of the words that both have."""
     first, second = (Counter(re.findall(r"[^\W_]+|\S", text)) for text in (one, other))
     return sum(len(word) * count for word, count in (first & second).items())
 
 
-def _replacement(text: str, block: str) -> tuple[str, str] | None:
+def _replacement(path: str, text: str, block: str, request: str) -> tuple[str, str] | None:
     """What `block` replaces in `text`, and with what: all of it, or one definition."""
     old = [line.strip() for line in text.splitlines() if line.strip()]
     new = [line.strip() for line in block.splitlines() if line.strip()]
@@ -136,8 +164,21 @@ def _replacement(text: str, block: str) -> tuple[str, str] | None:
         return None
     spans_it = _is_version(old[0], new[0]) and _is_version(old[-1], new[-1])
     if (spans_it or len(new) >= len(old)) and not loss(text, block):
-        return text, block
+        lacks_settings = path.endswith(_SETTINGS) and len(new) < len(old)
+        if wishes.removes(request) or not (lacks_settings or _lacks_an_end(text, block)):
+            return text, block
     return _definition(text, textwrap.dedent(block).split("\n"))
+
+
+def _lacks_an_end(text: str, block: str) -> bool:
+    """Whether what begins or ends the file, such as its imports or its exports, is left out."""
+    old, new = (re.findall(r"(?m)^[^\s})\]](?:.*\S)?", each) for each in (text, block))
+    edits = SequenceMatcher(None, old, new).get_opcodes()
+    moved = set(new)
+    return any(
+        end - start > new_end - new_start and not moved.issuperset(old[start:end])
+        for _, start, end, new_start, new_end in edits[:1] + edits[-1:]
+    )
 
 
 def _is_version(line: str, other: str) -> bool:

@@ -9,7 +9,7 @@ from wirecode.features.guided.errand import ORIGIN, Errand
 from wirecode.llm.choices import is_request
 from wirecode.llm.constrained import ATTACHED
 from wirecode.llm.messages import STANDALONE, Message, Text
-from wirecode.prompts.system import SHORT
+from wirecode.prompts.system import AS_JSON, SHORT
 
 ROLE = (
     "You are an expert programmer. {} Then, for each file that must change, give its path on a "
@@ -37,12 +37,11 @@ _NOISE = re.compile(r"(?m)^(?:\s+at .*node:.*|[=-]{10,}|ℹ .*|\s*)(?:\n|\Z)")
 
 def request(state: State, errand: Errand, problem: str) -> Message | None:
     """None if it would take more than about half of the window."""
-    asked = sum(each.origin == STANDALONE for each in errand.turn)
-    role = ROLE.format(APPROACHES[asked], PARTS if is_long(errand) else WHOLE)
+    role = ROLE.format(APPROACHES[len(errand.asked)], PARTS if is_long(errand) else WHOLE)
     if problem.startswith(SUGGESTED):
         role = EDITOR
     # What follows our own prompt is the user's instructions, which hold for a draft too.
-    system = state.setup.system
+    system = state.setup.system.partition(f"\n\n{AS_JSON}")[0]  # a draft is no final answer
     system = system.replace(SHORT, role) if SHORT in system else f"{system}\n\n{role}"
     files = [_file(path, text) for path, text in errand.files.items()]
     failed = failure(errand) if errand.tests_fail else ""
@@ -64,7 +63,7 @@ def file_heading(path: str) -> str:
 def failure(errand: Errand) -> str:
     output = clip(_NOISE.sub("", errand.runs[-1].result.text), OUTPUT_CHARS)
     text = f"`{errand.tests}` prints:\n```\n{output}\n```"
-    tests = [path for path in errand.files if wishes.is_off_limits(path, errand.words)]
+    tests = [path for path in errand.files if wishes.is_failing_test(path, errand.words)]
     return f"{text}\nThe tests are right. Do not change {' or '.join(tests)}." if tests else text
 
 
@@ -84,7 +83,9 @@ def _context(errand: Errand) -> list[str]:
     for message in (*errand.earlier, *errand.turn):
         if message.role == "user" and message.origin not in _OURS and not is_request(message):
             lines.append(message.text)
-    return list(dict.fromkeys(lines + _own_words(errand.turn[0])[1:]))
+    for request in filter(is_request, errand.turn):
+        lines += _own_words(request)[1:]
+    return list(dict.fromkeys(lines))
 
 
 def _own_words(request: Message) -> list[str]:

@@ -271,6 +271,17 @@ async def test_words_that_join_the_turn_are_part_of_its_request(guided, model):
     assert kinds(model) == ["draft", "action"]
 
 
+async def test_a_file_that_changed_meanwhile_is_read_and_drafted_again(guided, model, work):
+    held = model.hold(rate("0.3"))
+    model.add(action("Read", path="tax.py"), draft(f"{TAX}LOW = 0.1\n".replace("0.2", "0.3")))
+    await guided.prompt("Fix tax.py")
+    await asyncio.to_thread(held.reached.wait)
+    (work / "tax.py").write_text(f"{TAX}LOW = 0.1\n")
+    held.release()
+    await guided.idle()
+    assert (work / "tax.py").read_text() == f"{TAX}LOW = 0.1\n".replace("0.2", "0.3")
+
+
 async def test_a_goal_outlasts_a_turn_without_a_change(guided, model):
     model.add(answer("Thinking."), action("UpdateGoal", status="complete"), answer("It was right."))
     await guided.start_goal("Fix the rate")

@@ -95,4 +95,4 @@ def _draft_is_due(errand: Errand) -> bool:
     if errand.tests_pass or (errand.has_changes and not errand.tests_fail):
         return False
     shown = errand.turn[errand.asked[-1]].text if errand.asked else ""
-    return not all(drafts.file_heading(path) in shown for path in errand.files)
+    return not all(drafts.fenced(path, text) in shown for path, text in errand.files.items())

@@ -43,7 +43,7 @@ def request(state: State, errand: Errand, problem: str) -> Message | None:
     # What follows our own prompt is the user's instructions, which hold for a draft too.
     system = state.setup.system.partition(f"\n\n{AS_JSON}")[0]  # a draft is no final answer
     system = system.replace(SHORT, role) if SHORT in system else f"{system}\n\n{role}"
-    files = [_file(path, text) for path, text in errand.files.items()]
+    files = [fenced(path, text) for path, text in errand.files.items()]
     failed = failure(errand) if errand.tests_fail else ""
     wrong = [each.replace(f"{state.setup.cwd}/", "") for each in dict.fromkeys([failed, problem])]
     text = "\n\n".join(filter(None, [*_context(errand), *files, errand.words, *wrong]))
@@ -56,10 +56,6 @@ def is_long(errand: Errand) -> bool:
     return any(len(text) > LONG_FILE for text in errand.files.values())
 
 
-def file_heading(path: str) -> str:
-    return f"\n{path}\n```"
-
-
 def failure(errand: Errand) -> str:
     output = clip(_NOISE.sub("", errand.runs[-1].result.text), OUTPUT_CHARS)
     text = f"`{errand.tests}` prints:\n```\n{output}\n```"
@@ -67,7 +63,7 @@ def failure(errand: Errand) -> str:
     return f"{text}\nThe tests are right. Do not change {' or '.join(tests)}." if tests else text
 
 
-def _file(path: str, text: str) -> str:
+def fenced(path: str, text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{path}\n{fence}\n{text}\n{fence}"
 

@@ -152,7 +152,7 @@ def _shown(attached: dict[str, str], steps: list[Step], cwd: str) -> dict[str, s
             case "Edit", False, _ if path in files:
                 old, new = argument(step, "old_string"), argument(step, "new_string")
                 files[path] = files[path].replace(old, new) if old else ""
-    return files
+    return {path: text for path, text in files.items() if path != "."}  # a call without `path`
 
 
 def _is_part(read: Step) -> bool:

@@ -6,6 +6,7 @@ import random
 import shutil
 import subprocess
 import tempfile
+from hashlib import sha1
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,15 @@ def lacking_an_object(root, git):
     return set(PLAIN)
 
 
+def with_an_object_that_a_power_cut_emptied(root, git):
+    write(root, {"emptied": "emptied"})
+    git("add", ".")
+    blob = sha1(b"blob 7\0emptied").hexdigest()
+    (path := root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    path.touch()
+    return set(PLAIN)
+
+
 def with_a_nested_repository(root, git):
     write(root, {"module/inner": "inner", "module/.gitignore": "junk", "module/junk": "junk"})
     commit(git, root / "module")
@@ -150,6 +160,7 @@ KINDS = [
     marked_or_changed_behind_gits_back,
     in_conflict_and_in_the_compact_format,
     lacking_an_object,
+    with_an_object_that_a_power_cut_emptied,
     with_a_nested_repository,
     split,
     sparse,

@@ -71,7 +71,10 @@ async def _object_folders(index: Index, repositories: Sequence[str]) -> list[str
 
 async def get_hold_of(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
     """Link or copy these blobs from the folder `objects`. Returns those that it lacks."""
-    linked = await _link(index.archive, [objects])
+    if linked := await _link(index.archive, [objects]):
+        # To list the loose ones is ten times as fast as to ask git for each.
+        loose = await index.run('cd "$GIT_DIR/borrowed"; find . -type f | tr -d ./')
+        blobs = set(blobs).difference(loose.split())
     script = f"""
     {"" if linked else OWN_OBJECTS}
     git cat-file {_NAMES} | awk '$2 == "missing" {{ print $1 }}'
@@ -90,7 +93,7 @@ async def _link(archive: Archive, lenders: Sequence[str]) -> bool:
 async def make_room_for_links(archive: Archive) -> bool:
     """Only until the store is first tidied up, so nothing depends on links that are about to go."""
     script = f"""
-    cd "$GIT_DIR"; [ -n "$(ls objects/pack)" ] || {{ mkdir -p borrowed/pack; : >{TAKES_LINKS}; }}
+    cd "$GIT_DIR"; [ -n "$(ls objects/pack)" ] || {{ mkdir -p borrowed/pack; echo >{TAKES_LINKS}; }}
     [ ! -e {TAKES_LINKS} ] || echo yes
     """
     return bool(await archive.run(script))
@@ -101,13 +104,14 @@ def linking(lenders: Sequence[str]) -> str:
     return f"""
     cd "$GIT_DIR"
     # A complaint ends it, since across file systems there would be one for each file.
-    link() {{ to=$1; shift; [ ! -e "$1" ] || cp -RPlf "$@" "$to" 2>&1 | head -c 1 >/dev/null; }}
+    link() {{ to=$1; shift; [ ! -e "$1" ] || cp -RPl "$@" "$to" 2>&1 | head -c 1 >/dev/null; }}
     for from in {quote(*lenders)}; do
-      link borrowed "$from"/[0-9a-f][0-9a-f]
+      link borrowed "$from"/[0-7][0-9a-f] & link borrowed "$from"/[89a-f][0-9a-f]; wait
       # The packs come last, since that is where a gc would move the others meanwhile.
       link borrowed/pack "$from"/pack/*.pack; link borrowed/pack "$from"/pack/*.idx
     done
-    find borrowed -type l -delete  # one would lead back into the repository
+    # A symlink would lead back into the repository, and a power cut leaves empty objects.
+    find borrowed \\( -type l -o -type f -size 0 \\) -delete
     """
 
 

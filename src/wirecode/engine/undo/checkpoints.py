@@ -112,14 +112,12 @@ class Checkpoints:
     async def _can_defer(self, changer: Changer, span: Span | None) -> bool:
         """Whether the call can run once its own files are stored, without a scan of the others."""
         paths = changer.paths or (changer.targets if changer.only_targets else ())
-        is_named = paths and self._named_only() and (span is None or span.named_only)
         config = self._workspace.config
-        is_checked = changer.paths and config.checks  # by a command, which may change others
-        if (
-            not (is_named and config.checkpoints.enabled)
-            or is_checked
-            or self._state.setup.add_dirs
-        ):
+        if not (paths and self._named_only() and (span is None or span.named_only)):
+            return False
+        if changer.paths and config.checks:  # which are commands, and may change other files
+            return False
+        if self._state.setup.add_dirs or not config.checkpoints.enabled:
             return False
         try:
             return await (await self._store()).can_defer(paths)

@@ -122,7 +122,7 @@ class CommandReview:
             )
             if not placed or (redirect.writes and target != "/dev/null"):
                 self.effect = self.effect or f"the command redirects to {redirect.target.raw}"
-            # What a wildcard matches can change before the shell gets to it.
+            # Some shells expand a wildcard here, and others take it for a name.
             is_sure = placed and UNKNOWN not in target
             self.only_redirects &= is_sure and (
                 is_literal(redirect.target.glob) or not redirect.writes

@@ -111,8 +111,8 @@ async def test_a_file_that_has_a_check_waits_for_the_scan(harness, turn, work, c
 
 async def test_a_redirect_to_a_wildcard_waits_for_the_scan(session, turn, work):
     original = files(work)
-    await turn("Go.", "echo more >>c/[[:alpha:]]")
-    assert (await session.rewind()).restored == ("c/d",)
+    await turn("Go.", "sh -c 'echo more >>c/*'")  # which takes the star for a name
+    assert (await session.rewind()).restored == ("c/*",)
     assert files(work) == original
 
 

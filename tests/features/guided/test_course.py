@@ -77,11 +77,22 @@ async def test_the_tests_run_first_and_after_each_draft(run, model, work, wireco
     model.add(f"{rate('0.3')}\n\n{bent}", rate("0.4"))
     assert await run("`sh test.sh` fails. Fix tax.py") == "Changed tax.py. `sh test.sh` passes."
     first, second = model.requests
-    assert "too low\n[Exit code 1.]" in first.user_texts[0] and "net * 0.3" in second.user_texts[0]
+    assert "```\ntoo low\n```" in first.user_texts[0] and "net * 0.3" in second.user_texts[0]
     assert first.system != second.system
     assert "exit 1" in (work / "test.sh").read_text()
     verified = wirecode("session", "verify", session_folder(home).name)
     assert verified.returncode == 0, verified.stdout
+
+
+async def test_a_first_draft_sees_the_test_and_the_code_and_no_more(run, model, work):
+    (work / "run_tests.sh").write_text("echo ======; python3 test_tax.py\n")
+    (work / "test_tax.py").write_text("from tax import vat\n\nassert vat(1) == 0.4\n")
+    model.add(rate("0.3"), rate("0.40"))
+    await run("`sh run_tests.sh` fails. Fix the bug.")
+    first, second = (each.user_texts[0] for each in model.requests)
+    assert first.startswith("test_tax.py\n```") and "tax.py has a logic bug" in first
+    assert "AssertionError" in first and "======" not in first
+    assert "echo ======" in second
 
 
 async def test_the_turn_fails_while_the_tests_do(run, model, work):

@@ -4,7 +4,7 @@ import re
 
 from wirecode.core.state import State
 from wirecode.core.text import clip
-from wirecode.features.guided import wishes
+from wirecode.features.guided import failures
 from wirecode.features.guided.errand import ORIGIN, Errand
 from wirecode.llm.choices import is_request
 from wirecode.llm.constrained import ATTACHED
@@ -28,11 +28,9 @@ EDITOR = "You are an expert programmer. Reply with each changed file's path and 
 WHOLE = "its whole new content"
 PARTS = "each changed function"
 LONG_FILE = 900  # characters; of a longer one it is asked only for the parts that change
-OUTPUT_CHARS = 1200
 EARLIER_CHARS = 600
 
 _OURS = ("reminder", "repeat", "try_again", ORIGIN, STANDALONE)  # origins of advice on calls
-_NOISE = re.compile(r"(?m)^(?:\s+at .*node:.*|[=-]{10,}|ℹ .*|\s*)(?:\n|\Z)")
 
 
 def request(state: State, errand: Errand, problem: str) -> Message | None:
@@ -43,8 +41,9 @@ def request(state: State, errand: Errand, problem: str) -> Message | None:
     # What follows our own prompt is the user's instructions, which hold for a draft too.
     system = state.setup.system.partition(f"\n\n{AS_JSON}")[0]  # a draft is no final answer
     system = system.replace(SHORT, role) if SHORT in system else f"{system}\n\n{role}"
-    files = [fenced(path, text) for path, text in errand.files.items()]
-    failed = failure(errand) if errand.tests_fail else ""
+    shown = failures.files_to_show(errand) if errand.tests_fail else errand.files
+    files = [fenced(path, errand.files[path]) for path in shown]
+    failed = failures.described(errand) if errand.tests_fail else ""
     wrong = [each.replace(f"{state.setup.cwd}/", "") for each in dict.fromkeys([failed, problem])]
     text = "\n\n".join(filter(None, [*_context(errand), *files, errand.words, *wrong]))
     if len(system) + len(text) > 2 * state.window:
@@ -54,13 +53,6 @@ def request(state: State, errand: Errand, problem: str) -> Message | None:
 
 def is_long(errand: Errand) -> bool:
     return any(len(text) > LONG_FILE for text in errand.files.values())
-
-
-def failure(errand: Errand) -> str:
-    output = clip(_NOISE.sub("", errand.runs[-1].result.text), OUTPUT_CHARS)
-    text = f"`{errand.tests}` prints:\n```\n{output}\n```"
-    tests = [path for path in errand.files if wishes.is_failing_test(path, errand.words)]
-    return f"{text}\nThe tests are right. Do not change {' or '.join(tests)}." if tests else text
 
 
 def fenced(path: str, text: str) -> str:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from wirecode.features.guided import blocks, drafts, wishes
+from wirecode.features.guided import blocks, drafts, failures, wishes
 from wirecode.features.guided.errand import Errand, argument
 from wirecode.llm.choices import Step
 from wirecode.llm.messages import Message
@@ -15,7 +15,7 @@ def problem(errand: Errand) -> str:
     if found := faults(errand):
         return "\n".join(found)
     if any(errand.is_run(step) and step.exited_badly for step in _latest(errand)):
-        return drafts.failure(errand)
+        return failures.described(errand)
     draft = errand.last_draft
     if draft is None:
         return ""

@@ -116,17 +116,15 @@ class CommandReview:
             self.concerns += [doubted(each, f"{outer.shown} may run a command") for each in ruled]
 
     async def _redirect(self, redirect: Redirect) -> None:
+        if redirect.writes and not is_literal(redirect.target.glob):
+            self.only_redirects = False  # some shells expand a wildcard here, and others do not
         for target in await self.folders.expand(redirect.target):
             placed = await self._touch(
                 "redirect" if redirect.writes else "read", target, ProgramUse()
             )
             if not placed or (redirect.writes and target != "/dev/null"):
                 self.effect = self.effect or f"the command redirects to {redirect.target.raw}"
-            # Some shells expand a wildcard here, and others take it for a name.
-            is_sure = placed and UNKNOWN not in target
-            self.only_redirects &= is_sure and (
-                is_literal(redirect.target.glob) or not redirect.writes
-            )
+            self.only_redirects &= placed and UNKNOWN not in target
             if not placed and not self.confined:
                 reason = f"where {redirect.target.raw} leads is only known when the command runs"
                 self.concerns.append(Concern(Level.MANUAL, reason, exact("Bash", self.text)))

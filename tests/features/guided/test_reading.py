@@ -65,6 +65,7 @@ def test_a_block_changes_the_file_that_it_is_a_version_of(draft):
     [
         "Square the radius.",
         f"```python\n{SQUARED}",
+        f"```\n{SHAPE}\n\nIt should be:\n{fenced(SQUARED, '')}",
         fenced('name="${1:-world}"', "sh"),
         fenced('#!/bin/sh\nname="${1:-world}"', "sh"),
         fenced(SQUARED.partition("    def girth")[0]),

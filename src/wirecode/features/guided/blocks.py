@@ -70,7 +70,8 @@ def _blocks(draft: str, files: Mapping[str, str]) -> Iterator[Block]:
             said += f"{first}\n"
             code = rest.strip("\n")
         fits = len(code) <= LONGEST_BLOCK and code.count("\n") < MOST_LINES
-        if code and fits and language not in ("diff", "patch"):
+        runs_on = code.endswith(":")  # it was left open, and this is prose that leads to the next
+        if code and fits and not runs_on and language not in ("diff", "patch"):
             yield Block(code, said, label=said.rstrip().rpartition("\n")[2])
 
 

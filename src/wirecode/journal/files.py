@@ -9,14 +9,56 @@ from typing import BinaryIO, Literal
 from wirecode.host.digests import sha256
 from wirecode.host.files import flush
 
+MOST_OPEN = 64  # files of one session; macOS allows a process 256
 LARGEST_BLOB = 256 << 20  # bytes; no tool stores one so large
 
 
 def make_folder(path: str) -> None:
     """Like `makedirs`, but every folder that it makes is owner-only."""
-    if not os.path.isdir(path):
+    try:
+        os.mkdir(path, 0o700)
+    except FileNotFoundError:
         make_folder(os.path.dirname(path))
         os.makedirs(path, 0o700, exist_ok=True)
+    except OSError:
+        if not os.path.isdir(path):
+            raise
+
+
+class Appender:
+    """Keeps files open between appends. One that was moved or replaced is opened anew."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[int, os.stat_result]] = {}
+
+    def append(self, path: str, data: bytes) -> None:
+        """All of `data`, or none."""
+        descriptor = self._descriptor(path)
+        written = 0
+        try:
+            while written < len(data):
+                written += os.write(descriptor, data[written:])
+        except OSError:
+            if written:  # the next record would join the fragment
+                os.ftruncate(descriptor, os.fstat(descriptor).st_size - written)
+            raise
+
+    def close(self, *paths: str) -> None:
+        for path in self._open.keys() & paths:
+            os.close(self._open.pop(path)[0])
+
+    def _descriptor(self, path: str) -> int:
+        if path in self._open:
+            descriptor, opened = self._open[path]
+            with contextlib.suppress(OSError):
+                if os.path.samestat(os.stat(path), opened):
+                    return descriptor
+            self.close(path)
+        elif len(self._open) == MOST_OPEN:
+            self.close(next(iter(self._open)))
+        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        self._open[path] = descriptor, os.fstat(descriptor)
+        return descriptor
 
 
 def sync_paths(paths: Iterable[str]) -> None:

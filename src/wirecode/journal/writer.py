@@ -13,7 +13,7 @@ from wirecode.core.records import MAIN, Record, UsageRecord
 from wirecode.core.state import State
 from wirecode.core.text import to_json
 from wirecode.journal import reader, spare
-from wirecode.journal.files import make_folder, sync_paths
+from wirecode.journal.files import Appender, make_folder, sync_paths
 from wirecode.journal.lines import move_tail
 
 SNAPSHOT_EVERY = 2000  # records; fewer are replayed about as fast as a snapshot is read
@@ -49,6 +49,7 @@ class Journal:
         self._problems: list[str] = []
         self._restored: set[str] = set()
         self._current: set[str] = set()  # agents whose log is at today's version
+        self._files = Appender()
         self._dirty: set[str] = set()
         self._syncing = asyncio.Lock()
         self._snapshot_due: int | None = SNAPSHOT_EVERY  # a damaged log gets none
@@ -57,7 +58,7 @@ class Journal:
         """Replay an agent's log. The first time, note any damage and set a torn last line aside."""
         log = reader.Log(self.folder, agent)
         state = State()
-        if os.path.exists(log.snapshot_path):
+        if agent == MAIN and os.path.exists(log.snapshot_path):
             from wirecode.journal import snapshot
 
             state = snapshot.load(log, features)
@@ -103,7 +104,7 @@ class Journal:
         copies = spare.path_beside(log.path)
         if spare.size(copies) > log.spare_size:
             os.truncate(copies, log.spare_size)
-        _keep_copies(log.path, log.uncopied)
+        self._keep_copies(log.path, log.uncopied)
 
     def _outcome(self, agent: str, log: reader.Log) -> str:
         if agent in self.unsure:
@@ -129,15 +130,25 @@ class Journal:
             make_folder(os.path.dirname(path))
             # A new file survives a power cut only if the folders that name it do.
             self._dirty.update(path.rsplit("/", depth)[0] for depth in range(1, 6))
-        _append_whole(path, data)
+        self._files.append(path, data)
         pairs = zip(records, lines, strict=True)
         copies = [spare.entry(one, line + b"\n") for one, line in pairs if spare.is_copied(one)]
-        _keep_copies(path, copies)
+        self._keep_copies(path, copies)
         self.seq += len(records)
         self.agents[agent] = None
         self._current.add(agent)
         self._dirty.add(path)
         return lines
+
+    def _keep_copies(self, log: str, entries: Sequence[bytes]) -> None:
+        if entries:
+            with contextlib.suppress(OSError):  # the log has them, and reports a full disk itself
+                self._files.append(spare.path_beside(log), b"".join(entries))
+
+    def release(self, agent: str) -> None:
+        """Close an agent's files until it next appends."""
+        path = reader.log_path(self.folder, agent)
+        self._files.close(path, spare.path_beside(path))
 
     async def sync(self) -> None:
         """Return once all that was appended is on disk. Callers at one moment share one sync."""
@@ -163,6 +174,8 @@ class Journal:
             with contextlib.suppress(OSError):
                 sync_paths(self._dirty)
         finally:
+            for agent in {*self.agents, *self._restored}:
+                self.release(agent)
             os.close(self._lock)
 
 
@@ -171,23 +184,3 @@ def _line(record: Record) -> bytes:
     if type(record) is UsageRecord:  # the type keeps these defaults, since results show them
         return line.replace(b',"cache_read":0,', b",").replace(b',"cache_write":0}', b"}")
     return line
-
-
-def _keep_copies(log: str, entries: Sequence[bytes]) -> None:
-    if entries:
-        with contextlib.suppress(OSError):  # the log has them, and reports a full disk itself
-            _append_whole(spare.path_beside(log), b"".join(entries))
-
-
-def _append_whole(path: str, data: bytes) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    written = 0
-    try:
-        while written < len(data):
-            written += os.write(descriptor, data[written:])
-    except OSError:
-        if written:  # the next record would join the fragment
-            os.ftruncate(descriptor, os.fstat(descriptor).st_size - written)
-        raise
-    finally:
-        os.close(descriptor)

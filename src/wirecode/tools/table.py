@@ -62,9 +62,10 @@ def from_card(entry: ToolEntry, card: Card) -> Tool:
 
     @cache
     def dialect() -> Dialect:
-        from wirecode.tools.dialects import DIALECTS
+        if not (own := getattr(module(), "DIALECT", None)):
+            from wirecode.tools.dialects import DIALECTS
 
-        own = getattr(module(), "DIALECT", None) or DIALECTS.get(name) or Dialect()
+            own = DIALECTS.get(name) or Dialect()
         return replace(own, unlisted=lambda: map(load, COMES_WITH.get(name, ())))
 
     return Tool(

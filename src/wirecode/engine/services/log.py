@@ -49,6 +49,7 @@ class SessionLog:
     def unload(self, agent: str) -> None:
         self.loaded.pop(agent, None)
         self._replayed.pop(agent, None)
+        self._journal.release(agent)
 
     def has_agent(self, agent: str) -> bool:
         return agent in self.main.ledger.work or agent in self._journal.agents

@@ -56,6 +56,25 @@ async def test_one_draft_makes_the_change(run, model, work):
     assert "".join(e.text for e in events if isinstance(e, AssistantDelta)) == rate("0.3")
 
 
+@pytest.mark.parametrize(
+    "prompt", ["Create levy.py, like tax.py.", "Write a Python script called `levy.py` for it."]
+)
+async def test_a_new_file_is_drafted(run, model, work, prompt):
+    levy = TAX.replace("vat", "levy")
+    model.add(f"```python\n{levy}```\nRun it:\n```sh\npython3 levy.py\n```")
+    assert (await run(prompt)).startswith("Changed levy.py.")
+    assert ((work / "levy.py").read_text(), (work / "tax.py").read_text()) == (levy, TAX)
+
+
+async def test_a_new_file_replaces_none_that_the_model_was_not_shown(run, model, work):
+    long = "rate = 1\n" * 2000
+    (work / "levy.py").write_text(long)
+    model.add(draft(TAX, "levy.py"), answer("It exists."))
+    with pytest.raises(WirecodeError, match="changed no file"):
+        await run("Create levy.py")
+    assert (work / "levy.py").read_text() == long
+
+
 async def test_a_question_gets_no_draft(run, model):
     model.add(answer("20%."))
     assert await run("Which rate does tax.py use?") == "20%."

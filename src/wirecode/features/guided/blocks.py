@@ -38,6 +38,9 @@ def changes(draft: str, files: Mapping[str, str], request: str) -> list[Change]:
     found: dict[tuple[str, str], str] = {}
     for block in _blocks(draft, files):
         path = _file_for(block, files, request)
+        if path and _is_to_be_made(path, files, request):
+            found.setdefault((path, ""), block.code)  # later blocks show how to use it
+            continue
         replacement = _replacement(path, files[path], block.code, request) if path else None
         if path and replacement:
             old, new = replacement[0], _spaced_as(*replacement)
@@ -129,8 +132,9 @@ def _file_for(block: Block, files: Mapping[str, str], request: str) -> str | Non
     if not named and any(_is_new_version(word, path) for word in asked_for for path in files):
         return None
     named = named or [path for path in files if posixpath.basename(path) in ends]
+    empty = [path for path in files if _is_to_be_made(path, files, request)]
     path = max(
-        named or files,
+        named or empty or files,
         key=lambda path: (_shared(files[path], block.code), -len(files[path])),
         default=None,
     )
@@ -142,6 +146,10 @@ def _file_for(block: Block, files: Mapping[str, str], request: str) -> str | Non
     names = re.findall(rf"[\w.-]{{1,100}}{re.escape(suffix)}\b", said)
     last = next((name for name in reversed(names) if name not in others), None)
     return path if last in (None, posixpath.basename(path)) else None
+
+
+def _is_to_be_made(path: str, files: Mapping[str, str], request: str) -> bool:
+    return not files[path] and path == wishes.new_file(request)
 
 
 def _is_new_version(name: str, path: str) -> bool:

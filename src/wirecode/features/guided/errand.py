@@ -34,7 +34,8 @@ class Errand(Struct, frozen=True, kw_only=True):
 
     @property
     def changed(self) -> list[str]:
-        return [path for path, text in self.first_seen.items() if self.files.get(path) != text]
+        before = self.first_seen.items()
+        return [path for path, text in before if self.files.get(path, "") != text]
 
     @property
     def asked(self) -> list[int]:
@@ -96,13 +97,18 @@ def errand_of(state: State) -> Errand | None:
     files = _exact(_shown(attached, steps, cwd), set(now.values()))
     reads = [step for step in reversed(steps) if step.call.name == "Read"]
     first = _shown({}, reads, cwd) | _shown(attached, [], cwd)
+    first = _exact(first, {each.hash for each in seen})
+    if (new := wishes.new_file(words)) and new not in attached and new not in first:
+        first[new] = "\n"  # it is drafted as an empty file, and Write refuses if one is there
+        if not any(argument(step, "path") == new for step in steps):
+            files[new] = "\n"
     return Errand(
         earlier=[link.item for link in visible(state) if link.seq < began] + messages[:start],
         turn=turn,
         words=words,
         steps=steps,
         files=_bare(files),
-        first_seen=_bare(_exact(first, {each.hash for each in seen})),
+        first_seen=_bare(first),
         unended={path for path, text in files.items() if not text.endswith("\n")},
         has_changes=any(link.item.changed for link in walk(branch.files, began)),
         tests=wishes.test_command(words, attached) if "Bash" in tools else None,

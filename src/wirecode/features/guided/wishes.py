@@ -63,6 +63,13 @@ _MORE_THAN_EDITS = re.compile(
     r"\b(?:run|commit|push|install|create|delete|move|build|new file|add (?:\w+ ){0,2}tests?)\b",
     re.I,
 )
+_CREATES = re.compile(
+    r"(?:^|[.!?:;,]\s+|\n|\b(?:please|and|you) )"
+    r"(?:(?:create|write) (?:an? (?:new )?(?:\w+ )?(?:file|script|module|program),? |an? )?"
+    r"|add an? (?:new )?(?:\w+ )?(?:file|script|module),? )"
+    r"(?:called |named )?`?((?:[\w-]+/)*(?:[\w-]*\.[a-z]\w*|\w+file))(?![\w(/]|\.\w)`?",
+    re.I,
+)
 _REPLACES = re.compile(r"\b(?:renam\w+|replace|bump|everywhere|instead of|from \S+ to)\b", re.I)
 _REMOVES = re.compile(
     r"\b(?:remov|delet|drop|rid of|strip|unused|duplicat|mov|merg|inlin|simplif|rewrit|refactor)",
@@ -84,7 +91,7 @@ def is_change(words: str) -> bool:
     is_search = _SEARCH.match(said)
     orders = _ORDER.search(_OF_A_SEARCH.sub("", said) if is_search else said)
     complains = _COMPLAINT.search(said) and not re.search(r"\?|\bwhy\b", words, re.I)
-    asks = orders or _WISH.search(said) or (complains and not is_search)
+    asks = orders or _CREATES.search(said) or _WISH.search(said) or (complains and not is_search)
     return bool(asks) and not _WANTS_WORDS.search(words)
 
 
@@ -151,7 +158,13 @@ def is_failing_test(path: str, words: str) -> bool:
 
 
 def needs_only_edits(words: str) -> bool:
-    return not _MORE_THAN_EDITS.search(re.sub("`[^`]*`", "", words[:LONGEST]))
+    rest = _CREATES.sub(" ", _read(words), count=1)
+    return not _MORE_THAN_EDITS.search(re.sub("`[^`]*`", "", rest))
+
+
+def new_file(words: str) -> str | None:
+    found = _CREATES.search(_read(words))
+    return found[1] if found else None
 
 
 def replaced_words(words: str) -> list[str]:

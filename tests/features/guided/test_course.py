@@ -345,3 +345,14 @@ async def test_the_model_answers_a_hook_that_objects(run, model):
     model.add(rate("0.3"), answer("The law changed."))
     said = await run("Fix tax.py", f'[[hooks]]\nevent = "Stop"\ncommand = "{once}"')
     assert said == "The law changed."
+
+
+def test_undo_takes_a_draft_back(wirecode, configure, model, work):
+    home = configure(GUIDED)
+    (work / "tax.py").write_text(TAX)
+    model.add(rate("0.3"))
+    assert wirecode("-p", "Fix tax.py").returncode == 0
+    assert "0.3" in (work / "tax.py").read_text()
+    undone = wirecode("session", "rewind", session_folder(home).name, "--turns", "1", "--yes")
+    assert undone.returncode == 0, undone.stderr
+    assert (work / "tax.py").read_text() == TAX

@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -212,6 +213,8 @@ async def test_an_ssh_host_is_confined_in_the_same_way(confine, sshd, env, work)
     first = box._scratch
     sshd.drop()
     await until(lambda: not os.path.exists(first))
+    with suppress(ConnectionError):  # our end may learn of the drop only with this call
+        await remote.stat(str(work))
     assert await shell(box, "echo new >/tmp/note; cat /tmp/note", work) == (0, "new\n")
     await box.close()
     await remote.close()

@@ -11,7 +11,7 @@ from wirecode.core.text import counted, one_line
 from wirecode.tools.indentation import indent_of
 
 NAMES_SHOWN = 8
-MOST_PARSED = 2**19  # characters
+MOST_PARSED = 2**20  # characters
 
 _DEFINITION = re.compile(
     r"\s*+(?:(?:export|default|async|pub(?:\(\w+\))?|public|private|static|abstract) )*+"
@@ -100,7 +100,7 @@ def _orphaned(before: str, after: str) -> list[str]:
 
 
 def _globals(text: str) -> tuple[set[str], set[str]]:
-    """The module's names that are bound, and those that are used. None, if we cannot tell."""
+    """The module's names that are bound, and those that are used. Empty, if we cannot tell."""
     if len(text) > MOST_PARSED:
         return set(), set()
     warnings.filterwarnings("ignore", module="<changed file>")  # they would reach the terminal

@@ -205,7 +205,10 @@ def _cap(limit: int, preset: Preset, url: str) -> int:
 def _as_served(entry: ModelEntry, served: Served) -> ModelEntry:
     # A configured window can only lower the real one: the server would cut what is beyond it.
     window = min(filter(None, (served.window, entry.max_context_size)), default=0)
-    left_to_us = entry.tool_calls == "auto" and entry.small is not False
+    guided = entry.guided
+    left_to_us = guided is None and entry.tool_calls == "auto" and entry.small is not False
+    if left_to_us and served.is_tiny:
+        guided = True
     return replace(
         entry,
         max_context_size=window,
@@ -213,7 +216,7 @@ def _as_served(entry: ModelEntry, served: Served) -> ModelEntry:
         capabilities=[*served.capabilities, *entry.capabilities],
         temperature=served.temperature if entry.temperature is None else entry.temperature,
         top_p=served.top_p if entry.top_p is None else entry.top_p,
-        guided=(left_to_us and served.is_tiny) or None if entry.guided is None else entry.guided,
+        guided=guided,
         small=served.is_small(window) if entry.small is None else entry.small,
     )
 

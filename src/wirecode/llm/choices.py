@@ -112,10 +112,10 @@ def _unfinished(request: Message, steps: list[Step]) -> bool:
         return steps[-1].broke_syntax
     if len(steps) >= PATIENCE or any(step.changed for step in steps):
         return False
-    return _asks_for_change(_words(request))
+    return _asks_for_change(words_of(request))
 
 
-def _words(request: Message) -> str:
+def words_of(request: Message) -> str:
     return next((part.text for part in request.content if isinstance(part, Text)), "")
 
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from wirecode.core.history import visible
 from wirecode.core.state import State, walk
 from wirecode.features.guided import wishes
-from wirecode.llm.choices import Step, is_request, steps_of
+from wirecode.llm.choices import Step, is_request, steps_of, words_of
 from wirecode.llm.constrained import ATTACHED
 from wirecode.llm.messages import STANDALONE, Media, Message, Text
 from wirecode.tools import textfile
@@ -88,7 +88,7 @@ def errand_of(state: State) -> Errand | None:
         return None
     start = messages.index(requests[0])
     turn = messages[start:]
-    words = "\n\n".join(map(_words, requests))
+    words = "\n\n".join(map(words_of, requests))
     steps = steps_of(turn)
     attached = _attached(requests)
     cwd = state.setup.cwd
@@ -122,13 +122,9 @@ def argument(step: Step, name: str) -> str:
     return ""
 
 
-def _words(request: Message) -> str:
-    return next((part.text for part in request.content if isinstance(part, Text)), "")
-
-
 def _asks_for_change(request: Message) -> bool:
     has_media = any(isinstance(part, Media) for part in request.content)
-    return not has_media and wishes.is_change(_words(request))
+    return not has_media and wishes.is_change(words_of(request))
 
 
 def _attached(requests: list[Message]) -> dict[str, str]:

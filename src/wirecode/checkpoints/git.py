@@ -8,7 +8,11 @@ from msgspec import Struct
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean, one_line
+from wirecode.host import early_status, safe_git
 from wirecode.host.base import Host
+from wirecode.host.local import LocalHost
+from wirecode.host.safe_git import NO_FILTERS as NO_FILTERS
+from wirecode.host.safe_git import quote as quote
 
 OLDEST_GIT = [2, 31]
 MAX_LISTED = 50_000
@@ -17,36 +21,9 @@ LIST_SECONDS = 10
 ANY_NAME = "a-name-that-no-rule-picks-out"  # so it is ignored only where everything is
 STATUS_SECONDS = 1  # the first request waits for it
 
-# A bare environment drops the user's GIT_* variables. The system's folders lead PATH, so that the
-# workspace cannot supply `find`.
-_SHELL = (
-    'PATH=/usr/bin:/bin:$PATH; exec env -i PATH="$PATH" HOME="$HOME" LC_ALL=C'
-    ' XDG_CONFIG_HOME="$XDG_CONFIG_HOME" GIT_OPTIONAL_LOCKS=0 GIT_ALLOW_PROTOCOL='
-    ' /bin/sh -c "$1"'
-)
 _SHORT = 20_000  # characters, which every system takes in one argument
 _FROM_STDIN = 'eval "$(cat)"'  # where a script's size has no limit
-_SETTINGS = (
-    "-c core.fsmonitor= -c core.hooksPath=/dev/null -c core.quotePath=false -c color.ui=false"
-    " -c core.splitIndex=false -c log.showSignature=false -c submodule.recurse=false"
-)
-# Filters have no switch, so each one that is configured is overridden by name.
-NO_FILTERS = """
-n=0
-while IFS= read -r key; do
-  [ -n "$key" ] || continue
-  export "GIT_CONFIG_KEY_$n=$key" "GIT_CONFIG_VALUE_$n="
-  n=$((n + 1))
-done <<END
-$(git config --name-only --get-regexp '^filter[.]' 2>/dev/null)
-END
-export GIT_CONFIG_COUNT=$n
-"""
 DIFF = "--no-ext-diff --no-textconv --no-color --ignore-submodules=dirty"
-
-
-def quote(*words: str) -> str:
-    return " ".join("'" + word.replace("'", "'\\''") + "'" for word in words)
 
 
 def feed(words: Iterable[str], command: str) -> str:
@@ -71,7 +48,7 @@ class GitShell:
 
     def __init__(self, host: Host, git: str) -> None:
         self.host = host
-        self.git = f"{quote(git)} {_SETTINGS}"  # for where a shell function will not do
+        self.git = f"{quote(git)} {safe_git.SETTINGS}"  # for where a shell function will not do
 
     @classmethod
     async def open(cls, host: Host) -> "GitShell":
@@ -83,11 +60,10 @@ class GitShell:
         self, script: str, cwd: str = "/", timeout: float | None = None, *, data: str | None = None
     ) -> str:
         """A short script can be given `data` to read, which a shell would be slow to parse."""
-        # The braces keep a script that was cut short on its way from running at all.
-        text = f'git() {{ {self.git} "$@"; }}\n{{ set -e; cd {quote(cwd)}\n{script}\n}}'
+        text = safe_git.wrapped(script, self.git, cwd)
         if data is None and (len(text) > _SHORT or "\0" in text):
             text, data = _FROM_STDIN, text
-        argv = ["/bin/sh", "-c", _SHELL, "sh", text]
+        argv = ["/bin/sh", "-c", safe_git.SHELL, "sh", text]
         stdin = (data or "").encode(errors="surrogateescape")
         done = await self.host.run(argv, "/", stdin=stdin, timeout=timeout)
         if done.code:
@@ -130,15 +106,10 @@ class Status(Struct, frozen=True):
 
 async def status(host: Host, cwd: str) -> Status | None:
     """The branch and what differs from its last commit; None outside a repository."""
-    script = f"""
-    git rev-parse --show-toplevel & top=$!
-    {NO_FILTERS}
-    wait $top; printf '\\0'
-    git status --porcelain -z --branch --no-ahead-behind --no-renames --untracked-files=normal \\
-      --ignored=matching --ignore-submodules=dirty
-    """
     try:
-        output = await (await GitShell.open(host)).run(script, cwd, STATUS_SECONDS)
+        async with asyncio.timeout(STATUS_SECONDS):
+            early = await early_status.take(cwd) if isinstance(host, LocalHost) else None
+            output = early or await (await GitShell.open(host)).run(safe_git.STATUS, cwd)
     except WirecodeError:
         return None
     except TimeoutError:

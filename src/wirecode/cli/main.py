@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import stat
 import sys
 from importlib import import_module
 
@@ -36,7 +37,9 @@ COMMANDS = {
     "completion": ("cli.completion", "print a shell completion script"),
 }
 WITHOUT_COMMAND = ("cli.chat", "A coding agent for the terminal.")
-PRINTING = ("help", "--help", "--version", "--prompt")
+NO_SESSION = {*COMMANDS, "help", "--help", "-h", "--version", "-V"}
+ELSEWHERE = {"-C", "--cd", "-w", "--worktree", "--ssh", "--detach", "--best-of"}
+RESUMING = {"-c", "--continue", "-S", "--session", "-r", "--resume"}
 # Other agents' commands, which must not become prompts.
 THEIR_COMMANDS = {
     "exec": "-p TEXT",
@@ -91,10 +94,17 @@ def _run(argv: list[str], bytecode: pack.Pack | None) -> int:
         return 0
     if sys.platform == "win32":
         sys.exit("error: Wirecode needs Linux or macOS. On Windows, run it in WSL.")
-    if opens_the_ui := _opens_the_ui(argv):
+    # Two guesses, made before the parser has loaded. A wrong one only costs time.
+    given = _flags_and_words(argv)
+    if opens_the_ui := os.isatty(0) and not given & {*NO_SESSION, "-p", "--prompt"}:
         from wirecode.tui import early
 
         early.begin()
+    # Whatever writes to a pipe may still be changing files.
+    if not given & {*NO_SESSION, *ELSEWHERE, *RESUMING} and not _stdin_is_a_pipe():
+        from wirecode.host import early_status
+
+        early_status.begin()
     if sys.platform == "darwin":
         from wirecode.host.limits import allow_more_files
 
@@ -152,19 +162,27 @@ def _run(argv: list[str], bytecode: pack.Pack | None) -> int:
         return _fail(error)
 
 
-def _opens_the_ui(argv: list[str]) -> bool:
-    """A guess, made before the parser has loaded. A wrong no only delays the first paint."""
+def _flags_and_words(argv: list[str]) -> set[str]:
+    given = set()
     for word in argv:
-        short_flags = word if word.startswith("-") and not word.startswith("--") else ""
-        if word in COMMANDS or word.partition("=")[0] in PRINTING or {*short_flags} & {*"phV"}:
-            return False
-    return os.isatty(0)
+        if word.startswith("-") and not word.startswith("--"):
+            given |= {f"-{letter}" for letter in word[1:]}
+        else:
+            given.add(word.partition("=")[0])
+    return given
+
+
+def _stdin_is_a_pipe() -> bool:
+    mode = os.fstat(0).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
 
 def _clear_the_way() -> None:
-    """Remove an input line that was painted for a UI which did not come."""
+    """Take back what was begun for a session that did not come."""
     if early := sys.modules.get("wirecode.tui.early"):
         early.give_back()
+    if early_status := sys.modules.get("wirecode.host.early_status"):
+        early_status.forget()
 
 
 def _opening(words: list[str]) -> str | None:

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-from wirecode.host import files
+from wirecode.host import early_status, files
 from wirecode.host.base import Completed, Host, Process, Stat, at_once
 from wirecode.host.processes import ENLIST, NO_INPUT, Group, OutputPipe, Terminal, Watcher
-from wirecode.host.shell import in_pieces
+from wirecode.host.shell import find_program, in_pieces
 
 SMALL = 256 * 1024  # up to here a read costs less than the trip to a thread
 LOGIN_TIMEOUT = 3
@@ -83,6 +83,7 @@ class LocalHost(Host):
     async def spawn_after(
         self, ready: Callable[[], Awaitable[None]], command: str, cwd: str, *, terminal: bool
     ) -> Process:
+        early_status.forget()
         if "SHELL" in self._env:
             self._login = self._login or asyncio.create_task(self._add_login_path())
             await asyncio.shield(self._login)
@@ -146,11 +147,7 @@ class LocalHost(Host):
         return group
 
     def _find(self, program: str) -> str | None:
-        for folder in self._env["PATH"].split(":"):
-            path = os.path.join(folder, program)
-            if path.startswith("/") and os.access(path, os.X_OK) and os.path.isfile(path):
-                return path
-        return None
+        return find_program(program, self._env["PATH"])
 
     async def _add_login_path(self) -> None:
         """Started from an editor or a service, we lack what the user's profile adds to PATH."""

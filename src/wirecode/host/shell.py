@@ -1,10 +1,20 @@
 """What every host does alike when it hands a command to a shell."""
 
 import errno
+import os
 
 PIECE = 30_000  # characters; Linux takes at most 128 KiB in one argument
 TERMINAL_ROWS = 50
 TERMINAL_COLUMNS = 200
+
+
+def find_program(program: str, folders: str) -> str | None:
+    """On this machine. `folders` is a PATH, whose relative entries are ignored."""
+    for folder in folders.split(":"):
+        path = os.path.join(folder, program)
+        if path.startswith("/") and os.access(path, os.X_OK) and os.path.isfile(path):
+            return path
+    return None
 
 
 def in_pieces(command: str) -> tuple[str, list[str]]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from wirecode.engine.feature import Feature, Findings, Runtime, SessionPorts
 from wirecode.features.extensions.logic import STATES
+from wirecode.host import early_status
 
 if TYPE_CHECKING:
     from wirecode.engine.feature import Workspace
@@ -26,6 +27,7 @@ async def _prepare(
     from wirecode.features.extensions.registry import Registry
     from wirecode.features.extensions.runtime import Extensions
 
+    early_status.forget()  # their code may change files
     registry = Registry(workspace, taken)
     await registry.fill(given)
 

@@ -13,6 +13,7 @@ from wirecode.config.schema import Hook
 from wirecode.core.records import MAIN
 from wirecode.core.text import clean, clip, one_line
 from wirecode.features.hooks.logic import HookResult
+from wirecode.host import early_status
 from wirecode.host.base import Host
 from wirecode.host.regex import matches
 from wirecode.llm.messages import Json
@@ -232,6 +233,7 @@ class HookRunner:
     async def _execute(self, hook: Hook, payload: Json) -> Answer:
         argv = ["/bin/sh", "-c", _BOUNDED, self._host.shell, hook.command]
         stdin = msgspec.json.encode(payload) + b"\n"
+        early_status.forget()
         try:
             done = await self._host.run(
                 argv, self._cwd, stdin=stdin, env=hook.env, timeout=hook.timeout

@@ -12,6 +12,7 @@ from wirecode.core.events import Waiting
 from wirecode.core.views import CommandInfo, ServerState
 from wirecode.engine.feature import Command, Handler, Runtime, SessionPorts
 from wirecode.features.mcp.presence import has_servers
+from wirecode.host import early_status
 from wirecode.llm.messages import Json
 
 if TYPE_CHECKING:
@@ -107,6 +108,7 @@ class Servers(Runtime):
     def start(self) -> Sequence[str]:
         session = self.session
         if self._servers:
+            early_status.forget()  # a server may write to the project as it starts
             self._hub = make_hub(
                 session.workspace,
                 self._servers,

@@ -9,6 +9,22 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 MAX_NAME = 200  # characters of a name that are searched for a known model
+# Quirks of a whole family, also of members that the file does not have. Each pattern is searched
+# for in the `plain` name, with whatever a gateway put around it.
+FAMILIES = {
+    # It is Anthropic's: reasoning is signed, caching must be asked for, and clouds serve it apart.
+    "claude": re.compile("claude|opus|sonnet|haiku"),
+    # A tool's response cannot hold images, so they follow it.
+    "media_after_results": re.compile("gemini-[12]"),
+    # It is reported to take an empty string of reasoning for a missing field.
+    "padded_reasoning": re.compile("deepseek"),
+    # It wants all its reasoning back as plain text, whoever serves it.
+    "plain_reasoning": re.compile(r"deepseek-(v[4-9]|flash)|kimi-(k2-[5-9]\b|k[3-9]|for-coding)"),
+    # It needs its reasoning back as it came, in <think> tags.
+    "think_tags": re.compile("minimax"),
+    # Every property of a tool's schema needs a type.
+    "typed_schemas": re.compile("kimi"),
+}
 
 
 class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -26,7 +42,6 @@ class Facts(Struct, frozen=True, omit_defaults=True, kw_only=True):
 class _File(Struct):
     offers: dict[str, dict[str, Raw]]  # by preset, then by its own name for the model
     models: dict[str, Raw]  # as their makers serve them, by `plain` name
-    families: dict[str, str]  # for a quirk, a pattern in the `plain` names of all that have it
 
 
 @cache
@@ -71,7 +86,7 @@ def describe(name: str, provider: str = "") -> Facts:
     """The model as that preset serves it, or else as its maker does."""
     facts = _listed(name, provider)
     words = plain(name[-MAX_NAME:])
-    shared = [quirk for quirk, pattern in _file().families.items() if re.search(pattern, words)]
+    shared = [quirk for quirk, pattern in FAMILIES.items() if pattern.search(words)]
     return replace(facts, quirks=(*facts.quirks, *shared))
 
 

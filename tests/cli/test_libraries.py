@@ -31,14 +31,18 @@ async def main():
 asyncio.run(main())
 print(urllib.parse.urlsplit("http://[::1]/").hostname)
 print(msgspec.inspect.type_info(int).ge, msgspec.json.schema(int))
+import datetime, tomllib, typing
+day = tomllib.loads("day = 2020-02-03")["day"]
+print(msgspec.json.decode(msgspec.json.encode(day), type=datetime.date) == day)
+print(len(typing.get_type_hints(tomllib._parser.Output)), hasattr(typing, "compile"))
 import logging, ssl, typing_extensions
-print({type(module).__name__ for module in (logging, ssl, typing_extensions)})
+print({type(module).__name__ for module in (datetime, logging, ssl, typing_extensions)})
 """
 
 
 def test_the_libraries_work_as_ever(env):
     done = subprocess.run([sys.executable, "-c", LATER], env=env, capture_output=True, text=True)
-    expected = ["", "said", "::1", "None {'type': 'integer'}", "{'module'}"]
+    expected = ["", "said", "::1", "None {'type': 'integer'}", "True", "2 False", "{'module'}"]
     assert done.stdout.splitlines() == expected, done.stderr
     assert "Exception in callback" in done.stderr and "ZeroDivisionError" in done.stderr
 

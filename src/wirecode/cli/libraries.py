@@ -7,8 +7,10 @@ Only these libraries ever hold a stand-in: any later import gets the real module
 On a Python that uses one of the modules earlier, it is loaded earlier, and nothing else changes.
 """
 
+import _datetime  # type: ignore[import-not-found]
 import os
 import sys
+import typing
 from collections.abc import Sequence
 from importlib import import_module
 from types import FrameType, ModuleType
@@ -48,6 +50,7 @@ def _extract_stack(f: FrameType | None = None, limit: int | None = None) -> obje
 # Each module, with the answers that hold for as long as it has not been loaded.
 DEFERRED: dict[str, dict[str, object]] = {
     "asyncio.sslproto": {},
+    "datetime": vars(_datetime),  # it defines each class in Python, and then takes it from there
     "gettext": {"gettext": str, "ngettext": lambda one, many, n: one if n == 1 else many},
     "inspect": {"iscoroutinefunction": is_async},
     "ipaddress": {},
@@ -60,7 +63,7 @@ DEFERRED: dict[str, dict[str, object]] = {
     "textwrap": {},
     "traceback": {"extract_stack": _extract_stack},
 }
-LIBRARIES = ("asyncio", "argparse", "msgspec", "urllib.parse")
+LIBRARIES = ("asyncio", "argparse", "msgspec", "tomllib", "urllib.parse")
 
 
 def load(more: Sequence[str] = ()) -> None:
@@ -70,10 +73,14 @@ def load(more: Sequence[str] = ()) -> None:
     held_back: dict[str, Any] = {**stand_ins, "typing_extensions": None}
     for name, module in held_back.items():
         sys.modules.setdefault(name, module)
+    # The first call of `compile` makes over 100 classes of `ast`. The libraries would call it only
+    # for annotations in quotes, and `typing` can evaluate the text of those just as well.
+    vars(typing)["compile"] = lambda text, *_: text
     try:
         for library in (*more, *LIBRARIES):
             import_module(library)
     finally:
+        del vars(typing)["compile"]
         for name in held_back:
             if not _is_loaded(name):
                 sys.modules.pop(name, None)

@@ -110,8 +110,9 @@ def _run(argv: list[str], bytecode: pack.Pack | None) -> int:
 
         allow_more_files()
     if bytecode:
-        from wirecode.cli import patterns
+        from wirecode.cli import imports, patterns
 
+        imports.install(bytecode)
         patterns.install(bytecode)
     from wirecode.cli import libraries
 

@@ -30,7 +30,7 @@ from tests.checkpoints.test_store import (  # noqa: F401
     write,
 )
 from tests.host.sshd import sshd  # noqa: F401
-from wirecode.checkpoints import index_file, loan
+from wirecode.checkpoints import index_file
 from wirecode.checkpoints.index import Index
 from wirecode.checkpoints.store import Store
 from wirecode.config.schema import CheckpointsConfig
@@ -52,11 +52,6 @@ def adopted(monkeypatch):
 
     monkeypatch.setattr(Index, "take_as_open", noting)
     return found
-
-
-@pytest.fixture
-def unpacked(monkeypatch):
-    monkeypatch.setattr(loan, "MANY_LOOSE", -1)
 
 
 PLAIN = {"plain": "plain\n", "deep/er/é \udcff\n": "odd name", "deep/empty": "", '"a\\b\r': "c"}
@@ -172,12 +167,9 @@ def times(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("is_unpacked", [False, True])
 async def test_only_blobs_that_are_the_files_bytes_are_taken_over(
-    request, host, work, git, tmp_path, adopted, is_unpacked
+    host, work, git, tmp_path, adopted
 ):
-    if is_unpacked:
-        request.getfixturevalue("unpacked")
     expected = {}
     for kind in KINDS:
         root = work / kind.__name__
@@ -191,7 +183,6 @@ async def test_only_blobs_that_are_the_files_bytes_are_taken_over(
         original = files(root)
         repository = times(root / ".git")
         store = Store(host, str(root), f"{tmp_path}/{root.name}", "one", CheckpointsConfig())
-        await store.snapshot(on_loan=is_unpacked)
         before = await take(store)
         # Whatever git is asked about a split or sparse index, it touches the other parts.
         assert times(root / ".git") == repository or root.name in ("split", "sparse")
@@ -242,7 +233,7 @@ async def test_a_file_is_not_taken_over_if_it_is_as_new_as_the_index(store, work
 
 
 async def test_a_linked_worktree_on_another_file_system_has_its_blobs_copied(
-    open_store, work, git, adopted, unpacked
+    open_store, work, git, adopted
 ):
     elsewhere = Path(tempfile.mkdtemp(dir="/dev/shm" if os.path.isdir("/dev/shm") else None))
     try:
@@ -253,7 +244,7 @@ async def test_a_linked_worktree_on_another_file_system_has_its_blobs_copied(
         os.utime(elsewhere / ".git/worktrees/tree/index")
         original = files(work / "tree")
         store = open_store(root=work / "tree")
-        before = (await store.snapshot(on_loan=True)).id
+        before = await take(store)
     finally:
         shutil.rmtree(elsewhere)
     wipe(work / "tree")
@@ -261,23 +252,21 @@ async def test_a_linked_worktree_on_another_file_system_has_its_blobs_copied(
     assert (files(work / "tree"), adopted) == (original, {"tree": set(PLAIN)})
 
 
-async def test_a_loan_serves_further_snapshots_and_its_end_stores_what_was_pruned(
-    store, work, git, tmp_path, adopted, unpacked
-):
+async def test_objects_that_an_earlier_release_left_on_loan_are_linked(store, work, git, tmp_path):
     write(work, PLAIN)
     git("init")
     git("add", ".")
     await next_second()
     git("commit", "-m", "all")
     original = files(work)
-    first = await store.snapshot(on_loan=True)
-    assert not list((tmp_path / "store/borrowed").glob("??"))
-    adopted.clear()
-    assert ((await store.snapshot(on_loan=True)).id, adopted) == (first.id, {})
+    on_loan = await take(store)
+    shutil.rmtree(tmp_path / "store/borrowed")
+    write(tmp_path, {"store/borrowed/info/alternates": f"{work}/.git/objects\n"})
+    await take(store)
     shutil.rmtree(work / ".git")
-    (tmp_path / "copy").mkdir()
-    await store.checkout(first.id, str(tmp_path / "copy"))
-    assert files(tmp_path / "copy") == original
+    wipe(work)
+    await undo(store, (on_loan, await take(store)))
+    assert files(work) == original
 
 
 async def test_it_works_over_ssh(request, env, work, git, tmp_path, adopted):

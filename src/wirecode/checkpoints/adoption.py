@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from stat import S_IFREG
 
-from wirecode.checkpoints import borrow, index_file, loan
+from wirecode.checkpoints import borrow, index_file
 from wirecode.checkpoints.archive import OWN_OBJECTS
 from wirecode.checkpoints.git import quote, together
 from wirecode.checkpoints.ignored import MB
@@ -62,10 +62,7 @@ async def _take_over(
 ) -> tuple[Survey, set[str]]:
     """A survey of the entries that are taken over, and the paths of the others."""
     live = scanner.live
-    theirs = f"{index.path}.theirs"
-    (entries, written), on_loan = await together(
-        _read(scanner, theirs), loan.is_possible(index, objects, theirs)
-    )
+    entries, written = await _read(scanner, f"{index.path}.theirs")
     folders = with_parents({entry.path.rpartition("/")[0] for entry in entries}) | {""}
     # A file that changed in the instant in which git saw it may have changed twice.
     before = min(second, written)
@@ -77,18 +74,11 @@ async def _take_over(
             asyncio.to_thread(_rows, scanner, entries, device, before),
         )
         same = {row: entry for row, entry in zip(rows, entries, strict=True) if row in listed}
-        return (same if on_loan else await _hashing_alike(index, same)), listed
+        return await _hashing_alike(index, same), listed
 
-    async def hold_blobs() -> set[str]:
-        """Returns those that cannot be had."""
-        if on_loan:
-            await loan.take(index, objects)
-            return set()
-        blobs = [entry.blob.hex() for entry in entries if entry.is_trusted]
-        return await borrow.get_hold_of(index, objects, blobs)
-
+    blobs = [entry.blob.hex() for entry in entries if entry.is_trusted]
     (taken, listed), lacking, statuses = await together(
-        unchanged(), hold_blobs(), live.statuses(folders)
+        unchanged(), borrow.get_hold_of(index, objects, blobs), live.statuses(folders)
     )
     if lacking:
         taken = {row: entry for row, entry in taken.items() if entry.blob.hex() not in lacking}

@@ -29,7 +29,7 @@ ABANDONED_SECONDS = 900
 LASTING = "-kept"  # ends the name of a folder of refs that pruning spares
 MOST_LOOKED_UP = 1000  # paths; past that, it is faster to list whole trees
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-LOAN = "borrowed/info"  # there until we have a link to each object that we borrow
+LOAN = "borrowed/info"  # where an earlier release named the objects that it had yet to link
 TAKES_LINKS = "borrowed/open"  # there until the store begins to do without them
 
 # Pieces of shell, for after `Archive.using`.
@@ -116,10 +116,9 @@ class Archive:
         """A name for an operation's temporary files."""
         return f"{self.folder}/tmp/{os.urandom(8).hex()}"
 
-    def index_of(self, root: str, *, on_loan: bool = False) -> str:
+    def index_of(self, root: str) -> str:
         """The shared index of a folder: the workspace, a copy of it, or one that was added."""
-        folder = f"{self.folder}/{LOAN}" if on_loan else self.folder
-        return f"{folder}/index-{sha256(os.fsencode(root)).hexdigest()[:16]}"
+        return f"{self.folder}/index-{sha256(os.fsencode(root)).hexdigest()[:16]}"
 
     @asynccontextmanager
     async def writing(self, script: str = "") -> AsyncIterator[str]:
@@ -149,9 +148,7 @@ class Archive:
 
     async def drop_indexes(self) -> None:
         """Forget what we take to be stored, and the empty objects that a power cut leaves."""
-        await self.run(f"""cd "$GIT_DIR"
-        rm -f index* {LOAN}/index*; find objects -type f -size 0 -delete
-        """)
+        await self.run('cd "$GIT_DIR"; rm -f index*; find objects -type f -size 0 -delete')
 
     async def save(self, meta: SnapshotMeta, tree: str = "", *, tidy: bool = True) -> str:
         """A snapshot with this `meta`, and with the files of `tree` if there is one.

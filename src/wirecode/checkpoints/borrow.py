@@ -7,7 +7,7 @@ so the repository may go at any time afterwards.
 
 from collections.abc import Collection, Sequence
 
-from wirecode.checkpoints.archive import OWN_OBJECTS, TAKES_LINKS, Archive, reading_from
+from wirecode.checkpoints.archive import LOAN, OWN_OBJECTS, TAKES_LINKS, Archive, reading_from
 from wirecode.checkpoints.git import feed, quote, together
 from wirecode.checkpoints.index import Index
 from wirecode.core.errors import WirecodeError
@@ -36,7 +36,7 @@ async def borrow(
     rest, missing = await _unstored(index, files, linked=linked)
     blobs = set(missing.values())
     for lender in lenders:
-        blobs -= await _copy(index, lender, blobs)
+        blobs -= await copy(index.archive, lender, blobs)
     rest -= {path for path, blob in missing.items() if blob not in blobs}
     await index.remove(rest)
     return rest
@@ -80,17 +80,23 @@ async def get_hold_of(index: Index, objects: str, blobs: Collection[str]) -> set
     git cat-file {_NAMES} | awk '$2 == "missing" {{ print $1 }}'
     """
     missing = set((await index.run(script, "".join([blob + "\n" for blob in blobs]))).split())
-    return missing - await _copy(index, objects, missing)
+    return missing - await copy(index.archive, objects, missing)
+
+
+async def end_loan(archive: Archive) -> None:
+    """Link the objects that an earlier release left to be read in place. It can be cut short."""
+    lenders = await archive.run(f'cat "$GIT_DIR"/{LOAN}/alternates || :')
+    await archive.run(f"{_linking(lenders.splitlines())}\nrm -rf {LOAN}")
 
 
 async def _link(archive: Archive, lenders: Sequence[str]) -> bool:
-    if not (lenders and await make_room_for_links(archive)):
+    if not (lenders and await _make_room_for_links(archive)):
         return False
-    await archive.run(linking(lenders))
+    await archive.run(_linking(lenders))
     return True
 
 
-async def make_room_for_links(archive: Archive) -> bool:
+async def _make_room_for_links(archive: Archive) -> bool:
     """Only until the store is first tidied up, so nothing depends on links that are about to go."""
     script = f"""
     cd "$GIT_DIR"; [ -n "$(ls objects/pack)" ] || {{ mkdir -p borrowed/pack; echo >{TAKES_LINKS}; }}
@@ -99,7 +105,7 @@ async def make_room_for_links(archive: Archive) -> bool:
     return bool(await archive.run(script))
 
 
-def linking(lenders: Sequence[str]) -> str:
+def _linking(lenders: Sequence[str]) -> str:
     """Shell that can be cut short and run again."""
     return f"""
     cd "$GIT_DIR"
@@ -115,20 +121,21 @@ def linking(lenders: Sequence[str]) -> str:
     """
 
 
-async def _present(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
+async def _present(archive: Archive, objects: str, blobs: Collection[str]) -> set[str]:
     if not blobs:
         return set()
     ask = f"{_lines(blobs)} | git cat-file {_NAMES}"
-    answers = await index.run(f"{OWN_OBJECTS}; export GIT_OBJECT_DIRECTORY={quote(objects)}; {ask}")
+    there = f"{OWN_OBJECTS}; export GIT_OBJECT_DIRECTORY={quote(objects)}"
+    answers = await archive.run(f"{there}; {ask}")
     return {line for line in answers.splitlines() if not line.endswith(" missing")}
 
 
-async def _copy(index: Index, objects: str, blobs: Collection[str]) -> set[str]:
+async def copy(archive: Archive, objects: str, blobs: Collection[str]) -> set[str]:
     """Those that it could copy into a pack of our own, as git has compressed them."""
     try:
-        if present := await _present(index, objects, blobs):
+        if present := await _present(archive, objects, blobs):
             pack = 'git pack-objects -q --window=0 "$GIT_DIR/objects/pack/pack"'
-            await index.run(f"{reading_from(objects)}\n{_lines(present)} | {pack}")
+            await archive.run(f"{reading_from(objects)}\n{_lines(present)} | {pack}")
     except WirecodeError:  # the repository is damaged, or was tidied up meanwhile
         return set()
     return present

@@ -102,6 +102,8 @@ class Status(Struct, frozen=True):
     branch: str
     changed: list[str] | None  # absolute paths; None if git could not tell in time
     ignored: list[str]
+    top: str = ""  # the repository's folder
+    commit: str = ""  # empty before the first one
 
 
 async def status(host: Host, cwd: str) -> Status | None:
@@ -114,14 +116,17 @@ async def status(host: Host, cwd: str) -> Status | None:
         return None
     except TimeoutError:
         return Status(await branch(host, cwd), None, [])
-    top, head, *entries = output.split("\0")[:-1]
+    place, head, *entries = output.split("\0")[:-1]
+    top, _, commit = place.removesuffix("\n").rpartition("\n")
+    if head.startswith("## No commits yet"):
+        top, commit = place.removesuffix("\n"), ""
     name = head.removeprefix("## ").removeprefix("No commits yet on ").partition("...")[0]
     changed: list[str] = []
     ignored: list[str] = []
     for entry in entries:
         paths = ignored if entry.startswith("!!") else changed
-        paths.append(f"{top[:-1]}/{entry[3:]}".rstrip("/"))
-    return Status(name, changed, ignored)
+        paths.append(f"{top}/{entry[3:]}".rstrip("/"))
+    return Status(name, changed, ignored, top, commit)
 
 
 async def context(host: Host, cwd: str) -> str:

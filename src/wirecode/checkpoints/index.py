@@ -19,16 +19,15 @@ class Index:
     The two are shared as two files, so the survey's first line has its index's checksum and tree.
     """
 
-    def __init__(self, archive: Archive, root: str, shared: str, *, may_be_on_loan: bool) -> None:
+    def __init__(self, archive: Archive, root: str) -> None:
         self.archive = archive
         self.root = root
         self.path = archive.scratch()
         self.survey = Survey()
         self.touched: set[str] = set()  # files that are no longer as the index saw them
         self.is_large = False  # git then keeps it in two files, and rewrites only the small one
-        self.may_be_on_loan = may_be_on_loan
         self.is_open = False
-        self.shared = shared
+        self.shared = archive.index_of(root)
         self._checksum = "none"
         self._tree = ""  # of the index as it is now, if that is known
 

@@ -59,6 +59,11 @@ class SnapshotMeta(Struct):
     stamps: dict[str, str] = {}  # of unseen paths, to tell that they changed; a folder's ends in /
     ignored: frozenset[str] = frozenset()  # covered although git ignores them
     head: str = ""  # the branch and commit of the workspace's repository
+    commit: str = ""  # of an outline: the files that it does not cover were as in this one
+
+    @property
+    def has_all_files(self) -> bool:
+        return "" not in self.unseen or bool(self.commit)
 
     @property
     def folder_is_gone(self) -> bool:

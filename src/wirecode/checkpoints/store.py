@@ -1,19 +1,19 @@
 """Takes snapshots of a workspace."""
 
 import asyncio
-import posixpath
 from collections.abc import Collection, Iterable, Sequence
 from unicodedata import normalize
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wirecode.checkpoints import deferral, restore
+from wirecode.checkpoints import deferral, outline, restore
 from wirecode.checkpoints.archive import Archive
-from wirecode.checkpoints.git import GitShell, quote
-from wirecode.checkpoints.ignored import MB, NEVER_ENTERED
+from wirecode.checkpoints.coverage import Coverage
+from wirecode.checkpoints.git import GitShell, Status, quote, together
+from wirecode.checkpoints.ignored import MB
 from wirecode.checkpoints.index import Index
-from wirecode.checkpoints.manifest import Changes, SnapshotMeta, with_parents
+from wirecode.checkpoints.manifest import Changes, Manifest, SnapshotMeta, compare, with_parents
 from wirecode.checkpoints.recording import record
 from wirecode.checkpoints.scan import SCAN_SECONDS, Scanner, TooLarge
 from wirecode.checkpoints.workspace import LiveFiles
@@ -22,8 +22,6 @@ from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.host.base import Host
 
-MAX_MENTIONED_ENTRIES = 1000  # of a folder that a command names
-MAX_MENTIONED_BYTES = 200 * MB  # of all that one command names
 Pair = tuple[str, str]  # the snapshots before and after a change
 
 
@@ -66,6 +64,7 @@ class Store:
         self._too_large: dict[str, str] = {}  # why, by folder
         self._latest = "", SnapshotMeta()
         self._earlier = self._latest  # the one that `closing` was last asked about
+        self.may_outline = False  # as `snapshot_of` last found the repository
 
     def for_session(self, session_id: str) -> "Store":
         other = Store(
@@ -99,29 +98,24 @@ class Store:
         also: Sequence[str] = (),
         mentioned: Sequence[str] = (),
         folders: Sequence[str] = (),
-        *,
-        on_loan: bool = False,
     ) -> Snapshot:
         """The workspace and further `folders` now.
 
         It covers the absolute paths `also` whether ignored, outside or absent, and likewise those
-        `mentioned` unless they are too large. It may be `on_loan` if no undo will restore from it.
+        `mentioned` unless they are too large.
         """
         try:
             live = await self.open()
-            if not on_loan and await live.archive.has_loan():
-                from wirecode.checkpoints import loan
+            if await live.archive.has_loan():
+                from wirecode.checkpoints.borrow import end_loan
 
-                await loan.end(live.archive)
+                await end_loan(live.archive)
             async with live.snapshotting() as (began, head):
-                tree, notes = await self._workspace_tree(began, on_loan)
+                tree, notes = await self._workspace_tree(began)
                 meta = replace(tree.meta, head=head)
                 for folder in folders:
                     meta = await self._add_folder(meta, folder, notes, began)
-                if on_loan and await live.archive.has_loan():
-                    # The user may have staged these files, and a redo needs their content.
-                    meta = replace(meta, extra=(await self._cover(SnapshotMeta(), also)).extra)
-                meta = await self._cover(meta, also, mentioned)
+                meta = await (await self._coverage()).add(meta, also, mentioned)
                 self._latest = await live.archive.save(meta, tree.id), meta
         except WirecodeError as error:
             return Snapshot("", f"Undo cannot restore files: {error}")
@@ -136,9 +130,25 @@ class Store:
     async def snapshot_of(self, paths: Sequence[str]) -> Snapshot:
         """These absolute paths alone. `leave_out_other_paths` adds the rest from a later one."""
         live = await self.open()
+
+        async def take() -> float:
+            async with live.snapshotting() as (began, head):
+                meta = await (await self._coverage()).add(SnapshotMeta(head=head), paths)
+                self._latest = await live.archive.save(meta, tidy=False), meta
+            return began
+
+        began, self.may_outline = await together(take(), outline.is_possible(live))
+        return Snapshot(self._latest[0], began=began)
+
+    async def outline(self, before: str, paths: Sequence[str], status: Status) -> Snapshot | None:
+        """To compare with `before`, which has only these absolute paths. None if a scan has to."""
+        live = await self.open()
+        self._earlier = before, await self.meta(before)
         async with live.snapshotting() as (began, head):
-            meta = await self._cover(SnapshotMeta(head=head), paths)
-            self._latest = await live.archive.save(meta, tidy=False), meta
+            if not (meta := await outline.take(await self._coverage(), paths, status)):
+                return None
+            meta = replace(meta, head=head)
+            self._latest = await live.archive.save(meta), meta
         return Snapshot(self._latest[0], began=began)
 
     async def is_partial(self, id: str) -> bool:
@@ -152,12 +162,12 @@ class Store:
         ):
             await self.snapshot()
 
-    async def _workspace_tree(self, began: float, on_loan: bool) -> tuple[_Tree, list[str]]:
+    async def _workspace_tree(self, began: float) -> tuple[_Tree, list[str]]:
         live = await self.open()
         if not await self._host.stat(live.root):  # deleted, which can be undone too
             return _Tree("", SnapshotMeta(unseen=frozenset()), []), []
         try:
-            tree = await self._store_folder(live.root, began, on_loan)
+            tree = await self._store_folder(live.root, began)
         except (TooLarge, WirecodeError) as error:
             note = f"Undo covers only files that calls name: {error}"
             return _Tree("", SnapshotMeta(), []), [note]
@@ -187,59 +197,32 @@ class Store:
         listed = ", ".join(one_line(name, 80) for name in names[:3]) + more
         return [f"Undo does not cover {listed} (unreadable, or over {self._limits.max_file_mb} MB)"]
 
-    async def _store_folder(self, root: str, began: float, on_loan: bool = False) -> _Tree:
+    async def _store_folder(self, root: str, began: float) -> _Tree:
         live = await self.open()
         if root not in self._too_large:
             try:
                 try:
-                    return await self._scan_and_store(root, began, on_loan)
+                    return await self._scan_and_store(root, began)
                 except WirecodeError:
                     # A file changed its kind under our hands, or the index names a lost object.
                     await live.archive.drop_indexes()
-                    return await self._scan_and_store(root, began, on_loan)
+                    return await self._scan_and_store(root, began)
             except TooLarge as error:
                 self._too_large[root] = f"this folder holds {error}"
             except TimeoutError:
                 self._too_large[root] = f"listing this folder takes over {SCAN_SECONDS} s"
         raise TooLarge(self._too_large[root])
 
-    async def _scan_and_store(self, root: str, began: float, on_loan: bool) -> _Tree:
+    async def _scan_and_store(self, root: str, began: float) -> _Tree:
         live = await self.open()
         archive = live.archive
         there = live if root == live.root else LiveFiles(archive, root, live.user, live.umask)
         scanner = Scanner(there, set(map(there.name, [live.root, *self._exclude])), self._limits)
-        shared = archive.index_of(root, on_loan=on_loan)
-        if on_loan and not await self._host.stat(shared):
-            shared = archive.index_of(root)
-        index = Index(archive, root, shared, may_be_on_loan=on_loan)
-        id, found = await record(scanner, index, began)
+        id, found = await record(scanner, Index(archive, root), began)
         return _Tree(id, found.meta(live.umask), found.left_out)
 
-    async def _cover(
-        self, meta: SnapshotMeta, written: Sequence[str], mentioned: Sequence[str] = ()
-    ) -> SnapshotMeta:
-        """`meta`, with the present state of the paths and parents that it lacks."""
-        live = await self.open()
-        real = await asyncio.gather(*map(self._host.realpath, written))
-        meta = await self._cover_names(meta, set(map(live.name, real)))
-        names = {live.name(path) for path in mentioned if self._may_store(live, path)}
-        names = {name for name in names if not meta.covers(name)}
-        stamps = await live.too_large(names, self._limits.max_file_mb * MB, MAX_MENTIONED_BYTES)
-        meta = await self._cover_names(meta, names - stamps.keys())
-        return replace(meta, unseen=meta.unseen.union(stamps), stamps=stamps | meta.stamps)
-
-    def _may_store(self, live: LiveFiles, path: str) -> bool:
-        barred = ("/dev", "/proc", "/sys", *self._exclude)
-        is_above = f"{live.root}/".startswith(path.rstrip("/") + "/")
-        return not is_above and with_parents([path]).isdisjoint(barred)
-
-    async def _cover_names(self, meta: SnapshotMeta, wanted: Iterable[str]) -> SnapshotMeta:
-        names = with_parents(name for name in wanted if not meta.covers(name))
-        if not names:
-            return meta
-        now, _ = await (await self.open()).look(names, keep=True)
-        extra = {name: entry for name, entry in now.items() if entry and not meta.covers(name)}
-        return replace(meta, extra=meta.extra | extra)
+    async def _coverage(self) -> Coverage:
+        return Coverage(await self.open(), self._exclude, self._limits.max_file_mb)
 
     async def meta(self, id: str) -> SnapshotMeta:
         for known, meta in self._latest, self._earlier:
@@ -258,46 +241,31 @@ class Store:
         meta = await self.meta(id)
         if all(meta.covers(live.name(path)) for path in (*paths, *mentioned)):
             return id
-        folders = [
-            live.name(path)
-            for path in mentioned
-            if self._may_store(live, path)
-            and not meta.covers(live.name(path))
-            and posixpath.basename(path) not in NEVER_ENTERED
-        ]
-        small = await live.small_folders(folders, MAX_MENTIONED_ENTRIES)
-        inside = [path for entries in small.values() for path in entries]
+        coverage = await self._coverage()
+        inside = await coverage.inside(meta, mentioned)
         async with live.archive.writing():
-            if (wider := await self._cover(meta, paths, [*mentioned, *inside])) != meta:
+            if (wider := await coverage.add(meta, paths, [*mentioned, *inside])) != meta:
                 id = await live.archive.save(wider, f"{id}:files")
         self._latest = id, wider
         return id
 
     async def closing(
-        self,
-        before: str,
-        written: Sequence[str],
-        mentioned: Sequence[str],
-        *,
-        is_last: bool = False,
+        self, before: str, written: Sequence[str], mentioned: Sequence[str]
     ) -> Snapshot:
-        """A snapshot to compare with `before`, which covers as much of the same as it can.
-
-        If it `is_last`, no change will be measured from it, or from `before` as it completes it.
-        """
+        """A snapshot to compare with `before`, which covers as much of the same as it can."""
         live = await self.open()
         earlier = await self.meta(before)
         self._earlier = before, earlier
         folders = [live.absolute(name) for name in earlier.folders]
-        on_loan = is_last and "" in earlier.unseen
-        taken = await self.snapshot(written, mentioned, folders, on_loan=on_loan)
+        taken = await self.snapshot(written, mentioned, folders)
         if not taken.id or "" in earlier.unseen or "" not in self._latest[1].unseen:
             return taken
         if live.root not in self._too_large:  # a passing failure, so a later snapshot will do
             return Snapshot("", "The checkpoint at the end of a turn failed.")
         known = [live.absolute(name) for name in (await live.archive.manifest(before)).entries]
+        coverage = await self._coverage()
         async with live.archive.writing():
-            id = await live.archive.save(await self._cover(self._latest[1], (), known))
+            id = await live.archive.save(await coverage.add(self._latest[1], (), known))
         note = f"Files that a command added stay, since {self._too_large[live.root]}"
         return Snapshot(id, note, taken.began)
 
@@ -306,10 +274,13 @@ class Store:
         live = await self.open()
         earlier = await self.meta(before)
         later = await self.meta(now)
-        if "" in earlier.unseen - later.unseen:
-            whole = replace(later, extra=later.extra | earlier.extra, head=earlier.head)
-            return await live.archive.save(whole, f"{now}:files", tidy=False)
         ours = with_parents(_folded(live.name(path)) for path in own)
+        if "" in earlier.unseen and later.has_all_files:
+            named = earlier.extra
+            if earlier.commit:  # a crash came between the span's two closing records
+                named = {name: named[name] for name in named if _folded(name) in ours}
+            whole = replace(later, extra=later.extra | named, head=earlier.head)
+            return await live.archive.save(whole, f"{now}:files", tidy=False)
         differing = map(_folded, await live.archive.differing(before, now))
         if ours.issuperset(differing) and not later.folders:
             return before
@@ -340,7 +311,7 @@ class Store:
     async def checkout(self, id: str, destination: str, then: Sequence[Pair] = ()) -> None:
         """Make the files of a fresh worktree those of a snapshot, `then` repeat these changes."""
         wanted = await self.meta(id) if id else None
-        if wanted is None or "" in wanted.unseen:
+        if wanted is None or not wanted.has_all_files:
             raise WirecodeError("CHECKOUT_FAILED", "No checkpoint holds all of that turn's files.")
         await self.prepare()  # the snapshot may be on loan
         other = Store(
@@ -354,9 +325,22 @@ class Store:
         present = await other.snapshot([live.absolute(n) for n in wanted.extra if n[0] != "/"])
         if "" in other._latest[1].unseen:
             raise WirecodeError("CHECKOUT_FAILED", f"{destination}: {present.note}")
-        for span in (present.id, id), *then:
-            changes = await restore.between(live, *span)
-            await restore.write(live, {n: pair for n, pair in changes.items() if n[0] != "/"})
+        if wanted.commit:
+            changes = compare(
+                await live.archive.manifest(present.id), await self._filled_in(wanted)
+            )
+        else:
+            changes = await restore.between(live, present.id, id)
+        await restore.write(live, _within(changes))
+        for span in then:
+            await restore.write(live, _within(await restore.between(live, *span)))
+
+    async def _filled_in(self, outlined: SnapshotMeta) -> Manifest:
+        live = await self.open()
+        now = await self.snapshot()
+        if not now.id or await self.is_partial(now.id):
+            raise WirecodeError("CHECKOUT_FAILED", now.note)
+        return await outline.filled_in(live, outlined, await live.archive.manifest(now.id))
 
     async def share(self, folder: str) -> None:
         """Make `folder`, the store of a copy of this workspace, another name for this one."""
@@ -371,6 +355,10 @@ class Store:
         """Drop this session's snapshots."""
         if await self._host.stat(self._folder):
             await (await self.open()).archive.forget()
+
+
+def _within(changes: Changes) -> Changes:
+    return {name: pair for name, pair in changes.items() if name[0] != "/"}
 
 
 def _folded(name: str) -> str:

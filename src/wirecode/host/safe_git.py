@@ -26,9 +26,9 @@ $(git config --name-only --get-regexp '^filter[.]' 2>/dev/null)
 END
 export GIT_CONFIG_COUNT=$n
 """
-# Prints the repository's folder, its branch, and then each path that is changed or ignored.
+# Prints the repository's folder, HEAD's commit, the branch, and each changed or ignored path.
 STATUS = f"""
-git rev-parse --show-toplevel & top=$!
+git rev-parse --show-toplevel --revs-only HEAD & top=$!
 {NO_FILTERS}
 wait $top; printf '\\0'
 git status --porcelain -z --branch --no-ahead-behind --no-renames --untracked-files=normal \\

@@ -5,7 +5,8 @@ import json
 import posixpath
 import re
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -17,6 +18,9 @@ from wirecode.host.base import Host
 from wirecode.llm.model import Model
 from wirecode.permissions.policy import Policy
 from wirecode.prompts.listing import listing
+
+if TYPE_CHECKING:
+    from wirecode.checkpoints.git import Status
 
 TOPIC = "situation"
 LISTING_ROOM = 400  # characters
@@ -58,6 +62,7 @@ class Observer(Struct, frozen=True, kw_only=True):
     work: Sequence[Work]  # the session's
     changed_by: Callable[[str], Iterable[str]]  # the files that a subagent has edited
     host: Host  # without the sandbox, which is slow to enter
+    git_status: "Callable[[str], Awaitable[Status | None]]"
     cwd: str
     root: str  # the project's
     scratch: str
@@ -126,14 +131,11 @@ async def _project(agent: Observer) -> list[str]:
         return []
     lines = []
     ignored: set[str] = set()
-    if await host.stat(f"{agent.root}/.git"):
-        from wirecode.checkpoints import git
-
-        if status := await git.status(host, cwd):
-            ignored = set(status.ignored)
-            if not agent.model.small:
-                changed = _changed(status.changed, cwd, policy.hidden)
-                lines.append(f"Git branch: {_name(status.branch)}. Uncommitted: {changed}")
+    if await host.stat(f"{agent.root}/.git") and (status := await agent.git_status(cwd)):
+        ignored = set(status.ignored)
+        if not agent.model.small:
+            changed = _changed(status.changed, cwd, policy.hidden)
+            lines.append(f"Git branch: {_name(status.branch)}. Uncommitted: {changed}")
     paths, more = await listing(
         host, cwd, lambda path: path in ignored or policy.hidden(path), LISTING_ROOM
     )

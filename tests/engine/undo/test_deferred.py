@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.checkpoints.test_large import commit, files, next_second
+from tests.checkpoints.test_large import commit, files
 from tests.checkpoints.test_store import git, write  # noqa: F401
-from wirecode.checkpoints import large, loan
+from wirecode.checkpoints import large
 from wirecode.checkpoints.scan import Scanner
 from wirecode.engine.undo import head_start
 from wirecode.testing import Call
@@ -52,7 +52,7 @@ async def until(condition):
             await asyncio.sleep(0.01)
 
 
-async def test_named_changes_cost_one_scan_and_leave_the_users_edit_alone(
+async def test_named_changes_cost_no_scan_and_leave_the_users_edit_alone(
     session, model, work, scans
 ):
     original = files(work)
@@ -65,7 +65,7 @@ async def test_named_changes_cost_one_scan_and_leave_the_users_edit_alone(
 
     model.script = reply
     await session.run("Go.")
-    assert scans == ["a\nb\n"]
+    assert scans == []
     changed = files(work)
     done = await session.rewind()
     assert (done.restored, done.complete) == (("a", "new/file"), True)
@@ -148,16 +148,14 @@ async def test_a_head_start_goes_with_its_session(harness, session, model, env, 
     assert not refs()
 
 
-async def test_a_named_file_that_the_user_staged_is_not_left_on_loan(
-    session, model, work, git, env, monkeypatch
+async def test_a_named_file_that_the_user_staged_can_be_redone_without_the_repository(
+    session, model, work, git, env
 ):
-    monkeypatch.setattr(loan, "MANY_LOOSE", -1)
     original = files(work)
     model.add(bash("echo more >>a"))
     last = model.hold("ok")
     await session.prompt("Go.")
     await asyncio.to_thread(last.reached.wait)
-    await next_second()
     git("add", "a")
     last.release()
     await session.idle()
@@ -168,16 +166,12 @@ async def test_a_named_file_that_the_user_staged_is_not_left_on_loan(
     assert (work / "a").read_text() == "a\nmore\n"
 
 
-async def test_undo_outlives_a_repository_whose_objects_were_on_loan(
-    harness, session, turn, work, env, monkeypatch
+async def test_undo_of_a_turn_without_a_scan_outlives_the_repository(
+    harness, session, turn, work, env
 ):
-    monkeypatch.setattr(loan, "MANY_LOOSE", -1)
-    await next_second()
-    os.utime(work / ".git/index")
     original = files(work)
     await turn("Go.", "cat b >>a", NEW)
     await session.close()
-    assert list(Path(env["HOME"]).parent.rglob("borrowed/info"))
     subprocess.run(PRUNE, shell=True, cwd=work, env=env, check=True)
 
     resumed = await harness.resume_session(session.id)
@@ -207,3 +201,32 @@ async def test_a_fork_gets_all_files_as_the_turn_found_them(harness, session, tu
     await session.idle()
     await turn("Again.", "rm b")
     assert await forked() == original
+
+
+async def test_a_fork_has_the_users_edits_up_to_the_turns_end_and_none_since(
+    harness, session, turn, model, work, git, scans
+):
+    await turn("First.", "echo first >>a")
+    write(work, {"b": "mine\n", "draft": "mine\n"})
+    await turn("Go.", NEW)
+    then = files(work)
+    at = (await session.status()).seq
+    assert scans == []
+    write(work, {"b": "later\n", "c/d": "later\n", "c/e": "later\n"})
+    (work / "draft").unlink()
+    commit(git, work)
+    fork = await harness.resume_session(
+        await harness.fork_session(session.id, at=at, worktree=True)
+    )
+    assert files(Path((await fork.status()).cwd)) == then
+
+
+async def test_a_repository_that_hides_changes_is_scanned_when_the_turn_ends(
+    session, turn, work, git, scans
+):
+    git("update-index", "--assume-unchanged", "b")
+    original = files(work)
+    await turn("Go.", "echo more >>a")
+    assert scans == ["a\nmore\n"]
+    await session.rewind()
+    assert files(work) == original

@@ -99,6 +99,7 @@ class Surveyor:
             work=list(machine.known(shared.log.main).values()),
             changed_by=self._changed_by,
             host=shared.workspace.host,
+            git_status=shared.workspace.git_status,
             cwd=target.cwd,
             root=shared.workspace.project.root,
             scratch=target.scratch,

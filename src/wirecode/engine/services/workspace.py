@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -19,8 +20,11 @@ from wirecode.llm.keys import is_secret
 from wirecode.permissions.patterns import read_pattern
 
 if TYPE_CHECKING:
+    from wirecode.checkpoints.git import Status
     from wirecode.plugins.plugin import Active
     from wirecode.worktrees.trees import Worktrees
+
+FRESH_SECONDS = 10  # for which git's status may be repeated
 
 
 class Workspace(Struct, kw_only=True):
@@ -41,6 +45,7 @@ class Workspace(Struct, kw_only=True):
     plugins: Sequence[Active] = ()  # their hooks are in `config`
     added: Config = field(default_factory=Config)  # the providers and models that features bring
     added_tools: list[str] = []  # which rules may name, though no table has them
+    last_status: tuple[float, Status] | None = None  # with the time at which git was asked
 
     @property
     def host_home(self) -> str:
@@ -52,6 +57,19 @@ class Workspace(Struct, kw_only=True):
         from wirecode.worktrees.trees import Worktrees
 
         return Worktrees(host=self.host, home=self.host_home, cwd=cwd or self.cwd)
+
+    async def git_status(self, folder: str, *, may_repeat: bool = False) -> Status | None:
+        """It `may_repeat` a fresh one of the repository whose top is `folder`."""
+        from wirecode.checkpoints import git
+
+        now = time.monotonic()
+        if may_repeat and self.last_status:
+            asked, last = self.last_status
+            if last.top == folder and now - asked < FRESH_SECONDS:
+                return last
+        status = await git.status(self.host, folder)
+        self.last_status = (now, status) if status else None
+        return status
 
     def extend(self, settings: Config, tools: Iterable[str]) -> None:
         self.added_tools += tools

@@ -20,7 +20,7 @@ from wirecode.engine.undo.head_start import HeadStart
 from wirecode.engine.undo.stores import TURNED_OFF, Ends, ends_now, open_store, surely_silent
 
 if TYPE_CHECKING:
-    from wirecode.checkpoints.store import Store
+    from wirecode.checkpoints.store import Snapshot, Store
 
 
 class Changer(Struct, frozen=True):
@@ -94,7 +94,6 @@ class Checkpoints:
                 others = [turn for turn in causes if undo.may_change(self._state, turn)]
                 heir = self._holder(max(others)) if others else None
                 await self._record(await self._handing_over(span, heir))
-                self.head_start.begin_soon()  # that snapshot may be on loan
 
     async def _prepare(self) -> None:
         from wirecode.checkpoints.large import is_large_repository
@@ -116,6 +115,9 @@ class Checkpoints:
         if not (paths and self._named_only() and (span is None or span.named_only)):
             return False
         if changer.paths and config.checks:  # which are commands, and may change other files
+            return False
+        spans = self._state.past.spans
+        if spans and spans[-1].before and spans[-1].after == "":  # ours has to stand in for that
             return False
         if self._state.setup.add_dirs or not config.checkpoints.enabled:
             return False
@@ -254,13 +256,30 @@ class Checkpoints:
     async def _ends_now(self, span: Span, *, is_last: bool = False) -> Ends:
         if not span.before:
             return Ends("", "", span.note)
-        await self.head_start.finish()
+        outline = await self._outline(span) if is_last and span.named_only else None
+        if not outline:
+            await self.head_start.finish()
         now = self._clock.now
         since = surely_silent(span.silent_since, now())
         store = await self._store()
         return await ends_now(
-            store, span, now, others_since=since, crashed=span.crashed, is_last=is_last
+            store, span, now, others_since=since, crashed=span.crashed, outline=outline
         )
+
+    async def _outline(self, span: Span) -> Snapshot | None:
+        """The end of a span that has had no scan, unless it needs one after all."""
+        try:
+            store = await self._store()
+            if not (store.may_outline and await store.is_partial(span.before)):
+                return None
+            # Before the first span we changed nothing, so what the model was just told still holds.
+            is_first = span is self._state.past.spans[0]
+            status = await self._workspace.git_status(store.root, may_repeat=is_first)
+            if status is None:
+                return None
+            return await store.outline(span.before, sorted(span.covered), status)
+        except (WirecodeError, OSError):  # the scan may do better, or else will say why
+            return None
 
     async def _record(self, checkpoints: Sequence[r.Checkpoint]) -> None:
         for note in dict.fromkeys(each.note for each in checkpoints):

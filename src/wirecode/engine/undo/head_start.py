@@ -22,13 +22,10 @@ class HeadStart:
         self._timer: asyncio.TimerHandle | None = None
         self._task: asyncio.Task[None] | None = None
 
-    def begin_soon(self) -> None:
-        if not (self._timer or self._task):
-            self._timer = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._begin)
-
     @contextmanager
     def meanwhile(self) -> Iterator[None]:
-        self.begin_soon()
+        if not (self._timer or self._task):
+            self._timer = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._begin)
         try:
             yield
         finally:

@@ -1,0 +1,124 @@
+"""An outline is a snapshot that names a commit, and holds only the files that git lists beside it.
+
+It costs one `git status` and no scan. It serves a span whose calls named all that they changed:
+undo needs only those files, and the others are wanted only for a copy, such as a fork's worktree.
+"""
+
+import posixpath
+from collections.abc import Collection, Sequence
+from stat import S_ISDIR
+
+from wirecode.checkpoints import git
+from wirecode.checkpoints.coverage import Coverage
+from wirecode.checkpoints.ignored import MAX_FOLDER_ENTRIES, MB, Allowance
+from wirecode.checkpoints.manifest import ABSENT, Manifest, SnapshotMeta, parents, with_parents
+from wirecode.checkpoints.workspace import LiveFiles
+from wirecode.core.errors import WirecodeError
+
+# Each outline hashes its files anew, so past these a scan is cheaper.
+MOST_PATHS = 1000
+MOST_BYTES = 20 * MB
+SHA1_DIGITS = 40  # the store holds no other kind of object
+
+
+async def take(coverage: Coverage, named: Sequence[str], status: git.Status) -> SnapshotMeta | None:
+    """It covers the absolute paths `named` too. None if only a scan can tell all the files."""
+    live = coverage.live
+    if len(status.commit) != SHA1_DIGITS or status.top != live.root:
+        return None
+    if (listed := await _uncommitted(live, status)) is None:
+        return None
+    names = await coverage.names_of(named)
+    names.update(name for name in listed if coverage.may_store(live.absolute(name)))
+    return await coverage.add_names(SnapshotMeta(commit=status.commit), names)
+
+
+async def is_possible(live: LiveFiles) -> bool:
+    """Whether git shows every change: it has no submodule, overlooks no file and converts none."""
+    if live.root == live.shell.host.home:  # where a scan stores no ignored file
+        return False
+    if not await live.shell.host.stat(f"{live.root}/.git"):
+        return False
+    script = """
+    git ls-files -sv | grep -E '^[^H]|^H 160000' &
+    git config --type bool-or-str core.autocrlf | grep true || :
+    usual=${XDG_CONFIG_HOME:-$HOME/.config}/git/attributes
+    {
+      git ls-files -z '*.gitattributes'
+      printf '%s\\0' "$(git rev-parse --git-path info/attributes)" \\
+        "$(git config --path --default "$usual" core.attributesFile)"
+    } | xargs -0 grep -E '[[:blank:]](filter|ident|working-tree-encoding|eol=crlf)' -- || :
+    wait
+    """
+    return not await live.shell.run(script, live.root)
+
+
+async def _uncommitted(live: LiveFiles, status: git.Status) -> set[str] | None:
+    """All that is not as in the commit, and the small ignored files. None if that is too much."""
+    if status.changed is None or len(status.changed) + len(status.ignored) > MOST_PATHS:
+        return None
+    changed = set(map(live.name, status.changed))
+    listed = await live.statuses([*changed, *map(live.name, status.ignored)])
+    allowance = Allowance()
+    folders = sorted((name for name in listed if S_ISDIR(listed[name].mode)), key=_depth)
+    new = [name for name in folders if name in changed]
+    ignored = [
+        name
+        for name in folders
+        if name not in changed and allowance.take_folder(posixpath.basename(name))
+    ]
+    entered = await live.small_folders(new, MOST_PATHS)
+    if len(entered) < len(new) or sum(map(len, entered.values())) > MOST_PATHS:
+        return None
+    entered |= await live.small_folders(ignored, MAX_FOLDER_ENTRIES)
+    inside = [live.name(path) for paths in entered.values() for path in paths]
+    found = {name: listed[name] for name in listed.keys() - folders} | await live.statuses(inside)
+    kept = {
+        name
+        for name in sorted(found, key=_depth)
+        if _is_among(name, changed) or allowance.take_file(found[name].size)
+    }
+    if sum(found[name].size for name in kept) > MOST_BYTES:
+        return None
+    return kept.union(changed, entered)
+
+
+async def filled_in(live: LiveFiles, outline: SnapshotMeta, now: Manifest) -> Manifest:
+    """All files of an outline, given those that the workspace has `now`.
+
+    A file that git has seen no change to is taken as it is now, which keeps its mode.
+    """
+    from wirecode.checkpoints import borrow
+
+    script = f"""
+    git rev-parse --path-format=absolute --git-path objects; printf '//\\0'
+    git ls-tree -rz {git.quote(outline.commit)}; printf '//\\0'
+    git diff-index -z --name-only --cached {git.quote(outline.commit)} --
+    git ls-files -z --modified --others --directory --no-empty-directory
+    """
+    lost = f"That turn's files need the commit {outline.commit[:8]}, which the repository has lost."
+    try:
+        output = await git.run(live.shell.host, live.root, script)
+    except WirecodeError as error:
+        raise WirecodeError("CHECKOUT_FAILED", lost) from error
+    objects, listing, differing = output.split("//\0")
+    since = {name.rstrip("/") for name in differing.split("\0")[:-1]}
+    touched = with_parents(since)
+    committed = Manifest(SnapshotMeta(live.umask, unseen=frozenset()), {"": listing}).entries
+    entries = {name: committed[name] for name in touched & committed.keys()}
+    blobs = {entry.blob for entry in entries.values() if entry.blob}
+    if blobs - await borrow.copy(live.archive, objects.removesuffix("\n"), blobs):
+        raise WirecodeError("CHECKOUT_FAILED", lost)
+    for name, entry in now.entries.items():
+        is_still_a_folder = entry.is_folder and committed.get(name, ABSENT).is_folder
+        if is_still_a_folder or not (name in touched or _is_among(name, since)):
+            entries[name] = entry
+    return Manifest(SnapshotMeta(unseen=now.meta.unseen, extra=entries | outline.extra), {})
+
+
+def _is_among(name: str, names: Collection[str]) -> bool:
+    return any(each in names for each in (name, *parents(name)))
+
+
+def _depth(name: str) -> tuple[int, str]:
+    return name.count("/"), name

@@ -2,6 +2,7 @@
 
 import builtins
 import sys
+import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -35,6 +36,7 @@ def process(tmp_path, monkeypatch):
             patch.setattr(sys, "meta_path", [finder, *sys.meta_path])
             patch.setattr(builtins, "__import__", builtins.__import__)
             patch.setattr(imports, "_thread", SimpleNamespace(_count=lambda: threads))
+            patch.setattr(threading, "active_count", lambda: threads + 1)
             imports.install(finder)
             try:
                 yield

@@ -28,7 +28,10 @@ def install(pack: Pack) -> None:
         fromlist: "Sequence[str] | None" = (),
         level: int = 0,
     ) -> ModuleType:
-        if not _thread._count() and (full_name := _absolute(name, globals, level)):
+        if _thread._count() and _has_threads():
+            if builtins.__import__ is import_:
+                builtins.__import__ = usual
+        elif full_name := _absolute(name, globals, level):
             if full_name not in modules:
                 _load(pack, full_name)
             if fromlist and type(module := modules.get(full_name)) is ModuleType:
@@ -40,6 +43,12 @@ def install(pack: Pack) -> None:
         return usual(name, globals, locals, fromlist, level)
 
     builtins.__import__ = import_
+
+
+def _has_threads() -> bool:
+    """The one that echoes early keys is not among them. It imports nothing."""
+    count = getattr(sys.modules.get("threading"), "active_count", None)
+    return count is not None and count() > 1
 
 
 def _absolute(name: str, globals: "Mapping[str, object] | None", level: int) -> str | None:

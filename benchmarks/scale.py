@@ -9,6 +9,7 @@ import asyncio
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -77,13 +78,12 @@ def many_files(seat: Seat, files: int) -> Rows:
         path.write_text(f"def function_{n}():\n    return {n}\n" * 30)
     last = f"module{files - 1}.py"
     yield "Grep", cost(call(seat, "Grep", last, pattern=f"function_{files - 1}"))
-    with seat.terminal() as screen:
-        screen.until(lambda: "instant" in screen.shown)
-        screen.type(f"@mod{files - 1}")
-        yield (
-            "`@`, from the key to the match",
-            f"{number(screen.until(lambda: last in screen.shown))} ms",
-        )
+    for when, seconds in {"as the UI appears": 0, "half a second later": 0.5}.items():
+        with seat.terminal() as screen:
+            screen.until(lambda: "instant" in screen.shown)
+            time.sleep(seconds)
+            screen.type(f"@mod{files - 1}")
+            yield f"`@` {when}", f"{number(screen.until(lambda: last in screen.shown))} ms"
 
 
 def large_file(seat: Seat, megabytes: int) -> Rows:

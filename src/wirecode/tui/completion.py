@@ -1,6 +1,5 @@
 """Completion of commands, their arguments and `@file`, offered as the user types."""
 
-import asyncio
 import re
 from collections.abc import Callable
 from functools import cached_property
@@ -16,7 +15,6 @@ from wirecode.tui.keys import Key
 from wirecode.tui.panels import STEPS, Choice
 
 MOST_FILES = 100
-LIST_AFTER_S = 1.0  # so that it does not get ahead of a first prompt
 
 
 class Files:
@@ -105,13 +103,13 @@ class Completions:
 
     async def _list_ahead(self) -> None:
         """So that the first `@` answers at once. Only git is sure to list a folder cheaply."""
-        await self._current.started.wait()
-        await asyncio.sleep(LIST_AFTER_S)
-        if self._current.branch and not self._files.given:
+        await self._current.has_branch.wait()  # which lets a first prompt go ahead
+        if not self._files.given:
             await self._list(tracked=False)
 
     async def _load(self, sign: str) -> None:
-        await self._current.started.wait()
+        if not self._current.status:  # at a first launch, the start goes on to try the sandbox
+            await self._current.started.wait()
         if sign == "/":
             await self._current.fetch_commands()
             self._search_again()

@@ -49,6 +49,7 @@ class CurrentSession:
         self.commands: list[CommandInfo] = []  # empty until they have been fetched
         self.transcript = Transcript(scrollback, harness.cwd)
         self.branch = ""
+        self.has_branch = asyncio.Event()  # one has been found, so this is a repository
         self._harness = harness
         self._scrollback = scrollback
         self._dialogs = dialogs
@@ -221,6 +222,8 @@ class CurrentSession:
         await asyncio.sleep(YIELD_S)
         with suppress(WirecodeError):
             self.branch = await self.session.branch()
+        if self.branch:
+            self.has_branch.set()
 
 
 def _says_enough(item: i.AnyItem) -> bool:

@@ -129,6 +129,10 @@ def subagents(seat: Seat) -> Measured:
     return {"16 subagents, to the parent's next request, ms": took * 1e3}
 
 
+# Wirecode can see all that the first one changes, and has to scan for what the second did.
+CHANGES = {"echo >>": "echo {} >>", "sed -i": "sed -i '1s/$/ # {}/'"}
+
+
 @cache
 def large_repository(scratch: Path) -> Path:
     work = scratch / "repository"
@@ -145,17 +149,19 @@ def large_repository(scratch: Path) -> Path:
 
 
 def large(seat: Seat) -> Measured:
-    """Each round has a new home, since only then is a turn the first."""
+    """Each command gets a new home in each round, since only then is a turn the first."""
     scratch = seat.home.parents[1]
-    seat = Seat(seat.agent, Path(tempfile.mkdtemp(dir=scratch)), large_repository(scratch))
-    turn(seat, [DONE])
+    work = large_repository(scratch)
     (shell, argument) = seat.agent.shell
     measured = {}
-    for row in "50,000 files, the first changing turn, ms", "50,000 files, a later one, ms":
-        mark = str(time.time_ns())
-        change = Call(shell, {argument: f"echo {mark} >> package0/module0.py"})
-        measured[row] = turn(seat, [[change], DONE]).wall
-        assert mark in (seat.work / "package0/module0.py").read_text()
+    for name, command in CHANGES.items():
+        seat = Seat(seat.agent, Path(tempfile.mkdtemp(dir=scratch)), work)
+        turn(seat, [DONE])
+        for which in "first turn", "later turn":
+            mark = str(time.time_ns())
+            change = Call(shell, {argument: f"{command.format(mark)} package0/module0.py"})
+            measured[f"50,000 files, {name}, {which}, ms"] = turn(seat, [[change], DONE]).wall
+            assert mark in (work / "package0/module0.py").read_text()
     return measured
 
 

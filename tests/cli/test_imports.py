@@ -12,7 +12,7 @@ from wirecode.cli import imports, pack
 
 FILES = {
     "__init__.py": "from . import stock\nfrom .price import *",
-    "price.py": "import sys\nfrom . import stock\nLOADED_BY = sys._getframe(2).f_code.co_name",
+    "price.py": "import sys\nfrom . import stock\nLOADED_BY = sys._getframe(3).f_code.co_name",
     "stock.py": "from . import price",  # a circle
     "till/__init__.py": "",
     "till/drawer.py": "from ..price import LOADED_BY\nimport os\nassert 'SHUT' not in os.environ",

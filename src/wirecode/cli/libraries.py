@@ -49,7 +49,9 @@ def _extract_stack(f: FrameType | None = None, limit: int | None = None) -> obje
 
 # Each module, with the answers that hold for as long as it has not been loaded.
 DEFERRED: dict[str, dict[str, object]] = {
+    "array": {},
     "asyncio.sslproto": {},
+    "asyncio.staggered": {},
     "datetime": vars(_datetime),  # it defines each class in Python, and then takes it from there
     "gettext": {"gettext": str, "ngettext": lambda one, many, n: one if n == 1 else many},
     "inspect": {"iscoroutinefunction": is_async},
@@ -57,6 +59,9 @@ DEFERRED: dict[str, dict[str, object]] = {
     "linecache": {},
     "logging": {"DEBUG": 10, "getLogger": _Logger},
     "msgspec.inspect": {},
+    "msgspec.msgpack": {},
+    "msgspec.toml": {},
+    "msgspec.yaml": {},
     "platform": {"system": lambda: os.uname().sysname},
     "ssl": {"SSLSocket": ()},  # for `isinstance`: there is no such socket yet
     "subprocess": {"PIPE": -1, "STDOUT": -2, "DEVNULL": -3},

@@ -85,15 +85,47 @@ async def test_a_copy_has_modes_empty_folders_and_small_ignored_files(
     (work / "private").chmod(0o600)
     (work / "empty").mkdir()
     commit(git, work)
-    write(work, {".env": "KEY=1", "local/notes": "1", "new/draft": "1"})
+    write(work, {".env": "KEY=1", "local/notes": "1", "new/draft": "1", "new/.env": "1"})
     (work / ".env").chmod(0o600)
     then = files(work)
     write(work, {"large": LARGE, "node_modules/module": "1"})
+    write(work, {"new/large": LARGE, "new/node_modules/module": "1"})
     id = await outlined(store, host)
     shutil.rmtree(work / "old")
     write(work, {".env": "KEY=2", "local/more": "2", "new/draft": "2", "later/file": "2"})
+    write(work, {"private": "2"})
     commit(git, work)
     assert await copy_of(store, id, tmp_path / "copy") == then
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+async def test_a_copy_lacks_a_later_change_that_git_is_told_to_overlook(
+    store, host, work, git, tmp_path, flag
+):
+    write(work, {"a": "a"})
+    commit(git, work)
+    then = files(work)
+    id = await outlined(store, host)
+    git("update-index", flag, "a")
+    write(work, {"a": "later"})
+    assert await copy_of(store, id, tmp_path / "copy") == then
+
+
+async def test_an_outline_is_not_taken_from_the_status_of_another_commit(store, host, work, git):
+    write(work, {"a": "a"})
+    commit(git, work)
+    earlier = await status(host, store.root)
+    before = await store.snapshot_of([])
+    write(work, {"a": "other"})
+    commit(git, work)
+    assert await store.outline(before.id, [], earlier) is None
+
+
+async def test_an_outline_holds_no_file_over_the_limit(open_store, host, work, git):
+    write(work, {"a": "a"})
+    commit(git, work)
+    write(work, {"large": LARGE})
+    assert await outlined(open_store(max_file_mb=1), host) is None
 
 
 HIDING = {
@@ -103,6 +135,8 @@ HIDING = {
     "a filter": "mkdir deep; echo '* filter=lfs' >deep/.gitattributes; git add deep",
     "a filter that is not committed": "echo 'a filter=crypt' >.git/info/attributes",
     "line ends": "git config core.autocrlf yes",
+    "line ends of text": "git config core.eol crlf",
+    "a nested repository": "mkdir inner; git init -q --separate-git-dir=../apart inner",
     "no commit": "git checkout -q --orphan new",
     "no repository": "rm -rf .git",
     "many new files": "mkdir new; touch new/1 new/2 new/3 new/4 new/5",
@@ -132,5 +166,5 @@ async def test_a_copy_is_refused_once_the_repository_has_lost_the_commit(
     shutil.rmtree(work / ".git")
     write(work, {"a": "other"})
     commit(git, work)
-    with pytest.raises(WirecodeError, match=r"need the commit \w{8}, which the repository"):
+    with pytest.raises(WirecodeError, match=r"need the commit \w{8}, which .* has lost"):
         await copy_of(store, id, tmp_path / "copy")

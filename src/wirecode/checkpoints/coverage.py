@@ -19,8 +19,8 @@ class Coverage:
 
     def __init__(self, live: LiveFiles, exclude: Sequence[str], max_file_mb: int) -> None:
         self.live = live
-        self._barred = "/dev", "/proc", "/sys", *exclude
-        self._most_bytes = max_file_mb * MB
+        self._barred = {"/dev", "/proc", "/sys", *exclude}
+        self.most_bytes = max_file_mb * MB
 
     async def add(
         self, meta: SnapshotMeta, written: Sequence[str], mentioned: Sequence[str] = ()
@@ -30,7 +30,7 @@ class Coverage:
         wanted = await self.names_of(written)
         names = {live.name(path) for path in mentioned if self.may_store(path)}
         names = {name for name in names - wanted if not meta.covers(name)}
-        stamps = await live.too_large(names, self._most_bytes, MAX_MENTIONED_BYTES)
+        stamps = await live.too_large(names, self.most_bytes, MAX_MENTIONED_BYTES)
         meta = await self.add_names(meta, wanted | (names - stamps.keys()))
         return replace(meta, unseen=meta.unseen.union(stamps), stamps=stamps | meta.stamps)
 
@@ -60,5 +60,8 @@ class Coverage:
         return [path for entries in small.values() for path in entries]
 
     def may_store(self, path: str) -> bool:
-        is_above = f"{self.live.root}/".startswith(path.rstrip("/") + "/")
-        return not is_above and with_parents([path]).isdisjoint(self._barred)
+        live = self.live
+        is_above = f"{live.root}/".startswith(path.rstrip("/") + "/")
+        # The workspace may itself lie in a barred folder, as our worktrees do.
+        lineage = map(live.absolute, with_parents([live.name(path)]))
+        return not is_above and self._barred.isdisjoint(lineage)

@@ -11,7 +11,15 @@ from stat import S_ISDIR
 from wirecode.checkpoints import git
 from wirecode.checkpoints.coverage import Coverage
 from wirecode.checkpoints.ignored import MAX_FOLDER_ENTRIES, MB, Allowance
-from wirecode.checkpoints.manifest import ABSENT, Manifest, SnapshotMeta, parents, with_parents
+from wirecode.checkpoints.manifest import (
+    ABSENT,
+    Manifest,
+    PathState,
+    SnapshotMeta,
+    parents,
+    usual_mode,
+    with_parents,
+)
 from wirecode.checkpoints.workspace import LiveFiles
 from wirecode.core.errors import WirecodeError
 
@@ -26,7 +34,7 @@ async def take(coverage: Coverage, named: Sequence[str], status: git.Status) -> 
     live = coverage.live
     if len(status.commit) != SHA1_DIGITS or status.top != live.root:
         return None
-    if (listed := await _uncommitted(live, status)) is None:
+    if (listed := await _uncommitted(coverage, status)) is None:
         return None
     names = await coverage.names_of(named)
     names.update(name for name in listed if coverage.may_store(live.absolute(name)))
@@ -41,7 +49,8 @@ async def is_possible(live: LiveFiles) -> bool:
         return False
     script = """
     git ls-files -sv | grep -E '^[^H]|^H 160000' &
-    git config --type bool-or-str core.autocrlf | grep true || :
+    git config --type bool-or-str --get-regexp '^core[.](autocrlf|eol)$' |
+      grep -Ei ' (true|crlf)' || :
     usual=${XDG_CONFIG_HOME:-$HOME/.config}/git/attributes
     {
       git ls-files -z '*.gitattributes'
@@ -53,34 +62,43 @@ async def is_possible(live: LiveFiles) -> bool:
     return not await live.shell.run(script, live.root)
 
 
-async def _uncommitted(live: LiveFiles, status: git.Status) -> set[str] | None:
+async def _uncommitted(coverage: Coverage, status: git.Status) -> set[str] | None:
     """All that is not as in the commit, and the small ignored files. None if that is too much."""
+    live = coverage.live
     if status.changed is None or len(status.changed) + len(status.ignored) > MOST_PATHS:
         return None
     changed = set(map(live.name, status.changed))
-    listed = await live.statuses([*changed, *map(live.name, status.ignored)])
-    allowance = Allowance()
-    folders = sorted((name for name in listed if S_ISDIR(listed[name].mode)), key=_depth)
+    ignored = set(map(live.name, status.ignored)) - changed
+    found = await live.statuses(changed | ignored)
+    folders = sorted((name for name in found if S_ISDIR(found[name].mode)), key=_depth)
+
     new = [name for name in folders if name in changed]
-    ignored = [
+    entered = await live.small_folders(new, MOST_PATHS)
+    inside = [live.name(path) for paths in entered.values() for path in paths]
+    is_nested = any(name.endswith("/.git") for name in inside)  # with ignore rules of its own
+    if len(entered) < len(new) or len(inside) > MOST_PATHS or is_nested:
+        return None
+    changed.update(name for name in inside if not _is_among(name, ignored))
+
+    allowance = Allowance()
+    allowed = [
         name
         for name in folders
-        if name not in changed and allowance.take_folder(posixpath.basename(name))
+        if name in ignored and allowance.take_folder(posixpath.basename(name))
     ]
-    entered = await live.small_folders(new, MOST_PATHS)
-    if len(entered) < len(new) or sum(map(len, entered.values())) > MOST_PATHS:
+    small = await live.small_folders(allowed, MAX_FOLDER_ENTRIES)
+    spare = {live.name(path) for paths in small.values() for path in paths}
+    spare |= ignored.difference(folders)
+    found |= await live.statuses(spare.union(inside) - found.keys())
+    kept = changed.union(small)
+    for name in sorted(spare & found.keys(), key=_depth):
+        if allowance.take_file(found[name].size):
+            kept.add(name)
+
+    sizes = [found[name].size for name in kept & found.keys()]
+    if sum(sizes) > MOST_BYTES or any(size > coverage.most_bytes for size in sizes):
         return None
-    entered |= await live.small_folders(ignored, MAX_FOLDER_ENTRIES)
-    inside = [live.name(path) for paths in entered.values() for path in paths]
-    found = {name: listed[name] for name in listed.keys() - folders} | await live.statuses(inside)
-    kept = {
-        name
-        for name in sorted(found, key=_depth)
-        if _is_among(name, changed) or allowance.take_file(found[name].size)
-    }
-    if sum(found[name].size for name in kept) > MOST_BYTES:
-        return None
-    return kept.union(changed, entered)
+    return kept
 
 
 async def filled_in(live: LiveFiles, outline: SnapshotMeta, now: Manifest) -> Manifest:
@@ -93,27 +111,38 @@ async def filled_in(live: LiveFiles, outline: SnapshotMeta, now: Manifest) -> Ma
     script = f"""
     git rev-parse --path-format=absolute --git-path objects; printf '//\\0'
     git ls-tree -rz {git.quote(outline.commit)}; printf '//\\0'
+    git ls-files -zv; printf '//\\0'
     git diff-index -z --name-only --cached {git.quote(outline.commit)} --
     git ls-files -z --modified --others --directory --no-empty-directory
     """
-    lost = f"That turn's files need the commit {outline.commit[:8]}, which the repository has lost."
+    lost = f"That turn's files need the commit {outline.commit[:8]}, which {live.root} has lost."
     try:
         output = await git.run(live.shell.host, live.root, script)
     except WirecodeError as error:
         raise WirecodeError("CHECKOUT_FAILED", lost) from error
-    objects, listing, differing = output.split("//\0")
+    objects, listing, tagged, differing = output.split("//\0")
     since = {name.rstrip("/") for name in differing.split("\0")[:-1]}
+    # Git sees no change to a file that has since been assumed unchanged, or left out as sparse.
+    since.update(line[2:] for line in tagged.split("\0")[:-1] if line[0] != "H")
     touched = with_parents(since)
     committed = Manifest(SnapshotMeta(live.umask, unseen=frozenset()), {"": listing}).entries
-    entries = {name: committed[name] for name in touched & committed.keys()}
+    entries = {
+        name: _with_mode_of(now.entries.get(name, ABSENT), committed[name])
+        for name in (touched & committed.keys()) - outline.extra.keys()
+    }
     blobs = {entry.blob for entry in entries.values() if entry.blob}
     if blobs - await borrow.copy(live.archive, objects.removesuffix("\n"), blobs):
         raise WirecodeError("CHECKOUT_FAILED", lost)
     for name, entry in now.entries.items():
-        is_still_a_folder = entry.is_folder and committed.get(name, ABSENT).is_folder
-        if is_still_a_folder or not (name in touched or _is_among(name, since)):
+        if not (name in touched or _is_among(name, since)):
             entries[name] = entry
     return Manifest(SnapshotMeta(unseen=now.meta.unseen, extra=entries | outline.extra), {})
+
+
+def _with_mode_of(present: PathState, committed: PathState) -> PathState:
+    """What the commit has, with the present mode if git cannot tell the two modes apart."""
+    is_alike = present != ABSENT and usual_mode(present.mode, 0) == usual_mode(committed.mode, 0)
+    return PathState(present.mode, committed.blob) if is_alike else committed
 
 
 def _is_among(name: str, names: Collection[str]) -> bool:

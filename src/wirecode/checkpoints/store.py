@@ -145,6 +145,8 @@ class Store:
         live = await self.open()
         self._earlier = before, await self.meta(before)
         async with live.snapshotting() as (began, head):
+            if status.commit[:8] not in head:  # it has moved since git was asked
+                return None
             if not (meta := await outline.take(await self._coverage(), paths, status)):
                 return None
             meta = replace(meta, head=head)

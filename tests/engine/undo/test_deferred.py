@@ -215,10 +215,35 @@ async def test_a_fork_has_the_users_edits_up_to_the_turns_end_and_none_since(
     write(work, {"b": "later\n", "c/d": "later\n", "c/e": "later\n"})
     (work / "draft").unlink()
     commit(git, work)
+    _, copy = await in_a_worktree(harness, session, at)
+    assert files(copy) == then
+
+
+async def in_a_worktree(harness, session, at):
+    """A fork, and its folder."""
     fork = await harness.resume_session(
         await harness.fork_session(session.id, at=at, worktree=True)
     )
-    assert files(Path((await fork.status()).cwd)) == then
+    return fork, Path((await fork.status()).cwd)
+
+
+async def test_a_fork_of_a_session_in_a_worktree_has_its_uncommitted_files(harness, session, turn):
+    await turn("First.", NEW)
+    fork, folder = await in_a_worktree(harness, session, None)
+    write(folder, {"b": "mine\n"})
+    await turn("Go.", "echo more >>a", on=fork)
+    _, copy = await in_a_worktree(harness, fork, (await fork.status()).seq)
+    assert files(copy) == files(folder)
+
+
+async def test_a_fork_has_what_the_user_changed_after_a_turn_that_only_read(
+    harness, session, turn, work
+):
+    await turn("Look.")
+    write(work, {"b": "mine\n"})
+    await turn("Go.", NEW)
+    _, copy = await in_a_worktree(harness, session, (await session.status()).seq)
+    assert files(copy) == files(work)
 
 
 async def test_a_repository_that_hides_changes_is_scanned_when_the_turn_ends(

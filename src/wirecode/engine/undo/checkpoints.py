@@ -272,8 +272,8 @@ class Checkpoints:
             store = await self._store()
             if not (store.may_outline and await store.is_partial(span.before)):
                 return None
-            # Before the first span we changed nothing, so what the model was just told still holds.
-            is_first = span is self._state.past.spans[0]
+            # The model was told the status as its first turn began, and we have changed no more.
+            is_first = span.turn == 1 and span is self._state.past.spans[0]
             status = await self._workspace.git_status(store.root, may_repeat=is_first)
             if status is None:
                 return None

@@ -47,6 +47,21 @@ async def test_a_front_end_can_follow_items_without_the_records(harness, model):
     assert heard and any(event.seq for event in heard) == harness.connected
 
 
+async def test_a_front_end_can_ask_for_outcomes_alone(harness, model):
+    heard, shown = [], []
+    session = await harness.create_session(
+        on_event=heard.append, on_item=shown.append, records=False, progress=False
+    )
+    model.add(Call("Bash", {"command": "echo hi"}), "Done.")
+    assert await session.run("go") == "Done."
+    assert shown[-1].answer == "Done." and session.seq == shown[-1].updated
+    states = [item.state for item in shown if hasattr(item, "state")]
+    if harness.connected:  # a server is not asked to leave anything out
+        assert "running" in states and heard
+    else:
+        assert states == ["done", "waiting", "done", "done"] and not heard
+
+
 async def test_a_listener_that_raises_harms_nothing(session, model, caplog):
     heard = []
     session.on_event(fail)

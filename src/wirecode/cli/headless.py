@@ -58,7 +58,7 @@ class _Run:
         self, harness: Harness, id: str | None, options: dict[str, Any], begin: Begin
     ) -> int:
         options = options | {"on_event": self._on_event, "on_item": self._on_item}
-        options["records"] = self._printer.prints_records
+        options["records"] = options["progress"] = self._printer.prints_events
         if id is None:
             session = await harness.create_session(**options)
         else:

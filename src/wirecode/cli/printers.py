@@ -23,7 +23,7 @@ class Printer:
     Each call that begins during the run is announced once, and before its end is.
     """
 
-    prints_records = False
+    prints_events = False
 
     def __init__(self) -> None:
         self.session = ""
@@ -262,7 +262,7 @@ class JsonPrinter(Printer):
 class EventsPrinter(JsonPrinter):
     """Every event of every agent, then the same object as the last line."""
 
-    prints_records = True
+    prints_events = True
 
     def event(self, event: Event) -> None:
         super().event(event)

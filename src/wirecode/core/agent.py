@@ -14,6 +14,8 @@ from wirecode.core import records as r
 from wirecode.core.logic import Features
 from wirecode.core.state import State, Thinking
 
+_SIDE_BY_SIDE = e.CallEffect | e.WorkEffect
+
 
 def decide(
     state: State, trigger: e.Trigger, inputs: e.DecisionInputs, features: Features
@@ -35,6 +37,11 @@ def decide(
             return work.stop(state, id, reason)
         case e.Recover():
             return _recover(state, trigger, features)
+
+
+def is_independent(trigger: e.Trigger) -> bool:
+    """Whether it concerns one call or piece of work alone. Several such can be decided at once."""
+    return isinstance(trigger, e.Done) and isinstance(trigger.effect, _SIDE_BY_SIDE)
 
 
 def proceed(state: State, inputs: e.DecisionInputs, features: Features) -> e.Decision:

@@ -17,6 +17,23 @@ from wirecode.llm.messages import UNFINISHED, Media, Message, Part, Text, Think,
 
 Items = Iterator[i.AnyItem]
 _OUTSIDE_TURNS = (i.Subagent, i.Shell, i.Rewound)  # they outlast turns, or follow them
+_PROGRESS = frozenset(
+    {
+        r.ConfigUpdate,
+        r.LimitsUpdate,
+        r.News,
+        r.FileSeen,
+        r.TurnPrompt,
+        r.TurnStarted,
+        r.Deliver,
+        r.StepBegin,
+        r.TurnStopping,
+        r.AgentSpawned,
+        r.WorkRunning,
+        r.WorkEnded,
+        r.AgentFinished,
+    }
+)
 
 
 def project(state: State, record: r.Record, features: Features) -> list[i.AnyItem]:
@@ -31,6 +48,13 @@ def project(state: State, record: r.Record, features: Features) -> list[i.AnyIte
         item.seq = item.seq or record.seq
         _stamp(item, record.agent, record.seq, record.time, turn)
     return found
+
+
+def is_progress(record: r.Record) -> bool:
+    """Whether its items say only how far work has got, and nothing of what came of that."""
+    if type(record) is r.LoopEvent:
+        return type(record.event) is r.CallStarted
+    return type(record) in _PROGRESS
 
 
 def _of_kernel(state: State, record: r.Record, features: Features) -> Items:

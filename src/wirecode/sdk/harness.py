@@ -139,8 +139,8 @@ class Harness(AppMethods):
         # Wirecode's own front ends also follow items, beginning with the latest `past_items`.
         on_item: ItemListener | None = options.pop("on_item", None)
         past_items: int = options.pop("past_items", 0)
-        # One that only prints items needs no records. A server may be too old to leave them out.
-        records: bool = options.pop("records", True) or self.connected
+        # One that only prints outcomes can do without these. A server may be too old to know that.
+        unwanted = [name for name in ("records", "progress") if not options.pop(name, True)]
         given = {"approvals": bool(on_approval), "questions": bool(on_question)}
         given |= {name: value for name, value in options.items() if value is not None}
         try:
@@ -162,5 +162,7 @@ class Harness(AppMethods):
         if on_event:
             session.on_event(on_event)
         after = opened.seq if after is None else after
-        await session._follow(after, on_item, past_items, records=records)
+        await session._follow(
+            after, on_item, past_items, without=() if self.connected else unwanted
+        )
         return session

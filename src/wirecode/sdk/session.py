@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -157,11 +157,11 @@ class Session(SessionMethods):
         return await self._channel.call(name, self.id, params, self._deliver)
 
     async def _follow(
-        self, after: int, on_item: ItemListener | None, past_items: int, *, records: bool
+        self, after: int, on_item: ItemListener | None, past_items: int, *, without: Sequence[str]
     ) -> None:
         async def follow() -> None:
             why = "The server has stopped."
-            listen = self._listen if records else partial(self._listen, records=False)
+            listen = partial(self._listen, **dict.fromkeys(without, False))
             try:
                 await listen(self._name, self.seq, past_items if on_item else None)
             except WirecodeError as error:

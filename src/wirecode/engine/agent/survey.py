@@ -35,7 +35,7 @@ class Surveyor:
         self._notices: list[str] = []
 
     def is_current(self) -> bool:
-        if self._shared.is_leaving() or self._surveyed != self._facts():
+        if self._shared.is_leaving() or not self._surveyed or self._surveyed != self._facts():
             return False
         return self._compacting() or self._state.branch.told.get(situation.TOPIC) == self._terms
 

@@ -13,9 +13,9 @@ class EventsApi:
 
     @served
     def listen(
-        self, client: str, after: int, items: int | None, records: bool
+        self, client: str, after: int, items: int | None, *, records: bool, progress: bool
     ) -> AsyncGenerator[list[bytes], None]:
-        return self._streams.listen(client, after, items, records)
+        return self._streams.listen(client, after, items, records=records, progress=progress)
 
     @served
     async def items(self, *, agent: str, before: str | None, limit: int, until: int | None) -> Page:

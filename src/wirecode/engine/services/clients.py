@@ -18,9 +18,10 @@ class Client:
     Events are dropped once too many wait, and the client is then `behind`. Requests never are.
     """
 
-    def __init__(self, *, wants_items: bool, wants_records: bool) -> None:
+    def __init__(self, *, wants_items: bool, wants_records: bool, wants_progress: bool) -> None:
         self.wants_items = wants_items
         self.wants_records = wants_records
+        self.wants_progress = wants_progress
         self.woken = asyncio.Event()
         self.on_leave: list[Callable[[], object]] = []
         self._lines: list[bytes] = []
@@ -90,16 +91,23 @@ class Clients:
 
     def __init__(self) -> None:
         self._by_name: dict[str, Client] = {}
-        self.want_items = False  # whether any does
 
     def __iter__(self) -> Iterator[Client]:
         return iter(self._by_name.values())
 
-    def add(self, name: str, wants_items: bool, wants_records: bool = True) -> Client:
+    def add(
+        self,
+        name: str,
+        wants_items: bool,
+        *,
+        wants_records: bool = True,
+        wants_progress: bool = True,
+    ) -> Client:
         if name in self._by_name:
             raise WirecodeError("INVALID", f'A client "{name}" is listening already.')
-        self._by_name[name] = Client(wants_items=wants_items, wants_records=wants_records)
-        self.want_items |= wants_items
+        self._by_name[name] = Client(
+            wants_items=wants_items, wants_records=wants_records, wants_progress=wants_progress
+        )
         return self._by_name[name]
 
     def named(self, name: str) -> Client:
@@ -108,6 +116,4 @@ class Clients:
         return self._by_name[name]
 
     def remove(self, name: str) -> None:
-        client = self._by_name.pop(name)
-        self.want_items = any(each.wants_items for each in self)
-        client.leave()
+        self._by_name.pop(name).leave()

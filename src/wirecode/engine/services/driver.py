@@ -1,9 +1,10 @@
-"""One agent's driver: take a trigger, decide, append, apply, publish, and only then act."""
+"""One agent's driver: take a trigger, decide, append, publish, apply, and only then act."""
 
 import asyncio
 import enum
 from collections import deque
 from collections.abc import Callable, Coroutine, Sequence
+from itertools import takewhile
 from typing import Any
 
 from wirecode.core import agent, work
@@ -30,6 +31,7 @@ class Progress:
 
 Performance = Coroutine[Any, Any, e.Outcome]
 Perform = Callable[[e.Effect, Progress], Performance]
+Queued = tuple[e.Trigger, asyncio.Future[Any] | None]  # with its effect's task, or who waits for it
 
 
 class Lifecycle(enum.Enum):
@@ -41,8 +43,9 @@ class Lifecycle(enum.Enum):
 class Driver:
     """The only writer of one agent's log.
 
-    Triggers are taken in order, one at a time. After each, the running effects are exactly those
-    that the state asks for. While the log cannot be written, nothing is taken and nothing starts.
+    Triggers are taken in order, one at a time unless they are independent. After that, the running
+    effects are exactly those that the state asks for. While the log cannot be written, nothing is
+    taken and nothing starts.
     """
 
     def __init__(
@@ -65,9 +68,10 @@ class Driver:
         self._perform = perform
         self._lifecycle = Lifecycle.DORMANT
         self._closed_by: WirecodeError | None = None
-        self._triggers: deque[tuple[e.Trigger, asyncio.Future[Any] | None]] = deque()
+        self._triggers: deque[Queued] = deque()
         self._running: dict[e.Effect, asyncio.Task[e.Outcome]] = {}
-        self._tasks: set[asyncio.Task[e.Outcome]] = set()  # also those that are being ended
+        # Also those that are being ended.
+        self._tasks: dict[asyncio.Task[e.Outcome], tuple[e.Effect, Progress]] = {}
         self._draining = False
         self._retry_write: asyncio.TimerHandle | None = None
 
@@ -144,8 +148,8 @@ class Driver:
             if self.stalled:
                 self._proceed()
             while self._triggers:
-                self._take(*self._triggers[0])
-                self._triggers.popleft()
+                independent = takewhile(lambda each: agent.is_independent(each[0]), self._triggers)
+                self._take(list(independent) or [self._triggers[0]])
                 self._proceed()
         except OSError as error:
             self._stall(error)
@@ -177,18 +181,25 @@ class Driver:
                 _interrupt(task)
         self._retry_write = asyncio.get_running_loop().call_later(RETRY_WRITE_S, self._drain)
 
-    def _take(self, trigger: e.Trigger, source: asyncio.Future[Any] | None) -> None:
-        if isinstance(trigger, e.Done) and self._running.get(trigger.effect) is not source:
-            return  # the state has moved on from that effect
-        records = agent.decide(self.state, trigger, self._inputs(), self._log.features)
+    def _take(self, first: Sequence[Queued]) -> None:
+        """Log what follows from the first triggers in line, with one write."""
+        inputs = self._inputs()
+        records: list[Record] = []
+        for trigger, source in first:
+            # The state may have moved on from an effect.
+            if not isinstance(trigger, e.Done) or self._running.get(trigger.effect) is source:
+                records += agent.decide(self.state, trigger, inputs, self._log.features)
         if records:
             self._log.commit(self.id, records)
-        if isinstance(trigger, e.Recover):
-            self._lifecycle = Lifecycle.ACTIVE
-        if isinstance(trigger, e.Done):
-            del self._running[trigger.effect]
-        elif source and not source.done():
-            source.set_result(records)
+        for trigger, source in first:
+            self._triggers.popleft()
+            if isinstance(trigger, e.Recover):
+                self._lifecycle = Lifecycle.ACTIVE
+            if not isinstance(trigger, e.Done):
+                if source and not source.done():
+                    source.set_result(records)
+            elif self._running.get(trigger.effect) is source:
+                del self._running[trigger.effect]
 
     def _proceed(self) -> None:
         while (decision := self._decision()).records:
@@ -216,16 +227,19 @@ class Driver:
 
     def _start(self, effect: e.Effect) -> None:
         progress = Progress()
-
-        # A callback, because a task that is cancelled before it starts runs none of its code.
-        def report(task: asyncio.Task[e.Outcome]) -> None:
-            self._tasks.discard(task)
-            self._triggers.append((e.Done(effect, _outcome(task, progress)), task))
-            self._drain()
-
         task = self._running[effect] = asyncio.create_task(self._perform(effect, progress))
-        self._tasks.add(task)
-        task.add_done_callback(report)
+        self._tasks[task] = effect, progress
+        # A callback, because a task that is cancelled before it starts runs none of its code.
+        task.add_done_callback(self._collect)
+
+    def _collect(self, ended: asyncio.Task[e.Outcome]) -> None:
+        """Take the outcome of that task, and of all others that have ended by now."""
+        if ended not in self._tasks:
+            return
+        for task in [task for task in self._tasks if task.done()]:
+            effect, progress = self._tasks.pop(task)
+            self._triggers.append((e.Done(effect, _outcome(task, progress)), task))
+        self._drain()
 
 
 class Drivers(dict[str, Driver]):

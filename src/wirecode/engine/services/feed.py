@@ -6,11 +6,15 @@ from collections.abc import Sequence
 from wirecode.core import events
 from wirecode.core import items as i
 from wirecode.core import records as r
+from wirecode.core.logic import Features
+from wirecode.core.projection import is_progress, project
+from wirecode.core.state import State
 from wirecode.core.text import to_json
 from wirecode.engine.services.clients import Clients
 
 KEPT_OUTPUT = 16_000  # characters of a running command's output, for a client that joins
 KEPT_NOTICES = 20  # that nobody has heard
+_STREAMED = (events.AssistantDelta, events.ThinkingDelta, events.CallDelta, events.ToolProgress)
 
 
 class Feed:
@@ -19,29 +23,30 @@ class Feed:
     The routine events of a step are not urgent, so clients draw them after the next request left.
     """
 
-    def __init__(self, clients: Clients) -> None:
+    def __init__(self, clients: Clients, features: Features) -> None:
         self._clients = clients
+        self._features = features
         self._text: dict[str, list[str]] = {}  # by agent
         self._thinking: dict[str, list[str]] = {}
         self._output: dict[tuple[str, str], str] = {}  # by agent and call
         self._unheard: deque[str] = deque(maxlen=KEPT_NOTICES)
 
-    @property
-    def wants_items(self) -> bool:
-        return self._clients.want_items
-
-    def publish(self, record: r.Record, line: bytes, items: Sequence[i.AnyItem]) -> None:
+    def publish(self, record: r.Record, line: bytes, state: State) -> None:
+        """`state` is that of the record's agent, just before the record."""
         match record:
             case r.LoopEvent(r.CallResult(id)) | r.ShellEnded(id):
                 self._output.pop((record.agent, id), None)
             case r.AppendMessage() | r.StepFailed():
                 self._text.pop(record.agent, None)
                 self._thinking.pop(record.agent, None)
-        updates = item_lines(items) if items else []
-        urgent = type(record) not in r.ROUTINE
+        updates = None
         for client in self._clients:
             lines = [line] if client.wants_records else []
-            client.send(lines + updates if client.wants_items else lines, urgent=urgent)
+            if client.wants_items and (client.wants_progress or not is_progress(record)):
+                if updates is None:
+                    updates = item_lines(project(state, record, self._features))
+                lines += updates
+            client.send(lines, urgent=bool(lines) and type(record) not in r.ROUTINE)
 
     def emit(self, event: r.Event) -> None:
         """Send a transient event."""
@@ -55,10 +60,10 @@ class Feed:
                 self._output[key] = (self._output.get(key, "") + text)[-KEPT_OUTPUT:]
             case events.Notice(text, code="") if not any(self._clients):
                 self._unheard.append(text)
-        line = to_json(event)
         urgent = not isinstance(event, events.CallDelta | events.ToolProgress)
         for client in self._clients:
-            client.send([line], urgent=urgent)
+            if client.wants_progress or not isinstance(event, _STREAMED):
+                client.send([to_json(event)], urgent=urgent)
 
     def flush(self) -> None:
         """Hand over now what is not urgent."""

@@ -7,7 +7,6 @@ from wirecode.core import totals
 from wirecode.core.effects import Spending
 from wirecode.core.fold import apply
 from wirecode.core.logic import Features
-from wirecode.core.projection import project
 from wirecode.core.state import State
 from wirecode.engine.services.clock import Clock
 from wirecode.engine.services.feed import Feed
@@ -61,14 +60,12 @@ class SessionLog:
         return damaged
 
     def commit(self, agent: str, records: Sequence[r.Record]) -> None:
-        """Append, apply, publish. Only an agent's driver calls this."""
+        """Append, publish, apply. Only an agent's driver calls this."""
         state = self.loaded[agent]
         lines = self._journal.append(agent, records, self._clock.now())
-        wants_items = self._feed.wants_items
         for record, line in zip(records, lines, strict=True):
-            items = project(state, record, self.features) if wants_items else ()
+            self._feed.publish(record, line, state)  # clients run only after this returns
             apply(state, record, self.features)
-            self._feed.publish(record, line, items)
             if type(record) not in r.ROUTINE:
                 self.revision += 1
         for record in records:

@@ -76,7 +76,7 @@ class Session:
         self.around = around
         self.changes = Changes()
         self.clients = Clients()
-        self.feed = Feed(self.clients)
+        self.feed = Feed(self.clients, around.logic)
         self.log = SessionLog(
             journal, state, features=around.logic, feed=self.feed, clock=around.clock
         )

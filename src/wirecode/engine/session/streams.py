@@ -33,10 +33,18 @@ class Streams:
         self._paged: dict[tuple[str, int], list[AnyItem]] = {}  # what a client is paging through
 
     async def listen(
-        self, name: str, after: int, items: int | None, records: bool = True
+        self,
+        name: str,
+        after: int,
+        items: int | None,
+        *,
+        records: bool = True,
+        progress: bool = True,
     ) -> AsyncGenerator[list[bytes], None]:
         """Every record past `after` exactly once and in order, among the transient events."""
-        client = self._clients.add(name, wants_items=items is not None, wants_records=records)
+        client = self._clients.add(
+            name, wants_items=items is not None, wants_records=records, wants_progress=progress
+        )
         try:
             self._feed.repeat_unheard()
             latest = self._log.seq

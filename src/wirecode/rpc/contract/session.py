@@ -13,13 +13,19 @@ from wirecode.rpc.views import SessionStatus
 class KernelSessionMethods(Remote):
     @method(only_waits=True)
     async def _listen(
-        self, client: str, after: int, items: Count | None = None, records: bool = True
+        self,
+        client: str,
+        after: int,
+        items: Count | None = None,
+        records: bool = True,
+        progress: bool = True,
     ) -> None:
         """Stream the records past `after`, then live events. `client` is a name of your choice.
 
         With `items`, that many of the latest items come first, with those that have changed
         since `after`, and then every change to an item. Without `records`, `caught_up` stands for
-        the live ones.
+        the live ones. Without `progress`, nothing streams, and live items are left out if they say
+        only how far work has got.
         """
 
     @method()

@@ -58,7 +58,8 @@ class _Run:
         self, harness: Harness, id: str | None, options: dict[str, Any], begin: Begin
     ) -> int:
         options = options | {"on_event": self._on_event, "on_item": self._on_item}
-        options["records"] = options["progress"] = self._printer.prints_events
+        options["records"] = self._printer.prints_records
+        options["progress"] = self._printer.needs_progress
         if id is None:
             session = await harness.create_session(**options)
         else:

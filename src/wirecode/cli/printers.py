@@ -23,7 +23,8 @@ class Printer:
     Each call that begins during the run is announced once, and before its end is.
     """
 
-    prints_events = False
+    prints_records = False
+    needs_progress = False
 
     def __init__(self) -> None:
         self.session = ""
@@ -216,6 +217,7 @@ class StreamJsonPrinter(Printer):
 class JsonPrinter(Printer):
     """One object when the run ends, however it ends."""
 
+    needs_progress = True  # it adds up what each step has used
     _usage = spending([]).usage
     _cost: float | None = None
     _answer = ""
@@ -262,7 +264,7 @@ class JsonPrinter(Printer):
 class EventsPrinter(JsonPrinter):
     """Every event of every agent, then the same object as the last line."""
 
-    prints_events = True
+    prints_records = True
 
     def event(self, event: Event) -> None:
         super().event(event)

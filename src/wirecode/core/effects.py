@@ -113,6 +113,11 @@ class Blocked(Struct, frozen=True):
     reason: str
 
 
+class Surveyed(Struct, frozen=True):
+    update: r.ConfigUpdate | None  # of the system prompt and the tools
+    news: r.News | None
+
+
 class Replied(Struct, frozen=True):
     reply: Reply
     usage: r.UsageRecord | None = None
@@ -154,6 +159,7 @@ StopVerdict = Objected | Checked | r.Failure | None
 Outcome = (
     Accepted
     | Blocked
+    | Surveyed
     | Replied
     | Refused
     | Finished
@@ -161,7 +167,6 @@ Outcome = (
     | Checked
     | Reported
     | Interrupted
-    | r.News
     | r.ApprovalAsked
     | r.CallStarted
     | r.WorkRunning

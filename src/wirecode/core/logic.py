@@ -105,6 +105,9 @@ class Features:
         self._by_tag = {kind.__struct_config__.tag: kind for kind in self.record_types}
         self._origins = dict(ORIGINS)
         self.followers: dict[type[r.Record], list[Logic[Any]]] = {}
+        # These are asked at nearly every decision, and few features have an answer.
+        self._turn_makers = self._overriding("wants_turns")
+        self._restricting = self._overriding("read_only")
         for logic in self.all:
             self._origins.update(logic.origins)
             for kind in logic.follows:
@@ -123,10 +126,14 @@ class Features:
         return record
 
     def want_turns(self, state: State) -> bool:
-        return any(logic.wants_turns(state) for logic in self.all)
+        return any(logic.wants_turns(state) for logic in self._turn_makers)
 
     def read_only(self, state: State) -> str | None:
-        return next((why for logic in self.all if (why := logic.read_only(state))), None)
+        return next((why for logic in self._restricting if (why := logic.read_only(state))), None)
+
+    def _overriding(self, method: str) -> list[Logic[Any]]:
+        inherited = getattr(Logic, method)
+        return [logic for logic in self.all if getattr(type(logic), method) is not inherited]
 
 
 NO_FEATURES = Features()

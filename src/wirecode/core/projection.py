@@ -27,6 +27,7 @@ _PROGRESS = frozenset(
         r.TurnStarted,
         r.Deliver,
         r.StepBegin,
+        r.UsageRecord,
         r.TurnStopping,
         r.AgentSpawned,
         r.WorkRunning,
@@ -54,6 +55,11 @@ def is_progress(record: r.Record) -> bool:
     """Whether its items say only how far work has got, and nothing of what came of that."""
     if type(record) is r.LoopEvent:
         return type(record.event) is r.CallStarted
+    if record.agent != r.MAIN:  # what a subagent ends with is in the result of its call
+        if type(record) is r.AppendMessage:
+            return not record.message.calls
+        if type(record) is r.TurnEnded:
+            return True
     return type(record) in _PROGRESS
 
 

@@ -107,8 +107,8 @@ def done(
     match effect, outcome:
         case e.AskModel(), e.Replied() | e.Refused() | e.Interrupted():
             return steps.done(state, turn, outcome, inputs, features)
-        case e.Survey(), r.News() | None:
-            return [outcome] if outcome else []
+        case e.Survey(), e.Surveyed(update, news):
+            return [record for record in (update, news) if record]
         case e.CheckInput(id), e.Accepted(context):
             return [*map(r.AppendMessage, context), r.Deliver(id)]
         case e.CheckInput(id), e.Blocked(reason):

@@ -29,7 +29,7 @@ class Appender:
     """Keeps files open between appends. One that was moved or replaced is opened anew."""
 
     def __init__(self) -> None:
-        self._open: dict[str, tuple[int, os.stat_result]] = {}
+        self._open: dict[str, tuple[int, object]] = {}
 
     def append(self, path: str, data: bytes) -> None:
         """All of `data`, or none."""
@@ -50,15 +50,22 @@ class Appender:
     def _descriptor(self, path: str) -> int:
         if path in self._open:
             descriptor, opened = self._open[path]
-            with contextlib.suppress(OSError):
-                if os.path.samestat(os.stat(path), opened):
-                    return descriptor
+            if _identity(path) == opened:
+                return descriptor
             self.close(path)
         elif len(self._open) == MOST_OPEN:
             self.close(next(iter(self._open)))
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        self._open[path] = descriptor, os.fstat(descriptor)
+        self._open[path] = descriptor, _identity(descriptor)
         return descriptor
+
+
+def _identity(file: str | int) -> tuple[int, int] | None:
+    try:
+        stat = os.stat(file)
+    except OSError:
+        return None
+    return stat.st_dev, stat.st_ino
 
 
 def sync_paths(paths: Iterable[str]) -> None:

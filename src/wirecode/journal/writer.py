@@ -56,8 +56,11 @@ class Journal:
 
     def restore(self, agent: str, features: Features) -> State:
         """Replay an agent's log. The first time, note any damage and set a torn last line aside."""
-        log = reader.Log(self.folder, agent)
         state = State()
+        if not os.access(f"{self.folder}/agents/{agent}", os.F_OK):  # it is new
+            self._restored.add(agent)
+            return state
+        log = reader.Log(self.folder, agent)
         if agent == MAIN and os.path.exists(log.snapshot_path):
             from wirecode.journal import snapshot
 
@@ -118,11 +121,15 @@ class Journal:
 
     def append(self, agent: str, records: Sequence[Record], now: int) -> list[bytes]:
         """Stamp and write `records`, all or none, and return their lines."""
+        lines = []
+        copies = []
         for seq, record in enumerate(records, self.seq + 1):
             record.seq = seq
             record.time = record.time or now
             record.agent = agent
-        lines = [_line(record) for record in records]
+            lines.append(line := _line(record))
+            if spare.is_copied(record):
+                copies.append(spare.entry(record, line + b"\n"))
         data = b"\n".join([*lines, b""])
         path = reader.log_path(self.folder, agent)
         if agent not in self._current:
@@ -131,8 +138,6 @@ class Journal:
             # A new file survives a power cut only if the folders that name it do.
             self._dirty.update(path.rsplit("/", depth)[0] for depth in range(1, 6))
         self._files.append(path, data)
-        pairs = zip(records, lines, strict=True)
-        copies = [spare.entry(one, line + b"\n") for one, line in pairs if spare.is_copied(one)]
         self._keep_copies(path, copies)
         self.seq += len(records)
         self.agents[agent] = None

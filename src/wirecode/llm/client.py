@@ -221,7 +221,8 @@ class ModelClient:
             ):
                 if response.status < 300 and not access.first_byte_timeout_s:
                     wait = local or REASONING_TIMEOUT_S
-                    deadline.reschedule(now() + wait)
+                    if not response.complete:
+                        deadline.reschedule(now() + wait)
                 while len(complaint) < 65_536 and (data := await response.read()):
                     if response.status >= 300:
                         complaint += data
@@ -229,7 +230,8 @@ class ModelClient:
                         enough = bool(receive(data))
                         wait = _LINGER_S if enough else idle
                         setting = "idle_timeout_s"
-                        deadline.reschedule(now() + wait)
+                        if not response.complete:
+                            deadline.reschedule(now() + wait)
         except TimeoutError:
             if not (enough or complaint):
                 message = f"{host} sent nothing for {wait:g} s ({setting})"

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from wirecode.llm.messages import Part, ToolCall
 
 MOST_COPIES = 8  # of one call's arguments
+_DECODER = json.JSONDecoder(strict=False)
+_CANONICAL = json.JSONEncoder(sort_keys=True)
 
 
 def without_repeats(parts: Sequence[Part]) -> list[Part]:
@@ -49,15 +51,14 @@ def _is_json(text: str) -> bool:
 
 def _one_object(arguments: str) -> tuple[str, str]:
     """`arguments` without copies and empty objects beside it, and a spelling to compare by."""
-    decoder = json.JSONDecoder(strict=False)
     spellings: dict[str, str] = {}
     rest = arguments.strip()
     copies = 0
     try:
         while rest and copies < MOST_COPIES:
-            value, end = decoder.raw_decode(rest)
+            value, end = _DECODER.raw_decode(rest)
             if value != {}:
-                spellings.setdefault(json.dumps(value, sort_keys=True), rest[:end])
+                spellings.setdefault(_CANONICAL.encode(value), rest[:end])
             rest = rest[end:].lstrip()
             copies += 1
     except (ValueError, RecursionError):

@@ -109,7 +109,7 @@ def _last_statement(text: str) -> tuple[str, str]:
     """The last sentence that says something of its own, after the line that it is on."""
     for line in reversed(text[-SHORT_REPLY:].split("\n")):
         line = line.strip("*_ \r")
-        for sentence in reversed(re.split(r"(?<=[.!?]) +", line)):
+        for sentence in reversed(re.split(r" (?<=[.!?] ) *", line)):
             follows = re.match(_AFTERTHOUGHT, sentence, re.I) and not sentence.endswith(":")
             if sentence and (not follows or intends(sentence)):
                 return line, sentence

@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -161,9 +160,10 @@ class Session(SessionMethods):
     ) -> None:
         async def follow() -> None:
             why = "The server has stopped."
-            listen = partial(self._listen, **dict.fromkeys(without, False))
+            left_out: dict[str, Any] = dict.fromkeys(without, False)
             try:
-                await listen(self._name, self.seq, past_items if on_item else None)
+                items = past_items if on_item else None
+                await self._listen(self._name, self.seq, items, **left_out)
             except WirecodeError as error:
                 why = error.message
             if not self._closed:
@@ -189,17 +189,17 @@ class Session(SessionMethods):
             event: r.Event = _decode(line)
             self.seq = event.seq or self.seq
             match event:
+                case ItemUpdate(item) if self._on_item:
+                    _notify(self._on_item, item, "an item")
                 case CaughtUp(to):
                     self.seq = to
                     self._caught_up = True
-                case ItemUpdate(item) if self._on_item:
-                    _notify(self._on_item, item, "an item")
                 case ClientRequest():
-                    pass
+                    self._react(event)
                 case _:
                     self._tell(event)
-            if not 0 < event.seq <= self._opened_at:  # the past asks nothing
-                self._react(event)
+                    if event.seq > self._opened_at:  # the past asks nothing
+                        self._react(event)
         self._progress.set()
 
     def _tell(self, event: r.Event) -> None:

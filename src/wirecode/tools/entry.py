@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Offer(Struct, frozen=True, kw_only=True):
-    """The facts that decide whether an agent is offered a tool. Routine records change none."""
+    """The facts that decide whether an agent is offered a tool. A step changes none."""
 
     model: Model
     config: Config

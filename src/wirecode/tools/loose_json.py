@@ -30,13 +30,12 @@ def loads(text: str) -> Any:
     text = text.strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1].strip()
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_object)
     try:
         with suppress(json.JSONDecodeError):
-            return decoder.decode(text)
+            return _DECODER.decode(text)
         if re.match(r"[\[{\s]+'", text):
             return _python_literal(text)
-        return _joined(_values(_STRING_OR_LAST_COMMA.sub(_mend, text), decoder))
+        return _joined(_values(_STRING_OR_LAST_COMMA.sub(_mend, text)))
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
@@ -49,6 +48,9 @@ def _object(pairs: list[tuple[str, Any]]) -> Json:
     return found
 
 
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_object)
+
+
 def _mend(match: re.Match[str]) -> str:
     """Drop a trailing comma, and escape the backslashes of a string that escaped none."""
     if match[0] == ",":
@@ -59,11 +61,11 @@ def _mend(match: re.Match[str]) -> str:
     return match[0].replace("\\", "\\\\")
 
 
-def _values(text: str, decoder: json.JSONDecoder) -> list[Any]:
+def _values(text: str) -> list[Any]:
     values: list[Any] = []
     at = 0
     while not values or at < len(text):
-        value, end = decoder.raw_decode(text, at)
+        value, end = _DECODER.raw_decode(text, at)
         values.append(value)
         gap = _BETWEEN.match(text, end)
         at = gap.end() if gap else end

@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from wirecode.config.profiles import Profile
 from wirecode.core import effects as e
 from wirecode.core import records as r
@@ -48,7 +50,6 @@ class Agent:
         self.ref = AgentRef(id, StateView(self.state))
         self._worktree = worktree
         self._shared = shared
-        self._first_day: str | None = None
         self.driver = shared.drivers[id] = Driver(
             id,
             log=shared.log,
@@ -81,6 +82,13 @@ class Agent:
             tools=self.toolset.offered,
             append=self.driver.append,
             meanwhile=self._while_model_thinks,
+        )
+        self._questions = e.DecisionInputs(
+            new_day=self._new_day,
+            jitter=lambda: os.urandom(1)[0] / 256,  # `random` is slow to import
+            is_tool=self._is_tool,
+            attended=lambda: bool(shared.audience.attending(id)),
+            surveyed=self.surveyor.is_current,
         )
 
     @cached_property
@@ -201,22 +209,17 @@ class Agent:
         shared = self._shared
         limits = self.state.ledger.limits
         has_budget = limits.max_cost or limits.max_tokens
-        return e.DecisionInputs(
+        return replace(
+            self._questions,
             now=shared.clock.now(),
-            spending=shared.log.spending() if has_budget else e.Spending(),
+            spending=shared.log.spending() if has_budget else self._questions.spending,
             most_subagents=shared.workspace.config.subagent.max_concurrent,
-            new_day=self._new_day,
-            jitter=lambda: os.urandom(1)[0] / 256,  # `random` is slow to import
-            is_tool=self._is_tool,
-            attended=lambda: bool(shared.audience.attending(self.id)),
-            surveyed=self.surveyor.is_current,
         )
 
     def _new_day(self) -> str | None:
         now = self._shared.clock.now()
-        self._first_day = self._first_day or day_of(self._shared.log.main.ledger.created or now)
         today = day_of(now)
-        return today if today != self._first_day else None
+        return today if today != day_of(self._shared.log.main.ledger.created or now) else None
 
     def _is_tool(self, name: str) -> bool:
         from wirecode.tools import slips

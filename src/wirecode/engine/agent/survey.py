@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core import totals
 from wirecode.core import work as machine
@@ -31,15 +32,18 @@ class Surveyor:
         self._rules = rules
         self._target = target
         self._surveyed: object = None
+        self._update: r.ConfigUpdate | None = None  # what must have been logged
         self._terms: str | None = None  # what the model must have been told
         self._notices: list[str] = []
 
     def is_current(self) -> bool:
         if self._shared.is_leaving() or not self._surveyed or self._surveyed != self._facts():
             return False
+        if self._update and not self._toolset.is_logged(self._update):
+            return False
         return self._compacting() or self._state.branch.told.get(situation.TOPIC) == self._terms
 
-    async def survey(self) -> r.News | None:
+    async def survey(self) -> e.Surveyed:
         """Every request waits for this, so it is also where a session that is leaving stops."""
         await self._shared.changes.until(lambda: not self._shared.is_leaving())
         # The handshakes pass while servers start, git looks at the project and hooks run.
@@ -47,29 +51,33 @@ class Surveyor:
         with self._shared.models.expecting(self._state.setup.model):
             return await self._survey()
 
-    async def _survey(self) -> r.News | None:
+    async def _survey(self) -> e.Surveyed:
         for runtime in self._shared.runtimes:
             await runtime.ready()
+        self._surveyed = None
         facts = self._facts()
-        await self.log_tools()
+        self._update = self._tools_update()
         observer = await self._observer()
         self._surveyed = facts
         self._terms = situation.terms(observer)
         # Anything added to the history would void the summary that is being made.
-        if self._compacting() or not (news := await situation.news(observer)):
-            return None
-        news.text = self._shared.workspace.redact(news.text)
-        return news
+        news = None if self._compacting() else await situation.news(observer)
+        if news:
+            news.text = self._shared.workspace.redact(news.text)
+        return e.Surveyed(self._update, news)
 
     async def log_tools(self) -> None:
         """Log the system prompt and tools if they changed, which starts a new epoch."""
+        if update := self._tools_update():
+            await self._shared.drivers[self._agent].log(update)
+
+    def _tools_update(self) -> r.ConfigUpdate | None:
         update, notices = self._toolset.update()
         if self._agent == r.MAIN and notices != self._notices:
             self._notices = notices
             for notice in notices:
                 self._shared.feed.notice(notice)
-        if update:
-            await self._shared.drivers[self._agent].log(update)
+        return update
 
     def _compacting(self) -> bool:
         return bool(self._state.turn and self._state.turn.compaction)

@@ -18,6 +18,8 @@ from wirecode.tools.base import Tool
 from wirecode.tools.cards import Cards
 from wirecode.tools.entry import Offer, ToolEntry
 
+_NO_TRAITS = ToolTraits()
+
 
 class Allowance:
     """What the library and the configuration allow the agents of one lineage of profiles."""
@@ -182,7 +184,7 @@ class Toolset:
         prompt = self._prompt()
         text = clean(self._workspace.redact(prompt.text))
         specs = tuple(tool.spec for tool in tools)
-        traits = {tool.spec.name: tool.traits for tool in tools if tool.traits != ToolTraits()}
+        traits = {tool.spec.name: tool.traits for tool in tools if tool.traits != _NO_TRAITS}
         traits |= {
             e.name: ToolTraits(e.kind, e.headline) for e in self._allowance.entries if e.rare
         }
@@ -194,6 +196,14 @@ class Toolset:
         )
         unchanged = update.system is None and update.tools is None and update.traits is None
         return None if unchanged else update, prompt.notices
+
+    def is_logged(self, update: r.ConfigUpdate) -> bool:
+        setup = self._state.setup
+        return (
+            update.system in (None, setup.system)
+            and update.tools in (None, setup.tools)
+            and update.traits in (None, setup.traits)
+        )
 
     def _prompt(self) -> system.Prompt:
         setup = self._state.setup

@@ -33,7 +33,7 @@ class Audience:
         self._holds.pop(hold, None)
 
     def present(self) -> set[str]:
-        return {each for attendance in self._holds.values() for each in attendance}
+        return set().union(*self._holds.values())
 
     def attending(self, agent: str) -> set[str]:
         """What will be answered of what `agent` asks in its present turn or assignment."""

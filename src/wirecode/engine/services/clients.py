@@ -36,8 +36,8 @@ class Client:
         return self._size > MOST_BUFFERED
 
     def send(self, lines: Sequence[bytes], *, urgent: bool) -> None:
-        self._size += sum(map(len, lines))
-        if not self.behind:
+        if lines and not self.behind:
+            self._size += sum(map(len, lines))
             self._lines += lines
         if urgent:
             self.woken.set()

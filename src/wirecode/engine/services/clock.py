@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import lru_cache
 
 LONGEST_SLEEP_S = 30  # a machine that was suspended wakes with much of a long sleep still to go
 
@@ -17,4 +18,9 @@ class Clock:
 
 
 def day_of(moment: int) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(moment / 1000))
+    return _day_of_minute(moment // 60_000, time.tzname)
+
+
+@lru_cache(4)
+def _day_of_minute(minute: int, zone: object) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(minute * 60))

@@ -33,12 +33,13 @@ class Feed:
 
     def publish(self, record: r.Record, line: bytes, state: State) -> None:
         """`state` is that of the record's agent, just before the record."""
-        match record:
-            case r.LoopEvent(r.CallResult(id)) | r.ShellEnded(id):
-                self._output.pop((record.agent, id), None)
-            case r.AppendMessage() | r.StepFailed():
-                self._text.pop(record.agent, None)
-                self._thinking.pop(record.agent, None)
+        if type(record) is r.LoopEvent and type(record.event) is r.CallResult:
+            self._output.pop((record.agent, record.event.id), None)
+        elif type(record) is r.ShellEnded:
+            self._output.pop((record.agent, record.id), None)
+        elif type(record) in (r.AppendMessage, r.StepFailed):
+            self._text.pop(record.agent, None)
+            self._thinking.pop(record.agent, None)
         updates = None
         for client in self._clients:
             lines = [line] if client.wants_records else []

@@ -12,6 +12,8 @@ from wirecode.engine.services.clock import Clock
 from wirecode.engine.services.feed import Feed
 from wirecode.journal.writer import Journal
 
+_CONVERSATION = r.ROUTINE | {r.News, r.Deliver}
+
 
 class SessionLog:
     """Every state here equals the replay of its agent's log, since only `commit` changes either.
@@ -27,7 +29,7 @@ class SessionLog:
         self.folder = journal.folder
         self.opened_at = journal.seq
         self.loaded = {r.MAIN: main}
-        self.revision = 0  # rises with each record that is not routine
+        self.revision = 0  # rises with each record that may change what an agent is offered
         self.observers: list[Callable[[r.Record], None]] = []  # of live records, never of replay
         self._journal = journal
         self._feed = feed
@@ -66,7 +68,7 @@ class SessionLog:
         for record, line in zip(records, lines, strict=True):
             self._feed.publish(record, line, state)  # clients run only after this returns
             apply(state, record, self.features)
-            if type(record) not in r.ROUTINE:
+            if _may_change_tools(record):
                 self.revision += 1
         for record in records:
             for observe in self.observers:
@@ -105,3 +107,9 @@ class SessionLog:
             if agent not in self.loaded and (each := self.totals_of(agent)):
                 granted += each.grants
         return granted
+
+
+def _may_change_tools(record: r.Record) -> bool:
+    if type(record) is r.ConfigUpdate:
+        return record.tools is None or record.model is not None  # or it is that very change
+    return type(record) not in _CONVERSATION

@@ -84,15 +84,15 @@ class Agents:
 
     def _observe(self, record: r.Record) -> None:
         agent = self._named(record.agent)
-        match record:
-            case r.LoopEvent(r.CallResult(id)):
-                agent.gate.finished(id)
+        if type(record) is r.LoopEvent and type(record.event) is r.CallResult:
+            agent.gate.finished(record.event.id)
+            self._looks.clear()
+        elif type(record) is r.TurnEnded or type(record) is r.ShellEnded:
+            self._looks.clear()
+        elif type(record) is r.AgentSpawned:
+            if any(runtime.changes_files for runtime in self._runtimes):
                 self._looks.clear()
-            case r.TurnEnded() | r.ShellEnded():
-                self._looks.clear()
-            case r.AgentSpawned() if any(runtime.changes_files for runtime in self._runtimes):
-                self._looks.clear()
-            case r.AgentFinished(id):
-                self._log.unload(id)
+        elif type(record) is r.AgentFinished:
+            self._log.unload(record.id)
         for runtime in self._runtimes:
             runtime.observe(agent.ref, record)

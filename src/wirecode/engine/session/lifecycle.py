@@ -175,7 +175,7 @@ class SessionLifecycle:
                 await self._changes.until(lambda: driver.stalled or not self.working)
 
     def _observe(self, record: r.Record) -> None:
-        if isinstance(record, r.TurnEnded) and record.agent == r.MAIN:
+        if type(record) is r.TurnEnded and record.agent == r.MAIN:
             task = asyncio.create_task(self._save())
             self._saving.add(task)
             task.add_done_callback(self._saving.discard)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from itertools import count, islice
+from typing import TYPE_CHECKING
 
 from wirecode.config.profiles import Profile
 from wirecode.core import records as r
@@ -14,9 +15,11 @@ from wirecode.engine.services.library import Library
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.work.board import TaskBoard
 from wirecode.engine.work.subagents import heading, profile_named
-from wirecode.engine.work.teams import Team
 from wirecode.tools.base import ToolError
 from wirecode.tools.ports import Assignment
+
+if TYPE_CHECKING:
+    from wirecode.engine.work.teams import Team
 
 
 class Assignments:
@@ -59,7 +62,9 @@ class Assignments:
 
     async def assemble(
         self, parent: str, lineage: Sequence[Profile], call_id: str, tasks: Sequence[Assignment]
-    ) -> Team:
+    ) -> "Team":
+        from wirecode.engine.work.teams import Team
+
         async with self._spawning:
             members = await self._assign(parent, lineage, call_id, tasks)
         return Team(members, self._log, self._drivers)

@@ -38,11 +38,10 @@ class GoalControl(Runtime):
         return [Command(INFO, self._command)]
 
     def observe(self, agent: AgentRef, record: r.Record) -> None:
-        match record:
-            case GoalUpdate(goal) if goal and goal.status != "paused":
-                self._pursued = True
-            case r.StepBegin() if GOALS.of(self.session.main).active:
-                self._pursued = True
+        if type(record) is GoalUpdate and record.goal and record.goal.status != "paused":
+            self._pursued = True
+        if type(record) is r.StepBegin and GOALS.of(self.session.main).active:
+            self._pursued = True
 
     def summary(self) -> Summary | None:
         own = GOALS.of(self.session.main)

@@ -28,7 +28,7 @@ class Neighbours(Runtime):
         return self._warnings(except_in=str(os.getpid()))
 
     def observe(self, agent: AgentRef, record: r.Record) -> None:
-        if isinstance(record, r.TurnStarted) and agent.id == r.MAIN:
+        if agent.id == r.MAIN and type(record) is r.TurnStarted:
             if self._held is None:
                 with suppress(OSError):  # a full disk is reported where it matters
                     self._hold()

@@ -5,6 +5,7 @@ a log that was cut at any record goes on from there by the same rules as a live 
 """
 
 from collections.abc import Sequence
+from typing import get_args
 
 from msgspec.structs import asdict
 
@@ -14,7 +15,7 @@ from wirecode.core import records as r
 from wirecode.core.logic import Features
 from wirecode.core.state import State, Thinking
 
-_SIDE_BY_SIDE = e.CallEffect | e.WorkEffect
+_SIDE_BY_SIDE = frozenset(get_args(e.CallEffect | e.WorkEffect))
 
 
 def decide(
@@ -23,7 +24,7 @@ def decide(
     match trigger:
         case e.Done(effect, outcome):
             return _done(state, effect, outcome, inputs, features)
-        case e.Append(records):
+        case e.Append(records) | e.Spawn(records):
             return records
         case e.Submit(item):
             return _submit(state, item, features)
@@ -41,7 +42,9 @@ def decide(
 
 def is_independent(trigger: e.Trigger) -> bool:
     """Whether it concerns one call or piece of work alone. Several such can be decided at once."""
-    return isinstance(trigger, e.Done) and isinstance(trigger.effect, _SIDE_BY_SIDE)
+    if type(trigger) is e.Done:
+        return type(trigger.effect) in _SIDE_BY_SIDE
+    return type(trigger) is e.Spawn
 
 
 def proceed(state: State, inputs: e.DecisionInputs, features: Features) -> e.Decision:

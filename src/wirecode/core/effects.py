@@ -29,6 +29,7 @@ class DecisionInputs(Struct, frozen=True, kw_only=True):
     is_tool: Callable[[str], bool] = lambda name: False  # the gate would know this name
     attended: Callable[[], bool] = lambda: False  # somebody is there to see a failure
     surveyed: Callable[[], bool] = lambda: True  # what the model is given and told is up to date
+    checks_stop: Callable[[], bool] = lambda: True  # a feature may object to the end of the turn
 
 
 # ---- Effects. Each is a coroutine in the engine, and equal effects are the same piece of work.
@@ -190,6 +191,12 @@ class Append(Struct, frozen=True):
     records: Sequence[r.Record]
 
 
+class Spawn(Struct, frozen=True):
+    """The records with which one call starts subagents."""
+
+    records: Sequence[r.Record]
+
+
 class Submit(Struct, frozen=True):
     """Input from a client."""
 
@@ -224,7 +231,7 @@ class Recover(Struct, frozen=True, kw_only=True):
     damaged: bool = False  # a line is missing, so any open call may have begun
 
 
-Trigger = Done | Append | Submit | Answer | Detach | Cancel | StopWork | Recover
+Trigger = Done | Append | Spawn | Submit | Answer | Detach | Cancel | StopWork | Recover
 
 
 class Decision(Struct, frozen=True):

@@ -181,6 +181,8 @@ def _conclude(
     too_short = len(last_reply(state.branch)) < state.ledger.limits.min_answer
     if too_short and "say_more" not in turn.nudged:
         return e.Decision([r.AppendMessage(reminder(SAY_MORE, "say_more"))])
+    if not inputs.checks_stop():
+        return e.Decision([r.TurnStopping("completed")])
     newest = state.branch.history
     return e.Decision(effects=[e.CheckStop(newest.seq if newest else 0)])
 

@@ -205,6 +205,11 @@ class Runtime:
         Awaited before each call and before a closing checkpoint.
         """
 
+    def checks_stop(self, agent: AgentRef) -> bool:
+        """Whether the end of this agent's turn has to wait for `settle` and `check_stop`."""
+        own = type(self)
+        return own.settle is not Runtime.settle or own.check_stop is not Runtime.check_stop
+
     async def check_stop(self, agent: AgentRef, objected: frozenset[str]) -> e.StopVerdict:
         """`objected` holds the origins of the messages that were added in this turn.
 

@@ -89,6 +89,7 @@ class Agent:
             is_tool=self._is_tool,
             attended=lambda: bool(shared.audience.attending(id)),
             surveyed=self.surveyor.is_current,
+            checks_stop=lambda: any(each.checks_stop(self.ref) for each in shared.runtimes),
         )
 
     @cached_property
@@ -236,6 +237,8 @@ class Agent:
                 return self.gate.run(id, progress)
             case e.Survey():
                 return self.surveyor.survey()
+            case e.StartWork() | e.AwaitWork() | e.ReportWork():
+                return self._shared.workers().perform(effect)
             case e.CheckInput(id):
                 return self._check_input(id)
             case e.CheckStop():
@@ -244,8 +247,6 @@ class Agent:
                 return self._shared.clock.sleep_until(time)
             case e.CloseSpan():
                 return self._close_span()
-            case e.StartWork() | e.AwaitWork() | e.ReportWork():
-                return self._shared.workers().perform(effect)
 
     def _while_model_thinks(self) -> AbstractContextManager[None]:
         log = self._shared.log

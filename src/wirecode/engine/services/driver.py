@@ -61,6 +61,7 @@ class Driver:
         self.id = id
         self.state = log.state(id)
         self.waits_for_room = True  # on a full disk; otherwise it closes
+        self._loop = asyncio.get_running_loop()
         self._log = log
         self._feed = feed
         self._changes = changes
@@ -109,9 +110,12 @@ class Driver:
         """Send `trigger`, and return the records that it led to once they are logged."""
         if self._closed_by:
             raise self._closed_by
-        logged: asyncio.Future[Sequence[Record]] = asyncio.get_running_loop().create_future()
+        logged: asyncio.Future[Sequence[Record]] = self._loop.create_future()
         self._triggers.append((trigger, logged))
-        self._drain()
+        if agent.is_independent(trigger):
+            self._loop.call_soon(self._drain)  # others may join it
+        else:
+            self._drain()
         return await logged
 
     async def log(self, *records: Record) -> None:
@@ -179,7 +183,7 @@ class Driver:
         if any(isinstance(trigger, e.Cancel) for trigger, _ in self._triggers):
             for task in self._tasks:  # one of them may be what fills the disk
                 _interrupt(task)
-        self._retry_write = asyncio.get_running_loop().call_later(RETRY_WRITE_S, self._drain)
+        self._retry_write = self._loop.call_later(RETRY_WRITE_S, self._drain)
 
     def _take(self, first: Sequence[Queued]) -> None:
         """Log what follows from the first triggers in line, with one write."""
@@ -227,7 +231,7 @@ class Driver:
 
     def _start(self, effect: e.Effect) -> None:
         progress = Progress()
-        task = self._running[effect] = asyncio.create_task(self._perform(effect, progress))
+        task = self._running[effect] = self._loop.create_task(self._perform(effect, progress))
         self._tasks[task] = effect, progress
         # A callback, because a task that is cancelled before it starts runs none of its code.
         task.add_done_callback(self._collect)

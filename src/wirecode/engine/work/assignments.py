@@ -1,11 +1,11 @@
 """A call's side of a subagent: logging the assignment, and joining its report."""
 
-import asyncio
 from collections.abc import Sequence
 from itertools import count, islice
 from typing import TYPE_CHECKING
 
 from wirecode.config.profiles import Profile
+from wirecode.core import effects as e
 from wirecode.core import records as r
 from wirecode.core import work as machine
 from wirecode.core.errors import WirecodeError
@@ -42,13 +42,12 @@ class Assignments:
         self._board = board
         self._most = most
         self._worktrees = worktrees
-        self._spawning = asyncio.Lock()
+        self._spawning: list[r.AgentSpawned] = []  # on their way to the log
 
     async def delegate(
         self, parent: str, lineage: Sequence[Profile], call_id: str, task: Assignment
     ) -> str:
-        async with self._spawning:
-            (work,) = await self._assign(parent, lineage, call_id, [task])
+        (work,) = await self._assign(parent, lineage, call_id, [task])
         if work.background:
             return (
                 f"{heading(work, 'running')}\ntask_id: {work.id}\n"
@@ -65,26 +64,24 @@ class Assignments:
     ) -> "Team":
         from wirecode.engine.work.teams import Team
 
-        async with self._spawning:
-            members = await self._assign(parent, lineage, call_id, tasks)
+        members = await self._assign(parent, lineage, call_id, tasks)
         return Team(members, self._log, self._drivers)
 
     async def for_user(self, profile: str, description: str, prompt: str) -> r.WorkEnded:
         """It works on, and is logged, even if the caller stops waiting."""
-        async with self._spawning:
-            try:
-                (id,) = self._new_ids(1)
-            except ToolError as error:
-                raise WirecodeError("LIMIT", str(error)) from None
-            spawned = r.AgentSpawned(
-                id=id,
-                parent=r.MAIN,
-                call_id="",
-                profile=profile,
-                description=description,
-                prompt=prompt,
-            )
-            (work,) = await self._spawn([spawned])
+        try:
+            (id,) = self._new_ids(1)
+        except ToolError as error:
+            raise WirecodeError("LIMIT", str(error)) from None
+        spawned = r.AgentSpawned(
+            id=id,
+            parent=r.MAIN,
+            call_id="",
+            profile=profile,
+            description=description,
+            prompt=prompt,
+        )
+        (work,) = await self._spawn([spawned])
         await self._drivers.main.until(lambda: work.phase == "done")
         return r.WorkEnded(work.id, work.status or "cancelled", work.reason)
 
@@ -110,14 +107,20 @@ class Assignments:
             if each.background:
                 task = r.TaskStarted(each.id, "agent", each.parent, description=each.description)
                 records.append(task)
-        await self._drivers.main.log(*records)
+        self._spawning = [*self._unlogged(), *spawned]
+        await self._drivers.main.submit(e.Spawn(records))
         return [self._log.main.ledger.work[each.id] for each in spawned]
+
+    def _unlogged(self) -> list[r.AgentSpawned]:
+        """The calls of one reply share a write, so each must count what the others have begun."""
+        work = self._log.main.ledger.work
+        return [s for s in self._spawning if s.id not in work or work[s.id].spawned is not s]
 
     def _spawned(
         self, parent: str, lineage: Sequence[Profile], call_id: str, id: str, task: Assignment
     ) -> r.AgentSpawned:
         if task.background:
-            self._board.check_room()
+            self._board.check_room(sum(each.background for each in self._unlogged()))
         prompt = task.prompt
         if task.resume:
             earlier = self._resumable(parent, task.resume)
@@ -159,16 +162,19 @@ class Assignments:
             raise ToolError(f'There is no subagent "{id}".')
         if earlier.owner != parent:
             raise ToolError(f"{id} belongs to another agent, {earlier.owner}.")
-        if id in self._log.main.ledger.open_work:
+        if id in self._log.main.ledger.open_work or id in (each.id for each in self._unlogged()):
             raise ToolError(f"{id} is already running.")
         return earlier
 
     def _new_ids(self, wanted: int) -> list[str]:
-        started = sum(work.kind == "agent" for work in self._log.main.ledger.work.values())
+        taken = {id for id, work in self._log.main.ledger.work.items() if work.kind == "agent"}
+        taken.update(each.id for each in self._unlogged())
+        started = len(taken)
         if wanted and started >= self._most:
             raise ToolError(f"This session has started its limit of {started} subagents.")
         if wanted and started + wanted > self._most:
             left = self._most - started
             raise ToolError(f"This session may start only {left} more (subagent.max_total).")
         names = (f"agent-{number}" for number in count(started))
-        return list(islice((name for name in names if not self._log.has_agent(name)), wanted))
+        free = (name for name in names if not (name in taken or self._log.has_agent(name)))
+        return list(islice(free, wanted))

@@ -33,8 +33,9 @@ class TaskBoard:
         self._commands = commands
         self._most = most
 
-    def check_room(self) -> None:
-        if sum(map(_is_task, self._log.main.ledger.open_work.values())) >= self._most:
+    def check_room(self, promised: int = 0) -> None:
+        """`promised` is the tasks that are about to be logged."""
+        if promised + sum(map(_is_task, self._log.main.ledger.open_work.values())) >= self._most:
             raise ToolError(f"{self._most} background tasks are running already; stop one first.")
 
     def adopt(self, owner: str, job: Job, description: str, limit: float | None) -> str:

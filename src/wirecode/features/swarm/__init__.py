@@ -57,6 +57,10 @@ class Swarms(Runtime):
         self._need_tools()
         return f"The user wants a swarm for this task. So {HOW}"
 
+    def checks_stop(self, agent: AgentRef) -> bool:
+        assignment = self.session.main.assignment(agent.id)
+        return bool(assignment and assignment.check)
+
     async def check_stop(self, agent: AgentRef, objected: frozenset[str]) -> e.StopVerdict:
         assignment = self.session.main.assignment(agent.id)
         if not (assignment and assignment.check):

@@ -65,12 +65,17 @@ class Completions:
     """What is offered follows the word before the caret, as of the last `update`."""
 
     def __init__(
-        self, editor: Editor, current: CurrentSession, spawn: Callable[[UiJob], object]
+        self,
+        editor: Editor,
+        current: CurrentSession,
+        spawn: Callable[[UiJob], object],
+        redraw: Callable[[float], None],
     ) -> None:
         self.selected = 0
         self._editor = editor
         self._current = current
         self._spawn = spawn
+        self._redraw = redraw
         self._word = ""
         self._dismissed = False
         self._files = Files("")
@@ -128,6 +133,7 @@ class Completions:
     def _search_again(self) -> None:
         self.__dict__.pop("found", None)
         self.selected = min(self.selected, max(0, len(self.found) - 1))
+        self._redraw(0)  # it answers a key, so it does not wait for the next frame
 
     def press(self, key: Key) -> bool:
         """Whether the key was used up."""

@@ -38,7 +38,7 @@ class Input:
         self._focus = focus
         self._sender = sender
         self._redraw = redraw
-        self._completions = Completions(draft.editor, scope.current, scope.jobs.spawn)
+        self._completions = Completions(draft.editor, scope.current, scope.jobs.spawn, redraw)
         self._armed: str | None = None  # the key that does more if it is pressed again
 
     def press(self, key: Key) -> None:

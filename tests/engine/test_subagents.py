@@ -48,6 +48,19 @@ async def test_a_child_has_its_own_context_and_hands_back_only_its_last_text(ses
     assert [usage.id for usage in (await session.status()).agents] == ["main", "agent-0"]
 
 
+async def test_the_calls_of_one_reply_count_what_the_others_start(harness, model, configure):
+    configure("[background]\nmax_running_tasks = 1")
+    session = await harness.create_session()
+    again = [agent(name, resume="agent-0") for name in ("first", "second")]
+    apart = [agent(name, run_in_background=True) for name in ("left", "right")]
+    main = [agent("child"), Reply(calls=again + apart), "ok", "ok"]
+    cast(model, main=main, child=[REPORT, REPORT], left=[REPORT])
+    await session.run("main")
+    _, first, second, left, right = of(model, "main")[-1].results
+    assert "status: completed" in first and "agent-0 is already running" in second
+    assert "task_id: agent-1" in left and "stop one first" in right
+
+
 async def test_a_short_answer_is_asked_once_to_say_more(session, model):
     cast(model, main=[agent("child"), "ok"], child=["done", "still short"])
     await session.run("main")

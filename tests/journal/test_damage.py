@@ -135,11 +135,11 @@ async def test_a_damaged_spare_copy_changes_nothing(log):
 def test_a_changed_count_of_tokens_is_taken_from_a_copy_of(tmp_path, whole):
     spent = r.UsageRecord("a model", Usage(700, 5, 3, 2), cost=0.25, aside=True)
     journal = Journal(str(tmp_path))
-    lines = journal.append("agent-0", [r.StepBegin(), spent], 1)
+    journal.append("agent-0", [r.StepBegin(), spent], 1)
     journal.close()
     log = tmp_path / "agents/agent-0/wire.jsonl"
     if whole:
-        body = b"2 %b\n" % lines[1]
+        body = b"2 %b\n" % log.read_bytes().splitlines()[-1]
         log.with_name("spare").write_bytes(b"%08x %b" % (zlib.crc32(body), body))
     for damaged in (False, True):
         read = reader.Log(str(tmp_path), "agent-0")

@@ -308,6 +308,7 @@ class CallResult(Struct, tag="tool.result", omit_defaults=True):
     content: tuple[Part, ...]
     is_error: bool = False
     display: Display | None = None
+    numbered: int = 0  # only in a line of the log; see `journal/short_forms.py`
 
 
 class LoopEvent(Record, tag="context.append_loop_event"):

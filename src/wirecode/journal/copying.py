@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from wirecode.core import codec
 from wirecode.core import records as r
 from wirecode.core.records import MAIN, Record
 from wirecode.journal import reader, spare
 from wirecode.journal.files import make_folder, write_private
+from wirecode.journal.short_forms import line_of
 from wirecode.llm.messages import Media, Message
 
 
@@ -27,7 +27,7 @@ def store_copy(source: str, folder: str, records: Sequence[Record]) -> None:
     lines = defaultdict[str, list[bytes]](lambda: [reader.header()])
     copies = defaultdict[str, list[bytes]](list)
     for record in records:
-        line = codec.encode(record) + b"\n"
+        line = line_of(record) + b"\n"
         lines[record.agent].append(line)
         if spare.is_copied(record):
             copies[record.agent].append(spare.entry(record, line))

@@ -15,6 +15,7 @@ from msgspec.structs import asdict, replace
 from wirecode.core import records as r
 from wirecode.core.logic import Features
 from wirecode.core.state import Branch, Ledger, Link, Past, Setup, State, TurnStart, walk
+from wirecode.journal.short_forms import add_numbers
 from wirecode.llm.messages import Message
 
 T = TypeVar("T")
@@ -22,7 +23,11 @@ T = TypeVar("T")
 # many rows back its parent is. Distances compress well. Rows count from 1; 0 is no link.
 Rows = list[tuple[int, T | int, int]]
 Logged = Mapping[int, Any]  # by seq, the item that a record holds
-_HOLDERS = b'{"type":"context.append_', b'{"type":"file.seen"'  # how their lines begin
+_HOLDERS = (  # how their lines begin
+    b'{"type":"context.append_message"',
+    b'{"type":"context.append_loop_event","event":{"type":"tool.result"',
+    b'{"type":"file.seen"',
+)
 _CHAINS = ("history", "turns", "requests", "files")  # the fields of a branch that are links
 
 
@@ -85,6 +90,7 @@ def logged_in(log: str, lines: int) -> Logged:
         elif type(record) is r.FileSeen:
             found[record.seq] = record
         elif type(record) is r.LoopEvent and type(result := record.event) is r.CallResult:
+            add_numbers(result)
             found[record.seq] = Message("tool", result.content, "", result.id, result.is_error)
     return found
 

@@ -12,7 +12,7 @@ from wirecode.core import codec
 from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.records import MAIN, Record, Unknown, record_types
-from wirecode.journal import spare
+from wirecode.journal import short_forms, spare
 from wirecode.journal.lines import whole_lines
 from wirecode.journal.migrations import MIGRATIONS, Migration
 
@@ -219,6 +219,7 @@ def _decoded(line: bytes) -> Record | None:
         record = decode(line)
     except (ValueError, RecursionError):
         return None
+    short_forms.complete(record)
     return record if record.seq else None  # every record is numbered
 
 

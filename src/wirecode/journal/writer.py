@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import replay
 from wirecode.core.logic import NO_FEATURES, Features
-from wirecode.core.records import MAIN, Record, UsageRecord
+from wirecode.core.records import MAIN, Record
 from wirecode.core.state import State
-from wirecode.core.text import to_json
 from wirecode.journal import reader, spare
 from wirecode.journal.files import Appender, make_folder, sync_paths
 from wirecode.journal.lines import move_tail
+from wirecode.journal.short_forms import line_of
 
 SNAPSHOT_EVERY = 2000  # records; fewer are replayed about as fast as a snapshot is read
 
@@ -119,18 +119,18 @@ class Journal:
             return "the rest is kept, and its settings were taken from the spare copy."
         return "the rest is kept."
 
-    def append(self, agent: str, records: Sequence[Record], now: int) -> list[bytes]:
-        """Stamp and write `records`, all or none, and return their lines."""
+    def append(self, agent: str, records: Sequence[Record], now: int) -> None:
+        """Stamp and write `records`, all or none."""
         lines = []
         copies = []
         for seq, record in enumerate(records, self.seq + 1):
             record.seq = seq
             record.time = record.time or now
             record.agent = agent
-            lines.append(line := _line(record))
+            lines.append(line := line_of(record) + b"\n")
             if spare.is_copied(record):
-                copies.append(spare.entry(record, line + b"\n"))
-        data = b"\n".join([*lines, b""])
+                copies.append(spare.entry(record, line))
+        data = b"".join(lines)
         path = reader.log_path(self.folder, agent)
         if agent not in self._current:
             data = reader.header() + data
@@ -143,7 +143,6 @@ class Journal:
         self.agents[agent] = None
         self._current.add(agent)
         self._dirty.add(path)
-        return lines
 
     def _keep_copies(self, log: str, entries: Sequence[bytes]) -> None:
         """A spare that was deleted stays away, so that the next opening writes it whole."""
@@ -183,10 +182,3 @@ class Journal:
             for agent in {*self.agents, *self._restored}:
                 self.release(agent)
             os.close(self._lock)
-
-
-def _line(record: Record) -> bytes:
-    line = to_json(record)
-    if type(record) is UsageRecord:  # the type keeps these defaults, since results show them
-        return line.replace(b',"cache_read":0,', b",").replace(b',"cache_write":0}', b"}")
-    return line

@@ -31,7 +31,7 @@ class Feed:
         self._output: dict[tuple[str, str], str] = {}  # by agent and call
         self._unheard: deque[str] = deque(maxlen=KEPT_NOTICES)
 
-    def publish(self, record: r.Record, line: bytes, state: State) -> None:
+    def publish(self, record: r.Record, state: State) -> None:
         """`state` is that of the record's agent, just before the record."""
         if type(record) is r.LoopEvent and type(record.event) is r.CallResult:
             self._output.pop((record.agent, record.event.id), None)
@@ -42,7 +42,7 @@ class Feed:
             self._thinking.pop(record.agent, None)
         updates = None
         for client in self._clients:
-            lines = [line] if client.wants_records else []
+            lines = [to_json(record)] if client.wants_records else []
             if client.wants_items and (client.wants_progress or not is_progress(record)):
                 if updates is None:
                     updates = item_lines(project(state, record, self._features))

@@ -64,9 +64,9 @@ class SessionLog:
     def commit(self, agent: str, records: Sequence[r.Record]) -> None:
         """Append, publish, apply. Only an agent's driver calls this."""
         state = self.loaded[agent]
-        lines = self._journal.append(agent, records, self._clock.now())
-        for record, line in zip(records, lines, strict=True):
-            self._feed.publish(record, line, state)  # clients run only after this returns
+        self._journal.append(agent, records, self._clock.now())
+        for record in records:
+            self._feed.publish(record, state)  # clients run only after this returns
             apply(state, record, self.features)
             if _may_change_tools(record):
                 self.revision += 1

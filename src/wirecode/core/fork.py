@@ -32,7 +32,14 @@ def carried_over(state: State, now: State, source: str) -> Iterator[r.Record]:
             note = span.note if span.after else UNFINISHED
             # With one end alone, an undo would take the original's later work for this turn's.
             before = span.before if span.after else ""
-            yield r.Checkpoint(span.turn, "before", before, note=note, guests=span.guests)
+            yield r.Checkpoint(
+                span.turn,
+                "before",
+                before,
+                note=note,
+                guests=span.guests,
+                named_only=span.named_only,
+            )
             yield r.Checkpoint(span.turn, "after", span.after or "", note=note)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -243,6 +244,50 @@ async def test_a_fork_has_what_the_user_changed_after_a_turn_that_only_read(
     write(work, {"b": "mine\n"})
     await turn("Go.", NEW)
     _, copy = await in_a_worktree(harness, session, (await session.status()).seq)
+    assert files(copy) == files(work)
+
+
+async def test_a_fork_from_before_a_turn_that_went_on_to_need_a_scan(harness, session, turn, work):
+    original = files(work)
+    await turn("Look.")
+    at = (await session.status()).seq
+    await turn("Go.", NEW, "rm b")
+    _, copy = await in_a_worktree(harness, session, at)
+    assert files(copy) == original
+
+
+async def test_a_fork_from_a_turn_that_was_undone_has_its_changes(harness, session, turn, work):
+    await turn("Go.", NEW)
+    then = files(work)
+    at = (await session.status()).seq
+    await session.rewind()
+    await turn("Another way.", "echo more >>a")
+    _, copy = await in_a_worktree(harness, session, at)
+    assert files(copy) == then
+
+
+async def test_a_fork_from_within_a_turn_undoes_all_of_it(harness, session, model, work):
+    original = files(work)
+    model.add(NEW)
+    last = model.hold("ok")
+    await session.prompt("Go.")
+    await asyncio.to_thread(last.reached.wait)
+    at = (await session.status()).seq
+    last.release()
+    await session.idle()
+    fork, copy = await in_a_worktree(harness, session, at)
+    assert (await fork.rewind()).complete
+    assert files(copy) == original
+
+
+async def test_a_fork_whose_worktree_is_gone_can_be_forked_from_before_it_moved(
+    harness, session, turn, work
+):
+    await turn("Go.", NEW)
+    at = (await session.status()).seq
+    fork, folder = await in_a_worktree(harness, session, at)
+    shutil.rmtree(folder)
+    _, copy = await in_a_worktree(harness, fork, at)
     assert files(copy) == files(work)
 
 

@@ -50,7 +50,9 @@ async def fork(
     snapshots = _snapshots(records + added)
     if worktree or snapshots:
         async with original.workspace(then.setup) as workspace:
-            store = (await open_store(workspace, original.id, now.setup.cwds)).for_session(id)
+            # The original may have gone on in a worktree that has been removed since.
+            latest = now if await workspace.host.stat(now.setup.cwd) else then
+            store = (await open_store(workspace, original.id, latest.setup.cwds)).for_session(id)
             if worktree:
                 files = _files_at(whole, at, then, now) if at else _Files()
                 name = worktree if isinstance(worktree, str) else None
@@ -88,7 +90,9 @@ def _files_at(whole: list[r.Record], at: int, then: State, now: State) -> _Files
     begun = len(then.past.spans)
     if not then.past.open_span and (later := now.past.spans[begun:]):
         first = next(each for each in whole if isinstance(each, r.Checkpoint) and each.seq > at)
-        return _Files(first.snapshot or later[0].before, span=later[0])  # nothing changed between
+        if not any(at < begin.seq < first.seq for begin in now.past.restores):
+            # We changed nothing in between.
+            return _Files(first.snapshot or later[0].before, span=later[0])
     if not begun:
         return _Files()
     since = max(each.seq for each in whole if isinstance(each, r.Checkpoint) and each.seq <= at)
@@ -98,7 +102,7 @@ def _files_at(whole: list[r.Record], at: int, then: State, now: State) -> _Files
 
 async def _completed(store: Store, span: Span) -> str:
     """The opening snapshot of a span that began with only the files that its calls named."""
-    if span.after is not None or not await store.is_partial(span.before):
+    if span.after is not None or not span.named_only or not await store.is_partial(span.before):
         return span.before
     now = await store.snapshot()
     return now.id and await store.leave_out_other_paths(span.before, now.id, span.covered)
@@ -111,7 +115,7 @@ async def _add_worktree(
 
     async def fill(tree: str) -> None:
         snapshot = (await store.snapshot()).id if files.snapshot is None else files.snapshot
-        if snapshot and files.span and files.span.named_only and await store.is_partial(snapshot):
+        if snapshot and files.span and await store.is_partial(snapshot):
             snapshot = await _completed(store, files.span)
         await store.checkout(snapshot, tree, files.restores)
 

@@ -41,6 +41,8 @@ def may_start(
 
 def share_paths(a: Claim, b: Claim) -> bool:
     """Whether one writes what the other reads or writes."""
+    if not (a.writes or b.writes):
+        return False
     return _overlap(a.writes, b.reads + b.writes) or _overlap(a.reads, b.writes)
 
 

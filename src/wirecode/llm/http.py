@@ -307,11 +307,16 @@ def _split(url: str) -> tuple[SplitResult, Origin]:
     raise ProviderError("invalid", "base_url must look like https://host[:port]/path")
 
 
+@lru_cache
+def _host_and_path(target: SplitResult) -> tuple[str, str]:
+    path = f"{target.path}?{target.query}" if target.query else target.path
+    return target.netloc.rpartition("@")[2], quote(path, "/:?&=%@+,")
+
+
 def _head(
     target: SplitResult, headers: Mapping[str, str], body: Body | None, relay: SplitResult | None
 ) -> bytes:
-    host = target.netloc.rpartition("@")[2]
-    path = quote(f"{target.path}?{target.query}" if target.query else target.path, "/:?&=%@+,")
+    host, path = _host_and_path(target)
     fields = {"host": host, "accept-encoding": "identity", **headers}
     if body is not None:
         fields["content-length"] = str(len(body))

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -16,7 +16,6 @@ from wirecode.core.events import (
     BufferCall,
     CaughtUp,
     ClientRequest,
-    ItemUpdate,
     Notice,
     UserToolCall,
     event_types,
@@ -43,7 +42,25 @@ ItemListener = Callable[[AnyItem], object]
 ApprovalHandler = Callable[[r.ApprovalAsked], bool | Approval | Awaitable[bool | Approval]]
 QuestionHandler = Callable[[r.QuestionAsked], list[str] | Awaitable[list[str] | None] | None]
 
-_decode = codec.decoder([*event_types(), *table.logic().record_types])
+
+class _ItemLine(r.Event, tag="item"):
+    """An `ItemUpdate`, so that only the kinds of item that are met have to be prepared."""
+
+    item: msgspec.Raw
+
+
+class _Kind(msgspec.Struct):
+    kind: str
+
+
+_ITEMS = {kind.__struct_config__.tag: kind for kind in get_args(AnyItem)}
+_decode = codec.decoder([*event_types(), _ItemLine, *table.logic().record_types])
+
+
+def _decode_item(text: msgspec.Raw) -> AnyItem:
+    kind = msgspec.json.decode(text, type=_Kind).kind
+    item: AnyItem = msgspec.json.decode(text, type=_ITEMS[kind])
+    return item
 
 
 class Session(SessionMethods):
@@ -189,8 +206,8 @@ class Session(SessionMethods):
             event: r.Event = _decode(line)
             self.seq = event.seq or self.seq
             match event:
-                case ItemUpdate(item) if self._on_item:
-                    _notify(self._on_item, item, "an item")
+                case _ItemLine(item) if self._on_item:
+                    _notify(self._on_item, _decode_item(item), "an item")
                 case CaughtUp(to):
                     self.seq = to
                     self._caught_up = True

@@ -93,9 +93,10 @@ def _branches(shape: Any) -> list[Json]:
     """The alternatives that a schema allows, each with the keywords that they share."""
     if not isinstance(shape, dict):
         return [{}]
+    if not (choices := shape.get("anyOf") or shape.get("oneOf")):
+        return [shape]
     shared = {key: value for key, value in shape.items() if key not in ("anyOf", "oneOf")}
-    choices = shape.get("anyOf") or shape.get("oneOf") or ()
-    return [shared | branch for choice in choices for branch in _branches(choice)] or [shared]
+    return [shared | branch for choice in choices for branch in _branches(choice)]
 
 
 def _types(branch: Json) -> set[str]:
@@ -127,9 +128,9 @@ def _refuses(branch: Json, blank: Any) -> bool:
 
 
 def _value(value: Any, shape: Any, name: str, dialect: Dialect) -> Any:
-    if not _fitting(value, shape):
+    if not (fitting := _fitting(value, shape)):
         value = _convert(value, shape, name)
-    fitting = _fitting(value, shape)
+        fitting = _fitting(value, shape)
     if len(fitting) != 1:
         return value
     (branch,) = fitting

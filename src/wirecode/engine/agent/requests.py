@@ -124,11 +124,13 @@ class Requests:
         """Subagents wait for one another. The main agent, whom the user waits for, never does."""
         if self._agent.id == r.MAIN:
             return nullcontext()
-        from wirecode.engine.services.pace import Pace
+        paces = self._models.paces
+        if model.alias not in paces:
+            from wirecode.engine.services.pace import Pace
 
-        said = f"{model.alias} is refusing requests, so fewer subagents ask it at once."
-        fresh = Pace(partial(self._feed.notice, said))
-        return self._models.paces.setdefault(model.alias, fresh).place()
+            said = f"{model.alias} is refusing requests, so fewer subagents ask it at once."
+            paces[model.alias] = Pace(partial(self._feed.notice, said))
+        return paces[model.alias].place()
 
     def _lesson(self, model: Model, error: ProviderError, body: Body) -> Lesson | None:
         from wirecode.llm.refusals import lesson_from

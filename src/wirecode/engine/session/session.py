@@ -214,7 +214,7 @@ class Session:
             checkpoints=self.checkpoints,
             runtimes=self.runtimes,
             workers=lambda: self.workers,
-            with_buffers=lambda host: self.buffers.over(host),
+            with_buffers=lambda host: self.buffers.over(host) if "buffers" in vars(self) else host,
             ports=lambda: self._ports,
             is_leaving=lambda: self.lifecycle.is_leaving(),
         )

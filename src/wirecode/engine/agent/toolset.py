@@ -13,6 +13,7 @@ from wirecode.engine.services.clock import day_of
 from wirecode.engine.services.library import Library
 from wirecode.engine.services.log import SessionLog
 from wirecode.engine.services.workspace import Workspace
+from wirecode.llm.model import Model
 from wirecode.prompts import offerings, system, toolset
 from wirecode.tools.base import Tool
 from wirecode.tools.cards import Cards
@@ -34,10 +35,19 @@ class Allowance:
         self.delegates = library.delegates(lineage[-1])
         self.allows = toolset.allowed_by(lineage, config)
         self.entries = [entry for entry in entries if self.allows(entry.name)]
+        self.rare_traits = {e.name: ToolTraits(e.kind, e.headline) for e in self.entries if e.rare}
         self.skills = [skill for skill in library.skills.values() if skill.model_invocable]
         self.has_unlisted = cache(  # by window; listing hundreds of skills at each step is dear
             partial(offerings.has_unlisted, self.skills, self.delegates, allowed=self.allows)
         )
+        self._profile = lineage[-1]
+        self._latest: tuple[object, system.Prompt] | None = None
+
+    def prompt(self, model: Model, sources: system.Sources) -> system.Prompt:
+        """Siblings mostly have the same one."""
+        if self._latest is None or self._latest[0] != (model, sources):
+            self._latest = (model, sources), system.compose(self._profile, model, sources)
+        return self._latest[1]
 
 
 class Catalogue:
@@ -185,9 +195,7 @@ class Toolset:
         text = clean(self._workspace.redact(prompt.text))
         specs = tuple(tool.spec for tool in tools)
         traits = {tool.spec.name: tool.traits for tool in tools if tool.traits != _NO_TRAITS}
-        traits |= {
-            e.name: ToolTraits(e.kind, e.headline) for e in self._allowance.entries if e.rare
-        }
+        traits |= self._allowance.rare_traits
         update = r.ConfigUpdate(
             system=text if text != setup.system else None,
             tools=specs if specs != setup.tools else None,
@@ -218,11 +226,11 @@ class Toolset:
             add_dirs=self._main.setup.add_dirs,
             instructions=self._library.instructions.text,
             skills=self._allowance.skills,
-            delegates=self.delegates,
+            delegates=self._allowance.delegates,
             tools=self.tools().keys(),
             sections=self._sections(),
             plugin_sections=self._library.sections,
             appended=terms.instructions,
             output_schema=terms.output_schema if self._state is self._main else None,
         )
-        return system.compose(self._lineage[-1], setup.model, sources)
+        return self._allowance.prompt(setup.model, sources)

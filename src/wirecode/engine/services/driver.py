@@ -131,7 +131,8 @@ class Driver:
         """End whatever still runs, and log nothing more."""
         self.shut()
         self._changes.announce()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._tasks:
+            await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def shut(self, reason: WirecodeError | None = None) -> None:
         """As `close`, without waiting."""

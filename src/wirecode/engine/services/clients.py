@@ -36,9 +36,10 @@ class Client:
         return self._size > MOST_BUFFERED
 
     def send(self, lines: Sequence[bytes], *, urgent: bool) -> None:
-        if lines and not self.behind:
+        if lines:
             self._size += sum(map(len, lines))
-            self._lines += lines
+            if not self.behind:
+                self._lines += lines
         if urgent:
             self.woken.set()
         elif not self._alarm:

@@ -9,6 +9,7 @@ from typing import cast
 
 from wirecode.cli import flags
 from wirecode.cli.headless import SIGNALS
+from wirecode.cli.signals import on_signal
 from wirecode.cli.terminal import reserve_stdout
 from wirecode.core.errors import WirecodeError
 from wirecode.sdk.harness import Harness
@@ -38,7 +39,7 @@ async def run(args: argparse.Namespace) -> int:
         agent = cast(acp.Agent, Agent(harness, flags.session_options(args)))
         serving = asyncio.create_task(acp.run_agent(agent))
         for number in SIGNALS:
-            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+            on_signal(number, serving.cancel)
         with suppress(asyncio.CancelledError):
             await serving
     return 0

@@ -1,12 +1,12 @@
 """`wirecode serve`: host sessions in this process, or look after the server that does."""
 
 import argparse
-import asyncio
 import fcntl
 import json
 import os
 import signal
 
+from wirecode.cli.signals import on_signal
 from wirecode.cli.terminal import say, show
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import counted, one_line
@@ -55,7 +55,7 @@ async def _serve(home: str, background: bool) -> None:
     server = Server(home)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN or background:  # as under nohup
-            asyncio.get_running_loop().add_signal_handler(number, server.stopping.set)
+            on_signal(number, server.stopping.set)
     try:
         async with server.listening():
             say(f"Serving {unix.folder_of(home)}/socket")

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Coroutine
 
 from wirecode.cli import flags
+from wirecode.cli.signals import on_signal
 from wirecode.cli.terminal import say, show
 from wirecode.core.errors import WirecodeError
 from wirecode.rpc import unix
@@ -77,7 +78,7 @@ def present_link(link: str, home: str, open_it: bool) -> None:
 async def until_signal(work: Coroutine[None, None, object]) -> None:
     task = asyncio.create_task(work)
     for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        on_signal(number, task.cancel)
     await asyncio.wait([task])
     if not task.cancelled():
         task.result()

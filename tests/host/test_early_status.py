@@ -1,3 +1,5 @@
+import argparse
+import asyncio
 import os
 import select
 import subprocess
@@ -6,7 +8,9 @@ import sys
 import pytest
 
 from tests.support import git
+from wirecode.cli import chat
 from wirecode.host import early_status
+from wirecode.host.local import LocalHost
 
 
 @pytest.fixture
@@ -70,6 +74,29 @@ async def test_not_after_a_program_of_the_users(outdated, harness, model, home, 
     with open(home / path, "a") as file:
         file.write(f"\n{text}\n")
     assert await uncommitted(harness, model) == "after before"
+
+
+async def test_not_after_a_file_was_written(repo):
+    early_status.begin()
+    await LocalHost({}).write(f"{repo}/after", b"")
+    assert await early_status.take(str(repo)) is None
+
+
+async def test_one_that_nobody_takes_leaves_no_process(repo, harness, monkeypatch):
+    early_status.begin()
+    shell = early_status._waiting[0]._pid
+    monkeypatch.setattr(early_status, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(chat, "Harness", lambda: harness)
+
+    async def idle_ui(*args, **options):
+        await asyncio.sleep(0.001)  # timers run in order
+        return 0
+
+    monkeypatch.setattr("wirecode.tui.launch.launch", idle_ui)
+    chat.configure(parser := argparse.ArgumentParser())
+    await chat._open(parser.parse_args([]), {}, None)
+    with pytest.raises(ProcessLookupError):
+        os.kill(shell, 0)  # a zombie would take it
 
 
 async def test_one_that_fails_is_asked_again(repo, harness, model, tmp_path, monkeypatch):

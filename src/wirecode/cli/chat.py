@@ -15,6 +15,7 @@ from wirecode.cli.printers import PRINTERS
 from wirecode.cli.prompt import Prompt, read_prompt
 from wirecode.cli.terminal import reserve_stdout
 from wirecode.core.errors import WirecodeError
+from wirecode.host import early_status
 from wirecode.sdk.harness import Harness
 
 USAGE = "wirecode [TEXT | -p TEXT] [-c | -S [ID]] [options]\n       wirecode COMMAND ..."
@@ -107,6 +108,7 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
 
 
 async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Prompt | None) -> int:
+    early_status.forget_when_stale()
     id = "" if args.latest else args.session
     harness = Harness()
     if args.worktree is True and id is None:  # named now, so that /new stays in the same one

@@ -117,3 +117,10 @@ async def take(cwd: str) -> str | None:
 def forget() -> None:
     if _waiting:
         _waiting.pop().close()
+
+
+def forget_when_stale() -> None:
+    """The look may be hours away. Until then there would be a zombie, or a git with a full pipe."""
+    import asyncio
+
+    asyncio.get_running_loop().call_later(FRESH_SECONDS, forget)

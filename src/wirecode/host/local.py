@@ -65,6 +65,7 @@ class LocalHost(Host):
         return await asyncio.to_thread(files.read, path, offset, size)
 
     async def write(self, path: str, data: bytes, *, mode: int | None = None) -> None:
+        early_status.forget()
         loop = asyncio.get_running_loop()
         write = partial(files.write, path, data, mode=mode, backups=self._backups)
         await finish(loop.run_in_executor(None, write))

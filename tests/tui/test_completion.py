@@ -1,0 +1,68 @@
+"""When the files for `@` are listed. The UI is in this process, and has no terminal.
+
+Its start never ends here, as at a first launch that is still trying the sandbox.
+"""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support import git
+from wirecode.sdk.session import Session
+from wirecode.tui import current
+from wirecode.tui import ui as ui_module
+from wirecode.tui.keys import Key
+
+
+@pytest.fixture
+async def ui(harness, env, work, monkeypatch):
+    (work / "notes.txt").touch()
+    monkeypatch.setattr(current, "YIELD_S", 0)
+    screen = SimpleNamespace(ours=False, size=(100, 40))
+    monkeypatch.setattr(ui_module, "Screen", lambda *_: screen)
+    ui = ui_module.Ui(harness, {}, env)
+    yield ui
+    await ui.jobs.close()
+
+
+@pytest.fixture
+def listings(monkeypatch):
+    """For each that was asked for, whether it was of the tracked files alone."""
+    asked = []
+    usual = Session.files_as_text
+
+    def noting(self, tracked):
+        asked.append(tracked)
+        return usual(self, tracked)
+
+    monkeypatch.setattr(Session, "files_as_text", noting)
+    return asked
+
+
+async def settle(ui, *, waiting=0):
+    """Until no more than so many jobs are left."""
+    async with asyncio.timeout(30):
+        while len(ui.jobs._tasks) > waiting:
+            await asyncio.wait(ui.jobs._tasks, return_when=asyncio.FIRST_COMPLETED)
+
+
+def offered(ui):
+    return [choice for choice, _ in ui._input._completions.found]
+
+
+async def test_a_repository_is_listed_before_any_key(ui, work):
+    git(work, "init")
+    await ui.current.open(None)
+    await settle(ui)
+    ui._press(Key("text", "@"))
+    assert offered(ui) == ["@notes.txt"]
+
+
+async def test_another_folder_is_listed_only_for_a_mention(ui, listings):
+    await ui.current.open(None)
+    await settle(ui, waiting=1)
+    assert listings == []
+    ui._press(Key("text", "@"))
+    await settle(ui, waiting=1)
+    assert offered(ui) == ["@notes.txt"]

@@ -2,7 +2,8 @@
 
 asyncio alone brings in OpenSSL, `inspect`, `logging` and `subprocess`. While the libraries load,
 each such module has a stand-in, which imports the real one when it is first asked for something.
-Only these libraries ever hold a stand-in: any later import gets the real module.
+Only these libraries hold a stand-in, as `msgspec.toml` is one. Any later import of the module's
+full name gets the real one.
 
 On a Python that uses one of the modules earlier, it is loaded earlier, and nothing else changes.
 """

@@ -120,6 +120,7 @@ class Runtime:
     screens_input = False  # `check_input` may refuse
     changes_files = False  # it may change files that no call has named
     needs_client = False  # it depends on options that may not be stored
+    observes: Collection[type[r.Record]] = ()  # the records that `observe` gets
 
     def __init__(self, session: SessionPorts) -> None:
         self.session = session

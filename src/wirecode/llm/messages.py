@@ -85,6 +85,8 @@ class Message(Struct, frozen=True, omit_defaults=True):
 
 
 def text_of(parts: tuple[Part, ...]) -> str:
+    if len(parts) == 1 and type(parts[0]) is Text:
+        return parts[0].text
     return "".join([part.text for part in parts if isinstance(part, Text)])
 
 

@@ -95,4 +95,5 @@ class Agents:
         elif type(record) is r.AgentFinished:
             self._log.unload(record.id)
         for runtime in self._runtimes:
-            runtime.observe(agent.ref, record)
+            if type(record) in runtime.observes:
+                runtime.observe(agent.ref, record)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class Extensions(Runtime):
     """Their tools and prompt sections change only at the start of one of the main agent's turns."""
 
+    observes = (r.TurnStarted,)
+
     def __init__(self, registry: Registry, session: SessionPorts) -> None:
         super().__init__(session)
         self._registry = registry
@@ -42,7 +44,7 @@ class Extensions(Runtime):
         return [*self._registry.problems, *self._registry.remarks]
 
     def observe(self, agent: AgentRef, record: r.Record) -> None:
-        if self._registry.loaded and isinstance(record, r.TurnStarted) and agent.id == r.MAIN:
+        if self._registry.loaded and agent.id == r.MAIN:
             self._stale = True
             self.session.tools_changed()  # which brings `ready` about
 

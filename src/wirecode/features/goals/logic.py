@@ -98,13 +98,13 @@ class Goals(Logic[GoalState]):
     def apply(self, own: GoalState, record: r.Record, state: State) -> GoalState:
         if own.active:
             own = _counted(own, record, state)
-        if isinstance(record, r.TurnStarted):
-            return replace(own, resumed_by=None)
-        if isinstance(record, r.Extension) and record.name == QUEUED:
+        if type(record) is r.TurnStarted:
+            return replace(own, resumed_by=None) if own.resumed_by is not None else own
+        if type(record) is r.Extension and record.name == QUEUED:
             return replace(own, upcoming=(*own.upcoming, convert(record.data, Upcoming)))
-        if isinstance(record, r.Extension) and record.name == UNQUEUED:
+        if type(record) is r.Extension and record.name == UNQUEUED:
             return own.without(record.data)
-        if not isinstance(record, GoalUpdate):
+        if type(record) is not GoalUpdate:
             return own
         if record.goal and (own.goal is None or record.goal.id != own.goal.id):
             own = GoalState(upcoming=own.upcoming).without(record.goal.id)

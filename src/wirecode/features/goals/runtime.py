@@ -30,6 +30,7 @@ class GoalControl(Runtime):
     """Remembers only whether a goal was pursued in this process, for the run's summary."""
 
     _pursued = False
+    observes = (GoalUpdate, r.StepBegin)
 
     def methods(self) -> Mapping[str, Handler]:
         return {"start_goal": self.start_goal, "control_goal": self.control_goal}
@@ -38,10 +39,11 @@ class GoalControl(Runtime):
         return [Command(INFO, self._command)]
 
     def observe(self, agent: AgentRef, record: r.Record) -> None:
-        if type(record) is GoalUpdate and record.goal and record.goal.status != "paused":
-            self._pursued = True
-        if type(record) is r.StepBegin and GOALS.of(self.session.main).active:
-            self._pursued = True
+        match record:
+            case GoalUpdate(goal) if goal and goal.status != "paused":
+                self._pursued = True
+            case r.StepBegin() if GOALS.of(self.session.main).active:
+                self._pursued = True
 
     def summary(self) -> Summary | None:
         own = GOALS.of(self.session.main)

@@ -28,6 +28,7 @@ class HookEvents(Runtime):
     """No hook runs before the first turn of this process, and none after `close` has returned."""
 
     changes_files = True
+    observes = frozenset(r.record_types())
 
     def __init__(self, session: SessionPorts, hooks: Sequence[Hook]) -> None:
         super().__init__(session)

@@ -13,6 +13,8 @@ from wirecode.host.digests import sha256
 class Neighbours(Runtime):
     """Holds this session's file from its first turn until it closes, and names each other once."""
 
+    observes = (r.TurnStarted,)
+
     def __init__(self, session: SessionPorts) -> None:
         super().__init__(session)
         workspace = session.workspace
@@ -28,7 +30,7 @@ class Neighbours(Runtime):
         return self._warnings(except_in=str(os.getpid()))
 
     def observe(self, agent: AgentRef, record: r.Record) -> None:
-        if agent.id == r.MAIN and type(record) is r.TurnStarted:
+        if agent.id == r.MAIN:
             if self._held is None:
                 with suppress(OSError):  # a full disk is reported where it matters
                     self._hold()

@@ -39,6 +39,7 @@ class ClaudeEvents(Runtime):
     """
 
     changes_files = True
+    observes = frozenset(r.record_types())
 
     def __init__(self, session: SessionPorts, hooks: Sequence[Hook]) -> None:
         super().__init__(session)

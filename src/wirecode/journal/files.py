@@ -31,9 +31,9 @@ class Appender:
     def __init__(self) -> None:
         self._open: dict[str, tuple[int, object]] = {}
 
-    def append(self, path: str, data: bytes, *, by_name: bool = True) -> None:
-        """All of `data`, or none. Without `by_name`, it goes to the open file wherever that is."""
-        descriptor = self._descriptor(path, by_name)
+    def append(self, path: str, data: bytes) -> None:
+        """All of `data`, or none."""
+        descriptor = self._descriptor(path)
         written = 0
         try:
             while written < len(data):
@@ -47,10 +47,10 @@ class Appender:
         for path in self._open.keys() & paths:
             os.close(self._open.pop(path)[0])
 
-    def _descriptor(self, path: str, by_name: bool) -> int:
+    def _descriptor(self, path: str) -> int:
         if path in self._open:
             descriptor, opened = self._open[path]
-            if not by_name or _identity(path) == opened:
+            if _identity(path) == opened:
                 return descriptor
             self.close(path)
         elif len(self._open) == MOST_OPEN:

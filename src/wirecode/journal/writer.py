@@ -145,10 +145,9 @@ class Journal:
         self._dirty.add(path)
 
     def _keep_copies(self, log: str, entries: Sequence[bytes]) -> None:
-        """A spare that was deleted stays away, so that the next opening writes it whole."""
         if entries:
             with contextlib.suppress(OSError):  # the log has them, and reports a full disk itself
-                self._files.append(spare.path_beside(log), b"".join(entries), by_name=False)
+                self._files.append(spare.path_beside(log), b"".join(entries))
 
     def release(self, agent: str) -> None:
         """Close an agent's files until it next appends."""

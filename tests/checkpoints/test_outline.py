@@ -27,10 +27,9 @@ async def outlined(store, host):
     """The id of an outline of the files as they are; None if it would take a scan."""
     named = [f"{store.root}/named"]
     before = await store.snapshot_of(named)
-    taken = store.may_outline and await store.outline(
-        before.id, named, await status(host, store.root)
-    )
-    return taken.id if taken else None
+    found = await status(host, store.root)
+    taken = found and await store.outlines(before.id, named, found)
+    return taken[1] if taken else None
 
 
 async def copy_of(store, id, folder):
@@ -118,7 +117,7 @@ async def test_an_outline_is_not_taken_from_the_status_of_another_commit(store, 
     before = await store.snapshot_of([])
     write(work, {"a": "other"})
     commit(git, work)
-    assert await store.outline(before.id, [], earlier) is None
+    assert await store.outlines(before.id, [], earlier) is None
 
 
 async def test_an_outline_holds_no_file_over_the_limit(open_store, host, work, git):
@@ -168,3 +167,16 @@ async def test_a_copy_is_refused_once_the_repository_has_lost_the_commit(
     commit(git, work)
     with pytest.raises(WirecodeError, match=r"need the commit \w{8}, which .* has lost"):
         await copy_of(store, id, tmp_path / "copy")
+
+
+async def test_an_outline_outlives_the_collection_of_garbage(open_store, host, work, git, tmp_path):
+    write(work, {"a": "a"})
+    commit(git, work)
+    write(work, {"b": "b"})
+    then = files(work)
+    store = open_store()
+    id = await outlined(store, host)
+    await open_store("another").forget()
+    assert list((tmp_path / "store/objects/pack").iterdir())
+    write(work, {"a": "later", "b": "later"})
+    assert await copy_of(store, id, tmp_path / "copy") == then

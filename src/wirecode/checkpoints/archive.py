@@ -14,7 +14,6 @@ import os
 import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
-from hashlib import sha256
 
 import msgspec
 
@@ -22,6 +21,7 @@ from wirecode.checkpoints.git import OLDEST_GIT, GitShell, feed, quote
 from wirecode.checkpoints.manifest import Changes, Manifest, SnapshotMeta, to_look_up
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean
+from wirecode.host.digests import sha256
 
 MAX_LOOSE = 1000
 MAX_PACKS = 60
@@ -82,8 +82,8 @@ class Archive:
         """Make the directory if need be. Returns the user's id and umask."""
         script = f"""
         id -u; umask; git version
+        [ ! -e {quote(self.folder)}/HEAD ] || exit 0
         umask 077; mkdir -p {quote(self.folder)}; cd {quote(self.folder)}
-        [ ! -e HEAD ] || exit 0
         chmod 700 .; mkdir -p objects refs info tmp
         put() {{ printf %s "$2" >tmp/$$; mv -f tmp/$$ "$1"; }}
         put config {quote(_CONFIG)}; put info/attributes {quote(_ATTRIBUTES)}
@@ -118,7 +118,7 @@ class Archive:
 
     def index_of(self, root: str) -> str:
         """The shared index of a folder: the workspace, a copy of it, or one that was added."""
-        return f"{self.folder}/index-{sha256(os.fsencode(root)).hexdigest()[:16]}"
+        return f"{self.folder}/index-{sha256(os.fsencode(root))[:16]}"
 
     @asynccontextmanager
     async def writing(self, script: str = "") -> AsyncIterator[str]:
@@ -136,7 +136,7 @@ class Archive:
             raise
         finally:
             self._running.remove(running)
-            await self.shell.run(f"rm -f {quote(running)}")
+            await self.shell.host.remove(running)
 
     async def discard_unfinished(self) -> None:
         """Free what a failed write left, since it may be what keeps the disk full."""
@@ -155,11 +155,9 @@ class Archive:
 
         Measuring the store is most of the work, and can be left to another that is saved with it.
         """
-        if not tree:
-            tree = f"$({OWN_OBJECTS}; git mktree </dev/null)"
-        elif ":" in tree:
+        if ":" in tree:
             tree = f"$(git rev-parse {tree})"
-        script = f"{self.using(self.scratch())}files={tree}\n"
+        script = f"{self.using(self.scratch())}files={tree or EMPTY_TREE}\n"
         # The standard library's JSON, unlike msgspec's, can spell names that are not UTF-8.
         plain = msgspec.structs.asdict(meta)
         text = json.dumps(plain, sort_keys=True, separators=(",", ":"), default=sorted)

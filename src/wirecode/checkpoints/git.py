@@ -63,9 +63,8 @@ class GitShell:
         text = safe_git.wrapped(script, self.git, cwd)
         if data is None and (len(text) > _SHORT or "\0" in text):
             text, data = _FROM_STDIN, text
-        argv = ["/bin/sh", "-c", safe_git.SHELL, "sh", text]
         stdin = (data or "").encode(errors="surrogateescape")
-        done = await self.host.run(argv, "/", stdin=stdin, timeout=timeout)
+        done = await self.host.run_bare(text, stdin, timeout)
         if done.code:
             reason = done.stderr.decode(errors="replace") or f"git exited with status {done.code}"
             raise WirecodeError("GIT_FAILED", one_line(reason, 300))

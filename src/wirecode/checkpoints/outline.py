@@ -34,9 +34,9 @@ async def take(coverage: Coverage, named: Sequence[str], status: git.Status) -> 
     live = coverage.live
     if len(status.commit) != SHA1_DIGITS or status.top != live.root:
         return None
-    if (listed := await _uncommitted(coverage, status)) is None:
-        return None
     names = await coverage.names_of(named)
+    if (listed := await _uncommitted(coverage, status, names)) is None:
+        return None
     names.update(name for name in listed if coverage.may_store(live.absolute(name)))
     return await coverage.add_names(SnapshotMeta(commit=status.commit), names)
 
@@ -45,30 +45,34 @@ async def is_possible(live: LiveFiles) -> bool:
     """Whether git shows every change: it has no submodule, overlooks no file and converts none."""
     if live.root == live.shell.host.home:  # where a scan stores no ignored file
         return False
-    if not await live.shell.host.stat(f"{live.root}/.git"):
-        return False
     script = """
-    git ls-files -sv | grep -E '^[^H]|^H 160000' &
-    git config --type bool-or-str --get-regexp '^core[.](autocrlf|eol)$' |
-      grep -Ei ' (true|crlf)' || :
-    usual=${XDG_CONFIG_HOME:-$HOME/.config}/git/attributes
-    {
-      git ls-files -z '*.gitattributes'
-      printf '%s\\0' "$(git rev-parse --git-path info/attributes)" \\
+    [ -e .git ]
+    git ls-files -sv | grep -E '^[^H]|^H 160000|[.]gitattributes"?$' | {
+      git config --type bool-or-str --get-regexp '^core[.](autocrlf|eol)$' |
+        grep -Ei ' (true|crlf)' || :
+      usual=${XDG_CONFIG_HOME:-$HOME/.config}/git/attributes
+      set -- "$(git rev-parse --git-path info/attributes)" \\
         "$(git config --path --default "$usual" core.attributesFile)"
-    } | xargs -0 grep -E '[[:blank:]](filter|ident|working-tree-encoding|eol=crlf)' -- || :
-    wait
+      while read -r flag mode _ _ path; do
+        [ "$flag" = H ] && [ "$mode" != 160000 ] && [ -f "$path" ] || { echo "$path"; exit; }
+        set -- "$@" "$path"
+      done
+      grep -E '[[:blank:]](filter|ident|working-tree-encoding|eol=crlf)' -- "$@" || :
+    }
     """
-    return not await live.shell.run(script, live.root)
+    try:
+        return not await live.shell.run(script, live.root)
+    except (WirecodeError, OSError):
+        return False
 
 
-async def _uncommitted(coverage: Coverage, status: git.Status) -> set[str] | None:
-    """All that is not as in the commit, and the small ignored files. None if that is too much."""
+async def _uncommitted(coverage: Coverage, status: git.Status, named: set[str]) -> set[str] | None:
+    """All else that is not as in the commit, and small ignored files. None if that is too much."""
     live = coverage.live
     if status.changed is None or len(status.changed) + len(status.ignored) > MOST_PATHS:
         return None
-    changed = set(map(live.name, status.changed))
-    ignored = set(map(live.name, status.ignored)) - changed
+    changed = set(map(live.name, status.changed)) - named
+    ignored = set(map(live.name, status.ignored)) - changed - named
     found = await live.statuses(changed | ignored)
     folders = sorted((name for name in found if S_ISDIR(found[name].mode)), key=_depth)
 

@@ -64,7 +64,7 @@ class Store:
         self._too_large: dict[str, str] = {}  # why, by folder
         self._latest = "", SnapshotMeta()
         self._earlier = self._latest  # the one that `closing` was last asked about
-        self.may_outline = False  # as `snapshot_of` last found the repository
+        self._is_outline_possible: asyncio.Task[bool] | None = None  # no change waits for it
 
     def for_session(self, session_id: str) -> "Store":
         other = Store(
@@ -130,28 +130,33 @@ class Store:
     async def snapshot_of(self, paths: Sequence[str]) -> Snapshot:
         """These absolute paths alone. `leave_out_other_paths` adds the rest from a later one."""
         live = await self.open()
-
-        async def take() -> float:
-            async with live.snapshotting() as (began, head):
-                meta = await (await self._coverage()).add(SnapshotMeta(head=head), paths)
-                self._latest = await live.archive.save(meta, tidy=False), meta
-            return began
-
-        began, self.may_outline = await together(take(), outline.is_possible(live))
-        return Snapshot(self._latest[0], began=began)
-
-    async def outline(self, before: str, paths: Sequence[str], status: Status) -> Snapshot | None:
-        """To compare with `before`, which has only these absolute paths. None if a scan has to."""
-        live = await self.open()
-        self._earlier = before, await self.meta(before)
+        self._is_outline_possible = asyncio.create_task(outline.is_possible(live))
         async with live.snapshotting() as (began, head):
-            if status.commit[:8] not in head:  # it has moved since git was asked
-                return None
-            if not (meta := await outline.take(await self._coverage(), paths, status)):
-                return None
-            meta = replace(meta, head=head)
-            self._latest = await live.archive.save(meta), meta
+            meta = await (await self._coverage()).add(SnapshotMeta(head=head), paths)
+            self._latest = await live.archive.save(meta, tidy=False), meta
         return Snapshot(self._latest[0], began=began)
+
+    def may_outline(self) -> bool:
+        """Unless the repository, as `snapshot_of` last found it, is known to rule that out."""
+        check = self._is_outline_possible
+        return check is not None and (not check.done() or check.result())
+
+    async def outlines(self, before: str, paths: Sequence[str], status: Status) -> Pair | None:
+        """Both ends of a span whose `before` has only these paths. None if it needs a scan."""
+        live = await self.open()
+        earlier = await self.meta(before)
+        async with live.snapshotting() as (_, head):
+            has_moved = status.commit[:8] not in head  # since git was asked
+            if has_moved or self._is_outline_possible is None:
+                return None
+            now = await outline.take(await self._coverage(), paths, status)
+            if now is None or not await asyncio.shield(self._is_outline_possible):
+                return None
+            then = replace(now, extra=now.extra | earlier.extra, head=earlier.head)
+            before, after = await together(
+                live.archive.save(then, tidy=False), live.archive.save(replace(now, head=head))
+            )
+        return before, after
 
     async def is_partial(self, id: str) -> bool:
         return "" in (await self.meta(id)).unseen
@@ -277,7 +282,7 @@ class Store:
         earlier = await self.meta(before)
         later = await self.meta(now)
         ours = with_parents(_folded(live.name(path)) for path in own)
-        if "" in earlier.unseen and later.has_all_files:
+        if "" in earlier.unseen - later.unseen:
             named = earlier.extra
             if earlier.commit:  # a crash came between the span's two closing records
                 named = {name: named[name] for name in named if _folded(name) in ours}

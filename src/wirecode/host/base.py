@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from wirecode.host import safe_git
+
 
 class Stat(Struct, frozen=True):
     kind: Literal["file", "dir", "link", "other"]
@@ -71,6 +73,10 @@ class Host(ABC):
     async def write(self, path: str, data: bytes, *, mode: int | None = None) -> None:
         """Replace a file's content atomically, keeping links and metadata; create its parents."""
 
+    async def remove(self, path: str) -> None:
+        """Delete a file, if it is there and can be."""
+        await self.run_bare(f"rm -f {safe_git.quote(path)}", b"", None)
+
     @abstractmethod
     async def listdir(self, path: str) -> dict[str, Stat]:
         """A folder's entries by name; symlinks are not followed."""
@@ -78,6 +84,9 @@ class Host(ABC):
     @abstractmethod
     async def which(self, program: str) -> str | None:
         """A program's absolute path. Relative entries of PATH are ignored."""
+
+    def expect_command(self) -> None:  # noqa: B027
+        """Begin whatever the first command would have to wait for."""
 
     @abstractmethod
     async def spawn(self, command: str, cwd: str, *, terminal: bool = False) -> Process:
@@ -104,6 +113,11 @@ class Host(ABC):
 
         On a timeout (`TimeoutError`) or cancel its process group is ended first.
         """
+
+    async def run_bare(self, script: str, stdin: bytes, timeout: float | None) -> Completed:
+        """As `run`, for a script of `sh` in the environment that `safe_git` describes."""
+        argv = ["/bin/sh", "-c", safe_git.SHELL, "sh", script]
+        return await self.run(argv, "/", stdin=stdin, timeout=timeout)
 
     @abstractmethod
     async def close(self) -> None:

@@ -29,14 +29,13 @@ class _Status:
         self._code: int | None = None
         command = f"{safe_git.quote(git)} {safe_git.SETTINGS}"
         script = safe_git.wrapped(_GUARD + safe_git.STATUS, command, cwd)
-        names = ("PATH", "HOME", "XDG_CONFIG_HOME")
         stdin, self._lifeline = os.pipe()
         self._output, stdout = os.pipe()
         try:
             self._pid = os.posix_spawn(
                 "/bin/sh",
-                ["/bin/sh", "-c", safe_git.SHELL, "sh", script],
-                {name: os.environ[name] for name in names if name in os.environ},
+                ["/bin/sh", "-c", script],
+                safe_git.environment(dict(os.environ)),
                 file_actions=[
                     (os.POSIX_SPAWN_DUP2, stdin, 0),
                     (os.POSIX_SPAWN_DUP2, stdout, 1),

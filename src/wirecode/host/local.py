@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-from wirecode.host import early_status, files
+from wirecode.host import early_status, files, safe_git
 from wirecode.host.base import Completed, Host, Process, Stat, at_once
 from wirecode.host.processes import ENLIST, NO_INPUT, Group, OutputPipe, Terminal, Watcher
 from wirecode.host.shell import find_program, in_pieces
@@ -70,6 +70,10 @@ class LocalHost(Host):
         write = partial(files.write, path, data, mode=mode, backups=self._backups)
         await finish(loop.run_in_executor(None, write))
 
+    async def remove(self, path: str) -> None:
+        with suppress(OSError):
+            os.unlink(path)
+
     async def listdir(self, path: str) -> dict[str, Stat]:
         if os.stat(path).st_size <= 4096:  # a few hundred entries at most
             return files.listdir(path)
@@ -78,6 +82,10 @@ class LocalHost(Host):
     async def which(self, program: str) -> str | None:
         return self._find(program)
 
+    def expect_command(self) -> None:
+        if "SHELL" in self._env and not self._login:
+            self._login = asyncio.create_task(self._add_login_path())
+
     async def spawn(self, command: str, cwd: str, *, terminal: bool = False) -> Process:
         return await self.spawn_after(at_once, command, cwd, terminal=terminal)
 
@@ -85,8 +93,8 @@ class LocalHost(Host):
         self, ready: Callable[[], Awaitable[None]], command: str, cwd: str, *, terminal: bool
     ) -> Process:
         early_status.forget()
-        if "SHELL" in self._env:
-            self._login = self._login or asyncio.create_task(self._add_login_path())
+        self.expect_command()
+        if self._login:
             await asyncio.shield(self._login)
         _require_folder(cwd)
         output = Terminal() if terminal else OutputPipe()
@@ -109,11 +117,24 @@ class LocalHost(Host):
         program = self._find(os.path.join(cwd, argv[0]) if "/" in argv[0] else argv[0])
         if not program:
             raise files.failure(errno.ENOENT, argv[0])
-        script = ENLIST + ("" if stdin else NO_INPUT) + 'exec "$@"'
-        argv = ["/bin/sh", "-c", script, "sh", cwd, program, *argv[1:]]
-        group = await self._start(
-            argv, {**self._env, **(env or {})}, [OutputPipe(), OutputPipe()], stdin=stdin
-        )
+        args = [cwd, program, *argv[1:]]
+        return await self._run('exec "$@"', args, {**self._env, **(env or {})}, stdin, timeout)
+
+    async def run_bare(self, script: str, stdin: bytes, timeout: float | None) -> Completed:
+        """In one shell, since a checkpoint runs many such scripts."""
+        return await self._run(script, ["/"], safe_git.environment(self._env), stdin, timeout)
+
+    async def _run(
+        self,
+        script: str,
+        args: list[str],
+        env: Mapping[str, str],
+        stdin: bytes,
+        timeout: float | None,
+    ) -> Completed:
+        """The first of `args` is the folder, and the script gets the others."""
+        argv = ["/bin/sh", "-c", ENLIST + ("" if stdin else NO_INPUT) + script, "sh", *args]
+        group = await self._start(argv, env, [OutputPipe(), OutputPipe()], stdin=stdin)
         try:
             async with asyncio.timeout(timeout):
                 out, err = await asyncio.gather(*(output.read_all() for output in group.outputs))

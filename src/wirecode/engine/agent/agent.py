@@ -186,14 +186,16 @@ class Agent:
             await runtime.settle()
 
     async def before_change(self, call_id: str, action: Action) -> None:
-        scratch = (await self.target()).scratch
+        target = await self.target()
+        scratch = target.scratch
         only_scratch = action.writes and all(within(path, scratch) for path in action.writes)
         if not (only_scratch or self._worktree):  # a worktree has its own branch instead
             main = self._shared.log.main.ledger
             cause = main.work[self.id].cause if self.id in main.work else main.last_turn
             changer = Changer(cause, action.writes)
             if action.command:
-                named, targets, is_all = await (await self.target()).policy.named_by(action)
+                target.host.expect_command()
+                named, targets, is_all = await target.policy.named_by(action)
                 mentioned = frozenset(path for path in named if not within(path, scratch))
                 changer = Changer(cause, (), mentioned, mentioned & targets, only_targets=is_all)
             await self._shared.checkpoints.before_change(self.id, call_id, changer)

@@ -20,7 +20,7 @@ from wirecode.engine.undo.head_start import HeadStart
 from wirecode.engine.undo.stores import TURNED_OFF, Ends, ends_now, open_store, surely_silent
 
 if TYPE_CHECKING:
-    from wirecode.checkpoints.store import Snapshot, Store
+    from wirecode.checkpoints.store import Pair, Store
 
 
 class Changer(Struct, frozen=True):
@@ -242,7 +242,8 @@ class Checkpoints:
 
     async def _handing_over(self, span: Span, heir: int | None) -> list[r.Checkpoint]:
         """Close a span and, if work goes on changing files, open one for that."""
-        ends = await self._ends_now(span, is_last=heir is None)
+        outlines = await self._outlines(span) if heir is None else None
+        ends = Ends(*outlines, note="") if outlines else await self._ends_now(span)
         records = []
         if ends.before != span.before:
             records.append(
@@ -253,31 +254,29 @@ class Checkpoints:
             records.append(await self._opening(heir, ends))
         return records
 
-    async def _ends_now(self, span: Span, *, is_last: bool = False) -> Ends:
+    async def _ends_now(self, span: Span) -> Ends:
         if not span.before:
             return Ends("", "", span.note)
-        outline = await self._outline(span) if is_last and span.named_only else None
-        if not outline:
-            await self.head_start.finish()
+        await self.head_start.finish()
         now = self._clock.now
         since = surely_silent(span.silent_since, now())
         store = await self._store()
-        return await ends_now(
-            store, span, now, others_since=since, crashed=span.crashed, outline=outline
-        )
+        return await ends_now(store, span, now, others_since=since, crashed=span.crashed)
 
-    async def _outline(self, span: Span) -> Snapshot | None:
-        """The end of a span that has had no scan, unless it needs one after all."""
+    async def _outlines(self, span: Span) -> Pair | None:
+        """The ends of a span that has had no scan, unless it needs one after all."""
+        if not (span.before and span.named_only):
+            return None
         try:
             store = await self._store()
-            if not (store.may_outline and await store.is_partial(span.before)):
+            if not (store.may_outline() and await store.is_partial(span.before)):
                 return None
             # The model was told the status as its first turn began, and we have changed no more.
             is_first = span.turn == 1 and span is self._state.past.spans[0]
             status = await self._workspace.git_status(store.root, may_repeat=is_first)
             if status is None:
                 return None
-            return await store.outline(span.before, sorted(span.covered), status)
+            return await store.outlines(span.before, sorted(span.covered), status)
         except (WirecodeError, OSError):  # the scan may do better, or else will say why
             return None
 

@@ -13,7 +13,7 @@ from wirecode.engine.services.workspace import Workspace
 from wirecode.journal.catalog import workdir_key
 
 if TYPE_CHECKING:
-    from wirecode.checkpoints.store import Snapshot, Store
+    from wirecode.checkpoints.store import Store
 
 GRACE_MS = 60_000
 TURNED_OFF = "Checkpoints were turned off, so files may stay as they are."
@@ -101,12 +101,10 @@ async def ends_now(
     others_since: int | None,
     crashed: bool,
     later: str | None = None,
-    outline: Snapshot | None = None,
 ) -> Ends:
     """The ends that a span with an opening snapshot would have now, or with a `later` one.
 
     Changes that are known to be somebody else's are put into both snapshots, so undo keeps them.
-    An `outline` that has just been taken spares the scan.
     """
     from wirecode.checkpoints.store import Snapshot
 
@@ -116,7 +114,7 @@ async def ends_now(
             taken = Snapshot(await store.extend(later, sorted(span.covered | span.mentioned)))
         else:
             named = sorted(span.covered), sorted(span.mentioned)
-            taken = outline or await store.closing(before, *named)
+            taken = await store.closing(before, *named)
         if taken.id and span.named_only:
             before = await store.leave_out_other_paths(before, taken.id, span.covered)
         if taken.id and others_since is not None and not later:

@@ -69,6 +69,35 @@ async def test_every_event_fires_with_its_fields(configure, env, work, model, mo
         assert any(wanted.items() <= payload.items() for payload in heard), (event, heard)
 
 
+async def test_tasks_that_end_together_are_each_named(configure, env, work, model):
+    configure(hook("Notification", "cat > $(mktemp ../heard.XXXXXX)"))
+    tasks = [{"prompt": "help", "description": name, "run_in_background": True} for name in "ab"]
+    model.add([Call("Agent", task) for task in tasks])
+    replies = [model.hold() for _ in range(3)]
+    async with Harness(cwd=work, env=env) as harness:
+        await (await harness.create_session()).prompt("go")
+        await until(lambda: all(reply.reached.is_set() for reply in replies))
+    heard = [json.loads(path.read_text()) for path in work.parent.glob("heard.*")]
+    assert {each["source_id"]: each["title"] for each in heard} == {"agent-0": "a", "agent-1": "b"}
+
+
+async def test_each_approval_that_a_crash_withdraws_is_named(
+    harness, configure, model, work, crash
+):
+    configure(hook("PermissionResult", "cat > $(mktemp ../heard.XXXXXX)"))
+    model.add(Call("Agent", {"prompt": "help"}), [bash("mkdir a"), bash("mkdir b")], REPORT, "done")
+    heard = []
+    session = await harness.create_session(on_event=heard.append, approvals=True)
+    await session.prompt("go")
+    await until(lambda: sum(event.type == "approval.asked" for event in heard) == 2)
+    session = await crash(session)
+    await session.recover()
+    await session.idle()
+    await session.close()
+    told = [json.loads(path.read_text()) for path in work.parent.glob("heard.*")]
+    assert sorted(each["action"] for each in told) == ["mkdir a", "mkdir b"]
+
+
 async def test_a_hook_blocks_calls_of_subagents_too_and_is_logged(harness, configure, model, work):
     home = configure(hook("PreToolUse", "echo no shells >&2; exit 2", "matcher = '^Bash$'"))
     model.add(bash("touch a"), Call("Agent", {"prompt": "x"}), bash("touch b"), REPORT, "ok")

@@ -384,6 +384,11 @@ class StateView:
     def queued(self) -> int:
         return len(self._state.inbox)
 
+    def description_of(self, task: str) -> str:
+        """Of the main agent: what a piece of work is called."""
+        work = self._state.ledger.work.get(task)
+        return work.description if work else ""
+
     def assignment(self, agent: str) -> r.AgentSpawned | None:
         """Of the main agent: the latest that a subagent was given."""
         work = self._state.ledger.work.get(agent)

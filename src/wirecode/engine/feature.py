@@ -139,7 +139,10 @@ class Runtime:
         """Awaited before an agent's tools are chosen for a request."""
 
     def observe(self, agent: AgentRef, record: r.Record) -> None:
-        """A record has just been logged. Replay never comes here."""
+        """A record of a type in `observes` has just been logged. Replay never comes here.
+
+        The state already holds every record of the same write, also those after this one.
+        """
 
     def summary(self) -> Summary | None:
         return None

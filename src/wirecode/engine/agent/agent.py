@@ -159,9 +159,10 @@ class Agent:
         """Let a restored agent act, finishing or closing what a crash left open."""
         if self.driver.lifecycle is not Lifecycle.DORMANT:
             return
-        if self.id != r.MAIN and self.state.asks:
+        if self.id != r.MAIN:
             # Clients looked for open asks before this agent woke, so it asks anew.
-            await self.driver.log(*(r.ApprovalAnswered(id, "withdrawn") for id in self.state.asks))
+            for id in list(self.state.asks):  # a write for each, like any other answer
+                await self.driver.log(r.ApprovalAnswered(id, "withdrawn"))
         recover = e.Recover(
             resume=resume,
             through=self._shared.log.opened_at if self.id == r.MAIN else 0,

@@ -29,7 +29,6 @@ class HookResult(r.Record, tag="hook.result"):
 
 class Background(Struct, frozen=True):
     answered: r.ApprovalAsked | None = None  # the approval that was last answered
-    ended: str = ""  # the description of the task that last ended
     trigger: str = "auto"  # of the latest compaction
     announced: bool = True  # PreCompact has run for it
 
@@ -38,15 +37,13 @@ class Hooks(Logic[Background]):
     name = "hooks"
     initial = Background()
     records = (HookResult,)
-    follows = (HookResult, r.ApprovalAnswered, r.TaskEnded, r.CompactionBegin)
+    follows = (HookResult, r.ApprovalAnswered, r.CompactionBegin)
     origins = {ORIGIN: OURS}
 
     def apply(self, own: Background, record: r.Record, state: State) -> Background:
         match record:
             case r.ApprovalAnswered(id) if isinstance(asked := state.asks.get(id), r.ApprovalAsked):
                 return replace(own, answered=asked)
-            case r.TaskEnded(id) if id in state.ledger.work:
-                return replace(own, ended=state.ledger.work[id].description)
             case r.CompactionBegin(trigger):
                 trigger = "manual" if trigger == "manual" else "auto"
                 return replace(own, trigger=trigger, announced=False)

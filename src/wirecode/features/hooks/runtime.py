@@ -188,7 +188,7 @@ class HookEvents(Runtime):
                 )
             case r.TaskEnded(id, status, reason):
                 name = f"task.{status}"
-                notice = {"source_id": id, "title": HOOKS.of(state).ended, "body": reason}
+                notice = {"source_id": id, "title": state.description_of(id), "body": reason}
                 fire("Notification", name, sink="context", notification_type=name, **notice)
 
 

@@ -335,3 +335,9 @@ def test_what_a_plain_run_may_import(wirecode, model, home, env, work):
     ours = {name.removeprefix("wirecode.") for name in loaded if name.startswith("wirecode.")}
     more = sorted(ours - set(START_MODULES.read_text().split()))
     assert not more, f"Import on first use, or else add to {START_MODULES.name}: {' '.join(more)}"
+
+
+def test_a_subagent_that_fails_is_shown_with_its_reason(wirecode, model):
+    model.add(Call("Agent", {"prompt": "x"}), Fail(400, "no such model"), "It failed.")
+    lines = wirecode("-p", "go").stderr.splitlines()
+    assert "no such model" in next(line for line in lines if "✗ Agent: " in line)

@@ -121,11 +121,8 @@ class TextPrinter(Printer):
 
     def call_ended(self, call: items.Call) -> None:
         if call.state == "failed":
-            lines = call.output.strip().splitlines() or [""]
             name = call.name if self._is_ours(call) else "A call from before"
-            # A command's status is its last line, and any other cause is the first.
-            cause = lines[-1] if lines[-1].startswith("[") else lines[0]
-            say(f"{_who(call)}  ✗ {name}: {one_line(cause, 400)}")
+            say(f"{_who(call)}  ✗ {name}: {one_line(_cause(call.output), 400)}")
 
     def command(self, result: CommandResult) -> None:
         super().command(result)
@@ -348,3 +345,11 @@ PRINTERS = {
     "stream-json": StreamJsonPrinter,
     "events": EventsPrinter,
 }
+
+
+def _cause(output: str) -> str:
+    """A subagent's report gives a reason, and a command's status is its last line."""
+    lines = output.strip().splitlines() or [""]
+    if lines[0].startswith("agent_id: ") and "\nreason: " in output:
+        return output.partition("\nreason: ")[2].partition("\n")[0]
+    return lines[-1] if lines[-1].startswith("[") else lines[0]

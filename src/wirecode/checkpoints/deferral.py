@@ -5,6 +5,7 @@ it is enough to store those files first, and to take all others from the next sc
 """
 
 import posixpath
+import re
 from collections.abc import Collection
 
 from wirecode.checkpoints import large
@@ -27,9 +28,9 @@ async def is_worth_it(live: LiveFiles) -> bool:
 async def are_plain(live: LiveFiles, paths: Collection[str], most_bytes: int) -> bool:
     """Whether each is absent or a file that has no other name: by a link, or in another case.
 
-    A file of ignore rules is not plain, since it decides what the scan covers.
+    A file of ignore rules or attributes is not plain, since it decides what has to be stored.
     """
-    if any("ignore" in posixpath.basename(path).lower() for path in paths):
+    if any(re.search("(?i)ignore|attributes", posixpath.basename(path)) for path in paths):
         return False
     names = with_parents(map(live.name, paths))
     if any(".git" in name.lower().split("/") for name in names):

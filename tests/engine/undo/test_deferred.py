@@ -300,3 +300,8 @@ async def test_a_repository_that_hides_changes_is_scanned_when_the_turn_ends(
     assert scans == ["a\nmore\n"]
     await session.rewind()
     assert files(work) == original
+
+
+async def test_a_change_to_gits_attributes_waits_for_the_scan(turn, scans):
+    await turn("Go.", "echo more >>a", "echo '* text' >.gitattributes")
+    assert len(scans) == 2

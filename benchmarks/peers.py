@@ -165,7 +165,7 @@ def large(seat: Seat) -> Measured:
     return measured
 
 
-ROUNDS = {start: 9, terminal: 7, shell: 3, read: 3, long: 1, stream: 3, subagents: 5, large: 3}
+ROUNDS = {start: 25, terminal: 15, shell: 3, read: 3, long: 3, stream: 3, subagents: 15, large: 3}
 STARTS = (start, terminal)
 
 

@@ -18,7 +18,7 @@ from wirecode.tui.scrollback import Scrollback
 from wirecode.tui.style import Block
 
 FRAME_S = 0.03
-BUSY_FRAME_S = 0.06  # while something streams; keys are painted at once all the same
+BUSY_FRAME_S = 0.1  # while something streams; keys are painted at once all the same
 SPIN_S = 0.1
 RESIZE_S = 0.3  # tmux tells a program its new size up to 0.25 s after it has rewrapped the rows
 

@@ -179,6 +179,7 @@ os.rename("count", "held")
         f"{os.path.realpath(sys.executable)} -c {shlex.quote(flood)}", str(work)
     )
     await until((work / "held").exists)
+    await asyncio.sleep(0.2)  # so that it ends while the pipe is still full
     sent = int((work / "held").read_text())
     assert 0 < sent < 12_000_000
     total = 0

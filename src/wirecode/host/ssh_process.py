@@ -29,9 +29,16 @@ which() (
 
 # The channel's input is the lifeline: its end means a stop, our death or a dropped connection.
 # Marks in the output tell it from a chatty profile's, and show its end even while a child holds
-# the pipe. The script stays for as long as the group does.
+# the pipe. A command may leave that full and non-blocking, so a mark is tried for a minute. The
+# script stays for as long as the group does.
 SUPERVISOR = r"""
-mark() { printf "\377$token%s\n" "$1" >&4; printf "\377$token\n" >&5; }
+mark() { tell "$1" >&4; tell >&5; }
+tell() (
+  tries=600
+  until (printf "\377$token%s\n" "$1"); do
+    [ $? -eq 1 ] && [ $((tries -= 1)) -gt 0 ] && sleep 0.1 || break
+  done
+)
 apart() {
   if command -v setsid >/dev/null; then setsid "$@"; else perl -e 'setpgrp; exec @ARGV' "$@"; fi
 }

@@ -47,7 +47,9 @@ def outside(env, work):
 
 
 def tree(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
+    """Unlike `rglob`, it passes over a folder that is being removed."""
+    paths = (f"{at}/{name}" for at, folders, files in os.walk(folder) for name in folders + files)
+    return sorted(os.path.relpath(path, folder) for path in paths)
 
 
 async def succeeding(host, cwd, *commands):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import REPORT, bash, git, session_folder, wait_for
-from wirecode.journal.reader import VERSION
+from wirecode.journal.layout import VERSION
 from wirecode.testing import Call
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ from tests.support import REPORT, alive, logged, session_folder, until
 from wirecode import Harness, WirecodeError
 from wirecode.core import records as r
 from wirecode.core.events import Notice
-from wirecode.journal import reader, writer
+from wirecode.journal import layout, writer
 from wirecode.testing import Call, Fail, Reply
 from wirecode.testing.script import Held
 
@@ -70,7 +70,7 @@ def lay_down(folder, lines):
         log = folder / "agents" / agent / "wire.jsonl"
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("ab") as file:
-            file.write(line if file.tell() else reader.header() + line)
+            file.write(line if file.tell() else layout.header() + line)
 
 
 async def test_a_log_cut_anywhere_recovers(rich, env, work, model):

@@ -15,7 +15,7 @@ import pytest
 from tests.support import REPORT, logged, session_folder
 from wirecode import Harness
 from wirecode.core import records as r
-from wirecode.journal import reader
+from wirecode.journal import layout
 from wirecode.testing import Call, Reply
 
 RULES = '[permission]\nallow = ["Bash(sh mark free *)"]\n[checkpoints]\nenabled = false'
@@ -93,7 +93,7 @@ def lay_down(folder, lines):
         log = folder / "agents" / agent / "wire.jsonl"
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("ab") as file:
-            file.write(line if file.tell() else reader.header() + line)
+            file.write(line if file.tell() else layout.header() + line)
 
 
 def begun(records):

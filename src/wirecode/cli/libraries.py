@@ -13,6 +13,7 @@ import os
 import sys
 import typing
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from types import FrameType, ModuleType
 from typing import Any
@@ -48,6 +49,15 @@ def _extract_stack(f: FrameType | None = None, limit: int | None = None) -> obje
     return import_module("traceback").extract_stack(f or sys._getframe(1), limit)
 
 
+def _when_called(module: str, *functions: str) -> dict[str, object]:
+    """For functions that a library imports by name."""
+
+    def call(function: str, /, *args: object, **kwargs: object) -> object:
+        return getattr(import_module(module), function)(*args, **kwargs)
+
+    return {function: partial(call, function) for function in functions}
+
+
 # Each module, with the answers that hold for as long as it has not been loaded.
 DEFERRED: dict[str, dict[str, object]] = {
     "array": {},
@@ -59,6 +69,7 @@ DEFERRED: dict[str, dict[str, object]] = {
     "ipaddress": {},
     "linecache": {},
     "logging": {"DEBUG": 10, "getLogger": _Logger},
+    "msgspec._json_schema": _when_called("msgspec._json_schema", "schema", "schema_components"),
     "msgspec.inspect": {},
     "msgspec.msgpack": {},
     "msgspec.toml": {},

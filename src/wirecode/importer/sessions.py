@@ -16,7 +16,7 @@ from wirecode.host import files
 from wirecode.importer import content, protocols
 from wirecode.importer.report import ImportReport
 from wirecode.importer.transcript import Transcript
-from wirecode.journal import catalog, reader
+from wirecode.journal import catalog, layout, reader
 from wirecode.journal.files import make_folder, store_blob, write_private
 from wirecode.llm.messages import Json
 
@@ -124,7 +124,7 @@ def _child(agents: dict[str, Transcript], id: str, state: Json) -> list[r.Record
 
 def _numbered(streams: list[list[r.Record]], began: int) -> dict[str, list[bytes]]:
     """Each agent's lines, with one `seq` that runs through all of them in order of time."""
-    lines = defaultdict[str, list[bytes]](lambda: [reader.header()])
+    lines = defaultdict[str, list[bytes]](lambda: [layout.header()])
     renumbered: dict[tuple[str, int], int] = {}
     merged = heapq.merge(*streams, key=lambda record: max(record.time, began))
     for seq, record in enumerate(merged, 1):

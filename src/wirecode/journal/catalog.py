@@ -17,7 +17,7 @@ from wirecode.core.text import to_json
 from wirecode.core.views import SessionInfo
 from wirecode.host.digests import sha256
 from wirecode.journal.files import make_folder, write_private
-from wirecode.journal.reader import Log
+from wirecode.journal.layout import log_path
 
 LARGEST_CACHE = 65_536  # bytes
 EPHEMERAL = "tmp-"  # begins the id of a session that is never listed, and deleted when it closes
@@ -67,7 +67,7 @@ def is_ephemeral(folder: str) -> bool:
 
 def ephemeral(home: str) -> list[str]:
     """The folders of such sessions that are open, or that a crash left."""
-    return [f for f in _folders(home, None) if is_ephemeral(f) and os.path.exists(Log(f).path)]
+    return [f for f in _folders(home, None) if is_ephemeral(f) and os.path.exists(log_path(f))]
 
 
 def _entries(path: str) -> list[str]:
@@ -109,7 +109,7 @@ def find(home: str, cwd: str, id: str, features: Features) -> str:
         raise WirecodeError("NO_SESSION", f"{problem} {_ELSEWHERE}")
     names = {os.path.basename(folder): folder for folder in _folders(home, None)}
     found = [names[id]] if id in names else [f for n, f in names.items() if n.startswith(id)]
-    found = [folder for folder in found if os.path.exists(Log(folder).path)]
+    found = [folder for folder in found if os.path.exists(log_path(folder))]
     if len(found) != 1:
         problem = f"{len(found)} sessions begin with" if found else "There is no session"
         raise WirecodeError("NO_SESSION", f'{problem} "{id}". {_ELSEWHERE}')
@@ -122,7 +122,7 @@ def _newest_first(home: str, cwd: str | None) -> list[tuple[str, os.stat_result]
         if is_ephemeral(folder):
             continue
         with contextlib.suppress(OSError):
-            found.append((folder, os.stat(Log(folder).path)))
+            found.append((folder, os.stat(log_path(folder))))
     return sorted(found, key=lambda entry: -entry[1].st_mtime_ns)
 
 
@@ -132,6 +132,8 @@ def _describe(folder: str, stat: os.stat_result, features: Features) -> SessionI
         cached = msgspec.json.decode(file.read(LARGEST_CACHE), type=_Cached)
         if cached.size == stat.st_size:
             return msgspec.structs.replace(cached.info, id=id, session_dir=folder)
+    from wirecode.journal.reader import Log
+
     try:
         return remember(folder, replay(Log(folder), features), features, stat.st_size)
     except (WirecodeError, OSError) as error:

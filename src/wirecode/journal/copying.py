@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from wirecode.core import records as r
 from wirecode.core.records import MAIN, Record
-from wirecode.journal import reader, spare
+from wirecode.journal import layout, reader, spare
 from wirecode.journal.files import make_folder, write_private
 from wirecode.journal.short_forms import line_of
 from wirecode.llm.messages import Media, Message
@@ -24,7 +24,7 @@ def store_copy(source: str, folder: str, records: Sequence[Record]) -> None:
     for name in {os.path.basename(name) for record in records for name in blobs(record)}:
         with suppress(FileNotFoundError):
             os.link(f"{source}/blobs/{name}", f"{folder}/blobs/{name}")
-    lines = defaultdict[str, list[bytes]](lambda: [reader.header()])
+    lines = defaultdict[str, list[bytes]](lambda: [layout.header()])
     copies = defaultdict[str, list[bytes]](list)
     for record in records:
         line = line_of(record) + b"\n"

@@ -13,20 +13,13 @@ from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.records import MAIN, Record, Unknown, record_types
 from wirecode.journal import short_forms, spare
+from wirecode.journal.layout import VERSION, Metadata, agents, header, log_path
 from wirecode.journal.lines import whole_lines
 from wirecode.journal.migrations import MIGRATIONS, Migration
 
-VERSION = 2
 TAIL_BYTES = 8192
 decode: Callable[[bytes], Record] = codec.decoder(record_types())
 _SETTINGS = (r.SetMode, r.LimitsUpdate, r.ConfigUpdate, r.Rewind, r.Extension, Unknown)
-
-
-class Metadata(msgspec.Struct, tag_field="type", tag="metadata"):
-    """A log's first line. A later one governs the lines after it."""
-
-    format: str
-    version: int
 
 
 class Damage(msgspec.Struct):
@@ -241,20 +234,6 @@ def _peek(file: BinaryIO) -> Record | None:
 
 def _says_the_same(copy: bytes, line: bytes, record: Record) -> bool:
     return copy in (line, spare.figures(record)) or _decoded(copy) == record
-
-
-def log_path(folder: str, agent: str) -> str:
-    return f"{folder}/agents/{agent}/wire.jsonl"
-
-
-def header() -> bytes:
-    return msgspec.json.encode(Metadata("wirecode", VERSION)) + b"\n"
-
-
-def agents(folder: str) -> list[str]:
-    """The agents that have a log: main, then the others in the order of their start."""
-    names = (n for n in os.listdir(f"{folder}/agents") if os.path.exists(log_path(folder, n)))
-    return sorted(names, key=lambda name: (name != MAIN, len(name), name))
 
 
 def merged(folder: str, only: Container[str] | None = None) -> Iterator[Record]:

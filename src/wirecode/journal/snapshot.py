@@ -23,7 +23,7 @@ from wirecode.core.logic import Features
 from wirecode.core.records import Record
 from wirecode.core.state import State
 from wirecode.core.text import to_json
-from wirecode.journal import reader, spare
+from wirecode.journal import layout, reader, spare
 from wirecode.journal.files import write_private
 from wirecode.journal.flat import FlatState, flatten, logged_in, unflatten
 from wirecode.journal.lines import CHUNK
@@ -86,7 +86,7 @@ def save(folder: str, features: Features) -> None:
             last.append(record)
             if len(last) > RECENT_RECORDS:
                 fold.apply(replayed, last.popleft(), features)
-        if log.damage or log.torn or log.uncopied or log.version != reader.VERSION:
+        if log.damage or log.torn or log.uncopied or log.version != layout.VERSION:
             return
         transcript = Transcript.resumed(features, replayed, Recent(replayed.seq))
         for record in last:

@@ -11,7 +11,7 @@ from wirecode.core import records as r
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import apply
 from wirecode.core.state import State
-from wirecode.journal import reader
+from wirecode.journal import layout, reader
 from wirecode.journal.copying import blobs, last_seq
 from wirecode.journal.files import load_blob
 from wirecode.journal.requests import rebuild
@@ -29,7 +29,7 @@ def verify(folder: str) -> LogCheck:
     last = last_seq(folder)
     numbers = [0]
     names: set[str] = set()
-    for agent in reader.agents(folder):
+    for agent in layout.agents(folder):
         log = reader.Log(folder, agent, use_spare=False)
         records = [record for record in log if record.seq <= last]
         numbers += [record.seq for record in records]

@@ -5,16 +5,20 @@ import contextlib
 import fcntl
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.fold import replay
 from wirecode.core.logic import NO_FEATURES, Features
 from wirecode.core.records import MAIN, Record
 from wirecode.core.state import State
-from wirecode.journal import reader, spare
+from wirecode.journal import layout, spare
 from wirecode.journal.files import Appender, make_folder, sync_paths
 from wirecode.journal.lines import move_tail
 from wirecode.journal.short_forms import line_of
+
+if TYPE_CHECKING:
+    from wirecode.journal.reader import Log
 
 SNAPSHOT_EVERY = 2000  # records; fewer are replayed about as fast as a snapshot is read
 
@@ -45,7 +49,7 @@ class Journal:
         self.damaged: set[str] = set()  # agents whose log lacks a line
         self.unsure: set[str] = set()  # those of them for which it may have been a setting
         self._lock = lock(folder)
-        self.agents = dict.fromkeys([MAIN, *reader.agents(folder)])  # in the order of their start
+        self.agents = dict.fromkeys([MAIN, *layout.agents(folder)])  # in the order of their start
         self._problems: list[str] = []
         self._restored: set[str] = set()
         self._current: set[str] = set()  # agents whose log is at today's version
@@ -60,7 +64,9 @@ class Journal:
         if not os.access(f"{self.folder}/agents/{agent}", os.F_OK):  # it is new
             self._restored.add(agent)
             return state
-        log = reader.Log(self.folder, agent)
+        from wirecode.journal.reader import Log
+
+        log = Log(self.folder, agent)
         if agent == MAIN and os.path.exists(log.snapshot_path):
             from wirecode.journal import snapshot
 
@@ -70,7 +76,7 @@ class Journal:
             replay(log, features, state)
         if agent == MAIN:
             self._snapshot_due = None if log.damage else cached + SNAPSHOT_EVERY
-        if log.version == reader.VERSION:
+        if log.version == layout.VERSION:
             self._current.add(agent)
         if agent not in self._restored:
             self._restored.add(agent)
@@ -80,7 +86,9 @@ class Journal:
     def find_last_seq(self) -> None:
         """A subagent's log may hold the latest record. Its end is enough to tell, as a rule."""
         for agent in self.agents.keys() - self._restored:
-            if last := reader.last_record(self.folder, agent):
+            from wirecode.journal.reader import last_record
+
+            if last := last_record(self.folder, agent):
                 self.seq = max(self.seq, last.seq)
             else:
                 self.restore(agent, NO_FEATURES)
@@ -91,7 +99,7 @@ class Journal:
         self._problems = []
         return problems
 
-    def _mend(self, agent: str, log: reader.Log, state: State) -> None:
+    def _mend(self, agent: str, log: "Log", state: State) -> None:
         # A damaged last line may have used a number that clients have seen.
         self.seq = max(self.seq, state.seq + len(log.damage.skipped))
         if log.damage:
@@ -109,7 +117,7 @@ class Journal:
             os.truncate(copies, log.spare_size)
         self._keep_copies(log.path, log.uncopied)
 
-    def _outcome(self, agent: str, log: reader.Log) -> str:
+    def _outcome(self, agent: str, log: "Log") -> str:
         if agent in self.unsure:
             return (
                 "the rest is kept. It may have held a setting, and there is no spare copy: "
@@ -131,9 +139,9 @@ class Journal:
             if spare.is_copied(record):
                 copies.append(spare.entry(record, line))
         data = b"".join(lines)
-        path = reader.log_path(self.folder, agent)
+        path = layout.log_path(self.folder, agent)
         if agent not in self._current:
-            data = reader.header() + data
+            data = layout.header() + data
             make_folder(os.path.dirname(path))
             # A new file survives a power cut only if the folders that name it do.
             self._dirty.update(path.rsplit("/", depth)[0] for depth in range(1, 6))
@@ -151,7 +159,7 @@ class Journal:
 
     def release(self, agent: str) -> None:
         """Close an agent's files until it next appends."""
-        path = reader.log_path(self.folder, agent)
+        path = layout.log_path(self.folder, agent)
         self._files.close(path, spare.path_beside(path))
 
     async def sync(self) -> None:

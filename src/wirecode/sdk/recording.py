@@ -21,7 +21,7 @@ from wirecode.core.text import to_json
 from wirecode.core.transcript import Transcript
 from wirecode.core.views import SessionInfo
 from wirecode.features import table
-from wirecode.journal import catalog, reader
+from wirecode.journal import catalog, layout, reader
 from wirecode.journal.files import load_blob
 from wirecode.llm.messages import text_of
 
@@ -154,7 +154,7 @@ class Recording:
 
     def _read_into(self, new: list[tuple[Track, r.Record]]) -> bool:
         known = len(new)
-        for agent in reader.agents(self._folder):
+        for agent in layout.agents(self._folder):
             if agent not in self._tracks:
                 self._tracks[agent] = Track(reader.Log(self._folder, agent), self.features)
             track = self._tracks[agent]

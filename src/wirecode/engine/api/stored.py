@@ -13,7 +13,7 @@ from wirecode.core.logic import Features
 from wirecode.core.text import counted
 from wirecode.core.transcript import Transcript, page
 from wirecode.engine.api.served import served
-from wirecode.journal import catalog, reader
+from wirecode.journal import catalog, layout, reader
 from wirecode.journal.requests import digest, rebuild
 from wirecode.llm.messages import Usage
 
@@ -85,14 +85,14 @@ class StoredApi:
 
     def _folder_with(self, id: str, agent: str) -> str:
         folder = self._find_folder(id)
-        if agent not in (known := reader.agents(folder)):
+        if agent not in (known := layout.agents(folder)):
             message = f'There is no agent "{agent}" (agents: {", ".join(known)}).'
             raise WirecodeError("INVALID", message)
         return folder
 
 
 def _describe(folder: str) -> views.SessionFacts:
-    states = {agent: replay(reader.Log(folder, agent)) for agent in reader.agents(folder)}
+    states = {agent: replay(reader.Log(folder, agent)) for agent in layout.agents(folder)}
     main = states[r.MAIN]
     ledgers = [state.ledger for state in states.values()]
     costs = [ledger.cost for ledger in ledgers if ledger.cost is not None]

@@ -18,7 +18,7 @@ from wirecode.engine.services.log import SessionLog
 from wirecode.engine.session.streams import Streams
 from wirecode.host.base import Host
 from wirecode.journal import catalog
-from wirecode.journal.reader import Log
+from wirecode.journal.layout import log_path
 
 CLOSE_TIMEOUT_S = 12
 CLOSED = "Wirecode was closed"
@@ -187,5 +187,5 @@ class SessionLifecycle:
 
     def _remember(self) -> None:
         folder = self._log.folder
-        size = os.path.getsize(Log(folder).path)
+        size = os.path.getsize(log_path(folder))
         catalog.remember(folder, self._log.main, self._log.features, size)

@@ -14,7 +14,6 @@ from wirecode.core.transcript import Transcript, page
 from wirecode.engine.services.clients import Clients
 from wirecode.engine.services.feed import Feed, item_lines
 from wirecode.engine.services.log import SessionLog
-from wirecode.journal import reader
 
 BATCH = 500
 
@@ -127,6 +126,8 @@ class Streams:
         return [self._feed.fill(item) for item in found]
 
     def _logged(self, latest: int, agent: str | None = None) -> Iterator[r.Record]:
+        from wirecode.journal import reader
+
         records = reader.merged(self._log.folder, None if agent is None else {r.MAIN, agent})
         return takewhile(lambda record: record.seq <= latest, records)
 

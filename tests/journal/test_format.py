@@ -11,7 +11,7 @@ from wirecode.core.events import event_types
 from wirecode.core.fold import replay
 from wirecode.core.history import history
 from wirecode.features import table
-from wirecode.journal import reader
+from wirecode.journal import layout, reader
 from wirecode.journal.writer import Journal
 
 STORED = Path(__file__).with_name("version-1")
@@ -55,6 +55,7 @@ def test_old_records_migrate_a_version_at_a_time(folder, monkeypatch):
     log = folder / "agents/main/wire.jsonl"
     before, messages = log.read_bytes(), history(replay(reader.Log(str(folder))))
     monkeypatch.setattr(reader, "VERSION", 3)
+    monkeypatch.setattr(layout, "VERSION", 3)
     monkeypatch.setattr(reader, "MIGRATIONS", {1: appending(" 2"), 2: appending(" 3")})
     journal = Journal(str(folder))
     state = journal.restore("main", table.logic())

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import shutil
 import socket
 import ssl
@@ -43,6 +44,18 @@ async def test_a_connection_that_was_opened_ahead_takes_the_request(wire, client
     assert not wire.requests
     assert (await ask(wire.url)).message.text == "hello"
     assert len(wire.tasks) == 1
+
+
+async def test_a_connection_that_is_spoken_to_before_its_request_is_given_up(
+    wire, client, ask, caplog
+):
+    wire.whole(HELLO)
+    client.connect_ahead(Model("m", "openai", "m", wire.url, 100_000))
+    await until(lambda: wire.sockets)
+    os.write(wire.sockets[0].fileno(), b"HTTP/1.1 408 Idle\r\ncontent-length: 0\r\n\r\n")
+    await until(wire.tasks[0].done)
+    assert (await ask(wire.url)).message.text == "hello"
+    assert not caplog.records
 
 
 async def test_requests_that_come_together_each_get_a_connection_ahead(wire, client, ask):

@@ -18,6 +18,7 @@ Reply = str | Sequence[Call]
 
 class Model(ThreadingHTTPServer):
     request_queue_size = 64
+    delay = 0.0  # seconds before a reply begins
     pause = 0.0  # seconds between the words of a reply
 
     def __init__(self) -> None:
@@ -52,6 +53,8 @@ class _Handler(BaseHTTPRequestHandler):
         model = self.server
         body = model.last = self.rfile.read(int(self.headers["content-length"]))
         model.asked.append(time.monotonic())
+        if model.delay:
+            time.sleep(model.delay)
         reply = model.script(body)
         text, wanted = (reply, []) if isinstance(reply, str) else ("", reply)
         calls = [(f"call_{next(model.ids)}", c.name, json.dumps(c.arguments)) for c in wanted]

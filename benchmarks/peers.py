@@ -129,8 +129,11 @@ def subagents(seat: Seat) -> Measured:
     return {"16 subagents, to the parent's next request, ms": took * 1e3}
 
 
-# Wirecode can see all that the first one changes, and has to scan for what the second did.
-CHANGES = {"echo >>": "echo {} >>", "sed -i": "sed -i '1s/$/ # {}/'"}
+# Wirecode can see all that an `echo` changes, and has to scan for what `sed` did. It also scans
+# beside a model that takes its time, which real ones do.
+ECHO = "echo {} >>"
+SED = "sed -i '1s/$/ # {}/'"
+CHANGES = {"echo >>": (ECHO, 0), "sed -i": (SED, 0), "slow model": (ECHO, 2)}  # seconds a reply
 
 
 @cache
@@ -154,13 +157,16 @@ def large(seat: Seat) -> Measured:
     work = large_repository(scratch)
     (shell, argument) = seat.agent.shell
     measured = {}
-    for name, command in CHANGES.items():
+    for name, (command, delay) in CHANGES.items():
         seat = Seat(seat.agent, Path(tempfile.mkdtemp(dir=scratch)), work)
         turn(seat, [DONE])
+        seat.model.delay = delay
         for which in "first turn", "later turn":
             mark = str(time.time_ns())
             change = Call(shell, {argument: f"{command.format(mark)} package0/module0.py"})
-            measured[f"50,000 files, {name}, {which}, ms"] = turn(seat, [[change], DONE]).wall
+            replies = [[change], DONE]
+            waited = len(replies) * delay * 1e3
+            measured[f"50,000 files, {name}, {which}, ms"] = turn(seat, replies).wall - waited
             assert mark in (work / "package0/module0.py").read_text()
     return measured
 

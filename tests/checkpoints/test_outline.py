@@ -1,8 +1,10 @@
 """Snapshots that name a commit in place of a scan."""
 
+import asyncio
 import os
 import random
 import shutil
+import signal
 
 import pytest
 
@@ -16,9 +18,14 @@ from tests.checkpoints.test_store import (  # noqa: F401
     store,
     write,
 )
-from wirecode.checkpoints import outline
+from tests.host.sshd import sshd  # noqa: F401
+from wirecode.checkpoints import holding, outline
 from wirecode.checkpoints.git import status
+from wirecode.checkpoints.store import Store
+from wirecode.config.schema import CheckpointsConfig
 from wirecode.core.errors import WirecodeError
+from wirecode.host.local import LocalHost
+from wirecode.host.ssh import connect
 
 # ruff: noqa: F811
 
@@ -36,6 +43,28 @@ async def copy_of(store, id, folder):
     folder.mkdir()
     await store.checkout(id, str(folder))
     return files(folder)
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+def held(folder):
+    return list(folder.glob("refs/held/*"))
+
+
+async def until_held(folder, commits=1):
+    """Until the store in this folder holds that many, and nothing is at work in it."""
+    await until(lambda: len(held(folder)) == commits and not list(folder.glob("tmp/*")))
+
+
+def amend_and_prune(git):
+    git("add", "-A")
+    git("commit", "--amend", "-m", "amended")
+    git("reflog", "expire", "--expire=now", "--all")
+    git("gc", "--prune=now")
 
 
 def as_git_sees(found):
@@ -156,8 +185,169 @@ async def test_what_git_hides_or_lists_at_length_takes_a_scan(
     assert await outlined(store, host) is None
 
 
-async def test_a_copy_is_refused_once_the_repository_has_lost_the_commit(
-    store, host, work, git, tmp_path
+async def test_a_project_on_another_machine_takes_a_scan(sshd, env, work, git, tmp_path):
+    write(work, {"a": "a"})
+    commit(git, work)
+    host, root = await connect(sshd.target(work), env)
+    store = Store(host, root, str(tmp_path / "store"), "one", CheckpointsConfig())
+    try:
+        assert await outlined(store, host) is None
+    finally:
+        await host.close()
+
+
+async def test_a_copy_keeps_the_line_ends_of_an_unchanged_file(store, host, work, git, tmp_path):
+    write(work, {"a": "a\r\n", ".gitattributes": "* text=auto\n"})
+    commit(git, work)
+    id = await outlined(store, host)
+    assert await copy_of(store, id, tmp_path / "copy") == files(work)
+
+
+@pytest.mark.parametrize("links", [True, False])
+@pytest.mark.parametrize("loss", ["amended", "deleted", "begun anew"])
+async def test_a_copy_outlives_the_commit(store, host, work, git, tmp_path, loss, links):
+    write(work, {"a": "a", "b/c": "c", "same": "same"})
+    (work / "empty").mkdir()
+    commit(git, work)
+    then = files(work)
+    if not links:  # as in a store that has been tidied up
+        write(tmp_path, {"store/objects/pack/other": ""})
+    id = await outlined(store, host)
+    await until_held(tmp_path / "store")
+    assert (tmp_path / "store/borrowed").exists() == links
+
+    shutil.rmtree(work / "b")
+    write(work, {"a": "other", "later/file": "later"})
+    if loss == "amended":
+        amend_and_prune(git)
+    else:
+        shutil.rmtree(work / ".git")
+    if loss == "begun anew":
+        commit(git, work)
+    assert await copy_of(store, id, tmp_path / "copy") == then
+
+
+async def test_each_commit_is_held_once_and_the_repository_stays_as_it_is(
+    store, host, work, git, tmp_path, monkeypatch
+):
+    def repository():
+        return {path: path.stat().st_mtime_ns for path in (work / ".git").rglob("*")}
+
+    for count in 1, 2:
+        write(work, {"a": str(count)})
+        commit(git, work)
+        before = repository()
+        id = await outlined(store, host)
+        await until_held(tmp_path / "store", count)
+        assert repository() == before
+    monkeypatch.delattr(holding, "subprocess")
+    assert await outlined(store, host) == id
+    shutil.rmtree(work / ".git")
+    write(work, {"a": "later"})
+    assert (await copy_of(store, id, tmp_path / "copy"))["a"][1] == b"2"
+
+
+async def test_a_commit_is_held_for_as_long_as_any_session_has_its_outline(
+    open_store, host, work, git, tmp_path
+):
+    write(work, {"a": "a"})
+    commit(git, work)
+    then = files(work)
+    original = open_store()
+    id = await outlined(original, host)
+    await until_held(tmp_path / "store")
+    fork = original.for_session("fork")
+    await fork.keep([id])
+    await original.forget()
+
+    write(work, {"a": "later"})
+    amend_and_prune(git)
+    assert await copy_of(fork, id, tmp_path / "copy") == then
+    await fork.forget()
+    assert not held(tmp_path / "store")
+    assert not (tmp_path / "store/borrowed").exists()
+
+
+async def test_a_full_store_drops_a_commit_with_its_last_outline(
+    open_store, host, work, git, tmp_path
+):
+    async def grow():
+        write(work, {"noise": os.urandom(300_000)})
+        await store.snapshot()
+
+    write(work, {"a": "a"})
+    commit(git, work)
+    store = open_store(max_store_mb=1)
+    await outlined(store, host)
+    await until_held(tmp_path / "store")
+    for _ in range(4):
+        await grow()
+        await outlined(store, host)
+        assert held(tmp_path / "store")
+    for _ in range(6):
+        await grow()
+    assert not held(tmp_path / "store")
+
+
+async def test_the_process_that_holds_a_commit_has_no_key_and_can_be_killed(
+    open_store, host, env, work, git, tmp_path, monkeypatch
+):
+    noted = tmp_path / "noted"
+    stalling = f"""#!/bin/sh
+    case $* in *--no-object-names*)
+      [ -e {noted} ] ||
+        {{ env >{noted}.env; echo $$ >{noted}.new; mv {noted}.new {noted}; sleep 60; }}
+    esac
+    exec {shutil.which("git")} "$@"
+    """
+    write(tmp_path, {"bin/git": stalling})
+    (tmp_path / "bin/git").chmod(0o755)
+    monkeypatch.setenv("OPENAI_API_KEY", "secret")
+    write(work, {"a": "a"})
+    commit(git, work)
+    then = files(work)
+    first = LocalHost(env | {"PATH": f"{tmp_path}/bin:{env['PATH']}", "OPENAI_API_KEY": "secret"})
+    store = Store(first, str(work), str(tmp_path / "store"), "one", CheckpointsConfig())
+    id = await outlined(store, first)
+    await until(noted.exists)
+    await first.close()
+    os.killpg(os.getpgid(int(noted.read_text())), signal.SIGKILL)
+    assert "secret" not in (tmp_path / "noted.env").read_text()
+    assert not held(tmp_path / "store")
+
+    store = open_store()
+    await open_store("another").forget()
+    await outlined(store, host)
+    await until(lambda: held(tmp_path / "store"))
+    write(work, {"a": "later"})
+    amend_and_prune(git)
+    assert await copy_of(store, id, tmp_path / "copy") == then
+
+
+@pytest.fixture
+def unheld(monkeypatch):
+    """Outlines are stored as an earlier release did, with nothing to hold their commit."""
+
+    async def begin(live, commit):
+        pass
+
+    monkeypatch.setattr(holding, "begin", begin)
+
+
+async def test_a_commit_that_was_never_held_is_taken_from_the_repository(
+    store, host, work, git, tmp_path, unheld
+):
+    write(work, {"a": "a"})
+    commit(git, work)
+    then = files(work)
+    id = await outlined(store, host)
+    write(work, {"a": "later"})
+    commit(git, work)
+    assert await copy_of(store, id, tmp_path / "copy") == then
+
+
+async def test_a_copy_is_refused_if_the_commit_was_lost_before_it_was_held(
+    store, host, work, git, tmp_path, unheld
 ):
     write(work, {"a": "a", ".gitattributes": "* text=auto\n"})
     commit(git, work)
@@ -176,6 +366,7 @@ async def test_an_outline_outlives_the_collection_of_garbage(open_store, host, w
     then = files(work)
     store = open_store()
     id = await outlined(store, host)
+    await until_held(tmp_path / "store")
     await open_store("another").forget()
     assert list((tmp_path / "store/objects/pack").iterdir())
     write(work, {"a": "later", "b": "later"})

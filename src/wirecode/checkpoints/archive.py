@@ -4,6 +4,8 @@ A snapshot is a tree of `files` (the workspace), `notes` and the blobs that the 
 kept by `refs/<session>/<id>`. Nothing here takes a lock that another operation could meet: each
 works on its own copy of the index, and whatever is shared is replaced by renaming.
 
+`refs/held/<commit>` keeps the files of a commit for as long as an outline names it.
+
 `borrowed/` may hold hard links to the object files of the project's repository. Git touches a file
 when it writes an object that is in it, so whatever may write such an object runs without them.
 """
@@ -31,10 +33,21 @@ MOST_LOOKED_UP = 1000  # paths; past that, it is faster to list whole trees
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 LOAN = "borrowed/info"  # where an earlier release named the objects that it had yet to link
 TAKES_LINKS = "borrowed/open"  # there until the store begins to do without them
+HELD = "refs/held"
 
 # Pieces of shell, for after `Archive.using`.
 BORROWS = '[ -d "$GIT_DIR/borrowed" ]'
 OWN_OBJECTS = "unset GIT_ALTERNATE_OBJECT_DIRECTORIES"
+# Prints the commit of each outline. It comes first in the notes, whose keys are sorted.
+OUTLINED = f"""(cd "$GIT_DIR"; find refs -type f ! -path '{HELD}/*') | sed 's|.*/||; s|$|:notes|' |
+  git cat-file --batch | cut -c 1-52 | sed -n 's|^{{"commit":"\\([0-9a-f]\\{{40\\}}\\)"|\\1|p'"""
+# Lets go of the commits that no outline names.
+RELEASE = f"""
+if held=$(ls "$GIT_DIR/{HELD}" 2>/dev/null); then
+  named=$( {OUTLINED} )
+  for each in $held; do case $named in *$each*) ;; *) rm -f "$GIT_DIR/{HELD}/$each"; esac; done
+fi
+"""
 # A link takes room once the project has let go of its file. One folder of loose objects stands for
 # all 256, as in git's own estimate.
 _BORROWED_KB = f"""
@@ -263,6 +276,7 @@ class Archive:
 
     async def forget(self) -> None:
         await self.run(f"""rm -rf {quote(self._refs, self._refs + LASTING)}
+        {RELEASE}
         [ -n "$(git for-each-ref --count=1)" ] || rm -f "$GIT_DIR"/*index*
         """)
         await self._collect()
@@ -271,7 +285,8 @@ class Archive:
         """Drop the oldest snapshots until a quarter of the room is free, so that this is rare."""
         listdir = self.shell.host.listdir
         top = f"{self.folder}/refs"
-        sessions = [name for name in await listdir(top) if not name.endswith(LASTING)]
+        folders = await listdir(top)
+        sessions = [name for name in folders if not f"refs/{name}".endswith((LASTING, HELD))]
         listings = await asyncio.gather(*(listdir(f"{top}/{session}") for session in sessions))
         times = {
             f"{top}/{session}/{id}": status.mtime
@@ -283,7 +298,7 @@ class Archive:
         measure += " --missing=allow-any"  # what was on loan may have gone
         while len(refs) > 2 and int(await self.run(measure)) > self.limit * 3 // 4:
             kept = max(2, len(refs) * 2 // 3)
-            await self.run(feed(refs[kept:], "xargs -0 rm -f"))
+            await self.run(feed(refs[kept:], "xargs -0 rm -f") + RELEASE)
             del refs[kept:]
         await self._collect()
 

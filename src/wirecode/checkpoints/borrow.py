@@ -18,6 +18,11 @@ _NAMES = "--buffer --batch-check='%(objectname)'"
 _SETTLED = r"""
 /^[0-7]/ { blob = substr($0, 8, 40); name = substr($0, 51) }
 /^  ctime: / && $2 + 0 < second + 0 && name !~ /^"/ { print blob, name }"""
+# It fails once the store has been tidied up, so nothing depends on links that are about to go.
+MAKE_ROOM_FOR_LINKS = f"""(
+  cd "$GIT_DIR"; [ -n "$(ls objects/pack)" ] || {{ mkdir -p borrowed/pack; echo >{TAKES_LINKS}; }}
+  [ -e {TAKES_LINKS} ]
+)"""
 
 
 async def borrow(
@@ -36,7 +41,7 @@ async def borrow(
     rest, missing = await _unstored(index, files, linked=linked)
     blobs = set(missing.values())
     for lender in lenders:
-        blobs -= await copy(index.archive, lender, blobs)
+        blobs -= await _copy(index.archive, lender, blobs)
     rest -= {path for path, blob in missing.items() if blob not in blobs}
     await index.remove(rest)
     return rest
@@ -80,38 +85,29 @@ async def get_hold_of(index: Index, objects: str, blobs: Collection[str]) -> set
     git cat-file {_NAMES} | awk '$2 == "missing" {{ print $1 }}'
     """
     missing = set((await index.run(script, "".join([blob + "\n" for blob in blobs]))).split())
-    return missing - await copy(index.archive, objects, missing)
+    return missing - await _copy(index.archive, objects, missing)
 
 
 async def end_loan(archive: Archive) -> None:
     """Link the objects that an earlier release left to be read in place. It can be cut short."""
     lenders = await archive.run(f'cat "$GIT_DIR"/{LOAN}/alternates || :')
-    await archive.run(f"{_linking(lenders.splitlines())}\nrm -rf {LOAN}")
+    await archive.run(f"{linking(quote(*lenders.splitlines()))}\nrm -rf {LOAN}")
 
 
 async def _link(archive: Archive, lenders: Sequence[str]) -> bool:
-    if not (lenders and await _make_room_for_links(archive)):
+    if not (lenders and await archive.run(f"! {MAKE_ROOM_FOR_LINKS} || echo yes")):
         return False
-    await archive.run(_linking(lenders))
+    await archive.run(linking(quote(*lenders)))
     return True
 
 
-async def _make_room_for_links(archive: Archive) -> bool:
-    """Only until the store is first tidied up, so nothing depends on links that are about to go."""
-    script = f"""
-    cd "$GIT_DIR"; [ -n "$(ls objects/pack)" ] || {{ mkdir -p borrowed/pack; echo >{TAKES_LINKS}; }}
-    [ ! -e {TAKES_LINKS} ] || echo yes
-    """
-    return bool(await archive.run(script))
-
-
-def _linking(lenders: Sequence[str]) -> str:
-    """Shell that can be cut short and run again."""
+def linking(lenders: str) -> str:
+    """Shell that can be cut short and run again. `lenders` is shell too: a word for each folder."""
     return f"""
     cd "$GIT_DIR"
     # A complaint ends it, since across file systems there would be one for each file.
     link() {{ to=$1; shift; [ ! -e "$1" ] || cp -RPl "$@" "$to" 2>&1 | head -c 1 >/dev/null; }}
-    for from in {quote(*lenders)}; do
+    for from in {lenders}; do
       link borrowed "$from"/[0-7][0-9a-f] & link borrowed "$from"/[89a-f][0-9a-f]; wait
       # The packs come last, since that is where a gc would move the others meanwhile.
       link borrowed/pack "$from"/pack/*.pack; link borrowed/pack "$from"/pack/*.idx
@@ -130,7 +126,7 @@ async def _present(archive: Archive, objects: str, blobs: Collection[str]) -> se
     return {line for line in answers.splitlines() if not line.endswith(" missing")}
 
 
-async def copy(archive: Archive, objects: str, blobs: Collection[str]) -> set[str]:
+async def _copy(archive: Archive, objects: str, blobs: Collection[str]) -> set[str]:
     """Those that it could copy into a pack of our own, as git has compressed them."""
     try:
         if present := await _present(archive, objects, blobs):

@@ -22,6 +22,7 @@ from wirecode.checkpoints.manifest import (
 )
 from wirecode.checkpoints.workspace import LiveFiles
 from wirecode.core.errors import WirecodeError
+from wirecode.host.local import LocalHost
 
 # Each outline hashes its files anew, so past these a scan is cheaper.
 MOST_PATHS = 1000
@@ -44,6 +45,8 @@ async def take(coverage: Coverage, named: Sequence[str], status: git.Status) -> 
 async def is_possible(live: LiveFiles) -> bool:
     """Whether git shows every change: it has no submodule, overlooks no file and converts none."""
     if live.root == live.shell.host.home:  # where a scan stores no ignored file
+        return False
+    if not isinstance(live.shell.host, LocalHost):  # where we can leave no process to hold a commit
         return False
     script = """
     [ -e .git ]
@@ -110,37 +113,44 @@ async def filled_in(live: LiveFiles, outline: SnapshotMeta, now: Manifest) -> Ma
 
     A file that git has seen no change to is taken as it is now, which keeps its mode.
     """
-    from wirecode.checkpoints import borrow
+    from wirecode.checkpoints import holding
 
-    script = f"""
-    git rev-parse --path-format=absolute --git-path objects; printf '//\\0'
-    git ls-tree -rz {git.quote(outline.commit)}; printf '//\\0'
-    git ls-files -zv; printf '//\\0'
-    git diff-index -z --name-only --cached {git.quote(outline.commit)} --
-    git ls-files -z --modified --others --directory --no-empty-directory
-    """
-    lost = f"That turn's files need the commit {outline.commit[:8]}, which {live.root} has lost."
-    try:
-        output = await git.run(live.shell.host, live.root, script)
-    except WirecodeError as error:
-        raise WirecodeError("CHECKOUT_FAILED", lost) from error
-    objects, listing, tagged, differing = output.split("//\0")
-    since = {name.rstrip("/") for name in differing.split("\0")[:-1]}
-    # Git sees no change to a file that has since been assumed unchanged, or left out as sparse.
-    since.update(line[2:] for line in tagged.split("\0")[:-1] if line[0] != "H")
-    touched = with_parents(since)
+    listing = await holding.listing(live, outline.commit)
     committed = Manifest(SnapshotMeta(live.umask, unseen=frozenset()), {"": listing}).entries
+    since = await _changed_since(live, committed, now)
+    touched = with_parents(since)
     entries = {
         name: _with_mode_of(now.entries.get(name, ABSENT), committed[name])
         for name in (touched & committed.keys()) - outline.extra.keys()
     }
-    blobs = {entry.blob for entry in entries.values() if entry.blob}
-    if blobs - await borrow.copy(live.archive, objects.removesuffix("\n"), blobs):
-        raise WirecodeError("CHECKOUT_FAILED", lost)
     for name, entry in now.entries.items():
         if not (name in touched or _is_among(name, since)):
             entries[name] = entry
     return Manifest(SnapshotMeta(unseen=now.meta.unseen, extra=entries | outline.extra), {})
+
+
+async def _changed_since(
+    live: LiveFiles, committed: dict[str, PathState], now: Manifest
+) -> set[str]:
+    """The paths that the repository does not vouch for being as `committed`. It may be gone."""
+    script = """
+    [ -e .git ]
+    git ls-files -zsv; printf '//\\0'
+    git ls-files -z --modified --others --directory --no-empty-directory
+    """
+    try:
+        staged, differing = (await git.run(live.shell.host, live.root, script)).split("//\0")
+    except WirecodeError:
+        return {name for name, entry in (*committed.items(), *now.entries.items()) if entry.blob}
+    # Any other tag than "H" means a file that git overlooks, as it does one assumed unchanged.
+    as_committed = {
+        "H " + entry.index_line(name).replace("\t", " 0\t", 1)
+        for name, entry in committed.items()
+        if entry.blob
+    }
+    rows = as_committed.symmetric_difference(staged.split("\0")[:-1])
+    names = {row.partition("\t")[2] for row in rows}
+    return names.union(name.rstrip("/") for name in differing.split("\0")[:-1])
 
 
 def _with_mode_of(present: PathState, committed: PathState) -> PathState:

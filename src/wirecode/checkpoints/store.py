@@ -21,6 +21,7 @@ from wirecode.config.schema import CheckpointsConfig
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import one_line
 from wirecode.host.base import Host
+from wirecode.journal.catalog import EPHEMERAL
 
 Pair = tuple[str, str]  # the snapshots before and after a change
 
@@ -127,10 +128,11 @@ class Store:
         most = self._limits.max_file_mb * MB
         return await deferral.is_worth_it(live) and await deferral.are_plain(live, paths, most)
 
-    async def snapshot_of(self, paths: Sequence[str]) -> Snapshot:
-        """These absolute paths alone. `leave_out_other_paths` adds the rest from a later one."""
+    async def snapshot_of(self, paths: Sequence[str], *, to_outline: bool = True) -> Snapshot:
+        """These absolute paths alone. `outlines` or `leave_out_other_paths` adds the rest."""
         live = await self.open()
-        self._is_outline_possible = asyncio.create_task(outline.is_possible(live))
+        check = asyncio.create_task(outline.is_possible(live)) if to_outline else None
+        self._is_outline_possible = check
         async with live.snapshotting() as (began, head):
             meta = await (await self._coverage()).add(SnapshotMeta(head=head), paths)
             self._latest = await live.archive.save(meta, tidy=False), meta
@@ -143,6 +145,8 @@ class Store:
 
     async def outlines(self, before: str, paths: Sequence[str], status: Status) -> Pair | None:
         """Both ends of a span whose `before` has only these paths. None if it needs a scan."""
+        from wirecode.checkpoints import holding
+
         live = await self.open()
         earlier = await self.meta(before)
         async with live.snapshotting() as (_, head):
@@ -156,6 +160,8 @@ class Store:
             before, after = await together(
                 live.archive.save(then, tidy=False), live.archive.save(replace(now, head=head))
             )
+        if not self._session.startswith(EPHEMERAL):  # which is to leave nothing behind
+            await holding.begin(live, now.commit)
         return before, after
 
     async def is_partial(self, id: str) -> bool:

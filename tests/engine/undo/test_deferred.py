@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from tests.checkpoints.test_large import commit, files
+from tests.checkpoints.test_outline import amend_and_prune, until, until_held
 from tests.checkpoints.test_store import git, write  # noqa: F401
-from wirecode.checkpoints import large
+from wirecode.checkpoints import holding, large
 from wirecode.checkpoints.scan import Scanner
 from wirecode.engine.undo import head_start
 from wirecode.testing import Call
@@ -45,12 +46,6 @@ def scans(monkeypatch, work, git):
 
 def bash(command, **more):
     return Call("Bash", {"command": command, **more})
-
-
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.01)
 
 
 async def test_named_changes_cost_no_scan_and_leave_the_users_edit_alone(
@@ -216,6 +211,70 @@ async def test_a_fork_has_the_users_edits_up_to_the_turns_end_and_none_since(
     write(work, {"b": "later\n", "c/d": "later\n", "c/e": "later\n"})
     (work / "draft").unlink()
     commit(git, work)
+    _, copy = await in_a_worktree(harness, session, at)
+    assert files(copy) == then
+
+
+async def test_a_fork_has_a_turns_files_after_the_user_rewrote_history(
+    harness, session, turn, home, work, git, scans
+):
+    await turn("Go.", "echo more >>a")
+    then = files(work)
+    at = (await session.status()).seq
+    assert scans == []
+    await session.close()
+    await until_held(next(home.glob("checkpoints/*")))
+    write(work, {"b": "later\n", "c/d": "later\n"})
+    amend_and_prune(git)
+    _, copy = await in_a_worktree(harness, session, at)
+    assert files(copy) == then
+
+
+async def test_an_ephemeral_session_leaves_no_process_to_hold_its_commit(
+    harness, turn, scans, monkeypatch
+):
+    monkeypatch.delattr(holding, "subprocess")
+    session = await harness.create_session(mode="auto", ephemeral=True)
+    await turn("Go.", NEW, on=session)
+    assert scans == []
+    assert (await session.rewind()).complete
+
+
+async def test_a_fork_has_an_edit_that_the_user_made_during_the_first_turn(
+    harness, session, model, work, scans
+):
+    model.add(NEW)
+    last = model.hold("ok")
+    await session.prompt("Go.")
+    await asyncio.to_thread(last.reached.wait)
+    await asyncio.sleep(1)  # which a person needs
+    write(work, {"b": "mine\n"})
+    last.release()
+    await session.idle()
+    assert scans == []
+    _, copy = await in_a_worktree(harness, session, (await session.status()).seq)
+    assert files(copy) == files(work)
+
+
+async def test_with_a_model_that_takes_its_time_a_fork_has_modes_and_empty_folders_as_they_were(
+    harness, session, model, work, git, scans, monkeypatch
+):
+    monkeypatch.setattr(head_start, "PAUSE_SECONDS", 0)
+    (work / "b").chmod(0o600)
+    (work / "empty").mkdir()
+    reply = model.hold(bash("echo more >>a"))
+    model.add("ok")
+    await session.prompt("Go.")
+    await until(lambda: scans)
+    reply.release()
+    await session.idle()
+    then = files(work)
+    at = (await session.status()).seq
+
+    (work / "empty").rename(work / "later")
+    (work / "b").chmod(0o644)
+    write(work, {"c/d": "later\n"})
+    amend_and_prune(git)
     _, copy = await in_a_worktree(harness, session, at)
     assert files(copy) == then
 

@@ -14,6 +14,7 @@ from wirecode.config import keys, load, project
 from wirecode.config.schema import Config
 from wirecode.core.errors import WirecodeError
 from wirecode.host.base import Host
+from wirecode.host.early_status import FRESH_SECONDS
 from wirecode.host.local import LocalHost
 from wirecode.host.paths import expand_home
 from wirecode.llm.keys import is_secret
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from wirecode.checkpoints.git import Status
     from wirecode.plugins.plugin import Active
     from wirecode.worktrees.trees import Worktrees
-
-FRESH_SECONDS = 10  # for which git's status may be repeated
 
 
 class Workspace(Struct, kw_only=True):

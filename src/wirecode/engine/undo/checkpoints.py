@@ -192,7 +192,7 @@ class Checkpoints:
                 opening.clock = just_taken.clock
             else:
                 if defers:
-                    taken = await store.snapshot_of(opening.paths)
+                    taken = await store.snapshot_of(opening.paths, to_outline=self._is_hurried())
                 else:
                     await self.head_start.finish()
                     taken = await store.snapshot(opening.paths, folders=folders)
@@ -263,9 +263,13 @@ class Checkpoints:
         store = await self._store()
         return await ends_now(store, span, now, others_since=since, crashed=span.crashed)
 
+    def _is_hurried(self) -> bool:
+        """Whether the model has always answered at once. Beside a slower one, scans are cheap."""
+        return not self.head_start.has_begun
+
     async def _outlines(self, span: Span) -> Pair | None:
         """The ends of a span that has had no scan, unless it needs one after all."""
-        if not (span.before and span.named_only):
+        if not (span.before and span.named_only and self._is_hurried()):
             return None
         try:
             store = await self._store()

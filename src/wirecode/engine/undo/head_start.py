@@ -22,6 +22,10 @@ class HeadStart:
         self._timer: asyncio.TimerHandle | None = None
         self._task: asyncio.Task[None] | None = None
 
+    @property
+    def has_begun(self) -> bool:
+        return self._task is not None
+
     @contextmanager
     def meanwhile(self) -> Iterator[None]:
         if not (self._timer or self._task):

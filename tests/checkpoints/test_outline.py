@@ -1,6 +1,7 @@
 """Snapshots that name a commit in place of a scan."""
 
 import asyncio
+import fcntl
 import os
 import random
 import shutil
@@ -20,12 +21,14 @@ from tests.checkpoints.test_store import (  # noqa: F401
 )
 from tests.host.sshd import sshd  # noqa: F401
 from wirecode.checkpoints import holding, outline
+from wirecode.checkpoints.borrow import MAKE_ROOM_FOR_LINKS
 from wirecode.checkpoints.git import status
 from wirecode.checkpoints.store import Store
 from wirecode.config.schema import CheckpointsConfig
 from wirecode.core.errors import WirecodeError
 from wirecode.host.local import LocalHost
 from wirecode.host.ssh import connect
+from wirecode.journal.catalog import EPHEMERAL
 
 # ruff: noqa: F811
 
@@ -289,38 +292,122 @@ async def test_a_full_store_drops_a_commit_with_its_last_outline(
     assert not held(tmp_path / "store")
 
 
-async def test_the_process_that_holds_a_commit_has_no_key_and_can_be_killed(
-    open_store, host, env, work, git, tmp_path, monkeypatch
-):
-    noted = tmp_path / "noted"
+@pytest.fixture
+async def stalled(env, work, git, tmp_path, monkeypatch):
+    """A store and its outline, whose process stops halfway for as long as the file `stall` exists.
+
+    The id of each process that stops is a line of that file.
+    """
+    stall = tmp_path / "stall"
     stalling = f"""#!/bin/sh
     case $* in *--no-object-names*)
-      [ -e {noted} ] ||
-        {{ env >{noted}.env; echo $$ >{noted}.new; mv {noted}.new {noted}; sleep 60; }}
+      [ ! -e {stall} ] || {{ env >{stall}.env; echo $$ >>{stall}; }}
+      while [ -e {stall} ]; do sleep 0.02; done
     esac
     exec {shutil.which("git")} "$@"
     """
-    write(tmp_path, {"bin/git": stalling})
+    write(tmp_path, {"bin/git": stalling, "stall": ""})
     (tmp_path / "bin/git").chmod(0o755)
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
     write(work, {"a": "a"})
     commit(git, work)
+    host = LocalHost(env | {"PATH": f"{tmp_path}/bin:{env['PATH']}", "OPENAI_API_KEY": "secret"})
+    store = Store(host, str(work), str(tmp_path / "store"), "one", CheckpointsConfig())
+    try:
+        id = await outlined(store, host)
+        await until(stall.read_text)
+        yield store, id
+    finally:
+        stall.unlink(missing_ok=True)
+        await host.close()
+
+
+async def kill_stalled(tmp_path):
+    os.killpg(os.getpgid(int((tmp_path / "stall").read_text())), signal.SIGKILL)
+    with next(tmp_path.glob("store/tmp/*.holding")).open() as lock:
+        await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
+
+
+async def test_the_process_that_holds_a_commit_has_no_key_and_can_be_killed(
+    stalled, store, host, work, git, tmp_path
+):
+    _, id = stalled
     then = files(work)
-    first = LocalHost(env | {"PATH": f"{tmp_path}/bin:{env['PATH']}", "OPENAI_API_KEY": "secret"})
-    store = Store(first, str(work), str(tmp_path / "store"), "one", CheckpointsConfig())
-    id = await outlined(store, first)
-    await until(noted.exists)
-    await first.close()
-    os.killpg(os.getpgid(int(noted.read_text())), signal.SIGKILL)
-    assert "secret" not in (tmp_path / "noted.env").read_text()
+    await kill_stalled(tmp_path)
+    assert "secret" not in (tmp_path / "stall.env").read_text()
     assert not held(tmp_path / "store")
 
-    store = open_store()
-    await open_store("another").forget()
     await outlined(store, host)
-    await until(lambda: held(tmp_path / "store"))
+    await until_held(tmp_path / "store")
     write(work, {"a": "later"})
     amend_and_prune(git)
+    assert await copy_of(store, id, tmp_path / "copy") == then
+
+
+async def test_no_second_process_starts_while_one_is_at_work_on_the_commit(
+    stalled, open_store, host, monkeypatch
+):
+    monkeypatch.delattr(holding, "subprocess")
+    assert await outlined(open_store("another"), host)
+
+
+async def test_a_session_that_is_deleted_meanwhile_leaves_no_links(stalled, store, tmp_path):
+    forgetting = asyncio.create_task(store.forget())
+    await asyncio.wait([forgetting], timeout=0.5)
+    (tmp_path / "stall").unlink()
+    await forgetting
+    await until_held(tmp_path / "store", 0)
+    assert not (tmp_path / "store/borrowed").exists()
+
+
+async def test_an_ephemeral_session_ends_without_waiting_for_anothers_process(
+    stalled, open_store, monkeypatch
+):
+    monkeypatch.delattr(holding, "finish")
+    await open_store(f"{EPHEMERAL}two").forget()
+
+
+async def test_a_killed_process_keeps_no_links_in_the_store(stalled, store, tmp_path):
+    await kill_stalled(tmp_path)
+    await store.forget()
+    assert not (tmp_path / "store/borrowed").exists()
+
+
+async def test_a_process_that_never_ends_does_not_keep_a_session(
+    stalled, store, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(holding, "WAIT_SECONDS", 0)
+    await store.forget()
+    assert not list(tmp_path.glob("store/refs/*/*"))
+    (tmp_path / "stall").unlink()
+    await until_held(tmp_path / "store", 0)
+
+
+async def test_a_store_that_is_removed_meanwhile_does_not_come_back(stalled, tmp_path):
+    with next(tmp_path.glob("store/tmp/*.holding")).open() as lock:
+        (tmp_path / "store").rename(tmp_path / "removed")
+        (tmp_path / "stall").unlink()
+        await asyncio.to_thread(fcntl.flock, lock, fcntl.LOCK_EX)
+    assert not (tmp_path / "store").exists()
+
+
+async def test_no_room_for_links_is_made_outside_a_store_that_has_gone(store, work, tmp_path):
+    archive = (await store.open()).archive
+    shutil.rmtree(tmp_path / "store")
+    await archive.shell.run(f"{archive.using('none')}! {MAKE_ROOM_FOR_LINKS}", str(work))
+    assert not files(work)
+
+
+async def test_a_copy_takes_from_the_repository_what_a_held_commit_has_lost(
+    store, host, work, git, tmp_path
+):
+    write(work, {"a": "a"})
+    commit(git, work)
+    then = files(work)
+    id = await outlined(store, host)
+    await until_held(tmp_path / "store")
+    shutil.rmtree(tmp_path / "store/borrowed")
+    write(work, {"a": "later"})
     assert await copy_of(store, id, tmp_path / "copy") == then
 
 

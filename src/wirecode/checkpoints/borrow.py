@@ -20,7 +20,8 @@ _SETTLED = r"""
 /^  ctime: / && $2 + 0 < second + 0 && name !~ /^"/ { print blob, name }"""
 # It fails once the store has been tidied up, so nothing depends on links that are about to go.
 MAKE_ROOM_FOR_LINKS = f"""(
-  cd "$GIT_DIR"; [ -n "$(ls objects/pack)" ] || {{ mkdir -p borrowed/pack; echo >{TAKES_LINKS}; }}
+  cd "$GIT_DIR" || exit  # `set -e` does not hold in a condition
+  [ -n "$(ls objects/pack)" ] || {{ mkdir -p borrowed/pack; echo >{TAKES_LINKS}; }}
   [ -e {TAKES_LINKS} ]
 )"""
 

@@ -59,6 +59,7 @@ class Store:
         self.root = root
         self._folder = folder
         self._session = session_id
+        self._holds_commits = not session_id.startswith(EPHEMERAL)  # which leaves nothing behind
         self._limits = limits
         self._exclude = exclude
         self._live: LiveFiles | None = None
@@ -160,7 +161,7 @@ class Store:
             before, after = await together(
                 live.archive.save(then, tidy=False), live.archive.save(replace(now, head=head))
             )
-        if not self._session.startswith(EPHEMERAL):  # which is to leave nothing behind
+        if self._holds_commits:
             await holding.begin(live, now.commit)
         return before, after
 
@@ -366,8 +367,14 @@ class Store:
 
     async def forget(self) -> None:
         """Drop this session's snapshots."""
-        if await self._host.stat(self._folder):
-            await (await self.open()).archive.forget()
+        if not await self._host.stat(self._folder):
+            return
+        live = await self.open()
+        if self._holds_commits:
+            from wirecode.checkpoints import holding
+
+            await holding.finish(live)
+        await live.archive.forget()
 
 
 def _within(changes: Changes) -> Changes:

@@ -15,6 +15,7 @@ from wirecode.llm.http import Http
 from wirecode.llm.messages import Body, Reply, Usage
 from wirecode.llm.model import Access, Model
 from wirecode.llm.routes import host_of, is_loopback
+from wirecode.llm.stream import Delta
 
 # Reasoning can be silent for minutes, and a local model may first have to load.
 FIRST_BYTE_TIMEOUT_S = 180
@@ -23,6 +24,11 @@ IDLE_TIMEOUT_S = 300
 LOCAL_TIMEOUT_S = 900
 # How long to wait, after a reply's last event, for the end that lets us reuse the connection.
 _LINGER_S = 0.25
+# Passing each word on by itself costs more than all the rest of showing a reply. So text that has
+# trickled for a while is gathered, which delays a reply's end by a twentieth of its time at most.
+GATHER_AFTER_S = 1.0
+GATHER_S = 0.05
+TRICKLE_BYTES = 16_384  # in one read; more is a flood, which gathers by itself
 
 OnDelta = Callable[[Literal["text", "think", "call"], str], None]
 T = TypeVar("T")
@@ -30,6 +36,21 @@ T = TypeVar("T")
 
 class _KeyExpired(ProviderError):
     """The credential was refused, and the next attempt will fetch a new one."""
+
+
+class _Pacing:
+    """Says after each read whether the next can wait. Calls never do, since they are to be run."""
+
+    def __init__(self) -> None:
+        self.gathers = False
+        self._began: float | None = None  # when the first words came
+
+    def hear(self, deltas: list[Delta], size: int) -> None:
+        self.gathers = False
+        if deltas and size < TRICKLE_BYTES and all(kind != "call" for kind, _ in deltas):
+            now = asyncio.get_running_loop().time()
+            self._began = self._began or now
+            self.gathers = now - self._began >= GATHER_AFTER_S
 
 
 class ModelClient:
@@ -66,12 +87,14 @@ class ModelClient:
         async def attempt(credential: Credential) -> Reply:
             stream = adapter.Stream(model.options)
             content = Content(model.constrained)
+            pacing = _Pacing()
 
             def receive(data: bytes) -> bool:
                 if on_bytes:
                     on_bytes(data)
                 before = stream.events
                 deltas = stream.feed(data)
+                pacing.hear(deltas, len(data))
                 if stream.events > before:
                     on_progress()
                 for kind, text in content.feed(deltas):
@@ -89,6 +112,7 @@ class ModelClient:
                     body=body,
                     receive=receive,
                     answer_within_s=answer_within_s,
+                    pacing=pacing,
                 )
                 receive(b"\n\n")  # the last event may lack its blank line
                 reply, held_back = content.finish(stream.reply())
@@ -202,6 +226,7 @@ class ModelClient:
         body: Body | None,
         receive: Callable[[bytes], bool | None],
         answer_within_s: float | None = None,
+        pacing: _Pacing | None = None,
     ) -> None:
         """Hand `receive` each network read of a good response; it says when it has had enough."""
         host = host_of(url)
@@ -232,6 +257,8 @@ class ModelClient:
                         setting = "idle_timeout_s"
                         if not response.complete:
                             deadline.reschedule(now() + wait)
+                        if pacing and pacing.gathers and not (enough or response.complete):
+                            await asyncio.sleep(GATHER_S)
         except TimeoutError:
             if not (enough or complaint):
                 message = f"{host} sent nothing for {wait:g} s ({setting})"

@@ -53,6 +53,19 @@ class _Pacing:
             self.gathers = now - self._began >= GATHER_AFTER_S
 
 
+async def _gather(transport: asyncio.Transport) -> None:
+    """Let words collect, and where possible in the kernel, so that none of them wakes us."""
+    # TLS would go on reading while paused, and drop what it holds if the connection is reset.
+    if transport.get_extra_info("sslcontext"):
+        await asyncio.sleep(GATHER_S)
+        return
+    transport.pause_reading()
+    try:
+        await asyncio.sleep(GATHER_S)
+    finally:
+        transport.resume_reading()
+
+
 class ModelClient:
     """Owns the connections and credentials. One call of `generate` is at most one request."""
 
@@ -258,7 +271,7 @@ class ModelClient:
                         if not response.complete:
                             deadline.reschedule(now() + wait)
                         if pacing and pacing.gathers and not (enough or response.complete):
-                            await asyncio.sleep(GATHER_S)
+                            await _gather(response.transport)
         except TimeoutError:
             if not (enough or complaint):
                 message = f"{host} sent nothing for {wait:g} s ({setting})"

@@ -4,11 +4,13 @@ Its start never ends here, as at a first launch that is still trying the sandbox
 """
 
 import asyncio
+import select
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support import git
+from tests.support import git, until
+from wirecode.host import early_listing, early_status
 from wirecode.sdk.session import Session
 from wirecode.tui import current
 from wirecode.tui import ui as ui_module
@@ -66,3 +68,53 @@ async def test_another_folder_is_listed_only_for_a_mention(ui, listings):
     ui._press(Key("text", "@"))
     await settle(ui, waiting=1)
     assert offered(ui) == ["@notes.txt"]
+
+
+@pytest.fixture
+async def listed_early(work, monkeypatch):
+    """A listing from the start has ended, and there is a file that it does not know."""
+    git(work, "init")
+    (work / ".env").touch()
+    (work / "notes.txt").touch()
+    monkeypatch.chdir(work)
+    monkeypatch.setattr(early_status, "FRESH_SECONDS", 600)
+    monkeypatch.setattr(current, "YIELD_S", 600)
+    early_listing.begin()
+    select.select([early_listing._waiting[0]._output], [], [])
+    (work / "written.txt").touch()
+    yield
+    early_listing.forget()
+
+
+def hold(monkeypatch, method):
+    """Keeps the answers of a method back until the event is set."""
+    release = asyncio.Event()
+    usual = getattr(Session, method)
+
+    async def held(self, *args):
+        await release.wait()
+        return await usual(self, *args)
+
+    monkeypatch.setattr(Session, method, held)
+    return release
+
+
+async def test_the_listing_from_the_start_stands_in_without_secrets(ui, listed_early, monkeypatch):
+    release = hold(monkeypatch, "files_as_text")
+    await ui.current.open(None)
+    ui._press(Key("text", "@"))
+    await until(lambda: offered(ui))
+    assert offered(ui) == ["@notes.txt"]
+    release.set()
+    await settle(ui, waiting=2)
+    assert offered(ui) == ["@notes.txt", "@written.txt"]
+
+
+async def test_a_slow_listing_from_the_start_holds_nothing_up(ui, listed_early, monkeypatch):
+    release = hold(monkeypatch, "early_files")
+    await ui.current.open(None)
+    ui._press(Key("text", "@"))
+    await until(lambda: offered(ui))
+    release.set()
+    await settle(ui, waiting=2)
+    assert offered(ui) == ["@notes.txt", "@written.txt"]

@@ -107,6 +107,16 @@ def _options(args: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
+def _list_files_early() -> None:
+    """Unless a line was typed ahead, whose request should have the machine to itself."""
+    from wirecode.tui import early
+
+    if not early.has_line():
+        from wirecode.host import early_listing
+
+        early_listing.begin()
+
+
 async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Prompt | None) -> int:
     early_status.forget_when_stale()
     id = "" if args.latest else args.session
@@ -123,6 +133,8 @@ async def _open(args: argparse.Namespace, options: dict[str, Any], prompt: Promp
         if args.session != "" and await is_hosted(id, options.get("worktree")):
             harness = Harness.connect()
     if prompt is None:
+        if not (args.opening or harness.connected or options.get("ssh") or args.worktree):
+            _list_files_early()
         from wirecode.tui.launch import launch
 
         async with harness:

@@ -12,6 +12,7 @@ from wirecode.host.shell import find_program
 
 FRESH_SECONDS = 1  # after which a person may have changed something
 _KILL = 9
+_NICEST = 19
 # The watcher of other commands does not run yet. This ends the group when our pipe closes.
 _GUARD = """
 exec 3<&0 </dev/null
@@ -20,15 +21,15 @@ trap 'kill -KILL $guard; wait $guard || :' EXIT
 """
 
 
-class _Status:
-    """A process group, and our ends of its two pipes."""
+class EarlyGit:
+    """A process group that runs a script, and our ends of its two pipes."""
 
-    def __init__(self, git: str, cwd: str) -> None:
+    def __init__(self, git: str, cwd: str, script: str) -> None:
         self.cwd = cwd
         self.began = time.monotonic()
         self._code: int | None = None
         command = f"{safe_git.quote(git)} {safe_git.SETTINGS}"
-        script = safe_git.wrapped(_GUARD + safe_git.STATUS, command, cwd)
+        script = safe_git.wrapped(_GUARD + script, command, cwd)
         stdin, self._lifeline = os.pipe()
         self._output, stdout = os.pipe()
         try:
@@ -68,6 +69,13 @@ class _Status:
         self._reap()  # the shell holds the pipe until it exits
         return None if self._code else output.decode(errors="surrogateescape")
 
+    def give_way(self) -> None:
+        """Run only on a core that nothing else needs."""
+        try:  # noqa: SIM105
+            os.setpriority(os.PRIO_PGRP, self._pid, _NICEST)
+        except OSError:  # it has exited
+            pass
+
     def close(self) -> None:
         if self._code is None:
             try:  # noqa: SIM105
@@ -85,20 +93,26 @@ class _Status:
             self._code = 255
 
 
-_waiting: list[_Status] = []
-
-
-def begin() -> None:
+def start(script: str) -> EarlyGit | None:
     """In the current folder, if that is in a repository."""
     try:
         folder = cwd = os.getcwd()
         while not os.path.exists(f"{folder}/.git"):
             if folder == (folder := os.path.dirname(folder)):
-                return
+                return None
         if git := find_program("git", os.environ.get("PATH", os.defpath)):
-            _waiting.append(_Status(git, cwd))
+            return EarlyGit(git, cwd, script)
     except OSError:  # the command will say what is wrong, if it matters
         pass
+    return None
+
+
+_waiting: list[EarlyGit] = []
+
+
+def begin() -> None:
+    if status := start(safe_git.STATUS):
+        _waiting.append(status)
 
 
 async def take(cwd: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from enum import IntEnum
 from functools import cached_property
 from itertools import chain, compress, islice, repeat
 from operator import contains
@@ -15,6 +16,14 @@ from wirecode.tui.keys import Key
 from wirecode.tui.panels import STEPS, Choice
 
 MOST_FILES = 100
+
+
+class Listing(IntEnum):
+    """Each stands in until a later one has come."""
+
+    TRACKED = 0  # which git knows without reading a folder
+    EARLY = 1  # made while the UI loaded
+    FRESH = 2
 
 
 class Files:
@@ -79,6 +88,7 @@ class Completions:
         self._word = ""
         self._dismissed = False
         self._files = Files("")
+        self._listing = Listing.TRACKED  # that `_files` is from
         spawn(self._list_ahead())
 
     def update(self, dismissed: bool = False) -> None:
@@ -109,8 +119,8 @@ class Completions:
     async def _list_ahead(self) -> None:
         """So that the first `@` answers at once. Only git is sure to list a folder cheaply."""
         await self._current.has_branch.wait()  # which lets a first prompt go ahead
-        if not self._files.given:
-            await self._list(tracked=False)
+        if self._listing < Listing.FRESH:
+            await self._list(Listing.FRESH)
 
     async def _load(self, sign: str) -> None:
         if not self._current.status:  # at a first launch, the start goes on to try the sandbox
@@ -119,14 +129,19 @@ class Completions:
             await self._current.fetch_commands()
             self._search_again()
         elif self._current.status:
-            self._spawn(self._list(tracked=False))
-            if not self._files.given:
-                await self._list(tracked=True)
+            for listing in [Listing.FRESH] if self._files.given else reversed(Listing):
+                self._spawn(self._list(listing))
 
-    async def _list(self, *, tracked: bool) -> None:
-        """Git knows the `tracked` files at once, so they stand in until it has found the others."""
-        listed = await self._current.session.files_as_text(tracked)
-        if listed != self._files.given and not (tracked and self._files.given):
+    async def _list(self, listing: Listing) -> None:
+        session = self._current.session
+        if listing is Listing.EARLY:
+            listed = await session.early_files()
+        else:
+            listed = await session.files_as_text(listing is Listing.TRACKED)
+        if listing < Listing.FRESH and (listing < self._listing or not listed):
+            return
+        self._listing = listing
+        if listed != self._files.given:
             self._files = Files(listed)
             self._search_again()
 

@@ -47,6 +47,12 @@ def give_back() -> None:
         EarlyInput.current.erase()
 
 
+def has_line() -> bool:
+    """Whether Enter has been pressed before the UI could take over."""
+    reads = EarlyInput.current.reads if EarlyInput.current else []
+    return any(b"\r" in data or b"\n" in data for _, data in reads)
+
+
 class EarlyInput:
     """Has the terminal from its making until `hand_over` or `erase`, whichever is first.
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
@@ -11,12 +11,15 @@ from wirecode.core import records as r
 from wirecode.core import totals, views
 from wirecode.core.actions import Action
 from wirecode.core.history import estimate, history, message_tokens
+from wirecode.core.text import clean
 from wirecode.engine.agent.agent import Agent
 from wirecode.engine.api.served import served
 from wirecode.engine.services.library import Library
 from wirecode.engine.services.log import SessionLog
+from wirecode.engine.services.targets import ToolTarget
 from wirecode.engine.services.workspace import Workspace
 from wirecode.engine.session.agents import Agents
+from wirecode.host.local import LocalHost
 from wirecode.llm.messages import Message, text_of
 from wirecode.permissions.book import RuleBook
 
@@ -129,10 +132,26 @@ class ReportsApi:
         from wirecode.checkpoints import git
 
         target = await self._main.target()
+        listing = git.files_as_text(self._workspace.host, target.cwd, tracked=tracked)
+        return await self._without_hidden(target, listing)
+
+    @served
+    async def early_files(self) -> str:
+        from wirecode.checkpoints import git
+        from wirecode.host import early_listing
+
+        if not isinstance(self._workspace.host, LocalHost):
+            return ""
+        target = await self._main.target()
+        listing = early_listing.take(target.cwd, most=git.MAX_LISTED, timeout=git.LIST_SECONDS)
+        return await self._without_hidden(target, listing)
+
+    async def _without_hidden(self, target: ToolTarget, listing: Awaitable[str]) -> str:
         listed, _ = await asyncio.gather(
-            git.files_as_text(self._workspace.host, target.cwd, tracked=tracked),
+            listing,
             self._main.rules.judge(Action()),  # resolves the rules' own symlinks
         )
+        listed = clean(listed)
         hidden = set()
         for number, path in enumerate(target.policy.maybe_hidden(target.cwd, listed), 1):
             if target.policy.hidden(f"{target.cwd}/{path}"):

@@ -308,5 +308,9 @@ class KernelSessionMethods(Remote):
         """
 
     @method()
+    async def early_files(self) -> str:
+        """Internal. The same, as listed while the terminal UI loaded. Given once, or else empty."""
+
+    @method()
     async def branch(self) -> str:
         """Internal. The workspace's git branch, if any."""

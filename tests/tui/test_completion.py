@@ -12,7 +12,7 @@ import pytest
 from tests.support import git, until
 from wirecode.host import early_listing, early_status
 from wirecode.sdk.session import Session
-from wirecode.tui import current
+from wirecode.tui import completion, current
 from wirecode.tui import ui as ui_module
 from wirecode.tui.keys import Key
 
@@ -118,3 +118,15 @@ async def test_a_slow_listing_from_the_start_holds_nothing_up(ui, listed_early, 
     release.set()
     await settle(ui, waiting=2)
     assert offered(ui) == ["@notes.txt", "@written.txt"]
+
+
+async def test_the_listing_from_the_start_may_finish_first(ui, listed_early, listings, monkeypatch):
+    monkeypatch.setattr(completion, "EARLY_WAIT_S", 600)
+    release = hold(monkeypatch, "early_files")
+    await ui.current.open(None)
+    ui._press(Key("text", "@"))
+    await until(lambda: listings)
+    assert listings == [True]
+    release.set()
+    await settle(ui, waiting=2)
+    assert listings == [True, False]

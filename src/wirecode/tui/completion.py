@@ -1,5 +1,6 @@
 """Completion of commands, their arguments and `@file`, offered as the user types."""
 
+import asyncio
 import re
 from collections.abc import Callable
 from enum import IntEnum
@@ -16,6 +17,7 @@ from wirecode.tui.keys import Key
 from wirecode.tui.panels import STEPS, Choice
 
 MOST_FILES = 100
+EARLY_WAIT_S = 0.1  # for the early listing, from which a fresh one would take the core
 
 
 class Listing(IntEnum):
@@ -77,7 +79,7 @@ class Completions:
         self,
         editor: Editor,
         current: CurrentSession,
-        spawn: Callable[[UiJob], object],
+        spawn: Callable[[UiJob], asyncio.Task[None]],
         redraw: Callable[[float], None],
     ) -> None:
         self.selected = 0
@@ -129,8 +131,11 @@ class Completions:
             await self._current.fetch_commands()
             self._search_again()
         elif self._current.status:
-            for listing in [Listing.FRESH] if self._files.given else reversed(Listing):
-                self._spawn(self._list(listing))
+            if not self._files.given:
+                early = self._spawn(self._list(Listing.EARLY))
+                self._spawn(self._list(Listing.TRACKED))
+                await asyncio.wait([early], timeout=EARLY_WAIT_S)
+            await self._list(Listing.FRESH)
 
     async def _list(self, listing: Listing) -> None:
         session = self._current.session

@@ -1,7 +1,9 @@
 """Completion of commands, their arguments and `@file`, offered as the user types."""
 
+import asyncio
 import re
 from collections.abc import Callable
+from enum import IntEnum
 from functools import cached_property
 from itertools import chain, compress, islice, repeat
 from operator import contains
@@ -15,6 +17,15 @@ from wirecode.tui.keys import Key
 from wirecode.tui.panels import STEPS, Choice
 
 MOST_FILES = 100
+EARLY_WAIT_S = 0.1  # for the early listing, from which a fresh one would take the core
+
+
+class Listing(IntEnum):
+    """Each stands in until a later one has come."""
+
+    TRACKED = 0  # which git knows without reading a folder
+    EARLY = 1  # made while the UI loaded
+    FRESH = 2
 
 
 class Files:
@@ -68,7 +79,7 @@ class Completions:
         self,
         editor: Editor,
         current: CurrentSession,
-        spawn: Callable[[UiJob], object],
+        spawn: Callable[[UiJob], asyncio.Task[None]],
         redraw: Callable[[float], None],
     ) -> None:
         self.selected = 0
@@ -79,6 +90,7 @@ class Completions:
         self._word = ""
         self._dismissed = False
         self._files = Files("")
+        self._listing = Listing.TRACKED  # that `_files` is from
         spawn(self._list_ahead())
 
     def update(self, dismissed: bool = False) -> None:
@@ -109,8 +121,8 @@ class Completions:
     async def _list_ahead(self) -> None:
         """So that the first `@` answers at once. Only git is sure to list a folder cheaply."""
         await self._current.has_branch.wait()  # which lets a first prompt go ahead
-        if not self._files.given:
-            await self._list(tracked=False)
+        if self._listing < Listing.FRESH:
+            await self._list(Listing.FRESH)
 
     async def _load(self, sign: str) -> None:
         if not self._current.status:  # at a first launch, the start goes on to try the sandbox
@@ -119,14 +131,22 @@ class Completions:
             await self._current.fetch_commands()
             self._search_again()
         elif self._current.status:
-            self._spawn(self._list(tracked=False))
             if not self._files.given:
-                await self._list(tracked=True)
+                early = self._spawn(self._list(Listing.EARLY))
+                self._spawn(self._list(Listing.TRACKED))
+                await asyncio.wait([early], timeout=EARLY_WAIT_S)
+            await self._list(Listing.FRESH)
 
-    async def _list(self, *, tracked: bool) -> None:
-        """Git knows the `tracked` files at once, so they stand in until it has found the others."""
-        listed = await self._current.session.files_as_text(tracked)
-        if listed != self._files.given and not (tracked and self._files.given):
+    async def _list(self, listing: Listing) -> None:
+        session = self._current.session
+        if listing is Listing.EARLY:
+            listed = await session.early_files()
+        else:
+            listed = await session.files_as_text(listing is Listing.TRACKED)
+        if listing < Listing.FRESH and (listing < self._listing or not listed):
+            return
+        self._listing = listing
+        if listed != self._files.given:
             self._files = Files(listed)
             self._search_again()
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import git, until
 from wirecode.cli import chat
-from wirecode.host import early_listing, early_status
+from wirecode.host import early_listing, early_status, listing
 from wirecode.tui.early import EarlyInput
 
 
@@ -21,8 +21,8 @@ def repo(work, monkeypatch):
     early_listing.forget()
 
 
-async def take(folder, most=100):
-    return await early_listing.take(str(folder), most=most, timeout=30)
+async def take(folder):
+    return await early_listing.take(str(folder))
 
 
 async def test_it_is_given_once_and_without_what_is_ignored(repo):
@@ -32,9 +32,10 @@ async def test_it_is_given_once_and_without_what_is_ignored(repo):
     assert await take(repo) == ""
 
 
-async def test_it_has_no_more_paths_than_are_wanted(repo):
+async def test_it_has_no_more_paths_than_the_limit(repo, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_PATHS", 1)
     early_listing.begin()
-    assert await take(repo, most=1) == "a\0"
+    assert await take(repo) == "a\0"
 
 
 async def test_it_is_not_given_for_another_folder(repo, tmp_path):

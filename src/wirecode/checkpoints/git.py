@@ -8,16 +8,13 @@ from msgspec import Struct
 
 from wirecode.core.errors import WirecodeError
 from wirecode.core.text import clean, one_line
-from wirecode.host import early_status, safe_git
+from wirecode.host import early_status, listing, safe_git
 from wirecode.host.base import Host
 from wirecode.host.local import LocalHost
 from wirecode.host.safe_git import NO_FILTERS as NO_FILTERS
 from wirecode.host.safe_git import quote as quote
 
 OLDEST_GIT = [2, 31]
-MAX_LISTED = 50_000
-MAX_LISTED_BYTES = 10_000_000
-LIST_SECONDS = 10
 ANY_NAME = "a-name-that-no-rule-picks-out"  # so it is ignored only where everything is
 STATUS_SECONDS = 1  # the first request waits for it
 
@@ -79,7 +76,7 @@ async def run(host: Host, cwd: str, script: str, timeout: float | None = None) -
 async def _ask(host: Host, cwd: str, script: str) -> str:
     """The answer to a question that we can do without."""
     try:
-        return clean(await run(host, cwd, script, timeout=LIST_SECONDS))
+        return clean(await run(host, cwd, script, timeout=listing.SECONDS))
     except (WirecodeError, TimeoutError):
         return ""
 
@@ -151,19 +148,16 @@ async def files_as_text(host: Host, cwd: str, *, tracked: bool = False) -> str:
     Each is ended by a NUL. One text is passed on and searched far faster than many short ones.
     The `tracked` ones alone can be had without reading any folder.
     """
-    every = """
-    git ls-files -z -co --deduplicate --exclude-standard ||
+    every = f"""
+    {listing.EVERY_FILE} ||
     find . -type d \\( -name '.?*' -o -name node_modules \\) -prune -o ! -type d -print0"""
-    listing = "git ls-files -z --deduplicate" if tracked else every
-    script = f"{{ {listing}; }} | head -c {MAX_LISTED_BYTES}"
+    command = "git ls-files -z --deduplicate" if tracked else every
+    script = f"{{ {command}; }} | head -c {listing.MOST_BYTES}"
     shell = GitShell(host, await host.which("git") or "false")
     try:
-        output = clean(await shell.run(script, cwd, LIST_SECONDS))
+        output = listing.whole_paths(clean(await shell.run(script, cwd, listing.SECONDS)))
     except (WirecodeError, TimeoutError):
         return ""
-    if output.count("\0") > MAX_LISTED:
-        output = "\0".join(output.split("\0", MAX_LISTED)[:-1]) + "\0"
-    output = output[: output.rfind("\0") + 1]
     return output[2:].replace("\0./", "\0") if output.startswith("./") else output
 
 

@@ -7,13 +7,10 @@ machine, so it only stands in for the usual listing.
 import asyncio
 
 from wirecode.host import early_status
+from wirecode.host.listing import EVERY_FILE, MOST_BYTES, SECONDS, whole_paths
 
-_MOST_BYTES = 10_000_000
 # Nobody reads as yet, and a pipe holds little. With `dd` to hold the rest, git can finish.
-_SCRIPT = f"""
-git ls-files -z -co --deduplicate --exclude-standard |
-  head -c {_MOST_BYTES} | dd ibs=65536 obs={_MOST_BYTES}
-"""
+_SCRIPT = f"{EVERY_FILE} | head -c {MOST_BYTES} | dd ibs=65536 obs={MOST_BYTES}"
 
 _waiting: list[early_status.EarlyGit] = []
 
@@ -26,23 +23,19 @@ def begin() -> None:
         asyncio.get_running_loop().call_later(early_status.FRESH_SECONDS, forget)
 
 
-async def take(cwd: str, *, most: int, timeout: float) -> str:
-    """Up to `most` paths in this local folder, each ended by a NUL; empty if they are unknown."""
+async def take(cwd: str) -> str:
+    """The paths in this local folder, each ended by a NUL; empty if they are unknown."""
     if not _waiting:
         return ""
     listing = _waiting.pop()
     try:
-        async with asyncio.timeout(timeout):
+        async with asyncio.timeout(SECONDS):
             output = await listing.read() if listing.cwd == cwd else None
     except TimeoutError:
         return ""
     finally:
         listing.close()
-    if not output:
-        return ""
-    if output.count("\0") > most:
-        return "\0".join(output.split("\0", most)[:-1]) + "\0"
-    return output[: output.rfind("\0") + 1]
+    return whole_paths(output or "")
 
 
 def forget() -> None:

@@ -137,14 +137,12 @@ class ReportsApi:
 
     @served
     async def early_files(self) -> str:
-        from wirecode.checkpoints import git
         from wirecode.host import early_listing
 
         if not isinstance(self._workspace.host, LocalHost):
             return ""
         target = await self._main.target()
-        listing = early_listing.take(target.cwd, most=git.MAX_LISTED, timeout=git.LIST_SECONDS)
-        return await self._without_hidden(target, listing)
+        return await self._without_hidden(target, early_listing.take(target.cwd))
 
     async def _without_hidden(self, target: ToolTarget, listing: Awaitable[str]) -> str:
         listed, _ = await asyncio.gather(

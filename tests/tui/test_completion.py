@@ -130,3 +130,21 @@ async def test_the_listing_from_the_start_may_finish_first(ui, listed_early, lis
     release.set()
     await settle(ui, waiting=2)
     assert listings == [True, False]
+
+
+async def test_tracked_files_stand_in_after_a_listing_that_timed_out(ui, work, monkeypatch):
+    usual = Session.files_as_text
+    timed_out = asyncio.Queue()  # what each full listing gives; the second is still running
+    timed_out.put_nowait("")
+
+    def slow(self, tracked):
+        return usual(self, tracked) if tracked else timed_out.get()
+
+    git(work, "init")
+    git(work, "add", "notes.txt")
+    monkeypatch.setattr(Session, "files_as_text", slow)
+    await ui.current.open(None)
+    await settle(ui)
+    ui._press(Key("text", "@"))
+    await until(lambda: offered(ui))
+    assert offered(ui) == ["@notes.txt"]

@@ -143,7 +143,8 @@ class Completions:
             listed = await session.early_files()
         else:
             listed = await session.files_as_text(listing is Listing.TRACKED)
-        if listing < Listing.FRESH and (listing < self._listing or not listed):
+        has_better = self._files.given and listing < self._listing  # one that failed is empty
+        if listing < Listing.FRESH and (has_better or not listed):
             return
         self._listing = listing
         if listed != self._files.given:

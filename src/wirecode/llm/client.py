@@ -39,7 +39,7 @@ class _KeyExpired(ProviderError):
 
 
 class _Pacing:
-    """Says after each read whether the next can wait. Calls never do, since they are to be run."""
+    """Says after each read whether the next can wait: only after words, and not within a call."""
 
     def __init__(self) -> None:
         self.gathers = False

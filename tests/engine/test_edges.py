@@ -11,7 +11,7 @@ import pytest
 from tests.support import KEY, REPORT, bash, git, logged, session_folder, wait_for
 from wirecode.core import records as r
 from wirecode.core.items import Shell
-from wirecode.engine.session import streams
+from wirecode.journal import reader
 from wirecode.rpc import unix
 from wirecode.testing import Call
 
@@ -134,8 +134,8 @@ async def test_paging_does_not_read_the_log_again_for_each_page(session, model, 
         await session.run(f"prompt {number}")
     whole = (await session.items()).items
     reads = []
-    merged = streams.reader.merged
-    monkeypatch.setattr(streams.reader, "merged", lambda *args: reads.append(1) or merged(*args))
+    merged = reader.merged
+    monkeypatch.setattr(reader, "merged", lambda *args: reads.append(1) or merged(*args))
     page = await session.items(limit=2)
     found = list(page.items)
     while page.more:

@@ -10,6 +10,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, quote, urlsplit
 
+import httptools
+
 from wirecode.llm import routes
 from wirecode.llm.errors import ProviderError
 from wirecode.llm.messages import Body
@@ -50,11 +52,6 @@ class HttpConnection(asyncio.Protocol):
         self._pieces.clear()
         self._gzip: zlib._Decompress | None = None
         self._unpacked = 0
-
-    def _begin_parsing(self) -> None:
-        import httptools
-
-        self._parse_errors = (httptools.HttpParserError, httptools.HttpParserUpgrade)
         self._parser = httptools.HttpResponseParser(self)
         # Strictness protects a server or proxy from smuggled requests. We pass nothing on.
         self._parser.set_dangerous_leniencies(
@@ -69,7 +66,6 @@ class HttpConnection(asyncio.Protocol):
         self._reset()
         self.transport.write(head + body[:65_536])  # joining it all would copy megabytes
         self.transport.write(memoryview(body)[65_536:])
-        self._begin_parsing()  # only now, so that the parser loads while the model thinks
         while not self.status:
             await self._wait()
 
@@ -150,7 +146,7 @@ class HttpConnection(asyncio.Protocol):
         self.received += len(data)
         try:
             self._parser.feed_data(data)
-        except self._parse_errors as error:
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             self.close(ConnectionError(f"the reply is not valid HTTP ({error})"))
         if self.received > (limit := MAX_RESPONSE if self.status else MAX_HEAD):
             self.close(ConnectionError(f"the reply is larger than {limit >> 20} MiB"))

@@ -344,6 +344,13 @@ async def test_the_process_that_holds_a_commit_has_no_key_and_can_be_killed(
     assert await copy_of(store, id, tmp_path / "copy") == then
 
 
+async def test_the_process_that_holds_a_commit_gives_way_to_the_next_turn(stalled, tmp_path):
+    process = int((tmp_path / "stall").read_text())
+    assert os.getpriority(os.PRIO_PROCESS, process) == 19
+    assert os.getsid(process) == os.getsid(0)  # Linux weighs priorities only within a session
+    assert os.getpgid(process) != os.getpgrp()  # so Ctrl-C does not reach it
+
+
 async def test_no_second_process_starts_while_one_is_at_work_on_the_commit(
     stalled, open_store, host, monkeypatch
 ):

@@ -42,14 +42,14 @@ async def begin(live: LiveFiles, commit: str) -> None:
         if _take(lock):
             await asyncio.to_thread(
                 subprocess.run,
-                ["/bin/sh", "-c", 'nice /bin/sh -c "$1" &', "sh", script],
+                ["/bin/sh", "-c", 'nice -n 19 /bin/sh -c "$1" &', "sh", script],
                 cwd="/",
                 env=safe_git.environment({**os.environ, "HOME": host.home}),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[lock],
-                start_new_session=True,
+                process_group=0,  # Linux gives a new session a full share, however nice it is
             )
     finally:
         os.close(lock)

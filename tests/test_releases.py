@@ -70,6 +70,22 @@ def test_its_sessions_open_recover_and_undo(release, start_old, wirecode, model,
         assert start_old("-c", "-p", "too new for it").wait() == 1
 
 
+def test_ignored_files_do_not_fail_the_undo_of_its_crashed_turn(start_old, wirecode, model, work):
+    git(work, "init")
+    for name in ".env", "build/output", "node_modules/index.js":
+        (work / name).parent.mkdir(exist_ok=True)
+        (work / name).write_text("untouched\n")
+    (work / ".gitignore").write_text(".env\nbuild\nnode_modules\n")
+    model.add(bash("echo 1 > a"))
+    held = model.hold("lost")
+    with start_old("-p", "first") as process:
+        wait_for(held.reached.is_set)
+        process.kill()
+    done = wirecode("session", "rewind", "--yes")
+    assert done.returncode == 0 and "left alone" not in done.stdout
+    assert not (work / "a").exists() and (work / ".env").exists()
+
+
 def test_its_examples_are_still_ours(release):
     """The SDK's tests run those, so they show that programs written for it still work."""
     for example in (release / "examples").glob("*.py"):

@@ -161,6 +161,8 @@ def gaps(before: Manifest, after: Manifest) -> dict[str, Literal["lost", "stays"
         untouched = stamp == after.meta.stamps.get(path) and (stamp or not (old or new))
         if untouched or path.rpartition("/")[2] in CACHES:
             continue
+        if not (old or stamp) and (path in after.meta.ignored or path in after.meta.stamps):
+            continue  # version 1 neither stored nor stamped these, so only their removal shows
         if (old and old.is_folder) or (stamp and stamp.endswith("/")):
             # A folder that was stored whole because a command named it has entries of its own.
             stored = old and any(name.startswith(path + "/") for name in before.meta.extra)

@@ -261,6 +261,25 @@ async def test_a_turn_that_crashed_is_undone_with_a_warning(harness, session, tu
     assert "crash" in done.notes[0]
 
 
+async def test_a_diff_has_a_turn_that_crashed(harness, session, turn, home):
+    await turn("one", "echo new >a")
+    await session.close()
+    cut_log(home, b"step.begin")
+    assert "+new\n" in await harness.diff_session()
+    assert "+new\n" in await (await harness.resume_session()).diff()
+
+
+async def test_a_diff_leaves_out_a_turn_that_is_running(harness, session, model):
+    model.add(Call("Bash", {"command": "echo new >a"}))
+    held = model.hold("done")
+    await session.prompt("one")
+    await until(held.reached.is_set)
+    assert (await harness.diff_session(), await session.diff()) == ("", "")
+    held.release()
+    await session.idle()
+    assert "+new\n" in await harness.diff_session()
+
+
 @pytest.mark.parametrize("goes_on", [False, True])
 async def test_work_done_long_after_a_crash_is_not_the_turns(
     harness, session, turn, model, work, home, goes_on

@@ -16,7 +16,7 @@ from wirecode.engine.services.workspace import Workspace, open_workspace
 from wirecode.engine.undo import stores
 from wirecode.journal import catalog
 from wirecode.journal.reader import Log
-from wirecode.journal.writer import lock
+from wirecode.journal.writer import is_locked, lock
 
 
 class Stored(Struct, frozen=True, kw_only=True):
@@ -52,9 +52,9 @@ class Stored(Struct, frozen=True, kw_only=True):
             return ""
         async with self.workspace(state.setup) as workspace:
             store = await stores.open_store(workspace, self.id, state.setup.cwds)
-            return await Reading(store=store, state=state, folder=self.folder, now=now).patch(
-                latest
-            )
+            lost = state.past.open_span is not None and not is_locked(self.folder)
+            reading = Reading(store=store, state=state, folder=self.folder, now=now, lost=lost)
+            return await reading.patch(latest)
 
     async def delete(self) -> str:
         """Of a session that nobody has open. Returns a warning if its checkpoints stay."""

@@ -90,7 +90,7 @@ class Rewinds:
         if not undo.spans_of(self._state, turns):
             return ""
         async with self._store_lock:
-            return await (await self._reading(lost=False)).patch(turns)
+            return await (await self._reading()).patch(turns)
 
     async def rewind(
         self,
@@ -190,7 +190,7 @@ class Rewinds:
         """Where the latest checkpoints are, even if the session has left that folder since."""
         return await stores.open_store(self._workspace, self._id, self._state.setup.cwds)
 
-    async def _reading(self, *, lost: bool) -> Reading:
+    async def _reading(self) -> Reading:
         from wirecode.engine.undo.stretches import Reading
 
         return Reading(
@@ -198,7 +198,7 @@ class Rewinds:
             state=self._state,
             folder=self._log.folder,
             now=self._clock.now,
-            lost=lost,
+            lost=self._drivers.main.pending,
         )
 
     async def _names(self, store: Store, paths: Sequence[str] | None) -> list[str] | None:
@@ -224,7 +224,7 @@ class Rewinds:
             return None
         async with self._store_lock:
             # Only a preview meets an open span. It logs nothing, so that the work can go on.
-            reading = await self._reading(lost=self._drivers.main.pending)
+            reading = await self._reading()
             owned = await reading.owned_by(turns)
         for note in owned.notes:
             _note(result, note)

@@ -62,7 +62,7 @@ class Reading(Struct, frozen=True, kw_only=True):
         """What these turns changed, leaving out one that is still running."""
         state = self.state
         span = state.past.open_span
-        if state.turn and span and span.turn == state.turn.id:
+        if state.turn and span and span.turn == state.turn.id and not self.lost:
             turns = set(turns) - {span.turn}
         if not (stretches := (await self.owned_by(turns)).stretches):
             return ""

@@ -167,6 +167,8 @@ HIDING = {
     "a filter that is not committed": "echo 'a filter=crypt' >.git/info/attributes",
     "line ends": "git config core.autocrlf yes",
     "line ends of text": "git config core.eol crlf",
+    "modes": "git config core.fileMode no",
+    "links": "git config core.symlinks false",
     "a nested repository": "mkdir inner; git init -q --separate-git-dir=../apart inner",
     "no commit": "git checkout -q --orphan new",
     "no repository": "rm -rf .git",

@@ -51,8 +51,8 @@ async def is_possible(live: LiveFiles) -> bool:
     script = """
     [ -e .git ]
     git ls-files -sv | grep -E '^[^H]|^H 160000|[.]gitattributes"?$' | {
-      git config --type bool-or-str --get-regexp '^core[.](autocrlf|eol)$' |
-        grep -Ei ' (true|crlf)' || :
+      git config --type bool-or-str --get-regexp '^core[.](autocrlf|eol|filemode|symlinks)$' |
+        grep -Ei 'autocrlf true|eol crlf|(filemode|symlinks) false' || :
       usual=${XDG_CONFIG_HOME:-$HOME/.config}/git/attributes
       set -- "$(git rev-parse --git-path info/attributes)" \\
         "$(git config --path --default "$usual" core.attributesFile)"

@@ -1,7 +1,7 @@
 """The command that lists a project's files, and the limits of such a list."""
 
 EVERY_FILE = "git ls-files -z -co --deduplicate --exclude-standard"
-MOST_PATHS = 50_000
+MOST_PATHS = 200_000
 MOST_BYTES = 10_000_000
 SECONDS = 10
 

@@ -133,7 +133,12 @@ def subagents(seat: Seat) -> Measured:
 # beside a model that takes its time, which real ones do.
 ECHO = "echo {} >>"
 SED = "sed -i '1s/$/ # {}/'"
-CHANGES = {"echo >>": (ECHO, 0), "sed -i": (SED, 0), "slow model": (ECHO, 2)}  # seconds a reply
+CHANGES = {  # each with the seconds that a reply takes
+    "echo >>": (ECHO, 0),
+    "sed -i": (SED, 0),
+    "slow echo >>": (ECHO, 2),
+    "slow sed -i": (SED, 2),
+}
 
 
 @cache
@@ -152,7 +157,7 @@ def large_repository(scratch: Path) -> Path:
 
 
 def large(seat: Seat) -> Measured:
-    """Each command gets a new home in each round, since only then is a turn the first."""
+    """Each command gets a new home in each round, since only then is a run the first."""
     scratch = seat.home.parents[1]
     work = large_repository(scratch)
     (shell, argument) = seat.agent.shell
@@ -161,7 +166,7 @@ def large(seat: Seat) -> Measured:
         seat = Seat(seat.agent, Path(tempfile.mkdtemp(dir=scratch)), work)
         turn(seat, [DONE])
         seat.model.delay = delay
-        for which in "first turn", "later turn":
+        for which in "first run", "later run":
             mark = str(time.time_ns())
             change = Call(shell, {argument: f"{command.format(mark)} package0/module0.py"})
             replies = [[change], DONE]

@@ -3,6 +3,7 @@
 import fcntl
 import os
 from contextlib import suppress
+from typing import BinaryIO
 
 import msgspec
 
@@ -31,6 +32,22 @@ def live_sessions(home: str, features: Features = NO_FEATURES) -> list[LiveSessi
     return sorted(found, key=_urgency)
 
 
+def is_open(folder: str) -> bool:
+    """Whether some process has the session in this folder open."""
+    with suppress(FileNotFoundError), open(f"{folder}/lock", "rb") as lock:
+        return _is_held(lock)
+    return False
+
+
+def _is_held(lock: BinaryIO) -> bool:
+    """If not, no session can take it until the file is closed, but others can still ask."""
+    try:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False
+
+
 def _urgency(session: LiveSession) -> tuple[int, int]:
     return ORDER.index(session.state), session.since if session.asks else -session.since
 
@@ -40,9 +57,7 @@ def _opening(path: str) -> Opening | None:
     with open(path, "rb") as file:
         opening = msgspec.json.decode(file.read(), type=Opening)
     with open(f"{opening.folder}/lock", "rb") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if _is_held(lock):
             return opening
         os.unlink(path)
     return None

@@ -39,15 +39,6 @@ def lock(folder: str) -> int:
     return descriptor
 
 
-def is_locked(folder: str) -> bool:
-    """Whether some process has the session open. Asking takes the lock for an instant."""
-    try:
-        os.close(lock(folder))
-    except WirecodeError:
-        return True
-    return False
-
-
 class Journal:
     """Holds a session's lock. Each log is restored before an append, and ends in a whole line."""
 

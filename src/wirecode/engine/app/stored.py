@@ -16,7 +16,7 @@ from wirecode.engine.services.workspace import Workspace, open_workspace
 from wirecode.engine.undo import stores
 from wirecode.journal import catalog
 from wirecode.journal.reader import Log
-from wirecode.journal.writer import is_locked, lock
+from wirecode.journal.writer import lock
 
 
 class Stored(Struct, frozen=True, kw_only=True):
@@ -43,6 +43,7 @@ class Stored(Struct, frozen=True, kw_only=True):
 
     async def diff(self, turns: int, turn: int | None, now: Callable[[], int]) -> str:
         from wirecode.engine.undo.stretches import Reading
+        from wirecode.journal.live import is_open
 
         state = replay(Log(self.folder), self.features)
         latest = undo.latest_turns(state, self.features, turns)
@@ -52,7 +53,7 @@ class Stored(Struct, frozen=True, kw_only=True):
             return ""
         async with self.workspace(state.setup) as workspace:
             store = await stores.open_store(workspace, self.id, state.setup.cwds)
-            lost = state.past.open_span is not None and not is_locked(self.folder)
+            lost = state.past.open_span is not None and not is_open(self.folder)
             reading = Reading(store=store, state=state, folder=self.folder, now=now, lost=lost)
             return await reading.patch(latest)
 
